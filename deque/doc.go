@@ -1,0 +1,44 @@
+// Package deque is Javelin's distributed deque: the ledger of one job's pieces,
+// the stealing policies, and recovery. It serves the host and the broker;
+// researchers don't import it.
+//
+// A [Level] is a passive state machine. The same one runs in a host, over its
+// slots, and in the job's home broker, over its hosts; relays stack to any
+// depth. Its owner feeds it events, calls [Level.Flush], and sends what that
+// returns. Links deliver in order or break.
+//
+// # The ledger
+//
+// The ledger is a forest. Its inner nodes are open pieces, and its leaves are
+// pending, held by a child, or done. A relay's trees grow from the pieces that
+// it holds. When it reports a tree, the open and done nodes become the
+// parent's, and each piece that it keeps becomes the root of a new tree. So a
+// lease is always on a leaf of the parent's ledger.
+//
+// # Why each result counts once
+//
+// An ID names one state of one piece, and an update is a claim that this state
+// equals a tree of new states plus some results. A level applies an update
+// whole, and only if the ID is a leaf of its ledger that is leased to the
+// sender. Applying it retires the ID. So of all updates that name one ID
+// (replays, a host that came back, its replacement) at most one applies, and
+// the home's ledger always equals the job less the results it has passed on. An
+// update that builds on a refused one names an ID that the ledger never had,
+// and is refused in turn.
+//
+// # Why the job ends
+//
+// Every unfinished leaf is in a queue or leased to a child that knows of it:
+//
+//   - A link that breaks detaches the child, which re-queues all it held.
+//   - A child that attaches replays its unacknowledged updates and then lists
+//     what it holds. The parent revokes what it disagrees with, and re-queues
+//     what is missing from the list.
+//   - A revocation can cross updates that build on the revoked piece. The child
+//     drops what those kept, and also hands it back, in case the parent granted
+//     the piece anew meanwhile and so applied them.
+//
+// A hungry child is parked until a piece is queued or a child says that it has
+// spare work. A relay says so whenever its parent believes otherwise, and
+// answers every steal, so work never waits while a child is parked.
+package deque

@@ -1,0 +1,132 @@
+package deque
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/javelin/javelin/internal/lease"
+)
+
+// Level is one job's scheduler at one level. It is not safe for concurrent use.
+// Times are durations since any fixed instant.
+type Level struct {
+	policy Policy
+	rand   *rand.Rand
+	mint   lease.Mint
+	ledger ledger
+	up     *uplink // nil at the home
+
+	inbox    queue // pending pieces that no child published: roots, joins, re-queued work
+	children map[string]*child
+	seats    []*child // nil where a child has left
+	vacant   []int
+	stocked  seatSet // children with pieces in their queue here
+	askable  seatSet // children with spare work of their own, and no steal open
+	parked   thieves
+	asks     []ask // open steals that are still counted on, oldest first
+	touched  []*child
+	joins    []freshJoin
+
+	paused bool
+	stats  Stats
+	out    Effects
+}
+
+// Effects is what the owner of a Level must do after a Flush.
+type Effects struct {
+	Orders  []Addressed    // to children, in order
+	Reports []lease.Report // to a relay's parent, in order
+	Yield   lease.Yield    // at the home: what has just been decided
+	Result  []byte         // at the home: the result of a root that has just finished
+	// Wake, unless zero, is when to flush again if nothing else happens.
+	Wake time.Duration
+}
+
+// Addressed is an order and the child it is for.
+type Addressed struct {
+	Child string
+	Order lease.Order
+}
+
+// Stats describes a Level. The counts include the levels below it.
+type Stats struct {
+	Roots    int  // unfinished trees
+	Size     int  // bytes charged to the ledger
+	Backlog  int  // the part of Size that is pending
+	Spare    bool // another slot would find work
+	Steals   uint64
+	Requeued uint64
+}
+
+// NewHome returns the level that decides a job. The seed must be random: it
+// also keeps the level's IDs apart from all others.
+func NewHome(policy Policy, seed uint64) *Level {
+	return &Level{
+		policy:   policy,
+		rand:     rand.New(rand.NewPCG(seed, 0)),
+		mint:     lease.Mint{Origin: seed},
+		ledger:   newLedger(),
+		children: map[string]*child{},
+	}
+}
+
+// NewRelay returns a level below the home. It is silent until Connect.
+func NewRelay(policy Policy, seed uint64) *Level {
+	l := NewHome(policy, seed)
+	l.up = &uplink{}
+	return l
+}
+
+// Add gives the home a root piece.
+func (l *Level) Add(work []byte) {
+	l.inbox.pushNewest(l.ledger.plant(lease.Node{ID: l.mint.Next(), Data: work}))
+}
+
+// Pause withholds acknowledgements, or resumes them. Without them the levels
+// below stall, which bounds the results that wait for a slow client.
+func (l *Level) Pause(paused bool) { l.paused = paused }
+
+// Stalled reports whether the levels below should wait before they produce more.
+func (l *Level) Stalled() bool {
+	return l.paused || l.up != nil && l.up.unackedSize > window
+}
+
+// Stats returns the current figures.
+func (l *Level) Stats() Stats {
+	s := l.stats
+	s.Roots, s.Size, s.Backlog = len(l.ledger.roots), l.ledger.size, l.inbox.size
+	s.Spare = l.spare()
+	return s
+}
+
+// Flush schedules on the events so far and returns what follows from them.
+func (l *Level) Flush(now time.Duration) Effects {
+	l.expireAsks(now)
+	l.serveThieves()
+	l.pushJoins()
+	if l.up != nil {
+		l.serveParent()
+	}
+	l.askVictims(now)
+	if l.up != nil {
+		l.reportUp(now)
+	}
+	l.acknowledge()
+	out := l.out
+	l.out = Effects{}
+	return out
+}
+
+func (l *Level) spare() bool {
+	return l.inbox.oldest != nil || l.stocked.count() > 0 || l.askable.count() > 0
+}
+
+func (l *Level) order(c *child, o lease.Order) {
+	l.out.Orders = append(l.out.Orders, Addressed{c.name, o})
+}
+
+func (l *Level) wakeAt(t time.Duration) {
+	if l.out.Wake == 0 || t < l.out.Wake {
+		l.out.Wake = t
+	}
+}

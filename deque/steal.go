@@ -1,0 +1,156 @@
+package deque
+
+import (
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/lease"
+)
+
+// stealPatience is how long a thief counts on one victim, which may be frozen,
+// before another is asked as well.
+const stealPatience = time.Second
+
+// ask is a steal that has been relayed to its victim.
+type ask struct {
+	victim, thief *child // no thief when the parent is stealing
+	expires       time.Duration
+}
+
+// freshJoin is a join made ready since the last Flush, and the child that did it.
+type freshJoin struct {
+	piece *piece
+	by    *child
+}
+
+// thieves is the ring of parked children, in the order they are served.
+type thieves struct {
+	first  *child
+	hunger int
+}
+
+func (t *thieves) setHunger(c *child, hunger int) {
+	if c.hunger == 0 && hunger > 0 {
+		t.add(c)
+	} else if c.hunger > 0 && hunger == 0 {
+		t.remove(c)
+	}
+	t.hunger += hunger - c.hunger
+	c.hunger = hunger
+}
+
+func (t *thieves) add(c *child) {
+	if t.first == nil {
+		t.first, c.next, c.prev = c, c, c
+		return
+	}
+	c.next, c.prev = t.first, t.first.prev
+	c.prev.next, c.next.prev = c, c
+}
+
+func (t *thieves) remove(c *child) {
+	c.prev.next, c.next.prev = c.next, c.prev
+	if c.next == c {
+		t.first = nil
+	} else if t.first == c {
+		t.first = c.next
+	}
+	c.next, c.prev = nil, nil
+}
+
+func (t *thieves) promote(c *child) {
+	t.remove(c)
+	t.add(c)
+	t.first = c
+}
+
+// turn returns the next thief and sends it to the back.
+func (t *thieves) turn() *child {
+	c := t.first
+	t.first = c.next
+	return c
+}
+
+// serveThieves grants pending pieces until they or the thieves run out.
+func (l *Level) serveThieves() {
+	for l.parked.first != nil && (l.inbox.oldest != nil || l.stocked.count() > 0) {
+		c := l.parked.turn()
+		p := l.choose(c)
+		if owner := p.queue.owner; owner != nil && owner != c {
+			l.stats.Steals++
+		}
+		l.grant(c, p)
+		l.parked.setHunger(c, c.hunger-1)
+	}
+}
+
+// choose picks the next pending piece for thief, or for the parent if that is
+// nil. The inbox comes first, since joins and lost work keep memory in use.
+func (l *Level) choose(thief *child) *piece {
+	switch {
+	case l.inbox.oldest != nil:
+		return l.inbox.oldest
+	case thief != nil && thief.queue.newest != nil:
+		return thief.queue.newest
+	case l.stocked.count() > 0:
+		return l.victim(&l.stocked, thief).queue.oldest
+	}
+	return nil
+}
+
+// pushJoins hands joins that no thief took to the relay that made them ready.
+// A busy relay may not ask for days, and until then their results would pile up.
+func (l *Level) pushJoins() {
+	for _, j := range l.joins {
+		if c := j.by; c.relay && !c.rejoining && l.children[c.name] == c && j.piece.queue != nil {
+			l.grant(c, j.piece)
+		}
+	}
+	l.joins = slices.Delete(l.joins, 0, len(l.joins))
+}
+
+// askVictims relays one steal for each piece that is wanted.
+func (l *Level) askVictims(now time.Duration) {
+	wanted := l.parked.hunger
+	if l.up != nil && l.up.owed {
+		wanted++
+	}
+	for len(l.asks) < wanted && l.askable.count() > 0 {
+		var thief *child
+		if l.parked.first != nil {
+			thief = l.parked.turn()
+		}
+		victim := l.victim(&l.askable, thief)
+		victim.asked = true
+		l.askable.set(victim.seat, false)
+		l.asks = append(l.asks, ask{victim, thief, now + stealPatience})
+		l.order(victim, lease.Order{Steal: true})
+	}
+	if len(l.asks) > 0 {
+		l.wakeAt(l.asks[0].expires)
+	}
+}
+
+// closeAsk ends the steal from victim, and lets its thief pick first.
+func (l *Level) closeAsk(victim *child) {
+	if !victim.asked {
+		return
+	}
+	victim.asked = false
+	// Answers come about in the order asked, so the search is short.
+	i := slices.IndexFunc(l.asks, func(a ask) bool { return a.victim == victim })
+	if i < 0 {
+		return
+	}
+	if thief := l.asks[i].thief; thief != nil && thief.hunger > 0 {
+		l.parked.promote(thief)
+	}
+	copy(l.asks[1:], l.asks[:i])
+	l.asks = l.asks[1:]
+}
+
+func (l *Level) expireAsks(now time.Duration) {
+	for len(l.asks) > 0 && l.asks[0].expires <= now {
+		l.asks = l.asks[1:]
+	}
+}

@@ -1,0 +1,146 @@
+// Package lease defines the messages between two levels of the distributed
+// deque. They are part of the protocol: add fields, and never renumber one.
+package lease
+
+import "fmt"
+
+// ID names one state of one piece. Every change to a piece retires its ID, and
+// an ID is never reused.
+type ID struct {
+	_      struct{} `cbor:",toarray"`
+	Origin uint64
+	Serial uint64
+}
+
+func (id ID) String() string { return fmt.Sprintf("%x.%d", id.Origin, id.Serial) }
+
+// Mint issues IDs. Origin must be random, so that no two processes share it.
+type Mint struct {
+	Origin uint64
+	serial uint64
+}
+
+// Next returns a new ID.
+func (m *Mint) Next() ID {
+	m.serial++
+	return ID{Origin: m.Origin, Serial: m.serial}
+}
+
+// State is what a report says of one node.
+type State uint8
+
+// The states of a reported node.
+const (
+	Kept  State = iota // work that the reporter goes on with
+	Given              // work for anyone
+	Open               // split into the next Parts subtrees
+	Done               // finished
+)
+
+// Node is one piece in a report or a grant.
+type Node struct {
+	ID    ID    `cbor:"1,keyasint"`
+	State State `cbor:"2,keyasint,omitempty"`
+	Parts int   `cbor:"3,keyasint,omitempty"`
+	// Data is the work, the result of a Done node, or the recipe of an Open one.
+	// The parts' results followed by the recipe make the work that joins them.
+	// An Open node with no recipe needs no join.
+	Data    []byte   `cbor:"4,keyasint,omitempty"`
+	Trouble *Trouble `cbor:"5,keyasint,omitempty"`
+}
+
+// Trouble is the record of a piece that has crashed slots.
+type Trouble struct {
+	// Suspicion rises with each crash; package guest gives the steps their meaning.
+	Suspicion int `cbor:"1,keyasint,omitempty"`
+	// Survived counts the calls that succeeded before the last crash.
+	Survived int     `cbor:"2,keyasint,omitempty"`
+	Last     Failure `cbor:"3,keyasint"`
+}
+
+// Failure is what went wrong with a piece or, if Piece is empty, with the job.
+type Failure struct {
+	Piece  string `cbor:"1,keyasint,omitempty"`
+	Index  int    `cbor:"2,keyasint,omitempty"`
+	Host   string `cbor:"3,keyasint,omitempty"`
+	Cause  string `cbor:"4,keyasint,omitempty"`
+	Stderr string `cbor:"5,keyasint,omitempty"`
+}
+
+// Yield is what work produced on its way. It counts only if its Update applies.
+type Yield struct {
+	// Outputs and Failures are sequences of encoded results and Failures.
+	Outputs  []byte `cbor:"1,keyasint,omitempty"`
+	Failures []byte `cbor:"2,keyasint,omitempty"`
+	// Fatal ends the job.
+	Fatal  *Failure `cbor:"3,keyasint,omitempty"`
+	Leaves uint64   `cbor:"4,keyasint,omitempty"`
+	// Share estimates the fraction of the job that was finished.
+	Share float64 `cbor:"5,keyasint,omitempty"`
+}
+
+// Add merges more into y.
+func (y *Yield) Add(more Yield) {
+	y.Outputs = append(y.Outputs, more.Outputs...)
+	y.Failures = append(y.Failures, more.Failures...)
+	y.Leaves += more.Leaves
+	y.Share += more.Share
+	if y.Fatal == nil {
+		y.Fatal = more.Fatal
+	}
+}
+
+// Streamed is the number of bytes in y that the client is waiting for.
+func (y *Yield) Streamed() int { return len(y.Outputs) + len(y.Failures) }
+
+// Update replaces the piece ID by Tree, given in preorder. With no Tree it
+// hands the piece back unchanged.
+type Update struct {
+	ID    ID     `cbor:"1,keyasint"`
+	Tree  []Node `cbor:"2,keyasint,omitempty"`
+	Yield Yield  `cbor:"3,keyasint"`
+}
+
+// NodeCost is the memory charged for a node beyond its data.
+const NodeCost = 256
+
+// Size is the memory that u is charged for.
+func (u *Update) Size() int {
+	size := NodeCost + u.Yield.Streamed()
+	for _, n := range u.Tree {
+		size += NodeCost + len(n.Data)
+	}
+	return size
+}
+
+// Status is a child's appetite. It ends each batch of reports.
+type Status struct {
+	// Want is how many pieces the child could start, having received Got grants on this link.
+	Want int    `cbor:"1,keyasint,omitempty"`
+	Got  uint64 `cbor:"2,keyasint,omitempty"`
+	// Spare says that a steal would find work.
+	Spare bool `cbor:"3,keyasint,omitempty"`
+	// Answered says that the open steal is over, with a piece or without.
+	Answered bool `cbor:"4,keyasint,omitempty"`
+	// Held lists all that the child holds. It is set in the first Status on a link.
+	Held []ID `cbor:"5,keyasint,omitempty"`
+	// Steals and Requeued count what happened below since the last Status.
+	Steals   uint32 `cbor:"6,keyasint,omitempty"`
+	Requeued uint32 `cbor:"7,keyasint,omitempty"`
+}
+
+// Report travels from a child to its parent.
+type Report struct {
+	// Seq numbers the reports that carry an Update.
+	Seq    uint64  `cbor:"1,keyasint,omitempty"`
+	Update *Update `cbor:"2,keyasint,omitempty"`
+	Status *Status `cbor:"3,keyasint,omitempty"`
+}
+
+// Order travels from a parent to a child, which obeys it in field order.
+type Order struct {
+	Revoke []ID   `cbor:"1,keyasint,omitempty"`
+	Ack    uint64 `cbor:"2,keyasint,omitempty"`
+	Grant  *Node  `cbor:"3,keyasint,omitempty"`
+	Steal  bool   `cbor:"4,keyasint,omitempty"`
+}

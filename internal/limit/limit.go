@@ -1,0 +1,37 @@
+// Package limit holds the bounds that more than one role must agree on.
+// docs/limits.md lists them for users.
+package limit
+
+import "fmt"
+
+const (
+	// Value bounds one encoded piece or result.
+	Value = 16 << 20
+	// State bounds what one Split returns, and what one Join receives.
+	State = 128 << 20
+	// Frame bounds a message that carries pieces: a State, a Value of streamed
+	// results, and room for what a level gathers before it must report.
+	Frame = State + Value + 8<<20
+	// SmallFrame bounds every other message.
+	SmallFrame = 1 << 20
+	// Page is the size up to which pieces are bundled to travel together.
+	Page = 256 << 10
+	// Guest bounds a guest program.
+	Guest = 256 << 20
+	// Flags bounds the flags that travel with a job.
+	Flags = 256 << 10
+	// Slots bounds the slots of one host.
+	Slots = 1024
+	// Text bounds a failure's cause and its standard error, each.
+	Text = 8 << 10
+	// Printed bounds the printed text that waits in any one queue. More is dropped and counted.
+	Printed = 8 << 20
+)
+
+// MiB prints a size for a message.
+func MiB[N int | int64 | uint64](bytes N) string {
+	if bytes%(1<<20) == 0 {
+		return fmt.Sprintf("%d MiB", bytes>>20)
+	}
+	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+}
