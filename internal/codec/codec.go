@@ -1,0 +1,103 @@
+// Package codec encodes researchers' values, and refuses the types that would
+// not arrive as they were sent.
+package codec
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/javelin/javelin/internal/limit"
+)
+
+// maxDepth bounds the nesting of a value, which also stops a cycle.
+const maxDepth = 10000
+
+var encoding, decoding = modes()
+
+func modes() (cbor.UserBufferEncMode, cbor.DecMode) {
+	enc, encErr := cbor.EncOptions{
+		Sort:          cbor.SortBytewiseLexical,
+		NaNConvert:    cbor.NaNConvertNone,
+		Time:          cbor.TimeRFC3339Nano,
+		TextMarshaler: cbor.TextMarshalerTextString,
+	}.UserBufferEncMode()
+	dec, decErr := cbor.DecOptions{
+		MaxNestedLevels:   2 * maxDepth,
+		MaxArrayElements:  limit.Value,
+		MaxMapPairs:       limit.Value,
+		UTF8:              cbor.UTF8DecodeInvalid,
+		FieldNameMatching: cbor.FieldNameMatchingCaseSensitive,
+		TextUnmarshaler:   cbor.TextUnmarshalerTextString,
+	}.DecMode()
+	if err := errors.Join(encErr, decErr); err != nil {
+		panic(err) // the options are constant
+	}
+	return enc, dec
+}
+
+// Codec encodes values of one type. Encodings can be concatenated.
+type Codec[T any] struct {
+	// Shape describes the type's structure, to tell two versions of it apart.
+	Shape     string
+	recursive bool
+}
+
+// New returns T's codec, or an error that names the field which can't travel.
+func New[T any]() (Codec[T], error) {
+	t := reflect.TypeFor[T]()
+	c := checker{open: map[reflect.Type]bool{}}
+	err := c.check(t, t.String())
+	return Codec[T]{Shape: c.shape.String(), recursive: c.recursive}, err
+}
+
+// Append encodes v at the end of buf. After an error buf is as it was.
+func (c Codec[T]) Append(buf *bytes.Buffer, v *T) error {
+	if c.recursive && tooDeep(reflect.ValueOf(v), maxDepth) {
+		return fmt.Errorf("it has a cycle, or is nested more than %d deep; use indexes into a slice in place of pointers", maxDepth)
+	}
+	start := buf.Len()
+	err := encoding.MarshalToBuffer(v, buf)
+	if size := buf.Len() - start; err == nil && size > limit.Value {
+		err = fmt.Errorf("it encodes to %d bytes, over the limit of %s for one value; use smaller pieces", size, limit.MiB(limit.Value))
+	}
+	if err != nil {
+		buf.Truncate(start)
+	}
+	return err
+}
+
+// Next decodes the first value in data into v, which must be zero, and returns the rest.
+func (Codec[T]) Next(data []byte, v *T) ([]byte, error) {
+	return decoding.UnmarshalFirst(data, v)
+}
+
+func tooDeep(v reflect.Value, room int) bool {
+	if room < 0 {
+		return true
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		return !v.IsNil() && tooDeep(v.Elem(), room)
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if f := v.Type().Field(i); travels(f) && (f.IsExported() || f.Anonymous) && tooDeep(v.Field(i), room-1) {
+				return true
+			}
+		}
+	case reflect.Slice, reflect.Array, reflect.Map:
+		if isScalar(v.Type().Elem()) {
+			return false
+		}
+		for _, elem := range v.Seq2() {
+			if tooDeep(elem, room-1) {
+				return true
+			}
+		}
+	default:
+	}
+	return false
+}

@@ -1,0 +1,114 @@
+package guest
+
+import "time"
+
+const (
+	// longStep is the length of a step that is worth a report of its own.
+	longStep = 20 * time.Millisecond
+	// firstCareful is how many leaves of a job are taken to be long until measured.
+	firstCareful = 4
+	maxCareful   = 1000
+
+	// The clock is read about this often.
+	glance = 50 * time.Microsecond
+	// The host is asked for news often while thieves are about, and seldom after.
+	minListen, maxListen = 200 * time.Microsecond, 25 * time.Millisecond
+
+	checkpointEvery = 500 * time.Millisecond
+	streamEvery     = 20 * time.Millisecond
+	// A report waits until the walk has run this many times as long as the last one took.
+	reportThrift = 40
+
+	// A suspect piece is watched for this long, or this many strides.
+	watchFor     = 2 * time.Second
+	watchStrides = 512
+)
+
+// strides are the steps between reports, by a piece's suspicion.
+var strides = [suspectStep + 1]int{0, 1 << 16, 1 << 8, 1}
+
+// pace decides when a walk looks at the clock and when it calls its host.
+type pace struct {
+	fuel    int // steps until the next pause
+	careful int // leaves that are still each to be isolated
+	urgent  bool
+
+	tank, maxTank int // the fuel given at a pause
+	issued        int
+	steps         int // since the last report
+
+	paused, called, reported, demanded time.Duration
+	cost                               time.Duration // of encoding the last report
+
+	watched    int // the suspicion, up to suspectStep
+	watchUntil time.Duration
+	watchLeft  int
+}
+
+// newPace keeps the tank small if no alarm can say that a leaf took long.
+func newPace(alarm bool) pace {
+	p := pace{careful: firstCareful, tank: 1, maxTank: 16}
+	if alarm {
+		p.maxTank = 4096
+	}
+	return p
+}
+
+func (p *pace) begin(now time.Duration, suspicion int) {
+	p.fuel, p.issued, p.steps, p.urgent, p.cost = 0, 0, 0, false, 0
+	p.paused, p.called, p.reported, p.demanded = now, now, now, now
+	p.watched, p.watchUntil, p.watchLeft = min(max(suspicion, 0), suspectStep), now+watchFor, watchStrides
+	if p.watched > 0 {
+		p.careful = 0 // publishing would let the suspect slip away
+	}
+}
+
+// hurry makes the walk report before its next step.
+func (p *pace) hurry() {
+	p.issued -= p.fuel
+	p.fuel, p.urgent = 0, true
+}
+
+// measure takes in the steps since the last pause.
+func (p *pace) measure(now time.Duration) {
+	elapsed, taken := now-p.paused, p.issued-p.fuel
+	p.steps += taken
+	p.fuel, p.issued, p.paused = 0, 0, now
+	switch {
+	case elapsed > 2*glance:
+		p.tank = max(1, int(time.Duration(min(taken, p.tank))*glance/elapsed))
+	case elapsed < glance/2 && taken >= p.tank:
+		p.tank = min(2*p.tank, p.maxTank)
+	}
+	// Long leaves often come mixed with trivial ones, so each buys care for a while.
+	p.careful = min(max(p.careful, int(elapsed/longStep)), maxCareful)
+	if now > p.watchUntil || p.watchLeft <= 0 {
+		p.watched = 0
+	}
+}
+
+// refuel starts the next run of steps.
+func (p *pace) refuel(now time.Duration) {
+	p.fuel = p.tank
+	if p.watched > 0 {
+		p.fuel = max(1, min(p.fuel, strides[p.watched]-p.steps))
+	}
+	p.issued, p.paused = p.fuel, now
+}
+
+func (p *pace) reportDue(now time.Duration, streaming bool) bool {
+	every := checkpointEvery
+	if streaming {
+		every = streamEvery
+	}
+	return p.urgent || now-p.reported >= max(every, reportThrift*p.cost) || p.watched > 0 && p.steps >= strides[p.watched]
+}
+
+func (p *pace) listenDue(now time.Duration) bool {
+	return now-p.called >= min(max((now-p.demanded)/4, minListen), maxListen)
+}
+
+func (p *pace) didReport(began, encoded time.Duration) {
+	p.reported, p.cost, p.steps, p.urgent = encoded, encoded-began, 0, false
+	p.watchLeft--
+}

@@ -1,0 +1,76 @@
+// Package guest is what runs in a slot: a depth-first walk over a private stack
+// of Go values, and its talk with the host. [Tether] is the host's end of that talk.
+//
+// The guest calls and the host replies, strictly in turn, so a guest needs no
+// second thread. It holds one piece of the ledger at a time. That piece is not
+// one of the researcher's values but a stretch of a walk: see [segment].
+package guest
+
+import "github.com/javelin/javelin/internal/lease"
+
+// Mode is what a job does with its pieces.
+type Mode uint8
+
+// The modes, one for each call in package client.
+const (
+	Run  Mode = iota // split, do and join
+	Each             // split, do and stream the results
+	Map              // do, and stream the results with their indexes
+)
+
+// Job tells a guest how to read the pieces that follow.
+type Job struct {
+	Type  string `cbor:"1,keyasint"`
+	Shape []byte `cbor:"2,keyasint"`
+	Mode  Mode   `cbor:"3,keyasint,omitempty"`
+	Flags []Flag `cbor:"4,keyasint,omitempty"`
+}
+
+// Flag is one call of a flag's Set method.
+type Flag struct {
+	_           struct{} `cbor:",toarray"`
+	Name, Value string
+}
+
+// Call is a guest's message. With no Tree it only asks for news; a guest that
+// holds nothing is answered when there is a piece for it.
+type Call struct {
+	// Tree is what the held piece has become. Its IDs are left to the host.
+	Tree     []lease.Node    `cbor:"1,keyasint,omitempty"`
+	Outputs  []byte          `cbor:"2,keyasint,omitempty"`
+	Failures []lease.Failure `cbor:"3,keyasint,omitempty"`
+	Fatal    *lease.Failure  `cbor:"4,keyasint,omitempty"`
+	Leaves   uint64          `cbor:"5,keyasint,omitempty"`
+	Share    float64         `cbor:"6,keyasint,omitempty"`
+	// Exact says that just one step runs before the next call, so a crash is its fault.
+	Exact bool `cbor:"7,keyasint,omitempty"`
+	// Printed comes from a runner, not from the guest, and gets no reply.
+	Printed []byte `cbor:"8,keyasint,omitempty"`
+}
+
+// Reply is the host's answer.
+type Reply struct {
+	Job *Job `cbor:"1,keyasint,omitempty"`
+	// Piece replaces whatever the guest was doing.
+	Piece *lease.Node `cbor:"2,keyasint,omitempty"`
+	// Publish asks for some work to offer to thieves, and Yield for all of it.
+	Publish bool `cbor:"3,keyasint,omitempty"`
+	Yield   bool `cbor:"4,keyasint,omitempty"`
+	// Memory, with Job, is the slot's limit in bytes.
+	Memory int64 `cbor:"5,keyasint,omitempty"`
+}
+
+// A piece that crashes its slot is retried with ever shorter strides between
+// reports, until one step is to blame. These are the marks on that scale.
+const (
+	suspectStep     = 3 // strides are one step long
+	suspectGuilty   = suspectStep + 3
+	suspectHopeless = suspectGuilty + 2 // even naming the step crashes
+)
+
+func suspicion(n *lease.Node) int {
+	if n.Trouble == nil {
+		return 0
+	}
+	return n.Trouble.Suspicion
+}
