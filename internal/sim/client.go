@@ -1,0 +1,111 @@
+package sim
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/javelin/javelin/deque"
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/lease"
+)
+
+// client submits the job and holds the network to its promises.
+type client struct {
+	kind *guest.Kind[Span, Span]
+	job  guest.Job
+	tree Tree
+
+	seen   map[int]bool
+	leaves uint64
+	share  float64
+	result []byte
+	fatal  *lease.Failure
+	ended  bool
+}
+
+func (c *client) submit(config Config, home *deque.Level) (err error) {
+	if c.kind, err = guest.Lookup[Span](); err != nil {
+		return err
+	}
+	c.job, c.tree, c.seen = c.kind.Job(config.Mode), config.Tree, map[int]bool{}
+	roots := []Span{{1, c.tree.Leaves + 1}}
+	if config.Mode == guest.Map {
+		roots = nil
+		for i := range c.tree.Leaves {
+			roots = append(roots, Span{i + 1, i + 2})
+		}
+	}
+	for first := 0; first < len(roots); {
+		work, n, err := c.kind.Batch(roots, first, 1+len(roots)/c.tree.Width)
+		if err != nil {
+			return err
+		}
+		home.Add(work)
+		first += n
+	}
+	return nil
+}
+
+// guilty is the leaf that must fail, or zero.
+func (c *client) guilty() int { return c.tree.Failing + c.tree.Crashing }
+
+func (c *client) receive(e deque.Effects, stats deque.Stats) (err error) {
+	c.leaves, c.share = c.leaves+e.Yield.Leaves, c.share+e.Yield.Share
+	c.result, c.fatal, c.ended = e.Result, e.Yield.Fatal, stats.Roots == 0 || e.Yield.Fatal != nil
+	if stats.Roots == 0 && stats.Size != 0 {
+		return fmt.Errorf("the finished ledger still holds %d bytes", stats.Size)
+	}
+	for data := e.Yield.Outputs; len(data) > 0 && err == nil; {
+		var index int
+		var leaf Span
+		if index, leaf, data, err = c.kind.Output(data, c.job.Mode); err == nil {
+			err = c.count(leaf.Lo, index)
+		}
+	}
+	for data := e.Yield.Failures; len(data) > 0 && err == nil; {
+		var f lease.Failure
+		if f, data, err = frame.Next[lease.Failure](data); err == nil {
+			err = c.checkFailure(f)
+		}
+	}
+	return err
+}
+
+func (c *client) count(leaf, index int) error {
+	if c.seen[leaf] {
+		return fmt.Errorf("leaf %d counted twice", leaf)
+	}
+	if c.job.Mode == guest.Map && index != leaf-1 {
+		return fmt.Errorf("leaf %d came with the index %d", leaf, index)
+	}
+	c.seen[leaf] = true
+	return nil
+}
+
+func (c *client) checkFailure(f lease.Failure) error {
+	if f.Piece != guest.Describe(Span{c.guilty(), c.guilty() + 1}) || f.Host == "" {
+		return fmt.Errorf("the wrong piece failed: %+v", f)
+	}
+	return c.count(c.guilty(), f.Index)
+}
+
+func (c *client) verdict() error {
+	switch {
+	case c.fatal != nil && c.job.Mode == guest.Run:
+		return c.checkFailure(*c.fatal)
+	case c.fatal != nil:
+		return fmt.Errorf("the job failed: %+v", *c.fatal)
+	case c.leaves != uint64(c.tree.Leaves) || math.Abs(c.share-1) > 1e-6:
+		return fmt.Errorf("progress counted %d leaves and a share of %v", c.leaves, c.share)
+	case c.job.Mode != guest.Run && len(c.seen) != c.tree.Leaves:
+		return fmt.Errorf("%d leaves came back", len(c.seen))
+	case c.job.Mode != guest.Run:
+		return nil
+	}
+	result, err := c.kind.Result(c.result)
+	if err == nil && (c.guilty() != 0 || result != Span{1, c.tree.Leaves + 1}) {
+		err = fmt.Errorf("the result is %v", result)
+	}
+	return err
+}

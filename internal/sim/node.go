@@ -1,0 +1,169 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/javelin/javelin/deque"
+	"github.com/javelin/javelin/internal/crew"
+	"github.com/javelin/javelin/internal/lease"
+)
+
+// node is one life of a broker or a host.
+type node struct {
+	*world
+	name  string
+	level *deque.Level
+	up    *link
+	links map[string]*link // to children
+
+	crew  *crew.Crew // nil in a broker
+	slots map[string]*slot
+
+	dead    bool
+	thaws   time.Duration
+	backlog []func() // what arrived while frozen
+	wake    time.Duration
+}
+
+// link is one connection. Each direction delivers in order until it is cut.
+type link struct {
+	parent, child *node
+	upward, down  lane
+}
+
+type lane struct {
+	cut  bool
+	free time.Duration
+}
+
+func (w *world) startBroker(name string) *node {
+	n := &node{world: w, name: name, level: deque.NewRelay(w.Policy, w.rand.Uint64()), links: map[string]*link{}}
+	n.dial()
+	return n
+}
+
+// handle runs an event on n, and then what follows from it.
+func (n *node) handle(do func()) {
+	switch {
+	case n.dead:
+	case n.now < n.thaws || len(n.backlog) > 0:
+		n.backlog = append(n.backlog, do)
+	default:
+		do()
+		n.flush()
+	}
+}
+
+func (n *node) after(d time.Duration, do func()) { n.at(n.now+d, func() { n.handle(do) }) }
+
+func (n *node) freeze(d time.Duration) {
+	if n.now < n.thaws || len(n.backlog) > 0 {
+		return
+	}
+	n.thaws = n.now + d
+	n.at(n.thaws, func() {
+		backlog := n.backlog
+		n.backlog = nil
+		for _, do := range backlog {
+			n.handle(do)
+		}
+	})
+}
+
+func (n *node) flush() {
+	if n.crew != nil {
+		n.flushCrew()
+		return
+	}
+	effects := n.level.Flush(n.now)
+	for _, o := range effects.Orders {
+		l := n.links[o.Child]
+		n.send(&l.down, l.child, func() {
+			if l.child.up == l {
+				l.child.level.Obey(o.Order)
+			}
+		})
+	}
+	n.report(effects.Reports, effects.Wake)
+	if n == n.brokers[0] {
+		stats := n.level.Stats()
+		n.outcome.PeakLedger = max(n.outcome.PeakLedger, stats.Size)
+		n.fail(n.client.receive(effects, stats))
+	}
+}
+
+func (n *node) report(reports []lease.Report, wake time.Duration) {
+	l := n.up
+	for _, r := range reports {
+		n.send(&l.upward, l.parent, func() {
+			if l.parent.links[n.name] == l {
+				n.fail(l.parent.level.Report(n.name, r))
+			}
+		})
+	}
+	if wake != 0 && (n.wake <= n.now || wake < n.wake) {
+		n.wake = wake
+		n.after(wake-n.now, func() {})
+	}
+}
+
+func (w *world) send(on *lane, to *node, deliver func()) {
+	w.outcome.Messages++
+	on.free = max(on.free, w.now+w.about(w.Delay))
+	w.at(on.free, func() {
+		if !on.cut {
+			to.handle(deliver)
+		}
+	})
+}
+
+// dial connects n to a broker: a secondary to the home, a host to any.
+func (n *node) dial() {
+	parent := n.brokers[0]
+	if n.crew != nil {
+		parent = n.brokers[n.rand.IntN(len(n.brokers))]
+	}
+	l := &link{parent: parent, child: n}
+	n.up = l
+	if parent.dead {
+		l.sever(0)
+		return
+	}
+	n.send(&l.upward, parent, func() {
+		// As in the real broker, a new connection replaces one under the same name.
+		if old := parent.links[n.name]; old != nil {
+			old.sever(0)
+		}
+		parent.links[n.name] = l
+		parent.level.AttachRelay(n.name)
+		n.send(&l.down, n, func() {
+			if n.up == l {
+				n.level.Connect()
+			}
+		})
+	})
+}
+
+// sever cuts a link, one direction perhaps later. Each end notices within patience.
+func (l *link) sever(patience time.Duration) {
+	w := l.parent.world
+	first, second := &l.upward, &l.down
+	if w.rand.IntN(2) == 0 {
+		first, second = second, first
+	}
+	first.cut = true
+	w.at(w.now+w.about(patience/2), func() { second.cut = true })
+	l.parent.after(w.about(patience), func() {
+		second.cut = true
+		if l.parent.links[l.child.name] == l {
+			delete(l.parent.links, l.child.name)
+			l.parent.level.Detach(l.child.name)
+		}
+	})
+	l.child.after(w.about(patience+w.Delay), func() {
+		if l.child.up == l {
+			l.child.level.Disconnect()
+			l.child.dial()
+		}
+	})
+}

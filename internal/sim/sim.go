@@ -1,0 +1,164 @@
+// Package sim runs one job on a simulated network, in simulated time. The
+// deque, the hosts' crews and the guests' walks are the real code; links, clocks
+// and faults are drawn from one seed, so a run can be repeated exactly.
+package sim
+
+import (
+	"container/heap"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/javelin/javelin/deque"
+	"github.com/javelin/javelin/internal/guest"
+)
+
+// Config describes a run.
+type Config struct {
+	Seed   uint64
+	Policy deque.Policy
+	Mode   guest.Mode
+	Tree   Tree
+
+	Hosts, Slots int
+	Secondaries  int           // brokers between the home and some of the hosts
+	Delay        time.Duration // one way, on average
+
+	// Faults strike at random, about FaultEvery apart, and then the network heals.
+	Faults     int
+	FaultEvery time.Duration
+}
+
+// Outcome is what a run measured.
+type Outcome struct {
+	deque.Stats
+	Elapsed    time.Duration
+	Busy       time.Duration // in leaves, on all slots
+	Leaves     int           // in the tree
+	Executions int           // of leaves, with repeats
+	Crashes    int
+	Messages   int // between hosts and brokers
+	HostsUsed  int
+	PeakLedger int // at the home
+}
+
+// Random draws a small network, a job and some faults.
+func Random(seed uint64) Config {
+	r := rand.New(rand.NewPCG(seed, 1))
+	pick := func(from ...time.Duration) time.Duration { return from[r.IntN(len(from))] }
+	c := Config{
+		Seed: seed, Policy: deque.Policy(r.IntN(2)), Mode: guest.Mode(r.IntN(3)),
+		Tree: Tree{
+			Leaves: 1 + r.IntN(600), Width: 2 + r.IntN(12), Lopsided: r.IntN(3) == 0,
+			Leaf: pick(50*time.Microsecond, 2*time.Millisecond, 15*time.Millisecond, 300*time.Millisecond), Uneven: r.IntN(2) == 0,
+		},
+		Hosts: 1 + r.IntN(8), Slots: 1 + r.IntN(3), Secondaries: r.IntN(3),
+		Delay:  pick(50*time.Microsecond, 2*time.Millisecond, 60*time.Millisecond),
+		Faults: r.IntN(40),
+	}
+	work := time.Duration(c.Tree.Leaves) * c.Tree.Leaf / time.Duration(c.Hosts*c.Slots)
+	c.FaultEvery = (work + 20*c.Delay) / time.Duration(c.Faults+1)
+	if r.IntN(4) == 0 {
+		c.Tree.Failing = 1 + r.IntN(c.Tree.Leaves)
+	} else if r.IntN(4) == 0 {
+		c.Tree.Crashing = 1 + r.IntN(c.Tree.Leaves)
+	}
+	return c
+}
+
+// maxEvents is far above what any run needs, and ends one that is stuck in a loop.
+const maxEvents = 20_000_000
+
+type world struct {
+	Config
+	rand    *rand.Rand
+	now     time.Duration
+	events  events
+	serial  int
+	err     error
+	outcome Outcome
+
+	brokers []*node // the home first
+	hosts   []*node
+	client  client
+	used    map[string]bool
+}
+
+// Run simulates the job, and fails unless it ends with exactly the right results.
+func Run(c Config) (Outcome, error) {
+	w := &world{Config: c, rand: rand.New(rand.NewPCG(c.Seed, 2)), used: map[string]bool{}}
+	w.build()
+	defer w.stopSlots()
+	w.strikeLater(c.Faults)
+	for n := 0; w.err == nil && !w.client.ended; n++ {
+		if len(w.events) == 0 || n == maxEvents {
+			w.fail(errors.New("the job hangs"))
+			break
+		}
+		e, _ := heap.Pop(&w.events).(event)
+		w.now = e.at
+		e.do()
+	}
+	w.fail(w.client.verdict())
+	w.outcome.Stats, w.outcome.Elapsed = w.brokers[0].level.Stats(), w.now
+	w.outcome.Leaves, w.outcome.HostsUsed = c.Tree.Leaves, len(w.used)
+	if w.err != nil {
+		return w.outcome, fmt.Errorf("seed %d, at %v: %w\n%+v", c.Seed, w.now, w.err, c)
+	}
+	return w.outcome, nil
+}
+
+func (w *world) build() {
+	home := &node{world: w, name: "home", level: deque.NewHome(w.Policy, w.rand.Uint64()), links: map[string]*link{}}
+	w.brokers = []*node{home}
+	w.fail(w.client.submit(w.Config, home.level))
+	for i := range w.Secondaries {
+		w.brokers = append(w.brokers, w.startBroker(fmt.Sprint("broker", i)))
+	}
+	for i := range w.Hosts {
+		w.hosts = append(w.hosts, w.startHost(fmt.Sprint("host", i)))
+	}
+}
+
+func (w *world) fail(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+}
+
+// about returns a duration between half of d and one and a half times d.
+func (w *world) about(d time.Duration) time.Duration {
+	return d/2 + time.Duration(w.rand.Int64N(int64(d)+1))
+}
+
+func (w *world) at(t time.Duration, do func()) {
+	w.serial++
+	heap.Push(&w.events, event{max(t, w.now), w.serial, do})
+}
+
+type event struct {
+	at     time.Duration
+	serial int
+	do     func()
+}
+
+type events []event
+
+func (e events) Len() int      { return len(e) }
+func (e events) Swap(i, j int) { e[i], e[j] = e[j], e[i] }
+func (e events) Less(i, j int) bool {
+	return e[i].at < e[j].at || e[i].at == e[j].at && e[i].serial < e[j].serial
+}
+
+func (e *events) Push(x any) {
+	if added, ok := x.(event); ok {
+		*e = append(*e, added)
+	}
+}
+
+func (e *events) Pop() any {
+	last := (*e)[len(*e)-1]
+	*e = (*e)[:len(*e)-1]
+	return last
+}

@@ -1,0 +1,91 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/javelin/javelin/internal/guest"
+)
+
+// Tree is a simulated job, over the leaves 1 to Leaves.
+type Tree struct {
+	Leaves   int
+	Width    int  // the most parts of a piece
+	Lopsided bool // one part takes nearly all, which makes the tree deep
+	Leaf     time.Duration
+	Uneven   bool // one leaf in eight is long, and the rest are trivial
+	// These leaves, unless zero, return an error and crash their slot.
+	Failing, Crashing int
+}
+
+// Span is a piece: the leaves from Lo up to Hi. It is also a result, so that a
+// join can check that it gets its own parts, whole and in order.
+type Span struct{ Lo, Hi int }
+
+func init() { guest.Register[Span]() }
+
+func slotOf(ctx context.Context) *slot {
+	s, _ := ctx.Value(slotKey{}).(*slot)
+	return s
+}
+
+// Split differs from one call to the next, since recovery must not rely on it.
+func (p Span) Split(ctx context.Context) ([]Span, error) {
+	w := slotOf(ctx).host.world
+	size := p.Hi - p.Lo
+	if size == 1 {
+		return nil, nil
+	}
+	n := min(size, 2+w.rand.IntN(w.Tree.Width-1))
+	parts := make([]Span, n)
+	big := w.rand.IntN(n)
+	for i := range parts {
+		length := size*(i+1)/n - size*i/n
+		if w.Tree.Lopsided && i == big {
+			length = size - n + 1
+		} else if w.Tree.Lopsided {
+			length = 1
+		}
+		parts[i] = Span{p.Lo, p.Lo + length}
+		p.Lo += length
+	}
+	return parts, nil
+}
+
+// Do spends simulated time.
+func (p Span) Do(ctx context.Context) (Span, error) {
+	s := slotOf(ctx)
+	w := s.host.world
+	if s.crashed {
+		return p, nil
+	}
+	cost := w.Tree.Leaf
+	if w.Tree.Uneven && w.rand.IntN(8) > 0 {
+		cost /= 1000
+	}
+	s.clock += cost
+	w.outcome.Busy += cost
+	w.outcome.Executions++
+	w.used[s.host.name] = true
+	s.crashed = p.Lo == w.Tree.Crashing
+	if p.Lo == w.Tree.Failing {
+		return Span{}, errors.New("a failing leaf")
+	}
+	return p, nil
+}
+
+// Join fails the job if a result is missing, doubled or out of place.
+func (p Span) Join(_ context.Context, parts []Span) (Span, error) {
+	at := p.Lo
+	for _, part := range parts {
+		if part.Lo != at {
+			break
+		}
+		at, parts = part.Hi, parts[1:]
+	}
+	if at != p.Hi || len(parts) > 0 {
+		return Span{}, errors.New("the wrong parts were joined")
+	}
+	return p, nil
+}
