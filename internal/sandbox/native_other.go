@@ -1,0 +1,14 @@
+//go:build !linux || !(amd64 || arm64)
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+)
+
+var errNoNative = errors.New("it needs Linux on amd64 or arm64")
+
+func probeNative(context.Context) error             { return errNoNative }
+func becomeNative(launch) error                     { return errNoNative }
+func watchNative(int, int64, <-chan struct{}) error { return errNoNative }

@@ -1,0 +1,35 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// isolate hands the child its ends of the talk. Its own process group keeps it
+// from the console's Ctrl-C, which would look like a crash.
+func isolate(cmd *exec.Cmd, replies, calls *os.File) (repliesFD, callsFD uintptr, err error) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+	for _, f := range []*os.File{replies, calls} {
+		handle := syscall.Handle(f.Fd())
+		if err := syscall.SetHandleInformation(handle, syscall.HANDLE_FLAG_INHERIT, syscall.HANDLE_FLAG_INHERIT); err != nil {
+			return 0, 0, err
+		}
+		cmd.SysProcAttr.AdditionalInheritedHandles = append(cmd.SysProcAttr.AdditionalInheritedHandles, handle)
+	}
+	return replies.Fd(), calls.Fd(), nil
+}
+
+// follow reads the pipe to its end.
+func (o *output) follow() {
+	for {
+		n, err := o.pipe.Read(o.buf[:])
+		o.add(o.buf[:n])
+		if err != nil {
+			return
+		}
+	}
+}
+
+// drain has nothing to do: a wasm guest's printing comes in order with its calls.
+func (o *output) drain() {}

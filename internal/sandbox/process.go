@@ -1,0 +1,152 @@
+package sandbox
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/limit"
+)
+
+// Process is a running slot. One goroutine talks to it, and ends with Close.
+type Process struct {
+	spec    Spec
+	replies *os.File
+	calls   *bufio.Reader
+	output  *output
+	files   []*os.File
+
+	kill    context.CancelCauseFunc
+	workers sync.WaitGroup
+	exited  chan struct{}
+	ending  error // why; set before exited closes
+}
+
+// Start runs a guest until ctx ends. What it prints goes to print, in whole
+// lines where it has them, and always before the call that follows.
+func Start(ctx context.Context, spec Spec, print func(text []byte)) (*Process, error) {
+	p := &Process{spec: spec, exited: make(chan struct{})}
+	ctx, p.kill = context.WithCancelCause(ctx)
+	// The child reads the first two pipes and writes the others.
+	var ours, theirs [4]*os.File
+	var errs [4]error
+	theirs[0], ours[0], errs[0] = os.Pipe()
+	theirs[1], ours[1], errs[1] = os.Pipe()
+	ours[2], theirs[2], errs[2] = os.Pipe()
+	ours[3], theirs[3], errs[3] = os.Pipe()
+	defer closeAll(theirs[:])
+	p.files, p.replies, p.calls = ours[:], ours[1], bufio.NewReaderSize(ours[2], 64<<10)
+	p.output = &output{pipe: ours[3], print: print}
+
+	err := errors.Join(errs[:]...)
+	var cmd *exec.Cmd
+	if err == nil {
+		cmd, err = command(ctx, launch{Spec: spec}, theirs[1], theirs[2])
+	}
+	if err == nil {
+		// Standard input is never written: its end tells a wasm child that the host is gone.
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[3], theirs[3]
+		started := make(chan error)
+		p.workers.Go(func() { p.supervise(ctx, cmd, started) })
+		err = <-started
+	}
+	if err != nil {
+		p.kill(nil)
+		closeAll(p.files)
+		return nil, fmt.Errorf("starting a slot: %w", err)
+	}
+	p.workers.Go(p.output.follow)
+	return p, nil
+}
+
+func closeAll(files []*os.File) {
+	for _, f := range files {
+		_ = f.Close() // pipes, some of which may be nil
+	}
+}
+
+func (p *Process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- error) {
+	// Linux kills a native slot when the thread that started it ends, so that thread must last.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := cmd.Start()
+	if err == nil && p.spec.Runner == Native {
+		p.workers.Go(func() { p.kill(watchNative(cmd.Process.Pid, p.spec.Memory, p.exited)) })
+	}
+	started <- err
+	if err != nil {
+		return
+	}
+	if p.ending = cmd.Wait(); context.Cause(ctx) != nil {
+		p.ending = context.Cause(ctx)
+	} else if p.ending == nil {
+		p.ending = errors.New("exit status 0")
+	}
+	close(p.exited)
+}
+
+// Receive returns the guest's next call, and some of what it printed since the previous one.
+func (p *Process) Receive() (call guest.Call, printed string, err error) {
+	for {
+		if call, err = frame.Read[guest.Call](p.calls, limit.Frame); err != nil {
+			return call, "", err
+		}
+		if len(call.Printed) == 0 {
+			return call, p.output.settle(), nil
+		}
+		p.output.add(call.Printed)
+	}
+}
+
+// Send answers the open call.
+func (p *Process) Send(reply *guest.Reply) error { return frame.Write(p.replies, reply) }
+
+// Exited is closed when the process has ended.
+func (p *Process) Exited() <-chan struct{} { return p.exited }
+
+// Ending says how a process ended.
+type Ending struct {
+	Cause, Stderr string
+	// HostsFault is set if the guest never got to run.
+	HostsFault bool
+}
+
+// errMemory is a slot's passing its limit, however that was noticed.
+var errMemory = errors.New("out of memory")
+
+// Close ends the process and frees all it had. talkErr is what broke the talk, if anything.
+func (p *Process) Close(talkErr error) Ending {
+	if errors.Is(talkErr, io.EOF) || errors.Is(talkErr, io.ErrUnexpectedEOF) {
+		// It is dying, and its own exit status says more than ours would.
+		select {
+		case <-p.exited:
+		case <-time.After(time.Second):
+		}
+	}
+	p.kill(talkErr)
+	p.workers.Wait()
+	closeAll(p.files)
+
+	stderr, crash := p.output.last()
+	e := Ending{Cause: p.ending.Error(), Stderr: stderr}
+	exit, _ := errors.AsType[*exec.ExitError](p.ending)
+	switch {
+	case exit != nil && exit.ExitCode() == exitLauncher:
+		e.Cause, e.HostsFault = firstLine(stderr), true
+	case errors.Is(p.ending, errMemory) || strings.Contains(crash, "out of memory") || strings.Contains(crash, "cannot allocate memory"):
+		e.Cause = fmt.Sprintf("out of memory, with a limit of %s; use smaller pieces, or hosts with a larger --slot-memory", limit.MiB(p.spec.Memory))
+	case crash != "":
+		e.Cause = firstLine(crash)
+	}
+	return e
+}
