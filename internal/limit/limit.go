@@ -22,6 +22,8 @@ const (
 	Flags = 256 << 10
 	// Slots bounds the slots of one host.
 	Slots = 1024
+	// SlotMemory is a slot's memory unless its volunteer chooses otherwise.
+	SlotMemory int64 = 2 << 30
 	// Text bounds a failure's cause and its standard error, each.
 	Text = 8 << 10
 	// Printed bounds the printed text that waits in any one queue. More is dropped and counted.

@@ -1,0 +1,87 @@
+package bns
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+
+	"github.com/javelin/javelin/internal/backoff"
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/statedir"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// Enrolment describes who wants to join.
+type Enrolment struct {
+	// Invite may be empty if File holds an identity.
+	Invite string
+	// Role is what the invite must be for. Any will do if it is empty.
+	Role identity.Role
+	// File keeps the identity between runs, unless it is empty.
+	File string
+	// Log, if set, makes Enrol wait for a BNS that is down, and hears why.
+	Log *slog.Logger
+}
+
+// Enrol returns a member's client. It calls on the BNS only for an invite that
+// this identity hasn't used before.
+func Enrol(ctx context.Context, e Enrolment) (*Client, error) {
+	stored, member, err := identity.Load(e.File)
+	if err != nil && e.File != "" && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if e.Invite == "" && member == nil {
+		return nil, fmt.Errorf("no invite; pass the word from `javelin invite %s` as --invite, or in JAVELIN_INVITE", e.Role)
+	}
+	if e.Invite == "" {
+		return &Client{Member: member, addresses: stored.Addresses}, nil
+	}
+	invite, err := identity.ParseInvite(e.Invite)
+	key := identity.NewKey()
+	switch {
+	case err != nil:
+		return nil, err
+	case e.Role != "" && invite.Role != e.Role:
+		return nil, fmt.Errorf("this invite is for a %s, not a %s; ask the network's operator for `javelin invite %[2]s`", invite.Role, e.Role)
+	case member == nil:
+	case stored.Invite == invite.Digest():
+		return &Client{Member: member, addresses: stored.Addresses}, nil
+	case stored.Network() != invite.Fingerprint:
+		return nil, fmt.Errorf("the invite is to another network than the identity in %s; use a new --dir for it, or delete that file", e.File)
+	default:
+		key = ed25519.NewKeyFromSeed(stored.Seed)
+	}
+	return e.withPatience(ctx, invite, key)
+}
+
+func (e Enrolment) withPatience(ctx context.Context, invite identity.Invite, key ed25519.PrivateKey) (*Client, error) {
+	var retry backoff.Backoff
+	for told := ""; ; {
+		request := &wire.Enrol{Role: invite.Role, Secret: invite.Secret[:], Key: identity.PublicKey(key)}
+		answer, authority, err := ask(ctx, invite.Addresses, invite.DialTLS(), &wire.Query{Enrol: request})
+		if err == nil {
+			return e.keep(identity.NewStored(invite, key, answer.Certificate, authority))
+		}
+		if e.Log == nil || IsFinal(err) {
+			return nil, err
+		}
+		if err.Error() != told && ctx.Err() == nil {
+			told = err.Error()
+			e.Log.Warn("can't enrol yet; will keep trying", "cause", told)
+		}
+		if !retry.Wait(ctx) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (e Enrolment) keep(stored identity.Stored) (*Client, error) {
+	member, err := identity.NewMember(stored.Seed, stored.Certificate, stored.Authority)
+	if err == nil && e.File != "" {
+		err = statedir.Write(e.File, stored)
+	}
+	return &Client{Member: member, addresses: stored.Addresses}, err
+}

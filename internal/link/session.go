@@ -1,0 +1,159 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+const (
+	// maxStreams is far above what an honest member opens at once.
+	maxStreams = 256
+	// chunk keeps one write from holding up the heartbeats behind it.
+	chunk = 16 << 10
+	// A peer is silent after this many checks, and hears from us at every second one.
+	checks = 10
+)
+
+// ErrSilent is why a session ends when nothing arrives for its whole timeout.
+var ErrSilent = errors.New("no heartbeat")
+
+// Session carries streams, which only the end that dialed opens.
+type Session struct {
+	conn    *Conn
+	mux     *yamux.Session
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	workers sync.WaitGroup
+}
+
+// Multiplex turns c into a session, which ends with ctx or after timeout of
+// silence. The caller must Close it.
+func Multiplex(ctx context.Context, c *Conn, timeout time.Duration) (*Session, error) {
+	config := yamux.DefaultConfig()
+	config.AcceptBacklog = 64
+	config.MaxStreamWindowSize = 1 << 20
+	config.LogOutput = io.Discard
+	// Our heartbeats alone judge the peer. yamux's would end a slow but live link.
+	config.EnableKeepAlive, config.StreamOpenTimeout, config.ConnectionWriteTimeout = false, 0, 24*time.Hour
+
+	s := &Session{conn: c}
+	start, first := yamux.Server, s.Accept
+	if c.dialed {
+		start, first = yamux.Client, s.Open
+	}
+	var err error
+	if s.mux, err = start(c, config); err != nil {
+		return nil, err
+	}
+	s.ctx, s.end = context.WithCancelCause(ctx)
+	s.workers.Go(func() { s.watch(timeout) })
+	beats, err := first()
+	if err == nil {
+		err = c.SetDeadline(time.Time{})
+	}
+	if err != nil {
+		return nil, s.Close(err)
+	}
+	s.workers.Go(func() { s.beat(beats, 2*timeout/checks) })
+	s.workers.Go(func() {
+		_, _ = io.Copy(io.Discard, beats)
+		s.End(errors.New("the connection closed"))
+	})
+	return s, nil
+}
+
+// watch counts checks, not time: after this process has been frozen, its peers
+// must not all look dead.
+func (s *Session) watch(timeout time.Duration) {
+	tick := time.NewTicker(timeout / checks)
+	defer tick.Stop()
+	for missed := 0; ; {
+		select {
+		case <-s.ctx.Done():
+			_ = s.mux.Close()
+			return
+		case <-tick.C:
+		}
+		if missed++; s.conn.socket.heard.Swap(false) {
+			missed = 0
+		} else if missed >= checks {
+			s.End(fmt.Errorf("%w for %v", ErrSilent, timeout))
+		}
+	}
+}
+
+func (s *Session) beat(to io.Writer, every time.Duration) {
+	tick := time.NewTicker(every)
+	defer tick.Stop()
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-tick.C:
+			_, _ = to.Write([]byte{0}) // a broken session shows itself to the reader
+		}
+	}
+}
+
+// Context ends with the session.
+func (s *Session) Context() context.Context { return s.ctx }
+
+// End stops the session without waiting. The first cause stands.
+func (s *Session) End(cause error) { s.end(cause) }
+
+// Close ends the session, waits for its goroutines, and returns why it ended.
+func (s *Session) Close(cause error) error {
+	if errors.Is(cause, io.EOF) || errors.Is(cause, yamux.ErrSessionShutdown) {
+		cause = errors.New("the connection closed")
+	}
+	s.End(cause)
+	s.workers.Wait()
+	return context.Cause(s.ctx)
+}
+
+// Open starts a stream.
+func (s *Session) Open() (*Stream, error) {
+	stream, err := s.mux.OpenStream()
+	return &Stream{stream}, err
+}
+
+// Accept waits for the peer's next stream.
+func (s *Session) Accept() (*Stream, error) {
+	stream, err := s.mux.AcceptStream()
+	if err == nil && s.mux.NumStreams() > maxStreams {
+		err = fmt.Errorf("%w: over %d", ErrStreams, maxStreams)
+	}
+	return &Stream{stream}, err
+}
+
+// ErrStreams is the refusal of a peer that opens too many streams.
+var ErrStreams = errors.New("too many streams")
+
+// Stream is one conversation. A broken session reads as io.EOF, so everything on it has a length.
+type Stream struct{ stream *yamux.Stream }
+
+func (s *Stream) Read(p []byte) (int, error) { return s.stream.Read(p) }
+
+func (s *Stream) Write(p []byte) (int, error) {
+	for written := 0; written < len(p); {
+		n, err := s.stream.Write(p[written:min(len(p), written+chunk)])
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return len(p), nil
+}
+
+// CloseWrite tells the peer that nothing more will come.
+func (s *Stream) CloseWrite() error { return s.stream.Close() }
+
+// Close also wakes whoever is blocked on this end.
+func (s *Stream) Close() error {
+	return errors.Join(s.stream.SetDeadline(time.Unix(1, 0)), s.stream.Close())
+}

@@ -1,0 +1,70 @@
+// Package metrics gives a process's roles one Prometheus page.
+package metrics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Registry holds the metrics of one process, all named javelin_*.
+type Registry struct{ registry *prometheus.Registry }
+
+// New returns an empty registry.
+func New() *Registry { return &Registry{prometheus.NewRegistry()} }
+
+// Counter adds a counter. Its name must end in _total.
+func (r *Registry) Counter(name, help string) prometheus.Counter {
+	return r.Counters(name, help).WithLabelValues()
+}
+
+// Counters adds a counter with labels, whose values must come from a fixed set.
+func (r *Registry) Counters(name, help string, labels ...string) *prometheus.CounterVec {
+	c := prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: "javelin", Name: name, Help: help}, labels)
+	r.registry.MustRegister(c)
+	return c
+}
+
+// Gauge adds a figure that is read at each scrape.
+func (r *Registry) Gauge(name, help string, read func() int) {
+	r.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Namespace: "javelin", Name: name, Help: help},
+		func() float64 { return float64(read()) }))
+}
+
+// Page is a bound address for /metrics.
+type Page struct {
+	listener net.Listener
+	registry *prometheus.Registry
+}
+
+// Listen binds address, and adds the process's and the Go runtime's own metrics.
+func (r *Registry) Listen(ctx context.Context, address string) (*Page, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give --web a free address, such as 127.0.0.1:7480", err)
+	}
+	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return &Page{listener, r.registry}, nil
+}
+
+// URL is where the metrics are.
+func (p *Page) URL() string { return "http://" + p.listener.Addr().String() + "/metrics" }
+
+// Run serves until ctx ends.
+func (p *Page) Run(ctx context.Context) error {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(p.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
+	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(p.listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

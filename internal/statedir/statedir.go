@@ -1,0 +1,75 @@
+// Package statedir keeps a member's files: versioned JSON, written whole or not
+// at all, in a folder that one process uses at a time.
+package statedir
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// Lock creates dir if need be, and claims it for this process.
+func Lock(dir, role string) (io.Closer, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("%w; give --dir a folder that you can write", err)
+	}
+	lock := flock.New(filepath.Join(dir, role+".lock"))
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("%w; give --dir a folder that you can write", err)
+	case !locked:
+		return nil, fmt.Errorf("a %s is already running in %s; stop it, or give this one its own --dir", role, dir)
+	}
+	return lock, nil
+}
+
+// Read loads a file whose "version" field is at most newest.
+func Read[T any](path string, newest int) (T, error) {
+	var value T
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return value, err
+	}
+	var header struct{ Version int }
+	if err = json.Unmarshal(data, &header); err == nil && header.Version > newest {
+		return value, fmt.Errorf("%s is in format %d, and this Javelin reads up to %d; upgrade it", path, header.Version, newest)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
+	if err != nil {
+		return value, Damaged(path, err)
+	}
+	return value, nil
+}
+
+// Damaged is the error for a file that can't be used. The file is left as it is.
+func Damaged(path string, cause error) error {
+	return fmt.Errorf("%s is damaged (%w); restore it from a back-up, or move it away to start anew", path, cause)
+}
+
+// Write replaces a file that only its owner may read.
+func Write[T any](path string, value T) error {
+	data, err := json.MarshalIndent(value, "", "\t")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(append(data, '\n'))
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}
