@@ -1,0 +1,183 @@
+// Package broker admits hosts, takes clients' jobs, and is those jobs' home. It
+// serves the javelin command and package client; researchers don't import it.
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/javelin/javelin/bns"
+	"github.com/javelin/javelin/internal/blob"
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/statedir"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+const (
+	tickEvery  = 250 * time.Millisecond
+	guestCache = 4 << 30
+)
+
+// Config is what a Broker needs.
+type Config struct {
+	Dir      string
+	Invite   string
+	Listener *link.Listener
+	// Advertise is HOST:PORT, or :PORT for the address that the BNS sees.
+	Advertise string
+	MaxHosts  int
+	// Timeout is the silence after which a member counts as dead.
+	Timeout time.Duration
+	// Grace is how long a job outlasts its client's connection.
+	Grace   time.Duration
+	Log     *slog.Logger
+	Metrics *metrics.Registry
+}
+
+// Broker answers on its Listener, and needs Run to be listed and to keep time.
+type Broker struct {
+	config Config
+	lock   io.Closer
+	names  *bns.Client
+	guests *blob.Store
+	counts counters
+	began  time.Time
+	listed chan struct{}
+
+	mu      sync.Mutex
+	address string
+	hosts   map[string]*host // by ID
+	clients int
+	jobs    []*job // oldest first
+}
+
+// New enrols the broker, waiting for the BNS if it must.
+func New(ctx context.Context, config Config) (b *Broker, err error) {
+	b = &Broker{config: config, began: time.Now(), listed: make(chan struct{}), address: config.Advertise, hosts: map[string]*host{}}
+	if b.lock, err = statedir.Lock(config.Dir, "broker"); err != nil {
+		return nil, err
+	}
+	b.names, err = bns.Enrol(ctx, bns.Enrolment{Invite: config.Invite, Role: identity.Broker, File: filepath.Join(config.Dir, "broker.json"), Log: config.Log})
+	if err == nil {
+		b.guests, err = blob.Open(filepath.Join(config.Dir, "broker-guests"), guestCache)
+	}
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	b.counts = b.register(config.Metrics)
+	config.Listener.Offer(link.Service{Member: b.names.Member, Handle: b.handle, Refused: b.refusedGreeting})
+	return b, nil
+}
+
+// Close releases the folder.
+func (b *Broker) Close() error { return b.lock.Close() }
+
+// Listed is closed once the BNS lists this broker.
+func (b *Broker) Listed() <-chan struct{} { return b.listed }
+
+// Run returns when ctx ends, or the BNS refuses the broker for good.
+func (b *Broker) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return b.stayListed(ctx) })
+	ticker := time.NewTicker(tickEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return group.Wait()
+		case <-ticker.C:
+			b.locked(b.tick)
+		}
+	}
+}
+
+func (b *Broker) locked(do func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	do()
+}
+
+func (b *Broker) now() time.Duration { return time.Since(b.began) }
+
+func (b *Broker) refusedGreeting(err error) {
+	reason := "greeting"
+	if errors.Is(err, link.ErrVersion) {
+		reason = "version"
+	}
+	b.counts.refusals.WithLabelValues(reason).Inc()
+}
+
+func (b *Broker) refuse(reason string, final bool, format string, args ...any) *wire.Refusal {
+	b.counts.refusals.WithLabelValues(reason).Inc()
+	return &wire.Refusal{Reason: reason, Final: final, Message: fmt.Sprintf(format, args...)}
+}
+
+func (b *Broker) handle(ctx context.Context, c *link.Conn) {
+	var refusal *wire.Refusal
+	most := limit.SmallFrame
+	if c.Peer.ID == "" {
+		most = 4 << 10
+	}
+	switch hello, err := frame.Read[wire.Hello](c, most); {
+	case err != nil:
+		// A member that found a faster broker hangs up here.
+		if errors.Is(err, frame.ErrTooLarge) {
+			b.counts.refusals.WithLabelValues("frame").Inc()
+		}
+	case c.Peer.ID == "":
+		refusal = b.refuse("stranger", true, "this network doesn't know your certificate; join again with an invite and a new --dir")
+	case hello.Status:
+		_ = b.welcome(c, wire.Welcome{Status: b.status()}) // nothing follows
+	case hello.Host != nil && c.Peer.Role == identity.Host:
+		refusal = b.serveHost(ctx, c, hello)
+	case hello.Client != nil && c.Peer.Role == identity.Client:
+		refusal = b.serveClient(ctx, c, hello)
+	default:
+		refusal = b.refuse("role", true, "a %s may not do that; ask the network's operator for an invite in the right role", c.Peer.Role)
+	}
+	if refusal != nil {
+		_ = b.welcome(c, wire.Welcome{Refusal: refusal}) // nothing follows
+	}
+}
+
+func (b *Broker) welcome(c *link.Conn, w wire.Welcome) error {
+	w.Timeout, w.Grace = b.config.Timeout, b.config.Grace
+	return frame.Write(c, &w)
+}
+
+// startSession welcomes a member that stays.
+func (b *Broker) startSession(ctx context.Context, c *link.Conn, w wire.Welcome) (*link.Session, error) {
+	if err := b.welcome(c, w); err != nil {
+		return nil, err
+	}
+	return link.Multiplex(ctx, c, b.config.Timeout)
+}
+
+// serveStreams runs serve for each further stream of s, until that ends.
+func serveStreams(s *link.Session, workers *sync.WaitGroup, serve func(*link.Stream) error) {
+	for {
+		stream, err := s.Accept()
+		if err != nil {
+			s.End(err)
+			return
+		}
+		workers.Go(func() {
+			defer stream.Close()
+			if err := serve(stream); errors.Is(err, frame.ErrTooLarge) {
+				s.End(err)
+			}
+		})
+	}
+}

@@ -1,0 +1,67 @@
+package broker
+
+import (
+	"errors"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/javelin/javelin/deque"
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/metrics"
+)
+
+type counters struct {
+	leaves, requeued, timeouts prometheus.Counter
+	steals, jobs, refusals     *prometheus.CounterVec
+}
+
+func (b *Broker) register(r *metrics.Registry) counters {
+	gauge := func(name, help string, read func() int) {
+		r.Gauge(name, help, func() (n int) {
+			b.locked(func() { n = read() })
+			return n
+		})
+	}
+	gauge("broker_hosts", "Hosts connected.", func() int { return len(b.hosts) })
+	gauge("broker_max_hosts", "The cap on hosts.", func() int { return b.config.MaxHosts })
+	gauge("broker_clients", "Clients connected.", func() int { return b.clients })
+	gauge("broker_jobs", "Jobs whose home this is.", func() int { return len(b.jobs) })
+	gauge("broker_ledger_bytes", "Memory charged to ledgers and undelivered results.", func() (size int) {
+		for _, j := range b.jobs {
+			size += j.level.Stats().Size + j.undelivered
+		}
+		return size
+	})
+	return counters{
+		leaves:   r.Counter("broker_leaves_total", "Leaves finished."),
+		requeued: r.Counter("broker_requeued_total", "Pieces re-queued after their slot or host was lost."),
+		timeouts: r.Counter("broker_heartbeat_timeouts_total", "Members dropped for silence."),
+		steals:   r.Counters("broker_steals_total", "Pieces stolen, between hosts or within one.", "policy"),
+		jobs:     r.Counters("broker_jobs_ended_total", "Jobs ended, by outcome.", "outcome"),
+		refusals: r.Counters("broker_refusals_total", "Connections and requests refused, by reason.", "reason"),
+	}
+}
+
+// countWork adds what stats has that j's progress doesn't yet.
+func (c counters) countWork(j *job, leaves uint64, stats deque.Stats) {
+	c.leaves.Add(float64(leaves))
+	c.requeued.Add(float64(stats.Requeued - j.progress.Requeued))
+	if steals := stats.Steals - j.progress.Steals; steals > 0 {
+		c.steals.WithLabelValues(j.spec.Policy.String()).Add(float64(steals))
+	}
+}
+
+// countLoss notes why a session ended, if the broker ended it.
+func (c counters) countLoss(cause error) {
+	switch {
+	case errors.Is(cause, link.ErrSilent):
+		c.timeouts.Inc()
+	case errors.Is(cause, frame.ErrTooLarge):
+		c.refusals.WithLabelValues("frame").Inc()
+	case errors.Is(cause, link.ErrStreams):
+		c.refusals.WithLabelValues("streams").Inc()
+	case errors.Is(cause, link.ErrBacklog):
+		c.refusals.WithLabelValues("backlog").Inc()
+	}
+}

@@ -1,0 +1,169 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/blob"
+	"github.com/javelin/javelin/internal/crew"
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+const (
+	// orphanedAfter is how long a host with no broker goes on with its jobs.
+	orphanedAfter = 10 * time.Minute
+	// maxJobs is above what a broker runs.
+	maxJobs = 1024
+)
+
+// job is this host's part in a job. The host's lock guards it.
+type job struct {
+	id    wire.JobID
+	start wire.Start
+	// key is equal for jobs that one slot can serve in turn.
+	key   string
+	crew  *crew.Crew
+	allot wire.Allot
+
+	linked   bool // to the broker's level, on this connection
+	guest    *blob.Pin
+	fetching context.CancelFunc
+	dropped  uint64 // printed bytes that the broker hasn't been told are lost
+}
+
+func (h *Host) obey(msg wire.ToHost) {
+	var j *job
+	if i := slices.IndexFunc(h.jobs, func(j *job) bool { return j.id == msg.Job }); i >= 0 {
+		j = h.jobs[i]
+	} else if msg.Start != nil && len(h.jobs) < maxJobs {
+		j = &job{
+			id: msg.Job, start: *msg.Start,
+			key:  fmt.Sprintf("%q %s %q", msg.Start.Run, msg.Start.Guest.Hash, msg.Start.Spec.Job.Flags),
+			crew: crew.New(h.label(), msg.Start.Spec.Policy, rand.Uint64()),
+		}
+		h.jobs = append(h.jobs, j)
+		h.config.Log.Debug("job started", "job", j.id)
+	} else {
+		return
+	}
+	if msg.Start != nil {
+		j.linked = true
+		j.crew.Level.Connect()
+	}
+	if msg.Allot != nil && !h.stopping {
+		j.allot = *msg.Allot
+	}
+	if msg.Order != nil {
+		j.crew.Level.Obey(*msg.Order)
+	}
+	if msg.End {
+		h.endJob(j)
+	}
+}
+
+func (h *Host) endJob(j *job) {
+	for _, s := range h.slots {
+		if s.job == j {
+			h.release(s)
+		}
+	}
+	if j.fetching != nil {
+		j.fetching()
+	}
+	if j.guest != nil {
+		j.guest.Release()
+	}
+	h.jobs = slices.DeleteFunc(h.jobs, func(other *job) bool { return other == j })
+}
+
+func (h *Host) disconnect() {
+	h.uplink, h.lostAt = nil, h.now()
+	for _, j := range h.jobs {
+		j.linked = false
+		j.crew.Level.Disconnect()
+	}
+}
+
+func (h *Host) stop() {
+	h.stopping = true
+	for _, j := range h.jobs {
+		j.allot = wire.Allot{Within: leaveWithin}
+	}
+}
+
+// giveUp tells the broker that this host can't start j's slots. It may ask again later.
+func (h *Host) giveUp(j *job, why wire.Unfit) {
+	j.allot = wire.Allot{}
+	h.config.Log.Warn("can't run a job", "job", j.id, "cause", why.Cause)
+	if j.linked {
+		h.uplink.out.Put(wire.FromHost{Job: j.id, Unfit: &why})
+	}
+}
+
+func (h *Host) print(j *job, text []byte) {
+	printed := &wire.Printed{Text: text, Dropped: j.dropped}
+	if j.linked && h.uplink.out.Offer(wire.FromHost{Job: j.id, Printed: printed}, len(text), limit.Printed) {
+		j.dropped = 0
+	} else {
+		j.dropped += uint64(len(text))
+	}
+}
+
+// fetch gets j's guest in the background, unless another job is fetching the same.
+func (h *Host) fetch(j *job) {
+	if !j.linked || slices.ContainsFunc(h.jobs, func(o *job) bool { return o.fetching != nil && o.start.Guest.Hash == j.start.Guest.Hash }) {
+		return
+	}
+	session := h.uplink.session
+	ctx, cancel := context.WithCancel(session.Context())
+	j.fetching = cancel
+	h.workers.Go(func() {
+		defer cancel()
+		pin, err := h.download(ctx, session, j.id, j.start.Guest)
+		h.do(func() {
+			j.fetching = nil
+			switch running := slices.Contains(h.jobs, j); {
+			case err == nil && running:
+				j.guest = pin
+			case err == nil:
+				pin.Release()
+			case ctx.Err() == nil:
+				h.giveUp(j, wire.Unfit{Cause: "fetching the program: " + err.Error()})
+			}
+		})
+	})
+}
+
+func (h *Host) download(ctx context.Context, session *link.Session, id wire.JobID, g wire.Guest) (*blob.Pin, error) {
+	if _, err := h.names.Member.CheckGuest(g.Hash, g.Signature); err != nil {
+		return nil, err
+	}
+	if pin := h.guests.Get(g.Hash); pin != nil {
+		return pin, nil
+	}
+	stream, err := session.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
+	if err := frame.Write(stream, &wire.Fetch{Job: id}); err != nil {
+		return nil, err
+	}
+	switch receipt, err := frame.Read[wire.Receipt](stream, limit.SmallFrame); {
+	case err != nil:
+		return nil, err
+	case receipt.Refusal != nil:
+		return nil, receipt.Refusal
+	case !receipt.Send:
+		return nil, errors.New("the broker sent nothing")
+	}
+	return h.guests.Put(g.Hash, g.Size, stream)
+}

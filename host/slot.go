@@ -1,0 +1,183 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/blob"
+	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/sandbox"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// slot is a guest's process. It belongs to a job, or is warm and waits for one.
+// It joins its job's crew at its first call that is free of earlier work.
+type slot struct {
+	name, key string
+	replies   chan guest.Reply // has room for the answer to the open call
+	stop      context.CancelFunc
+
+	// The host's lock guards the rest.
+	job      *job
+	started  bool // it has called at least once
+	calling  bool
+	enlisted bool
+	briefed  bool // it knows its job
+	leaving  bool
+	stale    bool          // it is running work that nobody needs
+	ranSince time.Duration // its last reply
+	deadline time.Duration // when it is killed, unless zero
+	dead     bool
+}
+
+func (s *slot) busy() bool { return s.enlisted && s.job.crew.Busy(s.name) }
+
+// atStake is the work that killing s would lose. One that is leaving stays first.
+func (s *slot) atStake(now time.Duration) time.Duration {
+	switch {
+	case s.leaving:
+		return -2
+	case !s.busy():
+		return -1
+	}
+	return now - s.ranSince
+}
+
+func (h *Host) startSlot(j *job) *slot {
+	h.serial++
+	s := &slot{name: fmt.Sprint("slot", h.serial), key: j.key, replies: make(chan guest.Reply, 1), deadline: h.now() + startWithin}
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(h.life)
+	h.slots = append(h.slots, s)
+	pin := j.guest.Again()
+	h.workers.Go(func() {
+		defer pin.Release()
+		ending := h.runSlot(ctx, s, pin)
+		h.do(func() { h.ended(s, ending) })
+	})
+	return s
+}
+
+// runSlot is the thin loop between a process and the host's state.
+func (h *Host) runSlot(ctx context.Context, s *slot, pin *blob.Pin) sandbox.Ending {
+	spec := sandbox.Spec{Runner: h.config.Runner, Guest: pin.Path, Cache: pin.Derived, Memory: h.config.Memory}
+	process, err := sandbox.Start(ctx, spec, func(text []byte) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if s.job != nil && !s.stale {
+			h.print(s.job, text)
+		}
+	})
+	if err != nil {
+		return sandbox.Ending{Cause: err.Error(), HostsFault: true}
+	}
+	for {
+		call, printed, err := process.Receive()
+		if err == nil {
+			h.do(func() { err = h.called(s, &call, printed) })
+		}
+		if err != nil {
+			return process.Close(err)
+		}
+		select {
+		case reply := <-s.replies:
+			_ = process.Send(&reply) // Receive sees a dead process too, and with its last words
+		case <-process.Exited():
+			return process.Close(nil)
+		}
+	}
+}
+
+func (h *Host) called(s *slot, call *guest.Call, printed string) error {
+	if s.dead {
+		return nil
+	}
+	if !s.started || s.stale {
+		s.deadline = 0
+	}
+	s.started, s.calling, s.stale = true, true, false
+	switch {
+	case s.enlisted:
+		h.leaves.Add(float64(call.Leaves))
+		return s.job.crew.Call(s.name, call, printed)
+	case s.job != nil:
+		h.assign(s, s.job)
+	default:
+		h.release(s)
+	}
+	return nil
+}
+
+func (h *Host) assign(s *slot, j *job) {
+	s.job = j
+	if s.calling {
+		s.enlisted, s.deadline = true, 0
+		j.crew.Add(s.name)
+	}
+}
+
+// release makes a slot warm. Its crew must be done with it.
+func (h *Host) release(s *slot) {
+	s.job, s.enlisted, s.briefed, s.leaving = nil, false, false, false
+	switch {
+	case s.calling:
+		s.deadline = h.now() + warmFor
+	case s.started && !s.stale:
+		s.stale, s.deadline = true, h.now()+staleFor
+	case !s.started:
+		s.deadline = min(s.deadline, h.now()+warmFor)
+	}
+}
+
+func (h *Host) reply(s *slot, r guest.Reply) {
+	if !s.briefed {
+		r.Job, r.Memory, s.briefed = &s.job.start.Spec.Job, h.config.Memory, true
+	}
+	s.calling, s.ranSince = false, h.now()
+	s.replies <- r
+}
+
+func (h *Host) report(j *job, r *lease.Report) {
+	if j.dropped > 0 {
+		h.uplink.out.Put(wire.FromHost{Job: j.id, Printed: &wire.Printed{Dropped: j.dropped}})
+		j.dropped = 0
+	}
+	h.uplink.out.Put(wire.FromHost{Job: j.id, Report: r})
+}
+
+// kill ends a slot at no cost to its piece.
+func (h *Host) kill(s *slot) {
+	if s.enlisted {
+		s.job.crew.Remove(s.name)
+	}
+	s.job, s.enlisted, s.dead = nil, false, true
+	s.stop()
+	h.slots = slices.DeleteFunc(h.slots, func(other *slot) bool { return other == s })
+}
+
+func (h *Host) timeOut(s *slot) {
+	if s.job != nil && !s.started {
+		h.giveUp(s.job, wire.Unfit{Cause: "it took too long to start", GuestsFault: true})
+	}
+	h.kill(s)
+}
+
+// ended takes in the death of a slot's process.
+func (h *Host) ended(s *slot, e sandbox.Ending) {
+	if s.dead || h.life.Err() != nil {
+		return
+	}
+	switch {
+	case s.busy():
+		h.crashes.Inc()
+		h.config.Log.Info("a slot crashed", "job", s.job.id, "cause", e.Cause)
+		s.job.crew.Crashed(s.name, e.Cause, e.Stderr)
+		s.enlisted = false
+	case s.job != nil && !s.started:
+		h.giveUp(s.job, wire.Unfit{Cause: e.Cause, Stderr: e.Stderr, GuestsFault: !e.HostsFault})
+	}
+	h.kill(s)
+}

@@ -1,0 +1,113 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/javelin/javelin/bns"
+	"github.com/javelin/javelin/internal/backoff"
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// uplink is one connection to a broker.
+type uplink struct {
+	session *link.Session
+	out     *link.Outbox[wire.FromHost]
+}
+
+func (h *Host) stayConnected(ctx context.Context) error {
+	var retry backoff.Backoff
+	for told, ever := "", false; ; {
+		conn, welcome, err := h.names.Join(ctx, h.hello())
+		if err == nil {
+			joined := time.Now()
+			err, told, ever = h.serve(ctx, conn, welcome), "", true
+			retry.Lasted(time.Since(joined))
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case bns.IsFinal(err) && !ever:
+			return err
+		case err.Error() != told:
+			told = err.Error()
+			h.config.Log.Warn("no broker; will keep trying", "cause", told)
+		}
+		if !retry.Wait(ctx) {
+			return nil
+		}
+	}
+}
+
+func (h *Host) hello() *wire.Hello {
+	hello := &wire.HostHello{Slots: h.config.Slots, Platform: h.Platform(), Jobs: map[wire.JobID]int{}}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, j := range h.jobs {
+		hello.Jobs[j.id] = j.allot.Slots
+	}
+	return &wire.Hello{Name: h.config.Name, Host: hello}
+}
+
+// serve works for a broker until the connection breaks or, after ctx ends, all is handed back.
+func (h *Host) serve(ctx context.Context, conn *link.Conn, welcome wire.Welcome) error {
+	defer conn.Close()
+	session, err := link.Multiplex(context.WithoutCancel(ctx), conn, welcome.Timeout)
+	if err != nil {
+		return err
+	}
+	control, err := session.Open()
+	if err != nil {
+		return session.Close(err)
+	}
+	up := &uplink{session, link.NewOutbox[wire.FromHost]()}
+	h.do(func() { h.uplink = up })
+	defer h.do(h.disconnect)
+	h.connections.Inc()
+	h.config.Log.Info("lending slots", "host", h.label(), "broker", h.names.Broker(), "slots", h.config.Slots, "runner", h.config.Runner)
+
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	workers.Go(func() {
+		if err := up.out.Run(session.Context(), control); err != nil {
+			session.End(err)
+		}
+		_ = control.CloseWrite() // the broker reads to here, and hangs up
+	})
+	workers.Go(func() { h.leaveWhenDone(ctx, up) })
+	for err == nil {
+		var msg wire.ToHost
+		if msg, err = frame.Read[wire.ToHost](control, limit.Frame); err == nil {
+			h.do(func() { h.obey(msg) })
+		}
+	}
+	return session.Close(err)
+}
+
+func (h *Host) leaveWhenDone(ctx context.Context, up *uplink) {
+	over := up.session.Context().Done()
+	select {
+	case <-over:
+		return
+	case <-ctx.Done():
+	}
+	h.config.Log.Info("handing back work")
+	h.do(h.stop)
+	select {
+	case <-over:
+	case <-h.drained:
+	}
+	up.out.Close()
+	select {
+	case <-over:
+	case <-time.After(leaveWithin):
+		up.session.End(errors.New("the host is stopping"))
+	}
+}
+
+func (h *Host) label() string { return wire.Label(h.config.Name, h.names.Member.Peer) }
