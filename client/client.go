@@ -1,0 +1,123 @@
+// Package client runs a researcher's pieces on a Javelin network.
+//
+// A program registers its types with package work, and hands [Main] a function
+// that calls [Run], [Each] or [Map]. With no invite the jobs run on this machine.
+//
+// The same program, built again, is what runs in each volunteer's slot. There
+// Main serves pieces instead of calling the function, so code before Main runs
+// in every slot, with no files, network, arguments or environment.
+package client
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/plain"
+)
+
+// Client is a program's connection to a network. It may run several jobs at once.
+type Client struct {
+	network network
+	steal   Policy
+}
+
+// Config is what Main takes from its flags. The zero value works.
+type Config struct {
+	// Invite is a client's invite. If it and JAVELIN_INVITE are empty, an embedded network starts.
+	Invite string
+	// Slots is the embedded network's size. Zero means one for each core.
+	Slots int
+	// Steal is the policy of jobs that don't choose one.
+	Steal Policy
+	// Web, unless empty, is the address at which to serve /metrics.
+	Web string
+}
+
+// Serve serves pieces and exits if this process is a slot, and otherwise returns
+// at once. A program that doesn't use Main calls it early in main, after it has
+// registered its types and defined its flags.
+func Serve() { serveIfSlot() }
+
+// Open connects to a network, for a program that doesn't use Main. The flags in
+// flag.CommandLine travel with each job. ctx governs only the call; Close ends the client.
+func Open(ctx context.Context, config Config) (*Client, error) {
+	Serve()
+	n, err := connect(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{network: n, steal: config.Steal}, nil
+}
+
+// Close cancels any job that still runs, and prints a summary of all jobs.
+func (c *Client) Close() error { return c.network.close() }
+
+// network is all that a guest's build leaves out.
+type network interface {
+	// run returns the job's end, or nil if deliver stopped it.
+	run(ctx context.Context, job submission) (*ending, error)
+	close() error
+}
+
+// submission is a job with its types erased.
+type submission struct {
+	job    guest.Job
+	steal  Policy
+	roots  iter.Seq[[]byte]
+	leaves int // if known
+	// deliver takes encoded results and failures, and reports whether to go on.
+	deliver func(outputs, failures []byte) bool
+}
+
+type ending struct {
+	result []byte
+	fatal  *lease.Failure
+}
+
+// Policy is the order in which an idle host looks for work to steal.
+type Policy string
+
+// The policies.
+const (
+	// Probabilistic, the default, draws victims at random.
+	Probabilistic Policy = "probabilistic"
+	// Deterministic tries a host's neighbours in a balanced tree, nearest first.
+	Deterministic Policy = "deterministic"
+)
+
+func (p Policy) check() error {
+	if p != "" && p != Probabilistic && p != Deterministic {
+		return fmt.Errorf("there is no stealing policy %q; use %s or %s", string(p), Deterministic, Probabilistic)
+	}
+	return nil
+}
+
+// Option adjusts one job.
+type Option func(*submission)
+
+// Steal chooses a job's policy, in place of the -steal flag.
+func Steal(policy Policy) Option { return func(s *submission) { s.steal = policy } }
+
+// PieceError is the failure of one piece: an error, a panic, a crash or a limit.
+type PieceError struct {
+	Piece  string // the piece, printed
+	Index  int    // its place in Map's items; -1 otherwise
+	Host   string
+	Cause  string
+	Stderr string
+}
+
+// Error is safe to print on a terminal. It leaves out Stderr.
+func (e *PieceError) Error() string {
+	what := "piece " + e.Piece
+	if e.Index >= 0 {
+		what = fmt.Sprintf("item %d, %s,", e.Index, e.Piece)
+	}
+	if e.Host != "" {
+		return plain.Text(fmt.Sprintf("%s failed on host %s: %s", what, e.Host, e.Cause))
+	}
+	return plain.Text(fmt.Sprintf("%s failed: %s", what, e.Cause))
+}

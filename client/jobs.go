@@ -1,0 +1,190 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/work"
+)
+
+// Run splits root, computes its leaves and returns their joined result. It
+// stops at the first piece that fails, with a *PieceError.
+func Run[W work.Joinable[W, R], R any](ctx context.Context, c *Client, root W, opts ...Option) (R, error) {
+	var none R
+	kind, s, err := submitRoot(root, guest.Run)
+	if err != nil {
+		return none, err
+	}
+	s.deliver = func(_, _ []byte) bool { return true }
+	end, err := c.submit(ctx, s, opts)
+	switch {
+	case err != nil:
+		return none, err
+	case end.fatal != nil && end.fatal.Piece != "":
+		return none, pieceError(*end.fatal)
+	case end.fatal != nil:
+		return none, jobError(end.fatal)
+	}
+	result, err := kind.Result(end.result)
+	return result, undecodable(err)
+}
+
+// Each splits root and yields every leaf's result as it arrives, in no fixed
+// order. For a piece that fails it yields a *PieceError and goes on; any other
+// error is the last thing it yields. Leaving the loop cancels the job.
+func Each[W work.Splittable[W, R], R any](ctx context.Context, c *Client, root W, opts ...Option) iter.Seq2[R, error] {
+	return func(yield func(R, error) bool) {
+		var none R
+		kind, s, err := submitRoot(root, guest.Each)
+		if err == nil {
+			err = stream(ctx, c, kind, s, opts,
+				func(_ int, result R) bool { return yield(result, nil) },
+				func(failed *PieceError) bool { return yield(none, failed) })
+		}
+		if err != nil {
+			yield(none, err)
+		}
+	}
+}
+
+// Map calls Do on each item and returns all results in order. Where an item
+// failed its result is zero, and the error joins those items' *PieceErrors. If
+// the job itself ends early, the results so far come with that error.
+func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts ...Option) ([]R, error) {
+	kind, err := guest.Lookup[W]()
+	if err != nil {
+		return nil, err
+	}
+	results := make([]R, len(items))
+	if len(items) == 0 {
+		return results, nil
+	}
+	var failures []*PieceError
+	fail := func(failed *PieceError) bool {
+		failures = append(failures, failed)
+		return true
+	}
+	s := submission{job: kind.Job(guest.Map), roots: batches(kind, items, fail), leaves: len(items)}
+	var strayErr error
+	err = stream(ctx, c, kind, s, opts, func(index int, result R) bool {
+		if index < 0 || index >= len(results) {
+			strayErr = fmt.Errorf("a host returned a result for item %d of %d", index, len(results))
+			return false
+		}
+		results[index] = result
+		return true
+	}, fail)
+
+	slices.SortFunc(failures, func(a, b *PieceError) int { return a.Index - b.Index })
+	all := []error{err, strayErr}
+	for _, failed := range failures {
+		all = append(all, failed)
+	}
+	return results, errors.Join(all...)
+}
+
+// batches encodes items as they are asked for. No host gets more than a small part of a long list.
+func batches[W work.Task[R], R any](kind *guest.Kind[W, R], items []W, fail func(*PieceError) bool) iter.Seq[[]byte] {
+	const fewest, largest = 32, 1 << 15
+	size := min(len(items)/fewest+1, largest)
+	return func(yield func([]byte) bool) {
+		for first := 0; first < len(items); {
+			batch, n, err := kind.Batch(items, first, size)
+			if err != nil {
+				n = 1
+				fail(unsendable(items[first], first, err))
+			} else if !yield(batch) {
+				return
+			}
+			first += n
+		}
+	}
+}
+
+func submitRoot[W work.Task[R], R any](root W, mode guest.Mode) (*guest.Kind[W, R], submission, error) {
+	kind, err := guest.Lookup[W]()
+	if err != nil {
+		return nil, submission{}, err
+	}
+	batch, _, err := kind.Batch([]W{root}, 0, 1)
+	if err != nil {
+		return nil, submission{}, unsendable(root, -1, err)
+	}
+	return kind, submission{job: kind.Job(mode), roots: slices.Values([][]byte{batch})}, nil
+}
+
+func (c *Client) submit(ctx context.Context, s submission, opts []Option) (*ending, error) {
+	s.steal = c.steal
+	for _, apply := range opts {
+		apply(&s)
+	}
+	if err := errors.Join(s.steal.check(), context.Cause(ctx)); err != nil {
+		return nil, err
+	}
+	return c.network.run(ctx, s)
+}
+
+// stream runs a job whose results come one by one, until a callback returns false.
+func stream[W work.Task[R], R any](ctx context.Context, c *Client, kind *guest.Kind[W, R], s submission, opts []Option,
+	result func(index int, result R) bool, fail func(*PieceError) bool,
+) error {
+	var decodeErr error
+	s.deliver = func(outputs, failures []byte) bool {
+		for len(outputs) > 0 && ctx.Err() == nil {
+			var index int
+			var value R
+			if index, value, outputs, decodeErr = kind.Output(outputs, s.job.Mode); decodeErr != nil || !result(index, value) {
+				return false
+			}
+		}
+		for len(failures) > 0 && ctx.Err() == nil {
+			var failure lease.Failure
+			if failure, failures, decodeErr = frame.Next[lease.Failure](failures); decodeErr != nil || !fail(pieceError(failure)) {
+				return false
+			}
+		}
+		return true
+	}
+	switch end, err := c.submit(ctx, s, opts); {
+	case err != nil:
+		return err
+	case end != nil && end.fatal != nil:
+		return jobError(end.fatal)
+	}
+	return undecodable(decodeErr)
+}
+
+func undecodable(err error) error {
+	if err != nil {
+		return fmt.Errorf("a result can't be decoded: %w", err)
+	}
+	return nil
+}
+
+func pieceError(f lease.Failure) *PieceError {
+	return &PieceError{Piece: f.Piece, Index: f.Index, Host: f.Host, Cause: f.Cause, Stderr: f.Stderr}
+}
+
+func unsendable[W any](piece W, index int, err error) *PieceError {
+	return &PieceError{Piece: guest.Describe(piece), Index: index, Cause: "it can't be sent: " + err.Error()}
+}
+
+// jobError is never a *PieceError, which would tell Each's caller that the job goes on.
+func jobError(f *lease.Failure) error {
+	text := "the job failed"
+	if f.Host != "" {
+		text += " on host " + f.Host
+	}
+	if f.Piece != "" {
+		text += " at piece " + f.Piece
+	}
+	return errors.New(plain.Text(strings.TrimSpace(text + ": " + f.Cause + "\n" + f.Stderr)))
+}

@@ -1,0 +1,96 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/javelin/javelin/internal/plain"
+)
+
+// Main handles flags, signals and the exit status. In a slot it serves pieces
+// instead of calling run.
+//
+// It parses the standard flag set, to which it adds -invite, -slots, -steal and
+// -web. It returns if run succeeds. Otherwise it prints the error and exits with
+// status 1, or 130 after an interrupt.
+func Main(run func(ctx context.Context, c *Client) error) {
+	Serve()
+	config, err := parseFlags(flag.CommandLine, os.Args[1:])
+	if err != nil {
+		exit(2, err)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second interrupt ends the program at once
+	err = runClient(ctx, config, run)
+	interrupted := ctx.Err() != nil
+	stop()
+	switch {
+	case err == nil:
+	case interrupted:
+		exit(130, errors.New("interrupted; the job was cancelled"))
+	default:
+		exit(1, err)
+	}
+}
+
+func runClient(ctx context.Context, config Config, run func(context.Context, *Client) error) (err error) {
+	c, err := Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closeErr := c.Close(); err == nil {
+			err = closeErr
+		}
+	}()
+	return run(ctx, c)
+}
+
+// ownFlag marks Main's flags, which stay with the client.
+type ownFlag struct{ flag.Value }
+
+func parseFlags(set *flag.FlagSet, args []string) (config Config, err error) {
+	var own flag.FlagSet
+	own.StringVar(&config.Invite, "invite", "", "a client's `invite` to a network (default $JAVELIN_INVITE, or run on this machine)")
+	own.IntVar(&config.Slots, "slots", 0, "the `number` of slots when running on this machine (default one for each core)")
+	own.StringVar((*string)(&config.Steal), "steal", "", "the stealing `policy`: deterministic or probabilistic (default probabilistic)")
+	own.StringVar(&config.Web, "web", "", "serve /metrics at this `address`")
+	for _, reserved := range []string{"invite", "job", "slots", "steal", "web"} {
+		if set.Lookup(reserved) != nil {
+			return config, fmt.Errorf("the flag -%s is Javelin's own; give the program's flag another name", reserved)
+		}
+	}
+	own.VisitAll(func(f *flag.Flag) {
+		set.Var(ownFlag{f.Value}, f.Name, f.Usage)
+		set.Lookup(f.Name).DefValue = ""
+	})
+	if err := set.Parse(args); err != nil {
+		return config, err
+	}
+	return config, config.Steal.check()
+}
+
+// String is empty so that neither a usage message nor the program can print the invite.
+func (ownFlag) String() string { return "" }
+
+func exit(status int, err error) {
+	const mostLines = 40
+	lines := strings.Split(err.Error(), "\n")
+	if more := len(lines) - mostLines; more > 0 {
+		lines = append(lines[:mostLines], fmt.Sprintf("… and %d more lines", more))
+	}
+	if failed, ok := errors.AsType[*PieceError](err); ok && failed.Stderr != "" {
+		lines = append(lines, "The slot's last output:", strings.TrimRight(failed.Stderr, "\n"))
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s\n", programName(), plain.Text(strings.Join(lines, "\n")))
+	os.Exit(status)
+}
+
+func programName() string { return strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") }

@@ -1,0 +1,16 @@
+//go:build javelin_guest
+
+package client
+
+import (
+	"context"
+	"errors"
+
+	"github.com/javelin/javelin/internal/guest"
+)
+
+func serveIfSlot() { guest.Main() }
+
+func connect(context.Context, Config) (network, error) {
+	return nil, errors.New("a slot can't be a client")
+}

@@ -1,0 +1,92 @@
+// Javelin runs the parts of a volunteer-computing network. See `javelin help`.
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/plain"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use:   "javelin",
+		Short: "Run Go programs on a network of volunteers' machines",
+		Example: `  javelin up                   start a network on this machine
+  javelin invite host          print an invite for volunteers
+  javelin host --invite WORD   lend this machine to a network`,
+		SilenceUsage: true, SilenceErrors: true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), hostCommand(), statusCommand(), buildCommand())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+	if err := root.ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "javelin:", plain.Text(identity.HideInvites(err.Error())))
+		os.Exit(1)
+	}
+}
+
+// dirFlag adds --dir, which defaults to a folder among the user's settings.
+func dirFlag(cmd *cobra.Command, dir *string, name, usage string) {
+	cmd.Flags().StringVar(dir, "dir", defaultDir(name), usage)
+}
+
+func defaultDir(name string) string {
+	config, _ := os.UserConfigDir() // without one, the folder is below the current one
+	return filepath.Join(config, "javelin", name)
+}
+
+// inviteFlag adds --invite. The environment is not its default, which help would print.
+func inviteFlag(cmd *cobra.Command, usage string) func() string {
+	word := cmd.Flags().String("invite", "", usage+" (default $JAVELIN_INVITE)")
+	return func() string { return cmp.Or(*word, strings.TrimSpace(os.Getenv("JAVELIN_INVITE"))) }
+}
+
+// role is a part of the network that runs until it is stopped.
+type role func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) error
+
+// serve makes cmd run a role, with logs and metrics.
+func serve(cmd *cobra.Command, run role) *cobra.Command {
+	web := cmd.Flags().String("web", "", "serve Prometheus metrics at /metrics on this `address`")
+	verbose := cmd.Flags().BoolP("verbose", "v", false, "also log each job")
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		options := &slog.HandlerOptions{}
+		if *verbose {
+			options.Level = slog.LevelDebug
+		}
+		log, registry := slog.New(slog.NewTextHandler(os.Stderr, options)), metrics.New()
+		group, ctx := errgroup.WithContext(cmd.Context())
+		if *web != "" {
+			page, err := registry.Listen(ctx, *web)
+			if err != nil {
+				return err
+			}
+			log.Info("serving metrics", "url", page.URL())
+			group.Go(func() error { return page.Run(ctx) })
+		}
+		group.Go(func() error { return run(ctx, log, registry) })
+		if err := group.Wait(); cmd.Context().Err() == nil {
+			return err
+		}
+		return nil
+	}
+	return cmd
+}

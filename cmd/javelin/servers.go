@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/javelin/javelin/broker"
+	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/server"
+)
+
+func upCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "up", Short: "Run a name service and a broker together, on one port"}
+	return serverCommand(cmd, server.Config{BNS: true, Broker: brokerFlags(cmd)}, nil)
+}
+
+func bnsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "bns", Short: "Run the Broker Name Service, which holds the network's identity"}
+	return serverCommand(cmd, server.Config{BNS: true}, nil)
+}
+
+func brokerCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "broker", Short: "Run a broker, which connects hosts and clients"}
+	return serverCommand(cmd, server.Config{Broker: brokerFlags(cmd)}, inviteFlag(cmd, "a broker's invite, needed on the first start"))
+}
+
+func brokerFlags(cmd *cobra.Command) *broker.Config {
+	var config broker.Config
+	cmd.Flags().IntVar(&config.MaxHosts, "max-hosts", 5000, "the most hosts to admit")
+	cmd.Flags().DurationVar(&config.Timeout, "heartbeat-timeout", 10*time.Second, "the silence after which a host or client counts as lost")
+	cmd.Flags().DurationVar(&config.Grace, "client-grace", 10*time.Minute, "how long a job waits for a lost client")
+	return &config
+}
+
+func checkBroker(config *broker.Config) error {
+	switch {
+	case config == nil:
+	case config.MaxHosts < 1:
+		return errors.New("--max-hosts must be at least 1")
+	case config.Timeout < time.Second:
+		return errors.New("--heartbeat-timeout must be at least 1s")
+	case config.Grace < time.Second:
+		return errors.New("--client-grace must be at least 1s")
+	}
+	return nil
+}
+
+func serverCommand(cmd *cobra.Command, config server.Config, invite func() string) *cobra.Command {
+	name, port := "bns", ":7400"
+	if !config.BNS {
+		name, port = "broker", ":7410"
+	}
+	dirFlag(cmd, &config.Dir, name, "the `folder` for this server's identity and files")
+	cmd.Flags().StringVar(&config.Listen, "listen", port, "the `address` to listen on")
+	cmd.Flags().StringVar(&config.Advertise, "advertise", "", "the `address` at which members reach this server (default: guessed)")
+	return serve(cmd, func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) error {
+		if err := checkBroker(config.Broker); err != nil {
+			return err
+		}
+		if invite != nil {
+			config.Broker.Invite = invite()
+		}
+		config.Log, config.Metrics = log, registry
+		config.Ready = func(ready server.Ready) {
+			if config.BNS {
+				log.Info("name service ready", "address", ready.Address)
+			}
+			if ready.Created {
+				fmt.Print(nextSteps(config, ready.Address))
+			}
+		}
+		return server.Run(ctx, config)
+	})
+}

@@ -1,0 +1,125 @@
+package guestbuild
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+)
+
+// unusedFor is how long a linked guest is kept, so that `go build` can skip the linker.
+const unusedFor = 7 * 24 * time.Hour
+
+// Builder builds one version of a source for several platforms. One goroutine uses it at a time.
+type Builder struct {
+	Source
+	packages []goPackage
+	stamp    string
+}
+
+// Build returns the guest for a platform. It refuses if the source has changed since its first.
+func (b *Builder) Build(ctx context.Context, platform string) ([]byte, error) {
+	if _, err := findGo(); err != nil {
+		return nil, err
+	}
+	var inspection errgroup.Group
+	first := b.packages == nil
+	if first {
+		inspection.Go(func() error { return b.inspect(ctx, platform) })
+	}
+	program, err := b.link(ctx, platform)
+	// A need for cgo explains a failed build better than the compiler does.
+	if inspectErr := inspection.Wait(); errors.Is(inspectErr, errCgo) || err == nil && inspectErr != nil {
+		return nil, inspectErr
+	}
+	if !first && ctx.Err() == nil && stamp(b.packages) != b.stamp {
+		return nil, errors.New("the source changed after this program started, and one job never mixes two versions; run the program again")
+	}
+	return program, err
+}
+
+func (b *Builder) link(ctx context.Context, platform string) ([]byte, error) {
+	path, unlock, err := b.output(ctx, platform)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if _, err := b.guestGo(ctx, platform, "0", "build", "-o", path, "-ldflags=-s -w "+b.LDFlags); err != nil {
+		return nil, fmt.Errorf("the program doesn't compile for the hosts' platform %s:\n%w\n"+
+			"Mend that, or move code that only the client needs to a file that starts with //go:build !%s", platform, err, Tag)
+	}
+	return os.ReadFile(path)
+}
+
+// output returns a locked path that is the same for each build of this source.
+func (b *Builder) output(ctx context.Context, platform string) (path string, unlock func(), err error) {
+	cache, err := os.UserCacheDir()
+	dir := filepath.Join(cache, "javelin", "builds")
+	if err != nil || os.MkdirAll(dir, 0o700) != nil {
+		dir, err = os.MkdirTemp("", "javelin-build-")
+		return filepath.Join(dir, "guest"), func() { _ = os.RemoveAll(dir) }, err
+	}
+	prune(dir)
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", b.Dir, b.Targets, platform))
+	path = filepath.Join(dir, fmt.Sprintf("%x", key[:12]))
+	lock := flock.New(path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return "", nil, err
+	}
+	return path, func() { _ = lock.Close() }, nil
+}
+
+// prune relies on `go build` touching an output that is up to date.
+func prune(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && filepath.Ext(e.Name()) == "" && time.Since(info.ModTime()) > unusedFor {
+			_ = os.Remove(filepath.Join(dir, e.Name()))
+			_ = os.Remove(filepath.Join(dir, e.Name()+".lock"))
+		}
+	}
+}
+
+func (s Source) guestGo(ctx context.Context, platform, cgo string, args ...string) ([]byte, error) {
+	goos, goarch, _ := strings.Cut(platform, "/")
+	// The oldest instruction sets, since volunteers' processors vary.
+	env := []string{"GOOS=" + goos, "GOARCH=" + goarch, "CGO_ENABLED=" + cgo, "GOAMD64=v1", "GOARM64=v8.0"}
+	tags := strings.TrimPrefix(s.Tags+","+Tag, ",")
+	return s.runGo(ctx, env, append(args, "-tags="+tags, "-buildvcs=false", "-race=false")...)
+}
+
+func (s Source) runGo(ctx context.Context, env []string, args ...string) ([]byte, error) {
+	tool, err := findGo()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, tool, slices.Concat(args, s.Flags, s.Targets)...)
+	cmd.Dir, cmd.WaitDelay = s.Dir, 100*time.Millisecond
+	// A killed go command leaves its work folder behind, so that folder is ours.
+	scratch, err := os.MkdirTemp("", "javelin-go-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	cmd.Env = slices.Concat(cmd.Environ(), env, []string{"GOTMPDIR=" + scratch})
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err != nil && stderr.Len() > 0:
+		return nil, errors.New(strings.TrimSpace(stderr.String()))
+	}
+	return out, err
+}

@@ -1,0 +1,103 @@
+package guestbuild
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const clientPackage = "github.com/javelin/javelin/client"
+
+// goPackage is part of what `go list` says of a package.
+type goPackage struct {
+	ImportPath, Name, Dir                                  string
+	Standard                                               bool
+	GoFiles, CgoFiles, IgnoredGoFiles, EmbedFiles, Imports []string
+}
+
+var errCgo = errors.New("the program needs cgo, and hosts run only pure Go")
+
+// list returns the program's packages outside the standard library, each after its imports.
+func (s Source) list(ctx context.Context, platform, cgo string) ([]goPackage, error) {
+	out, err := s.guestGo(ctx, platform, cgo, "list", "-e", "-deps",
+		"-json=ImportPath,Name,Dir,Standard,GoFiles,CgoFiles,IgnoredGoFiles,EmbedFiles,Imports")
+	var packages []goPackage
+	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil && decoder.More(); {
+		var p goPackage
+		if err = decoder.Decode(&p); !p.Standard {
+			packages = append(packages, p)
+		}
+	}
+	return packages, err
+}
+
+// inspect notes the source's version, and refuses a program that can't be a guest.
+func (b *Builder) inspect(ctx context.Context, platform string) error {
+	packages, err := b.list(ctx, platform, "1")
+	if err != nil {
+		return err
+	}
+	b.packages, b.stamp = packages, stamp(packages)
+	if slices.ContainsFunc(packages, func(p goPackage) bool { return len(p.CgoFiles) > 0 }) {
+		return b.checkCgo(ctx, platform)
+	}
+	if find(packages, clientPackage) == nil || packages[len(packages)-1].Name != "main" {
+		return fmt.Errorf("%s is not a client program: a main package that calls client.Main", strings.Join(b.Targets, " "))
+	}
+	return nil
+}
+
+func find(packages []goPackage, path string) *goPackage {
+	if i := slices.IndexFunc(packages, func(p goPackage) bool { return p.ImportPath == path }); i >= 0 {
+		return &packages[i]
+	}
+	return nil
+}
+
+// checkCgo accepts a package that uses cgo only if it has other files for a build without.
+func (b *Builder) checkCgo(ctx context.Context, platform string) error {
+	pure, err := b.list(ctx, platform, "0")
+	if err != nil {
+		return err
+	}
+	for _, p := range b.packages {
+		without := find(pure, p.ImportPath)
+		if len(p.CgoFiles) == 0 || without == nil && p.Name != "main" {
+			continue
+		}
+		if without == nil || !slices.ContainsFunc(without.GoFiles, func(f string) bool { return !slices.Contains(p.GoFiles, f) }) {
+			return fmt.Errorf("%w: %s → C (in %s); use a pure Go package, or keep that import in a file that starts with //go:build !%s",
+				errCgo, importChain(b.packages, p.ImportPath), p.CgoFiles[0], Tag)
+		}
+	}
+	return nil
+}
+
+func importChain(packages []goPackage, to string) string {
+	chain := to
+	for _, p := range packages {
+		if slices.Contains(p.Imports, to) {
+			to, chain = p.ImportPath, p.ImportPath+" → "+chain
+		}
+	}
+	return chain
+}
+
+// stamp changes when any of the packages' files does.
+func stamp(packages []goPackage) string {
+	var s strings.Builder
+	for _, p := range packages {
+		for _, name := range slices.Concat(p.GoFiles, p.IgnoredGoFiles, p.EmbedFiles) {
+			if info, err := os.Stat(filepath.Join(p.Dir, name)); err == nil {
+				fmt.Fprintln(&s, name, info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	return s.String()
+}

@@ -1,0 +1,97 @@
+package progress
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// recent is the span over which rates are taken.
+const recent = 10 * time.Second
+
+// Sample is a job's progress at some time since its start.
+type Sample struct {
+	At     time.Duration
+	Leaves uint64
+	Share  float64
+	Hosts  int
+}
+
+// Meter turns one job's samples into a status line.
+type Meter struct {
+	// Total is the number of leaves, if that is known.
+	Total   int
+	start   Sample // the last before any work was seen
+	samples []Sample
+}
+
+// Line takes in a sample.
+func (m *Meter) Line(now Sample) string {
+	if now.Leaves == 0 {
+		m.start, m.samples = now, nil
+	}
+	for m.samples = append(m.samples, now); len(m.samples) > 2 && now.At-m.samples[1].At >= recent; {
+		m.samples = m.samples[1:]
+	}
+	line := Count(now.Leaves, "piece")
+	if m.Total > 0 {
+		line = Number(now.Leaves) + " of " + Count(uint64(m.Total), "piece")
+	}
+	line += " done"
+	if then := m.samples[0]; now.Leaves > 0 && now.At > then.At {
+		line += ", " + rate(float64(now.Leaves-then.Leaves)/(now.At-then.At).Seconds())
+	}
+	line += ", " + Count(uint64(now.Hosts), "host")
+	if left, ok := m.timeLeft(now); ok {
+		line += ", about " + left.String() + " left"
+	}
+	return line
+}
+
+// timeLeft extends the job's pace so far, if its latest pace bears that out. In
+// an unbalanced tree the share that is done says nothing, and the two disagree.
+func (m *Meter) timeLeft(now Sample) (time.Duration, bool) {
+	elapsed := now.At - m.start.At
+	if elapsed < time.Second || !(now.Share > 0 && now.Share < 1) {
+		return 0, false
+	}
+	overall := now.Share / elapsed.Seconds()
+	if then := m.samples[len(m.samples)/2]; m.Total == 0 && now.Leaves > then.Leaves {
+		if latest := (now.Share - then.Share) / (now.At - then.At).Seconds(); latest < overall/3 || latest > overall*3 {
+			return 0, false
+		}
+	}
+	const year = 365 * 24 * 3600
+	seconds := (1 - now.Share) / overall
+	left := time.Duration(min(seconds, year)+1) * time.Second
+	if left > 10*time.Minute {
+		left = left.Round(time.Minute)
+	}
+	return left, seconds < year
+}
+
+func rate(perSecond float64) string {
+	switch {
+	case perSecond >= 1e6:
+		return fmt.Sprintf("%.1f million/s", perSecond/1e6)
+	case perSecond >= 10:
+		return Number(uint64(perSecond)) + "/s"
+	}
+	return fmt.Sprintf("%.2g/s", perSecond)
+}
+
+// Number groups digits in threes.
+func Number(n uint64) string {
+	if n < 1000 {
+		return strconv.FormatUint(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
+}
+
+// Count puts a number before a noun whose plural ends in s.
+func Count(n uint64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Number(n) + " " + noun + "s"
+}
