@@ -74,7 +74,8 @@ func (h *Host) staff(j *job, now time.Duration) {
 	if surplus := len(own) - j.allot.Slots; surplus > 0 || leaving > 0 {
 		h.dismiss(j, own, surplus, now)
 	}
-	for n := len(own); n < j.allot.Slots && h.recruit(j); n++ {
+	for missing := j.allot.Slots - len(own); missing > 0 && h.recruit(j); {
+		missing--
 	}
 }
 

@@ -45,9 +45,11 @@ func (t *todoList) group(i int, deep bool) (from, to int) {
 	if deep {
 		return 0, t.len()
 	}
-	for from = i; from > 0 && t.frames[from-1] == t.frames[i]; from-- {
+	for from, to = i, i; to < t.len() && t.frames[to] == t.frames[i]; {
+		to++
 	}
-	for to = i; to < t.len() && t.frames[to] == t.frames[i]; to++ {
+	for from > 0 && t.frames[from-1] == t.frames[i] {
+		from--
 	}
 	return from, to
 }

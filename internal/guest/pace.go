@@ -6,7 +6,7 @@ const (
 	// longStep is the length of a step that is worth a report of its own.
 	longStep = 20 * time.Millisecond
 	// firstCareful is how many leaves of a job are taken to be long until measured.
-	firstCareful = 4
+	firstCareful = 16
 	maxCareful   = 1000
 
 	// The clock is read about this often.

@@ -33,7 +33,7 @@ func (t test) orLess() test {
 
 func allow(call uint32, tests ...test) rule { return rule{call, tests} }
 
-// allowList is what the Go runtime needs to compute. All else fails with EPERM.
+// allowList is what the Go runtime needs to compute. All else fails.
 func allowList(pid uint32, memory int64, key uintptr) []rule {
 	const (
 		thread    = unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_SIGHAND | unix.CLONE_SYSVSEM | unix.CLONE_THREAD
@@ -90,5 +90,10 @@ func assemble(rules []rule) []unix.SockFilter {
 		}
 		program = append(program, unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW})
 	}
-	return append(program, unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)})
+	// A refused mapping reads as a lack of memory, which the Go runtime reports as that.
+	return append(program,
+		unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offsetCall},
+		unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_MMAP, Jf: 1},
+		unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOMEM)},
+		unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)})
 }

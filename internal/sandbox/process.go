@@ -32,9 +32,9 @@ type Process struct {
 	ending  error // why; set before exited closes
 }
 
-// Start runs a guest until ctx ends. What it prints goes to print, in whole
+// Start runs a guest until ctx ends. What it prints goes to show, in whole
 // lines where it has them, and always before the call that follows.
-func Start(ctx context.Context, spec Spec, print func(text []byte)) (*Process, error) {
+func Start(ctx context.Context, spec Spec, show func(text []byte)) (*Process, error) {
 	p := &Process{spec: spec, exited: make(chan struct{})}
 	ctx, p.kill = context.WithCancelCause(ctx)
 	// The child reads the first two pipes and writes the others.
@@ -46,7 +46,7 @@ func Start(ctx context.Context, spec Spec, print func(text []byte)) (*Process, e
 	ours[3], theirs[3], errs[3] = os.Pipe()
 	defer closeAll(theirs[:])
 	p.files, p.replies, p.calls = ours[:], ours[1], bufio.NewReaderSize(ours[2], 64<<10)
-	p.output = &output{pipe: ours[3], print: print}
+	p.output = &output{pipe: ours[3], print: show}
 
 	err := errors.Join(errs[:]...)
 	var cmd *exec.Cmd
@@ -145,6 +145,9 @@ func (p *Process) Close(talkErr error) Ending {
 		e.Cause, e.HostsFault = firstLine(stderr), true
 	case errors.Is(p.ending, errMemory) || strings.Contains(crash, "out of memory") || strings.Contains(crash, "cannot allocate memory"):
 		e.Cause = fmt.Sprintf("out of memory, with a limit of %s; use smaller pieces, or hosts with a larger --slot-memory", limit.MiB(p.spec.Memory))
+	case strings.HasPrefix(crash, "SIGSEGV"):
+		// The Go runtime doesn't check all of its own allocations. A program's nil pointer would be a panic.
+		e.Cause = fmt.Sprintf("a fault in the Go runtime, most likely from running out of memory, with a limit of %s", limit.MiB(p.spec.Memory))
 	case crash != "":
 		e.Cause = firstLine(crash)
 	}

@@ -39,7 +39,7 @@ func (p Span) Split(ctx context.Context) ([]Span, error) {
 	}
 	n := min(size, 2+w.rand.IntN(w.Tree.Width-1))
 	parts := make([]Span, n)
-	big := w.rand.IntN(n)
+	big, lo := w.rand.IntN(n), p.Lo
 	for i := range parts {
 		length := size*(i+1)/n - size*i/n
 		if w.Tree.Lopsided && i == big {
@@ -47,8 +47,8 @@ func (p Span) Split(ctx context.Context) ([]Span, error) {
 		} else if w.Tree.Lopsided {
 			length = 1
 		}
-		parts[i] = Span{p.Lo, p.Lo + length}
-		p.Lo += length
+		parts[i] = Span{lo, lo + length}
+		lo += length
 	}
 	return parts, nil
 }

@@ -1,0 +1,33 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/javelin/javelin/internal/testnet"
+)
+
+// firstGoBlock returns the first Go code in a page.
+func firstGoBlock(t *testing.T, page string) string {
+	t.Helper()
+	_, rest, _ := strings.Cut(testnet.ReadFile(t, page), "```go\n")
+	code, _, _ := strings.Cut(rest, "```")
+	return code
+}
+
+func TestTheREADMEsProgramAndTheGuidesTest(t *testing.T) {
+	t.Parallel()
+	module := testnet.Module(t, map[string]string{
+		"main.go":      firstGoBlock(t, "README.md"),
+		"main_test.go": "package main\nimport (\"testing\"; \"github.com/javelin/javelin/work/worktest\")\n" + firstGoBlock(t, "docs/researcher.md"),
+	})
+	want(t, goRun(t, module, ".").Output(), "78498")
+	test := exec.Command("go", "test", "-vet=off", "-v")
+	test.Dir = module
+	if out := testnet.Start(t, test).Output(); !strings.Contains(out, "PASS: TestPrimes") {
+		t.Error(out)
+	}
+}

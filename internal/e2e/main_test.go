@@ -1,0 +1,73 @@
+//go:build unix
+
+// Package e2e tests Javelin as its users run it: real programs in real processes.
+package e2e
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/javelin/javelin/internal/sandbox"
+	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+func TestMain(m *testing.M) { testnet.Main(m) }
+
+const probeSource = "./internal/e2e/testdata/probe"
+
+// probe is a built client, so that a run costs no compiling.
+func probe(t *testing.T) string {
+	t.Helper()
+	return testnet.BuiltClient(t, probeSource)
+}
+
+// embedded runs the probe with no invite.
+func embedded(t *testing.T, args string) *testnet.Process {
+	t.Helper()
+	return testnet.Start(t, exec.Command(probe(t), strings.Fields("-slots 2 "+args)...))
+}
+
+func submit(t *testing.T, n *testnet.Network, args string) *testnet.Process {
+	t.Helper()
+	return testnet.Start(t, exec.Command(probe(t), strings.Fields("-invite "+n.Invite("client")+" "+args)...))
+}
+
+func want(t *testing.T, got, expected string) {
+	t.Helper()
+	if got != expected {
+		t.Fatalf("got %q, want %q", got, expected)
+	}
+}
+
+func busy(name string) func(wire.Status) bool {
+	return func(s wire.Status) bool {
+		return slices.ContainsFunc(s.Hosts, func(h wire.HostStatus) bool { return strings.HasPrefix(h.Name, name+"-") && h.Busy > 0 })
+	}
+}
+
+func noJobs(s wire.Status) bool { return len(s.Jobs) == 0 }
+
+// freezeMidway stops a host at a moment when it holds a piece of a job that is under way.
+func freezeMidway(t *testing.T, n *testnet.Network, host *testnet.Process, name string) {
+	t.Helper()
+	testnet.Until(t, "work on "+name, func() bool {
+		n.Await("progress", func(s wire.Status) bool { return busy(name)(s) && s.Jobs[0].Leaves > 0 })
+		host.Signal(syscall.SIGSTOP)
+		if busy(name)(n.Status()) {
+			return true
+		}
+		host.Signal(syscall.SIGCONT)
+		return false
+	})
+}
+
+func needNative(t *testing.T) {
+	t.Helper()
+	if _, _, err := sandbox.Choose(t.Context(), sandbox.Native); err != nil {
+		testnet.Skip(t, err.Error())
+	}
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var kept [][]byte
+
+func number() int {
+	n, _ := strconv.Atoi(*arg)
+	return n
+}
+
+// perform does the act. An attempt on the sandbox notes "done" or "denied".
+func perform(s Span) (r Result, err error) {
+	switch *act {
+	case "error":
+		fmt.Println("about to fail")
+		return r, errors.New("no luck")
+	case "panic":
+		panic("out of cheese")
+	case "exit":
+		fmt.Println("about to exit")
+		os.Exit(3)
+	case "big":
+		r.Pad = make([]byte, number())
+	case "print":
+		fmt.Printf("leaf %d%s\n", s.Lo, *arg)
+	case "flood":
+		fmt.Print(strings.Repeat(strings.Repeat("x", 99)+"\n", number()/100))
+	case "nap":
+		fmt.Println("napping")
+		time.Sleep(time.Duration(number()) * time.Millisecond)
+	case "spin":
+		fmt.Println("spinning")
+		for until := time.Now().Add(time.Duration(number()) * time.Millisecond); number() == 0 || time.Now().Before(until); {
+			for forever, i := number() == 0, 0; forever || i < 1e8; {
+				i++
+			}
+		}
+	case "flags":
+		r.Note = fmt.Sprint(words, flag.Lookup("invite"), *arg)
+	case "allocate":
+		for _, size := range strings.Split(*arg, ",") {
+			mib, _ := strconv.Atoi(size)
+			kept = append(kept, make([]byte, mib<<20))
+			for i := 0; i < mib<<20; i += 4096 {
+				kept[len(kept)-1][i] = 1
+			}
+		}
+		time.Sleep(500 * time.Millisecond)
+		r.Note = "done"
+	default:
+		r.Note = attempt()
+	}
+	return r, nil
+}
+
+func attempt() string {
+	var err error
+	switch *act {
+	case "read":
+		_, err = os.ReadFile(*arg)
+	case "stat":
+		_, err = os.Stat(*arg)
+	case "write":
+		err = os.WriteFile(*arg+".new", nil, 0o600)
+	case "dial":
+		_, err = net.DialTimeout("tcp", *arg, 5*time.Second)
+	case "start":
+		_, err = os.StartProcess("/bin/true", []string{"true"}, &os.ProcAttr{})
+	case "environment":
+		if len(os.Environ()) == 0 {
+			err = errors.New("empty")
+		}
+	default:
+		var known bool
+		if known, err = attemptSyscall(); !known {
+			return ""
+		}
+	}
+	if err != nil {
+		return "denied"
+	}
+	return "done"
+}

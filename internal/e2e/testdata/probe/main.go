@@ -1,0 +1,174 @@
+// Probe is a client whose pieces misbehave on request. Its job is the leaves 0
+// to n-1, and it prints their count once it has checked that each came once.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/javelin/javelin/client"
+	"github.com/javelin/javelin/work"
+)
+
+var (
+	mode   = flag.String("mode", "run", "run, each, map, or one of the special modes in main")
+	n      = flag.Int("n", 8, "leaves")
+	jobs   = flag.Int("jobs", 1, "jobs in turn")
+	sleep  = flag.Duration("sleep", 0, "in each leaf")
+	pad    = flag.Int("pad", 0, "bytes in each result")
+	act    = flag.String("act", "", "what a piece does")
+	arg    = flag.String("arg", "", "the act's argument")
+	at     = flag.Int("at", -1, "the leaf that acts; all do by default")
+	method = flag.String("in", "Do", "the method that acts")
+	words  []string
+)
+
+type Span struct {
+	Lo, Hi int
+	Load   []byte
+}
+
+type Result struct {
+	Leaves, Sum int
+	Note        string
+	Pad         []byte
+}
+
+func (s Span) acts(in string, size int) bool {
+	return *method == in && s.Hi-s.Lo == size && (*at < 0 || s.Lo == *at)
+}
+
+func (s Span) Split(context.Context) ([]Span, error) {
+	if s.acts("Split", 2) {
+		if _, err := perform(s); err != nil {
+			return nil, err
+		}
+	}
+	if s.Hi-s.Lo == 1 {
+		return nil, nil
+	}
+	mid := (s.Lo + s.Hi) / 2
+	parts := []Span{{Lo: s.Lo, Hi: mid}, {Lo: mid, Hi: s.Hi}}
+	if *act == "heavy" && s.acts("Split", 2) {
+		parts[1].Load = make([]byte, 17<<20)
+	}
+	return parts, nil
+}
+
+func (s Span) Do(context.Context) (r Result, err error) {
+	if s.acts("Do", 1) {
+		r, err = perform(s)
+	}
+	time.Sleep(*sleep)
+	r.Leaves, r.Sum, r.Pad = 1, s.Lo, append(r.Pad, make([]byte, *pad)...)
+	return r, err
+}
+
+func (s Span) Join(_ context.Context, p []Result) (r Result, err error) {
+	if s.acts("Join", 2) {
+		_, err = perform(s)
+	}
+	return Result{Leaves: p[0].Leaves + p[1].Leaves, Sum: p[0].Sum + p[1].Sum, Note: p[0].Note + p[1].Note}, err
+}
+
+type Unregistered struct{}
+
+func (Unregistered) Do(context.Context) (int, error) { return 0, nil }
+
+type Secretive struct{ Shown, hidden int }
+
+func (s Secretive) Do(context.Context) (int, error) { return s.hidden, nil }
+
+func init() { fmt.Fprint(os.Stderr, map[bool]string{true: "a slot's init\n"}[len(os.Environ()) == 0]) }
+
+func main() {
+	flag.Func("word", "may be repeated", func(w string) error { words = append(words, w); return nil })
+	work.Register[Span]()
+	work.Register[Secretive]()
+	client.Main(func(ctx context.Context, c *client.Client) (err error) {
+		switch *mode {
+		case "unconfined":
+			r, err := perform(Span{})
+			fmt.Println(r.Note)
+			return err
+		case "unregistered":
+			_, err = client.Map(ctx, c, []Unregistered{{}})
+		case "unexported":
+			_, err = client.Map(ctx, c, []Secretive{{}})
+		case "break":
+			for _, err = range client.Each(ctx, c, Span{Hi: *n}) {
+				break
+			}
+			fmt.Fprintln(os.Stderr, "left the loop")
+			<-ctx.Done()
+		case "together":
+			errs := make(chan error)
+			for range *jobs {
+				go func() { errs <- job(ctx, c) }()
+			}
+			for range *jobs {
+				err = errors.Join(err, <-errs)
+			}
+		default:
+			for i := 0; i < *jobs && err == nil; i++ {
+				err = job(ctx, c)
+			}
+		}
+		return err
+	})
+}
+
+func job(ctx context.Context, c *client.Client) error {
+	results, err := collect(ctx, c)
+	var all Result
+	for _, r := range results {
+		all = Result{Leaves: all.Leaves + r.Leaves, Sum: all.Sum + r.Sum, Note: all.Note + r.Note}
+	}
+	if err == nil && all.Sum != *n*(*n-1)/2 {
+		return fmt.Errorf("the wrong leaves came back: %+v", all)
+	}
+	fmt.Println(strings.TrimSpace(fmt.Sprint(all.Leaves, " ", all.Note)))
+	return err
+}
+
+func collect(ctx context.Context, c *client.Client) (results []Result, err error) {
+	switch *mode {
+	case "each", "stall":
+		seen := map[int]bool{}
+		for r, failed := range client.Each(ctx, c, Span{Hi: *n}) {
+			if *mode == "stall" && len(seen) == 0 {
+				fmt.Fprintln(os.Stderr, "stalled")
+				_, _ = fmt.Scanln()
+			}
+			if err = errors.Join(err, failed); failed == nil && seen[r.Sum] {
+				return nil, fmt.Errorf("leaf %d came twice", r.Sum)
+			} else if failed == nil {
+				r.Pad, seen[r.Sum] = nil, true
+				results = append(results, r)
+			}
+		}
+		return results, err
+	case "map":
+		items := make([]Span, *n)
+		for i := range items {
+			items[i] = Span{Lo: i, Hi: i + 1}
+			if *act == "heavy" && (i == *at || *at < 0) {
+				items[i].Load = make([]byte, number())
+			}
+		}
+		results, err = client.Map(ctx, c, items)
+		for i, r := range results {
+			if r.Sum != i*r.Leaves {
+				return nil, fmt.Errorf("result %d is out of place", i)
+			}
+		}
+		return results, err
+	}
+	r, err := client.Run(ctx, c, Span{Hi: *n})
+	return []Result{r}, err
+}

@@ -1,0 +1,146 @@
+package testnet
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// built holds one test binary's programs, each made once.
+var built struct {
+	dir      string
+	programs sync.Map // of func() ([]byte, error), by name
+}
+
+// Main runs a package's tests with a folder for the programs that they build.
+func Main(m *testing.M) {
+	var err error
+	if built.dir, err = os.MkdirTemp("", "javelin-test-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(built.dir)
+	m.Run()
+}
+
+// Root is the checkout's folder.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// goSettings is where the go command keeps its settings, which a process with a configuration folder of its own would miss.
+var goSettings = sync.OnceValues(func() ([]byte, error) { return exec.Command("go", "env", "GOENV").Output() })
+
+func environment(t testing.TB) []string {
+	t.Helper()
+	path, err := goSettings()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append(os.Environ(), "GOENV="+strings.TrimSpace(string(path)))
+}
+
+// Skip skips a test that lacks something, but fails it in CI.
+func Skip(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
+}
+
+// WatchSources makes `go test` see that its cached result depends on all the source.
+func WatchSources(t testing.TB) {
+	t.Helper()
+	if err := statSources(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+var statSources = sync.OnceValue(func() error {
+	return filepath.WalkDir(Root(), func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.Name() == ".git" && d.IsDir() {
+			return filepath.SkipDir
+		}
+		if filepath.Ext(path) == ".go" {
+			_, err = os.Stat(path)
+		}
+		return err
+	})
+})
+
+func once(t testing.TB, name string, command func(output string) *exec.Cmd) string {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		Skip(t, "tests with real processes need Linux")
+	}
+	WatchSources(t)
+	path := filepath.Join(built.dir, name)
+	entry, _ := built.programs.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) {
+		cmd := command(path)
+		cmd.Dir = Root()
+		return cmd.CombinedOutput()
+	}))
+	build, _ := entry.(func() ([]byte, error))
+	if out, err := build(); err != nil {
+		t.Fatalf("building %s: %v\n%s", name, err, out)
+	}
+	return path
+}
+
+// GoBuild returns a package built by plain `go build`, with the race detector if the test has it.
+func GoBuild(t testing.TB, pkg string) string {
+	t.Helper()
+	return once(t, filepath.Base(pkg), func(output string) *exec.Cmd { return exec.Command("go", "build", raceFlag(), "-o", output, pkg) })
+}
+
+// BuiltClient returns a package built by `javelin build`.
+func BuiltClient(t testing.TB, pkg string) string {
+	t.Helper()
+	javelin := GoBuild(t, "./cmd/javelin")
+	return once(t, filepath.Base(pkg)+"-built", func(output string) *exec.Cmd { return exec.Command(javelin, "build", pkg, "-o", output) })
+}
+
+func raceFlag() string {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return "-race"
+	}
+	return "-race=false"
+}
+
+// Module writes a researcher's module outside the checkout, and returns its folder.
+func Module(t testing.TB, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	const javelin = "github.com/javelin/javelin"
+	// Our own requirements stand in for `go mod tidy`, which would need the network.
+	files["go.mod"] = strings.Replace(ReadFile(t, "go.mod"), javelin, "example.org/research", 1) +
+		"\nrequire " + javelin + " v0.0.0\n\nreplace " + javelin + " => " + strconv.Quote(Root()) + "\n"
+	files["go.sum"] = ReadFile(t, "go.sum")
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+// ReadFile returns a file of the checkout.
+func ReadFile(t testing.TB, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(Root(), name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}

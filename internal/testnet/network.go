@@ -1,0 +1,144 @@
+// Package testnet starts Javelin's programs as real processes on loopback, for
+// tests and benchmarks.
+package testnet
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// Network is a BNS with a broker.
+type Network struct {
+	t           testing.TB
+	Dir         string // the BNS's
+	BNS, Broker *Process
+	invites     map[string]string
+}
+
+// Javelin runs the javelin command.
+func Javelin(t testing.TB, args ...string) *Process {
+	t.Helper()
+	return Start(t, exec.Command(GoBuild(t, "./cmd/javelin"), args...))
+}
+
+// anyPort are the flags of a server that takes any free ports.
+func anyPort() []string { return []string{"--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"} }
+
+// Up starts a BNS and a broker in one process. Later flags override earlier ones.
+func Up(t testing.TB, flags ...string) *Network {
+	t.Helper()
+	n := startBNS(t, "up", flags)
+	n.Broker = n.BNS
+	return n
+}
+
+// BNS starts a network with no broker.
+func BNS(t testing.TB, flags ...string) *Network {
+	t.Helper()
+	return startBNS(t, "bns", flags)
+}
+
+func startBNS(t testing.TB, command string, flags []string) *Network {
+	t.Helper()
+	n := &Network{t: t, Dir: t.TempDir(), invites: map[string]string{}}
+	n.BNS = Javelin(t, slices.Concat([]string{command, "--dir", n.Dir}, anyPort(), flags)...)
+	n.BNS.Await("name service ready")
+	return n
+}
+
+// StartBroker adds a broker, and waits until it is listed.
+func (n *Network) StartBroker(flags ...string) *Process {
+	n.t.Helper()
+	n.Broker = Javelin(n.t, slices.Concat([]string{"broker", "--dir", n.t.TempDir(), "--invite", n.Invite("broker")}, anyPort(), flags)...)
+	n.Broker.Await("broker registered")
+	return n.Broker
+}
+
+// StartHost adds a host with one slot, without waiting for it.
+func (n *Network) StartHost(name string, flags ...string) *Process {
+	n.t.Helper()
+	cmd := exec.Command(GoBuild(n.t, "./cmd/javelin"), append([]string{"host", "--dir", n.t.TempDir(), "--name", name, "--slots", "1", "--web", "127.0.0.1:0"}, flags...)...)
+	cmd.Env = []string{"JAVELIN_INVITE=" + n.Invite("host")}
+	return Start(n.t, cmd)
+}
+
+// Host adds a host with one slot, and waits until it has joined.
+func (n *Network) Host(name string, flags ...string) *Process {
+	n.t.Helper()
+	p := n.StartHost(name, flags...)
+	p.Await("lending slots")
+	return p
+}
+
+// Client runs a client program on the network.
+func (n *Network) Client(program string, args ...string) *Process {
+	n.t.Helper()
+	return Start(n.t, exec.Command(program, append([]string{"-invite", n.Invite("client")}, args...)...))
+}
+
+// Invite returns the invite for a role.
+func (n *Network) Invite(role string) string {
+	n.t.Helper()
+	if n.invites[role] == "" {
+		n.invites[role] = Javelin(n.t, "invite", "--dir", n.Dir, role).Output()
+	}
+	return n.invites[role]
+}
+
+// Status is what `javelin status --json` prints.
+func (n *Network) Status() (s wire.Status) {
+	n.t.Helper()
+	cmd := exec.Command(GoBuild(n.t, "./cmd/javelin"), "status", "--json", "--invite", n.Invite("client"))
+	cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
+	out, err := cmd.Output()
+	if err == nil {
+		err = json.Unmarshal(out, &s)
+	}
+	if err != nil {
+		n.t.Fatalf("javelin status: %v\n%s", err, out)
+	}
+	return s
+}
+
+// Await waits for a status that satisfies is.
+func (n *Network) Await(what string, is func(wire.Status) bool) (s wire.Status) {
+	n.t.Helper()
+	Until(n.t, what, func() bool {
+		s = n.Status()
+		return is(s)
+	})
+	return s
+}
+
+// Address is where a BNS or broker listens.
+func (p *Process) Address() string {
+	p.t.Helper()
+	return p.Await(`(?:ready|registered)" address=(\S+)`)[1]
+}
+
+// Metric returns the sum of a metric's series, as scraped from the process.
+func (p *Process) Metric(name string) (sum float64) {
+	p.t.Helper()
+	response, err := http.Get(p.Await(`http://\S+/metrics`)[0])
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	for _, series := range regexp.MustCompile(`(?m)^`+regexp.QuoteMeta(name)+`(?:\{.*\})? (\S+)$`).FindAllSubmatch(page, -1) {
+		value, _ := strconv.ParseFloat(string(series[1]), 64)
+		sum += value
+	}
+	return sum
+}
