@@ -81,6 +81,22 @@ func (c *Client) Rejoin(ctx context.Context, hello *wire.Hello) (*link.Conn, wir
 	return c.race(ctx, []string{c.last}, hello)
 }
 
+// Greet says hello to one broker, and changes nothing in c.
+func (c *Client) Greet(ctx context.Context, address string, hello *wire.Hello) (*link.Conn, wire.Welcome, error) {
+	conn, err := link.Dial(ctx, address, c.Member.DialTLS(identity.Broker))
+	if err != nil {
+		return nil, wire.Welcome{}, err
+	}
+	welcome, err := greet(ctx, conn, address, hello)
+	if err != nil {
+		return nil, welcome, err
+	}
+	return conn, welcome, nil
+}
+
+// Prefer makes address the broker that was last joined.
+func (c *Client) Prefer(address string) { c.last = address }
+
 // Broker is the address of the broker that was last joined.
 func (c *Client) Broker() string { return c.last }
 

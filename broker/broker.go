@@ -21,6 +21,7 @@ import (
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/roster"
 	"github.com/javelin/javelin/internal/statedir"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -35,15 +36,18 @@ type Config struct {
 	Dir      string
 	Invite   string
 	Listener *link.Listener
-	// Advertise is HOST:PORT, or :PORT for the address that the BNS sees.
-	Advertise string
-	MaxHosts  int
+	Roster   roster.Config
+	MaxHosts int
 	// Timeout is the silence after which a member counts as dead.
 	Timeout time.Duration
 	// Grace is how long a job outlasts its client's connection.
-	Grace   time.Duration
-	Log     *slog.Logger
-	Metrics *metrics.Registry
+	Grace time.Duration
+	// Keep is how long a named job outlasts its client and its last progress.
+	Keep time.Duration
+	// Volatile says that Dir won't outlast the process, so nothing need be synced to disk.
+	Volatile bool
+	Log      *slog.Logger
+	Metrics  *metrics.Registry
 }
 
 // Broker answers on its Listener, and needs Run to be listed and to keep time.
@@ -54,10 +58,9 @@ type Broker struct {
 	guests *blob.Store
 	counts counters
 	began  time.Time
-	listed chan struct{}
+	roster *roster.Roster
 
 	mu      sync.Mutex
-	address string
 	hosts   map[string]*host // by ID
 	clients int
 	jobs    []*job // oldest first
@@ -65,13 +68,16 @@ type Broker struct {
 
 // New enrols the broker, waiting for the BNS if it must.
 func New(ctx context.Context, config Config) (b *Broker, err error) {
-	b = &Broker{config: config, began: time.Now(), listed: make(chan struct{}), address: config.Advertise, hosts: map[string]*host{}}
+	b = &Broker{config: config, began: time.Now(), hosts: map[string]*host{}}
 	if b.lock, err = statedir.Lock(config.Dir, "broker"); err != nil {
 		return nil, err
 	}
 	b.names, err = bns.Enrol(ctx, bns.Enrolment{Invite: config.Invite, Role: identity.Broker, File: filepath.Join(config.Dir, "broker.json"), Log: config.Log})
 	if err == nil {
 		b.guests, err = blob.Open(filepath.Join(config.Dir, "broker-guests"), guestCache)
+	}
+	if err == nil {
+		b.roster, err = roster.New(config.Roster, roster.Broker{Dir: config.Dir, Names: b.names, Room: b.room, Log: config.Log})
 	}
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
@@ -85,12 +91,12 @@ func New(ctx context.Context, config Config) (b *Broker, err error) {
 func (b *Broker) Close() error { return b.lock.Close() }
 
 // Listed is closed once the BNS lists this broker.
-func (b *Broker) Listed() <-chan struct{} { return b.listed }
+func (b *Broker) Listed() <-chan struct{} { return b.roster.Listed() }
 
 // Run returns when ctx ends, or the BNS refuses the broker for good.
 func (b *Broker) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return b.stayListed(ctx) })
+	group.Go(func() error { return b.roster.Run(ctx) })
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
 	for {
@@ -107,6 +113,11 @@ func (b *Broker) locked(do func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	do()
+}
+
+func (b *Broker) room() (room int) {
+	b.locked(func() { room = b.config.MaxHosts - len(b.hosts) })
+	return room
 }
 
 func (b *Broker) now() time.Duration { return time.Since(b.began) }
@@ -154,6 +165,7 @@ func (b *Broker) handle(ctx context.Context, c *link.Conn) {
 
 func (b *Broker) welcome(c *link.Conn, w wire.Welcome) error {
 	w.Timeout, w.Grace = b.config.Timeout, b.config.Grace
+	w.Others = b.roster.Brokers()
 	return frame.Write(c, &w)
 }
 

@@ -67,7 +67,7 @@ func (j *job) state() string {
 func (b *Broker) status() *wire.Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	self := wire.BrokerStatus{Name: b.address, Hosts: len(b.hosts), MaxHosts: b.config.MaxHosts}
+	self := wire.BrokerStatus{Name: b.roster.Address(), Hosts: len(b.hosts), MaxHosts: b.config.MaxHosts}
 	s := &wire.Status{}
 	busy := map[string]int{}
 	for _, j := range b.jobs {
@@ -79,14 +79,14 @@ func (b *Broker) status() *wire.Status {
 		p := b.progressOf(j)
 		_, slots := j.slots()
 		s.Jobs = append(s.Jobs, wire.JobStatus{
-			ID: string(j.id), Program: j.program, Client: j.client, Broker: b.address, State: j.state(), Reason: p.Waiting,
+			ID: string(j.id), Program: j.program, Client: j.client, Broker: b.roster.Address(), State: j.state(), Reason: p.Waiting,
 			Steal: j.spec.Policy.String(), Seconds: (b.now() - j.began).Seconds(),
 			Leaves: p.Leaves, Hosts: p.Hosts, Slots: slots, Steals: p.Steals, Requeued: p.Requeued,
 		})
 	}
 	for _, h := range b.hosts {
 		self.Slots += h.slots
-		s.Hosts = append(s.Hosts, wire.HostStatus{Name: h.name, ID: h.id, Broker: b.address, Platform: h.platform, Slots: h.slots, Busy: busy[h.id]})
+		s.Hosts = append(s.Hosts, wire.HostStatus{Name: h.name, ID: h.id, Broker: b.roster.Address(), Platform: h.platform, Slots: h.slots, Busy: busy[h.id]})
 	}
 	slices.SortFunc(s.Hosts, func(a, b wire.HostStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	s.Brokers = []wire.BrokerStatus{self}

@@ -34,6 +34,7 @@ func brokerFlags(cmd *cobra.Command) *broker.Config {
 	cmd.Flags().IntVar(&config.MaxHosts, "max-hosts", 5000, "the most hosts to admit")
 	cmd.Flags().DurationVar(&config.Timeout, "heartbeat-timeout", 10*time.Second, "the silence after which a host or client counts as lost")
 	cmd.Flags().DurationVar(&config.Grace, "client-grace", 10*time.Minute, "how long a job waits for a lost client")
+	cmd.Flags().DurationVar(&config.Keep, "keep-jobs", 7*24*time.Hour, "how long a named job is kept after its client and its progress have stopped")
 	return &config
 }
 
@@ -46,6 +47,8 @@ func checkBroker(config *broker.Config) error {
 		return errors.New("--heartbeat-timeout must be at least 1s")
 	case config.Grace < time.Second:
 		return errors.New("--client-grace must be at least 1s")
+	case config.Keep < time.Second:
+		return errors.New("--keep-jobs must be at least 1s")
 	}
 	return nil
 }

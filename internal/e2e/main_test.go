@@ -4,6 +4,7 @@
 package e2e
 
 import (
+	"flag"
 	"os/exec"
 	"slices"
 	"strings"
@@ -15,7 +16,11 @@ import (
 	"github.com/javelin/javelin/internal/wire"
 )
 
-func TestMain(m *testing.M) { testnet.Main(m) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait for other processes, so more can run than there are cores.
+	_ = flag.Set("test.parallel", "6")
+	testnet.Main(m)
+}
 
 const probeSource = "./internal/e2e/testdata/probe"
 

@@ -71,7 +71,7 @@ func Run(ctx context.Context, config Config) error {
 
 func runBroker(ctx context.Context, config Config, listener *link.Listener, ready Ready) error {
 	own := *config.Broker
-	own.Dir, own.Listener, own.Advertise, own.Log, own.Metrics = config.Dir, listener, ready.Address, config.Log, config.Metrics
+	own.Dir, own.Listener, own.Roster.Advertise, own.Log, own.Metrics = config.Dir, listener, ready.Address, config.Log, config.Metrics
 	if config.BNS {
 		invite, err := bns.Invite(config.Dir, identity.Broker)
 		if err != nil {

@@ -57,44 +57,9 @@ type Answer struct {
 	RenewIn time.Duration `cbor:"4,keyasint,omitempty"`
 }
 
-// Hello opens a connection to a broker. After the Welcome, a host's or client's becomes a session.
-type Hello struct {
-	Name   string       `cbor:"1,keyasint,omitempty"`
-	Host   *HostHello   `cbor:"2,keyasint,omitempty"`
-	Client *ClientHello `cbor:"3,keyasint,omitempty"`
-	Status bool         `cbor:"4,keyasint,omitempty"`
-}
-
-// HostHello is what a host lends.
-type HostHello struct {
-	Slots    int    `cbor:"1,keyasint"`
-	Platform string `cbor:"2,keyasint"`
-	// Jobs are those that it went on with while it was away, and their slots.
-	Jobs map[JobID]int `cbor:"3,keyasint,omitempty"`
-}
-
-// ClientHello names one run of a client program.
-type ClientHello struct {
-	Run     string `cbor:"1,keyasint"`
-	Program string `cbor:"2,keyasint"`
-}
-
-// MinTimeout is the shortest Timeout that a Welcome may set.
-const MinTimeout = 100 * time.Millisecond
-
-// Welcome is the broker's reply to a Hello.
-type Welcome struct {
-	Refusal *Refusal `cbor:"1,keyasint,omitempty"`
-	// Timeout is the silence after which either end gives up on the other.
-	Timeout time.Duration `cbor:"2,keyasint,omitempty"`
-	// Grace is how long a job outlasts its client's connection.
-	Grace time.Duration `cbor:"3,keyasint,omitempty"`
-	// Platforms are those of the broker's hosts, the one with most slots first.
-	Platforms []string `cbor:"4,keyasint,omitempty"`
-	Status    *Status  `cbor:"5,keyasint,omitempty"`
-}
-
-// Label is how a member is shown: its own choice of name, and enough of its ID to tell it apart.
-func Label(name string, peer identity.Peer) string {
-	return plain.Line(name, 64) + "-" + peer.ID[:4]
+// Listing describes a broker.
+type Listing struct {
+	Address   string `cbor:"1,keyasint"`
+	Secondary bool   `cbor:"2,keyasint,omitempty"`
+	Room      int    `cbor:"3,keyasint,omitempty"` // for hosts
 }
