@@ -26,6 +26,12 @@
 // update that builds on a refused one names an ID that the ledger never had,
 // and is refused in turn.
 //
+// A piece may have several holders: backups of a straggler, or a child that came
+// back. The first update wins, and the other holders are told to stop. A copy of
+// the home's ledger, made of a snapshot and the changes since, equals the job
+// less the results that came with those changes. So a new home can start from
+// any copy, and take updates that were meant for the old one.
+//
 // # Why the job ends
 //
 // Every unfinished leaf is in a queue or leased to a child that knows of it:
@@ -34,6 +40,7 @@
 //   - A child that attaches replays its unacknowledged updates and then lists
 //     what it holds. The parent revokes what it disagrees with, and re-queues
 //     what is missing from the list.
+//   - A child that is long silent about a grant is asked whether it has it.
 //   - A revocation can cross updates that build on the revoked piece. The child
 //     drops what those kept, and also hands it back, in case the parent granted
 //     the piece anew meanwhile and so applied them.

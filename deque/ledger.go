@@ -1,9 +1,12 @@
 package deque
 
 import (
+	"cmp"
 	"errors"
 	"iter"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
@@ -22,12 +25,22 @@ type piece struct {
 	parts      []*piece
 	unfinished int // parts that aren't done
 
-	// Work is in a queue or has a holder, never both.
+	// Work is in a queue or has a holder, never both. Only held work has backups.
 	queue        *queue
 	older, newer *piece
 	holder       *child
-	heldAt       int    // in holder.held
-	lastHolder   string // may claim the piece again after a disconnection
+	heldAt       int // in holder.held
+	backups      []*child
+	past         []string // its latest holders, who may claim it again after a disconnection
+
+	since     time.Duration // it was leased, or came back from a crash
+	mute      time.Duration // in a relay, if this is a backup copy
+	backedUp  int
+	unchecked bool // its grant is not known to have arrived
+}
+
+func (p *piece) node() lease.Node {
+	return lease.Node{ID: p.id, State: p.state, Parts: len(p.parts), Data: p.data, Trouble: p.trouble}
 }
 
 func (p *piece) size() int       { return lease.NodeCost + len(p.data) }
@@ -70,7 +83,7 @@ func newLedger() ledger {
 }
 
 func (g *ledger) add(n lease.Node, r *root) *piece {
-	p := &piece{id: n.ID, state: n.State, data: n.Data, trouble: n.Trouble, root: r}
+	p := &piece{id: n.ID, state: n.State, data: n.Data, trouble: n.Trouble, mute: n.Mute, root: r}
 	if p.isWork() {
 		p.state = lease.Kept
 	}
@@ -96,6 +109,13 @@ func (g *ledger) plant(n lease.Node) *piece {
 func (g *ledger) replant(p *piece) {
 	p.parent, p.root = nil, &root{id: p.id, top: p}
 	g.roots[p.id] = p.root
+}
+
+// sortedRoots keeps runs repeatable.
+func (g *ledger) sortedRoots() []lease.ID {
+	return slices.SortedFunc(maps.Keys(g.roots), func(a, b lease.ID) int {
+		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Serial, b.Serial))
+	})
 }
 
 func (g *ledger) uproot(r *root) {

@@ -17,6 +17,7 @@ type Level struct {
 	up     *uplink // nil at the home
 
 	inbox    queue // pending pieces that no child published: roots, joins, re-queued work
+	crashed  queue // pending pieces that should go to another host
 	children map[string]*child
 	seats    []*child // nil where a child has left
 	vacant   []int
@@ -26,6 +27,11 @@ type Level struct {
 	asks     []ask // open steals that are still counted on, oldest first
 	touched  []*child
 	joins    []freshJoin
+
+	// Events carry no time, so the next Flush dates them.
+	unstamped  []*piece
+	heard      []*child
+	nextReview time.Duration
 
 	paused bool
 	stats  Stats
@@ -37,6 +43,7 @@ type Effects struct {
 	Orders  []Addressed    // to children, in order
 	Reports []lease.Report // to a relay's parent, in order
 	Yield   lease.Yield    // at the home: what has just been decided
+	Changes []lease.Change // at the home: what happened to the ledger
 	Result  []byte         // at the home: the result of a root that has just finished
 	// Wake, unless zero, is when to flush again if nothing else happens.
 	Wake time.Duration
@@ -56,6 +63,7 @@ type Stats struct {
 	Spare    bool // another slot would find work
 	Steals   uint64
 	Requeued uint64
+	Backups  uint64 // at this level only
 }
 
 // NewHome returns the level that decides a job. The seed must be random: it
@@ -79,7 +87,9 @@ func NewRelay(policy Policy, seed uint64) *Level {
 
 // Add gives the home a root piece.
 func (l *Level) Add(work []byte) {
-	l.inbox.pushNewest(l.ledger.plant(lease.Node{ID: l.mint.Next(), Data: work}))
+	root := lease.Node{ID: l.mint.Next(), Data: work}
+	l.log(lease.Change{Root: &root})
+	l.inbox.pushNewest(l.ledger.plant(root))
 }
 
 // Pause withholds acknowledgements, or resumes them. Without them the levels
@@ -101,13 +111,18 @@ func (l *Level) Stats() Stats {
 
 // Flush schedules on the events so far and returns what follows from them.
 func (l *Level) Flush(now time.Duration) Effects {
+	l.stamp(now)
 	l.expireAsks(now)
+	l.retryCrashed(now)
 	l.serveThieves()
 	l.pushJoins()
 	if l.up != nil {
 		l.serveParent()
 	}
 	l.askVictims(now)
+	l.stamp(now)
+	l.review(now)
+	l.stamp(now)
 	if l.up != nil {
 		l.reportUp(now)
 	}
@@ -118,7 +133,7 @@ func (l *Level) Flush(now time.Duration) Effects {
 }
 
 func (l *Level) spare() bool {
-	return l.inbox.oldest != nil || l.stocked.count() > 0 || l.askable.count() > 0
+	return l.inbox.oldest != nil || l.crashed.oldest != nil || l.stocked.count() > 0 || l.askable.count() > 0
 }
 
 func (l *Level) order(c *child, o lease.Order) {

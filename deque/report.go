@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
@@ -11,6 +12,9 @@ import (
 
 // maxWant bounds the hunger of one child, so that sums of it can't overflow.
 const maxWant = 1 << 20
+
+// maxLeaf does the same for the time that it says a leaf took.
+const maxLeaf = 30 * 24 * time.Hour
 
 // Report takes in a child's report. A report that has merely lost a race is no
 // error. An error means that the child broke the protocol: detach it.
@@ -41,10 +45,12 @@ func (l *Level) update(c *child, u *lease.Update) error {
 	switch {
 	case p == nil:
 		l.refuse(c, u)
-	case len(u.Tree) == 0:
-		l.publish(c, p)
+	case len(u.Tree) == 0 || u.Crashed() && len(p.backups) > 0: // a crash is no reason to stop another holder
+		if l.letGo(c, p) {
+			l.publish(c, p)
+		}
 	case !l.ledger.fresh(u.Tree):
-		l.requeue([]*piece{p})
+		l.takeBack(c, []*piece{p})
 		l.refuse(c, u)
 	default:
 		l.apply(c, p, u)
@@ -53,13 +59,14 @@ func (l *Level) update(c *child, u *lease.Update) error {
 }
 
 // leased returns the piece id if c may report on it. A child that is rejoining
-// gets back what it held, unless someone else has taken it up.
+// gets back what it held, beside anyone who has taken that up meanwhile.
 func (l *Level) leased(c *child, id lease.ID) *piece {
 	p := l.ledger.pieces[id]
-	if p != nil && c.rejoining && p.queue != nil && p.lastHolder == c.name {
+	if p != nil && c.rejoining && !c.holds(p) && slices.Contains(p.past, c.name) {
 		l.hold(c, p)
+		l.heard = append(l.heard, c)
 	}
-	if p == nil || p.holder != c {
+	if p == nil || !c.holds(p) {
 		return nil
 	}
 	return p
@@ -85,13 +92,18 @@ func keptIDs(u *lease.Update) []lease.ID {
 
 func (l *Level) apply(c *child, old *piece, u *lease.Update) {
 	r := old.root
-	pieces := l.ledger.graft(l.free(old), u.Tree)
+	pieces := l.ledger.graft(l.retire(old, c), u.Tree)
+	l.log(lease.Change{Update: &lease.Update{ID: u.ID, Tree: u.Tree}, Holder: c.name})
+	l.heard, c.longest = append(l.heard, c), max(c.longest, min(u.Yield.Longest, maxLeaf))
 	// Backward, so that the part which a walk would reach last is stolen first.
 	for i, p := range slices.Backward(pieces) {
 		switch u.Tree[i].State {
 		case lease.Kept:
 			l.hold(c, p)
 		case lease.Given:
+			if p.trouble != nil && p.trouble.Fresh {
+				p.blame(c)
+			}
 			l.publish(c, p)
 		case lease.Open, lease.Done:
 		}
@@ -172,7 +184,7 @@ func (l *Level) reconcile(c *child, held []lease.ID) {
 			revoke = append(revoke, id)
 		}
 	}
-	l.requeue(slices.DeleteFunc(slices.Clone(c.held), func(p *piece) bool { return listed[p.id] }))
+	l.takeBack(c, slices.DeleteFunc(slices.Concat(c.held, c.backups), func(p *piece) bool { return listed[p.id] }))
 	if len(revoke) > 0 {
 		l.order(c, lease.Order{Revoke: revoke})
 	}

@@ -64,6 +64,19 @@ func (t *thieves) promote(c *child) {
 	t.first = c
 }
 
+// find returns the first thief that suits, or nil.
+func (t *thieves) find(suits func(*child) bool) *child {
+	for c := t.first; c != nil; c = c.next {
+		if suits(c) {
+			return c
+		}
+		if c.next == t.first {
+			break
+		}
+	}
+	return nil
+}
+
 // turn returns the next thief and sends it to the back.
 func (t *thieves) turn() *child {
 	c := t.first
@@ -79,8 +92,7 @@ func (l *Level) serveThieves() {
 		if owner := p.queue.owner; owner != nil && owner != c {
 			l.stats.Steals++
 		}
-		l.grant(c, p)
-		l.parked.setHunger(c, c.hunger-1)
+		l.grant(c, p, 0)
 	}
 }
 
@@ -95,7 +107,7 @@ func (l *Level) choose(thief *child) *piece {
 	case l.stocked.count() > 0:
 		return l.victim(&l.stocked, thief).queue.oldest
 	}
-	return nil
+	return l.crashed.oldest // only the parent gets this far
 }
 
 // pushJoins hands joins that no thief took to the relay that made them ready.
@@ -103,7 +115,7 @@ func (l *Level) choose(thief *child) *piece {
 func (l *Level) pushJoins() {
 	for _, j := range l.joins {
 		if c := j.by; c.relay && !c.rejoining && l.children[c.name] == c && j.piece.queue != nil {
-			l.grant(c, j.piece)
+			l.grant(c, j.piece, 0)
 		}
 	}
 	l.joins = slices.Delete(l.joins, 0, len(l.joins))

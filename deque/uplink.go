@@ -1,8 +1,6 @@
 package deque
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -78,7 +76,20 @@ func (l *Level) Obey(o lease.Order) {
 	if o.Grant != nil {
 		l.accept(*o.Grant)
 	}
+	if o.Check != nil {
+		l.check(*o.Check)
+	}
 	u.owed = u.owed || o.Steal
+}
+
+// check makes up for a grant that was lost. Had it come, the piece would be here
+// or in a report that the parent, when it asked, had not seen.
+func (l *Level) check(id lease.ID) {
+	u := l.up
+	if l.ledger.roots[id] == nil && !slices.ContainsFunc(u.unacked, func(r lease.Report) bool { return r.Update.ID == id }) {
+		u.got++
+		u.send(&lease.Update{ID: id})
+	}
 }
 
 func (l *Level) accept(n lease.Node) {
@@ -89,7 +100,8 @@ func (l *Level) accept(n lease.Node) {
 	case l.ledger.pieces[n.ID] != nil:
 		l.up.send(&lease.Update{ID: n.ID})
 	default:
-		l.inbox.pushNewest(l.ledger.plant(n))
+		p := l.ledger.plant(n)
+		l.queueFor(p, &l.inbox).pushNewest(p)
 	}
 }
 
@@ -144,8 +156,8 @@ func (u *uplink) send(update *lease.Update) {
 func (l *Level) serveParent() {
 	u := l.up
 	if u.online && len(l.children) == 0 {
-		for l.inbox.oldest != nil {
-			l.give(l.inbox.oldest)
+		for p := l.choose(nil); p != nil; p = l.choose(nil) {
+			l.give(p)
 		}
 		l.checkpoint()
 	}
@@ -173,7 +185,7 @@ func (l *Level) reportTree(r *root) {
 	l.ledger.uproot(r)
 	for p := range top.all() {
 		if r.dirty {
-			update.Tree = append(update.Tree, lease.Node{ID: p.id, State: p.state, Parts: len(p.parts), Data: p.data, Trouble: p.trouble})
+			update.Tree = append(update.Tree, p.node())
 		}
 		if p.state == lease.Kept {
 			l.ledger.replant(p)
@@ -227,9 +239,7 @@ func (l *Level) sendBatch(want int) {
 		Requeued: uint32(l.stats.Requeued - u.told.Requeued),
 	}
 	if !u.greeted {
-		status.Held = slices.SortedFunc(maps.Keys(l.ledger.roots), func(a, b lease.ID) int {
-			return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Serial, b.Serial))
-		})
+		status.Held = l.ledger.sortedRoots()
 	}
 	batch := slices.Clone(u.unacked[u.sent:])
 	if len(batch) == 0 {

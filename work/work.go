@@ -36,3 +36,16 @@ type Joinable[W, R any] interface {
 // client.Main; Go infers R. If W or R can't travel whole, a job on W is refused
 // with an error that names the field.
 func Register[W Task[R], R any]() { guest.Register[W]() }
+
+// Save records how far a long leaf has come. If the leaf is run again, on any
+// host, [Restore] returns the last state that reached the job's broker. State
+// follows the rules for results, and replaces the one before.
+//
+// Call it from the goroutine that runs Do, every few seconds or minutes. It
+// doesn't return if the slot is needed for other work: the leaf is unwound as
+// by a panic, and goes on elsewhere.
+func Save[S any](ctx context.Context, state S) error { return guest.Save(ctx, state) }
+
+// Restore sets *state to what this leaf last saved, and reports whether there
+// was anything. Call it at the start of Do, before the piece's fields change.
+func Restore[S any](ctx context.Context, state *S) (bool, error) { return guest.Restore(ctx, state) }

@@ -31,7 +31,7 @@ func (w *walk[W, R]) joinChain(values []R, program []byte, piece *lease.Node) {
 		}
 		program = rest
 	}
-	w.begin(w.Now(), 0)
+	w.begin(w.Now(), 0, 0)
 	w.stack = []frame[W, R]{{done: c.values, parts: c.last, next: len(c.last)}}
 	if len(c.values) != 1 {
 		w.stack[0].next = 0
@@ -87,7 +87,7 @@ func (w *walk[W, R]) joinOne(c *chain[W, R], piece W, parts []R) (result R, ok b
 func (w *walk[W, R]) tryJoin(piece W, parts []R) (result R, failure lease.Failure) {
 	defer w.catch(&failure)
 	w.method = "Join"
-	result, err := w.Join(piece, w.Context, parts)
+	result, err := w.Join(piece, w.ctx, parts)
 	if err != nil {
 		failure = w.returned(err)
 	}

@@ -208,7 +208,7 @@ func (w *walk[W, R]) encodeRecipe(base int) ([]byte, error) {
 
 // encodeStack encodes the stack as work. Its parts are the first in todo.
 func (w *walk[W, R]) encodeStack(todo *todoList) ([]byte, error) {
-	head := segment{Index: w.index + w.stack[0].next}
+	head := segment{Index: w.index + w.stack[0].next, Saved: w.saved}
 	var values bytes.Buffer
 	at := 0
 	for depth := len(w.stack) - 1; depth >= 0; depth-- {

@@ -40,6 +40,9 @@ type pace struct {
 	paused, called, reported, demanded time.Duration
 	cost                               time.Duration // of encoding the last report
 
+	longest   time.Duration // between two pauses, since the last report
+	muteUntil time.Duration
+
 	watched    int // the suspicion, up to suspectStep
 	watchUntil time.Duration
 	watchLeft  int
@@ -54,7 +57,8 @@ func newPace(alarm bool) pace {
 	return p
 }
 
-func (p *pace) begin(now time.Duration, suspicion int) {
+func (p *pace) begin(now time.Duration, suspicion int, mute time.Duration) {
+	p.longest, p.muteUntil = 0, now+mute
 	p.fuel, p.issued, p.steps, p.urgent, p.cost = 0, 0, 0, false, 0
 	p.paused, p.called, p.reported, p.demanded = now, now, now, now
 	p.watched, p.watchUntil, p.watchLeft = min(max(suspicion, 0), suspectStep), now+watchFor, watchStrides
@@ -72,7 +76,7 @@ func (p *pace) hurry() {
 // measure takes in the steps since the last pause.
 func (p *pace) measure(now time.Duration) {
 	elapsed, taken := now-p.paused, p.issued-p.fuel
-	p.steps += taken
+	p.steps, p.longest = p.steps+taken, max(p.longest, elapsed)
 	p.fuel, p.issued, p.paused = 0, 0, now
 	switch {
 	case elapsed > 2*glance:
@@ -101,8 +105,11 @@ func (p *pace) reportDue(now time.Duration, streaming bool) bool {
 	if streaming {
 		every = streamEvery
 	}
-	return p.urgent || now-p.reported >= max(every, reportThrift*p.cost) || p.watched > 0 && p.steps >= strides[p.watched]
+	return p.urgent || now-p.reported >= max(every, reportThrift*p.cost) && !p.muted() || p.watched > 0 && p.steps >= strides[p.watched]
 }
+
+// muted is true while a backup copy keeps its progress to itself.
+func (p *pace) muted() bool { return p.paused < p.muteUntil }
 
 func (p *pace) listenDue(now time.Duration) bool {
 	return now-p.called >= min(max((now-p.demanded)/4, minListen), maxListen)
@@ -111,4 +118,5 @@ func (p *pace) listenDue(now time.Duration) bool {
 func (p *pace) didReport(began, encoded time.Duration) {
 	p.reported, p.cost, p.steps, p.urgent = encoded, encoded-began, 0, false
 	p.watchLeft--
+	p.muteUntil = 0
 }

@@ -6,7 +6,11 @@
 // one of the researcher's values but a stretch of a walk: see [segment].
 package guest
 
-import "github.com/javelin/javelin/internal/lease"
+import (
+	"time"
+
+	"github.com/javelin/javelin/internal/lease"
+)
 
 // Mode is what a job does with its pieces.
 type Mode uint8
@@ -45,7 +49,10 @@ type Call struct {
 	// Exact says that just one step runs before the next call, so a crash is its fault.
 	Exact bool `cbor:"7,keyasint,omitempty"`
 	// Printed comes from a runner, not from the guest, and gets no reply.
-	Printed []byte `cbor:"8,keyasint,omitempty"`
+	Printed []byte        `cbor:"8,keyasint,omitempty"`
+	Longest time.Duration `cbor:"9,keyasint,omitempty"`
+	// Within says that the call comes from inside a leaf, which goes on afterwards.
+	Within bool `cbor:"10,keyasint,omitempty"`
 }
 
 // Reply is the host's answer.

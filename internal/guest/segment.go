@@ -22,6 +22,10 @@ type segment struct {
 	Frames []shape
 	Recipe bool
 	Index  int // in a Map, of the first part
+	// Saved is the state of the first part, a leaf that was interrupted. It follows
+	// the header, so that it can be as large as any value.
+	SavedSize int
+	Saved     []byte `cbor:"-"`
 }
 
 type shape struct {
@@ -51,9 +55,10 @@ func (f *frame[W, R]) todo() []W { return f.parts[f.next:] }
 
 // decode reads one segment, and returns its frames, deepest first, and the rest of data.
 func (k *Kind[W, R]) decode(data []byte, joins bool) (head segment, frames []frame[W, R], rest []byte, err error) {
-	if data, err = segments.Next(data, &head); err != nil || len(head.Frames) == 0 {
+	if data, err = segments.Next(data, &head); err != nil || len(head.Frames) == 0 || head.SavedSize < 0 || head.SavedSize > len(data) {
 		return head, nil, nil, errors.Join(errDamaged, err)
 	}
+	head.Saved, data = data[:head.SavedSize], data[head.SavedSize:]
 	frames = make([]frame[W, R], len(head.Frames))
 	for i, s := range head.Frames {
 		f := &frames[i]
@@ -87,7 +92,10 @@ func decodeList[T any](c codec.Codec[T], data []byte, n int) (list []T, rest []b
 
 func encodeSegment(head segment, values []byte) ([]byte, error) {
 	buf := bytes.NewBuffer(make([]byte, 0, len(values)+16*len(head.Frames)+16))
+	saved := head.Saved
+	head.Saved, head.SavedSize = nil, len(saved)
 	err := segments.Append(buf, &head)
+	buf.Write(saved)
 	buf.Write(values)
 	return buf.Bytes(), err
 }

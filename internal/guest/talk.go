@@ -32,7 +32,7 @@ func (w *walk[W, R]) pause() bool {
 }
 
 func (w *walk[W, R]) mustPublish() bool {
-	return w.reply.Publish && w.watched == 0 && w.canHalve()
+	return w.reply.Publish && w.watched == 0 && !w.muted() && w.canHalve()
 }
 
 // obey does what the last reply asked, and readies the next steps.
@@ -55,10 +55,10 @@ func (w *walk[W, R]) obey() bool {
 // never waits for it, and a crash is its fault alone.
 func (w *walk[W, R]) isolateLeaf() bool {
 	w.method = ""
-	w.careful--
+	w.careful = max(w.careful-1, 0)
 	var goOn bool
-	if !w.changed && len(w.stack) == 1 && len(w.stack[0].todo()) == 1 {
-		goOn = w.tell(&Call{Exact: true})
+	if alone := !w.changed && len(w.stack) == 1 && len(w.stack[0].todo()) == 1; alone || w.muted() {
+		goOn = w.tell(&Call{Exact: alone})
 	} else {
 		goOn = w.report(keepLeaf, true)
 	}
@@ -90,6 +90,9 @@ func (w *walk[W, R]) report(how keep, exact bool) bool {
 func (w *walk[W, R]) send(tree []lease.Node, exact bool) bool {
 	c := w.news
 	c.Tree, c.Outputs, c.Exact = tree, w.outputs.Bytes(), exact
+	if c.Leaves > 0 {
+		c.Longest, w.longest = max(w.longest, 1), 0
+	}
 	w.news, w.changed = Call{}, false
 	defer w.outputs.Reset()
 	return w.tell(&c)

@@ -58,8 +58,11 @@ func (t *Tether) Report(c *Call, printed string, leaving bool) (lease.Report, er
 		}
 		t.exact = 0
 	}
-	if t.exact++; !c.Exact {
+	switch {
+	case !c.Exact:
 		t.exact = 0
+	case !c.Within || t.exact == 0:
+		t.exact++
 	}
 	r.Status = &lease.Status{Got: t.got}
 	if !t.Holds() && !leaving {
@@ -69,11 +72,11 @@ func (t *Tether) Report(c *Call, printed string, leaving bool) (lease.Report, er
 }
 
 func (t *Tether) update(c *Call, printed string) (*lease.Update, error) {
-	u := &lease.Update{ID: t.held.ID, Tree: c.Tree, Yield: lease.Yield{Outputs: c.Outputs, Leaves: c.Leaves, Share: c.Share}}
+	u := &lease.Update{ID: t.held.ID, Tree: c.Tree, Yield: lease.Yield{Outputs: c.Outputs, Leaves: c.Leaves, Share: c.Share, Longest: c.Longest}}
 	var kept *lease.Node
 	for i := range u.Tree {
 		n := &u.Tree[i]
-		n.ID = t.Mint.Next()
+		n.ID, n.Mute, n.Holder = t.Mint.Next(), 0, ""
 		if n.State != lease.Kept {
 			continue
 		}
@@ -127,8 +130,11 @@ func (t *Tether) Crashed(cause, stderr string) lease.Report {
 	}
 	level++
 	last := t.sign(lease.Failure{Index: -1, Cause: fmt.Sprintf("it crashed its slot on every try: %s", cause)}, stderr)
-	next := lease.Node{ID: t.Mint.Next(), State: lease.Given, Data: held.Data,
-		Trouble: &lease.Trouble{Suspicion: level, Survived: max(t.exact-1, 0), Last: last}}
+	trouble := &lease.Trouble{Suspicion: level, Survived: max(t.exact-1, 0), Last: last, Fresh: true}
+	if held.Trouble != nil {
+		trouble.Tried = held.Trouble.Tried
+	}
+	next := lease.Node{ID: t.Mint.Next(), State: lease.Given, Data: held.Data, Trouble: trouble}
 	u := &lease.Update{ID: held.ID, Tree: []lease.Node{next}}
 	if level >= suspectHopeless {
 		last.Cause = "a piece crashed its slot on every try, outside Split, Do and Join: " + cause

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -18,6 +19,7 @@ type walk[W Task[R], R any] struct {
 	*server
 	*Kind[W, R]
 	pace
+	ctx  context.Context
 	mode Mode
 
 	stack   []frame[W, R]
@@ -25,6 +27,10 @@ type walk[W Task[R], R any] struct {
 	method  string // the researcher's method that is running, if any
 	changed bool   // since the last report
 	trouble *lease.Trouble
+
+	// What the next leaf has saved, and that leaf as it was before it began.
+	saved, pristine []byte
+	abandoned       bool
 
 	// What the next report will carry.
 	news    Call
@@ -34,12 +40,15 @@ type walk[W Task[R], R any] struct {
 }
 
 func newWalk[W Task[R], R any](s *server, k *Kind[W, R], mode Mode) *walk[W, R] {
-	return &walk[W, R]{server: s, Kind: k, pace: newPace(s.Alarm != nil), mode: mode}
+	w := &walk[W, R]{server: s, Kind: k, pace: newPace(s.Alarm != nil), mode: mode}
+	w.ctx = context.WithValue(s.Context, keeperKey{}, keeper(w))
+	return w
 }
 
 func (w *walk[W, R]) run(piece *lease.Node) {
 	defer func() { w.stack = nil }()
 	w.news, w.changed, w.trouble = Call{}, false, piece.Trouble
+	w.saved, w.pristine, w.abandoned = nil, nil, false
 	w.outputs.Reset()
 	head, frames, rest, err := w.decode(piece.Data, w.mode == Run)
 	switch {
@@ -51,14 +60,14 @@ func (w *walk[W, R]) run(piece *lease.Node) {
 		return
 	}
 	slices.Reverse(frames)
-	w.stack, w.index = frames, head.Index
-	w.begin(w.Now(), suspicion(piece))
+	w.stack, w.index, w.saved = frames, head.Index, head.Saved
+	w.begin(w.Now(), suspicion(piece), piece.Mute)
 	if suspicion(piece) >= suspectGuilty && !w.finished() && !w.fail(piece.Trouble.Last) {
 		return
 	}
 	for {
 		failure, stopped := w.steps()
-		if stopped || !w.fail(failure) {
+		if stopped || w.abandoned || !w.fail(failure) {
 			return
 		}
 	}
@@ -99,6 +108,9 @@ func (w *walk[W, R]) steps() (failure lease.Failure, stopped bool) {
 			return w.returned(err), false
 		}
 		w.method, w.changed = "", true
+		if len(w.saved) > 0 || w.pristine != nil {
+			w.saved, w.pristine = nil, nil
+		}
 	}
 }
 
@@ -106,7 +118,7 @@ func (w *walk[W, R]) steps() (failure lease.Failure, stopped bool) {
 func (w *walk[W, R]) visit(f *frame[W, R]) (stopped bool, err error) {
 	if w.mode != Map {
 		w.method = "Split"
-		parts, err := w.Split(f.parts[f.next], w.Context)
+		parts, err := w.Split(f.parts[f.next], w.ctx)
 		if err != nil {
 			return false, err
 		}
@@ -123,7 +135,11 @@ func (w *walk[W, R]) visit(f *frame[W, R]) (stopped bool, err error) {
 		f = w.top()
 	}
 	w.method = "Do"
-	result, err := f.parts[f.next].Do(w.Context)
+	result, err := f.parts[f.next].Do(w.ctx)
+	f = w.top() // a leaf that saves is cut from its stack
+	if w.abandoned {
+		return true, nil
+	}
 	if err != nil {
 		return false, err
 	}
@@ -163,7 +179,7 @@ func (w *walk[W, R]) pop() {
 
 func (w *walk[W, R]) join(f *frame[W, R]) error {
 	w.method = "Join"
-	result, err := w.Join(f.piece, w.Context, f.done)
+	result, err := w.Join(f.piece, w.ctx, f.done)
 	if err != nil {
 		return err
 	}
@@ -201,7 +217,7 @@ func (w *walk[W, R]) catch(failure *lease.Failure) {
 	if w.method == "" {
 		return
 	}
-	if p := recover(); p != nil {
+	if p := recover(); p != nil && !w.abandoned {
 		*failure = lease.Failure{Cause: fmt.Sprintf("%s: panic: %v", w.method, p), Stderr: OwnStack(debug.Stack())}
 	}
 }
@@ -216,7 +232,7 @@ func OwnStack(trace []byte) string {
 
 // fail blames the step that is next, and reports whether the walk goes on.
 func (w *walk[W, R]) fail(failure lease.Failure) bool {
-	w.method = ""
+	w.method, w.saved, w.pristine = "", nil, nil
 	f := w.top()
 	if f.next == len(f.parts) {
 		w.abort(w.blame(failure, f.piece, 0))

@@ -2,7 +2,10 @@
 // deque. They are part of the protocol: add fields, and never renumber one.
 package lease
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // ID names one state of one piece. Every change to a piece retires its ID, and
 // an ID is never reused.
@@ -47,6 +50,11 @@ type Node struct {
 	// An Open node with no recipe needs no join.
 	Data    []byte   `cbor:"4,keyasint,omitempty"`
 	Trouble *Trouble `cbor:"5,keyasint,omitempty"`
+	// Mute marks a backup copy: for this long its slot reports nothing but the
+	// end, so that it can't displace a holder that is about to finish.
+	Mute time.Duration `cbor:"6,keyasint,omitempty"`
+	// Holder is set only in a snapshot.
+	Holder string `cbor:"7,keyasint,omitempty"`
 }
 
 // Trouble is the record of a piece that has crashed slots.
@@ -56,6 +64,10 @@ type Trouble struct {
 	// Survived counts the calls that succeeded before the last crash.
 	Survived int     `cbor:"2,keyasint,omitempty"`
 	Last     Failure `cbor:"3,keyasint"`
+	// Fresh says that the piece is on its way up from a crash.
+	Fresh bool `cbor:"4,keyasint,omitempty"`
+	// Tried names the children, at any level, that it has crashed under.
+	Tried []string `cbor:"5,keyasint,omitempty"`
 }
 
 // Failure is what went wrong with a piece or, if Piece is empty, with the job.
@@ -77,6 +89,8 @@ type Yield struct {
 	Leaves uint64   `cbor:"4,keyasint,omitempty"`
 	// Share estimates the fraction of the job that was finished.
 	Share float64 `cbor:"5,keyasint,omitempty"`
+	// Longest is the time that the slowest of the leaves took.
+	Longest time.Duration `cbor:"6,keyasint,omitempty"`
 }
 
 // Add merges more into y.
@@ -85,6 +99,7 @@ func (y *Yield) Add(more Yield) {
 	y.Failures = append(y.Failures, more.Failures...)
 	y.Leaves += more.Leaves
 	y.Share += more.Share
+	y.Longest = max(y.Longest, more.Longest)
 	if y.Fatal == nil {
 		y.Fatal = more.Fatal
 	}
@@ -111,6 +126,31 @@ func (u *Update) Size() int {
 		size += NodeCost + len(n.Data)
 	}
 	return size
+}
+
+// Crashed reports whether u only says that its piece crashed a slot.
+func (u *Update) Crashed() bool {
+	return len(u.Tree) == 1 && u.Tree[0].State == Given && u.Tree[0].Trouble != nil && u.Tree[0].Trouble.Fresh
+}
+
+// Change is one step of a home's ledger: a new root, an update that applied
+// (without its yield), or a lease. Holder has what was kept or leased.
+type Change struct {
+	Root   *Node   `cbor:"1,keyasint,omitempty"`
+	Update *Update `cbor:"2,keyasint,omitempty"`
+	Lease  *ID     `cbor:"3,keyasint,omitempty"`
+	Holder string  `cbor:"4,keyasint,omitempty"`
+}
+
+// Size is the memory that c is charged for.
+func (c *Change) Size() int {
+	switch {
+	case c.Root != nil:
+		return NodeCost + len(c.Root.Data)
+	case c.Update != nil:
+		return c.Update.Size()
+	}
+	return NodeCost
 }
 
 // Status is a child's appetite. It ends each batch of reports.
@@ -143,4 +183,6 @@ type Order struct {
 	Ack    uint64 `cbor:"2,keyasint,omitempty"`
 	Grant  *Node  `cbor:"3,keyasint,omitempty"`
 	Steal  bool   `cbor:"4,keyasint,omitempty"`
+	// Check asks for a piece back if its grant never arrived.
+	Check *ID `cbor:"5,keyasint,omitempty"`
 }

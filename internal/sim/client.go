@@ -16,12 +16,14 @@ type client struct {
 	job  guest.Job
 	tree Tree
 
-	seen   map[int]bool
-	leaves uint64
-	share  float64
-	result []byte
-	fatal  *lease.Failure
-	ended  bool
+	mirror   *deque.Level // nil while it lacks changes whose results have been counted
+	seen     map[int]bool
+	received int // commits
+	leaves   uint64
+	share    float64
+	result   []byte
+	fatal    *lease.Failure
+	ended    bool
 }
 
 func (c *client) submit(config Config, home *deque.Level) (err error) {
@@ -50,11 +52,16 @@ func (c *client) submit(config Config, home *deque.Level) (err error) {
 // guilty is the leaf that must fail, or zero.
 func (c *client) guilty() int { return c.tree.Failing + c.tree.Crashing }
 
-func (c *client) receive(e deque.Effects, stats deque.Stats) (err error) {
+// receive takes the next commit. Its changes continue the mirror if inStep is set.
+func (c *client) receive(e commit, inStep bool) (err error) {
+	c.received++
 	c.leaves, c.share = c.leaves+e.Yield.Leaves, c.share+e.Yield.Share
-	c.result, c.fatal, c.ended = e.Result, e.Yield.Fatal, stats.Roots == 0 || e.Yield.Fatal != nil
-	if stats.Roots == 0 && stats.Size != 0 {
-		return fmt.Errorf("the finished ledger still holds %d bytes", stats.Size)
+	c.result, c.fatal, c.ended = e.Result, e.Yield.Fatal, e.last
+	if !inStep {
+		c.mirror = nil
+	}
+	for i := 0; inStep && !e.last && err == nil && i < len(e.Changes); i++ {
+		err = c.mirror.Replay(e.Changes[i])
 	}
 	for data := e.Yield.Outputs; len(data) > 0 && err == nil; {
 		var index int
@@ -108,4 +115,9 @@ func (c *client) verdict() error {
 		err = fmt.Errorf("the result is %v", result)
 	}
 	return err
+}
+
+// forget is the death of the client's process.
+func (c *client) forget() {
+	*c = client{kind: c.kind, job: c.job, tree: c.tree, seen: map[int]bool{}}
 }

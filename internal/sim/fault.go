@@ -16,6 +16,10 @@ func (w *world) strikeLater(faults int) {
 }
 
 func (w *world) strike() {
+	if w.rand.IntN(6) == 0 {
+		w.strikeHome()
+		return
+	}
 	group, start := w.hosts, w.startHost
 	if w.Secondaries > 0 && w.rand.IntN(4) == 0 {
 		group, start = w.brokers[1:], w.startBroker
@@ -35,6 +39,7 @@ func (w *world) strike() {
 		n.freeze(w.about(2 * w.FaultEvery))
 	case fault == 5:
 		home := w.brokers[0]
+		home.freeze(w.about(w.FaultEvery / 2))
 		home.handle(func() { home.level.Pause(true) })
 		home.after(w.about(w.FaultEvery), func() { home.level.Pause(false) })
 	case n.crew != nil:

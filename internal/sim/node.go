@@ -19,6 +19,7 @@ type node struct {
 	crew  *crew.Crew // nil in a broker
 	slots map[string]*slot
 
+	over    bool // the job has ended at this home
 	dead    bool
 	thaws   time.Duration
 	backlog []func() // what arrived while frozen
@@ -76,20 +77,30 @@ func (n *node) flush() {
 		return
 	}
 	effects := n.level.Flush(n.now)
+	var acks []func()
 	for _, o := range effects.Orders {
-		l := n.links[o.Child]
-		n.send(&l.down, l.child, func() {
-			if l.child.up == l {
-				l.child.level.Obey(o.Order)
-			}
-		})
+		switch l := n.links[o.Child]; {
+		case l == nil: // a child that hasn't come back since a restart
+		case o.Order.Grant != nil && n.LostGrants > 0:
+			n.LostGrants--
+		case o.Order.Ack != 0 && n == n.brokers[0]:
+			acks = append(acks, func() { l.order(o.Order) })
+		default:
+			l.order(o.Order)
+		}
 	}
 	n.report(effects.Reports, effects.Wake)
 	if n == n.brokers[0] {
-		stats := n.level.Stats()
-		n.outcome.PeakLedger = max(n.outcome.PeakLedger, stats.Size)
-		n.fail(n.client.receive(effects, stats))
+		n.commit(effects, acks)
 	}
+}
+
+func (l *link) order(o lease.Order) {
+	l.parent.send(&l.down, l.child, func() {
+		if l.child.up == l {
+			l.child.level.Obey(o)
+		}
+	})
 }
 
 func (n *node) report(reports []lease.Report, wake time.Duration) {
@@ -126,7 +137,7 @@ func (n *node) dial() {
 	l := &link{parent: parent, child: n}
 	n.up = l
 	if parent.dead {
-		l.sever(0)
+		l.sever(n.FaultEvery / 4)
 		return
 	}
 	n.send(&l.upward, parent, func() {

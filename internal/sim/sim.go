@@ -28,19 +28,26 @@ type Config struct {
 	// Faults strike at random, about FaultEvery apart, and then the network heals.
 	Faults     int
 	FaultEvery time.Duration
+	// Slow makes the first host's leaves take this many times as long.
+	Slow int
+	// Broken makes every leaf crash on the first host.
+	Broken bool
+	// LostGrants is how many grants vanish on links that stay up.
+	LostGrants int
 }
 
 // Outcome is what a run measured.
 type Outcome struct {
 	deque.Stats
-	Elapsed    time.Duration
-	Busy       time.Duration // in leaves, on all slots
-	Leaves     int           // in the tree
-	Executions int           // of leaves, with repeats
-	Crashes    int
-	Messages   int // between hosts and brokers
-	HostsUsed  int
-	PeakLedger int // at the home
+	Elapsed         time.Duration
+	Busy            time.Duration // in leaves, on all slots
+	Leaves          int           // in the tree
+	Executions      int           // of leaves, with repeats
+	Crashes         int
+	Restarts, Moves int // of the home
+	Messages        int // between hosts and brokers
+	HostsUsed       int
+	PeakLedger      int // at the home
 }
 
 // Random draws a small network, a job and some faults.
@@ -55,8 +62,9 @@ func Random(seed uint64) Config {
 		},
 		Hosts: 1 + r.IntN(8), Slots: 1 + r.IntN(3), Secondaries: r.IntN(3),
 		Delay:  pick(50*time.Microsecond, 2*time.Millisecond, 60*time.Millisecond),
-		Faults: r.IntN(40),
+		Faults: r.IntN(40), Slow: []int{0, 0, 100}[r.IntN(3)],
 	}
+	c.Tree.Saves = []int{0, 0, 0, 3}[r.IntN(4)]
 	work := time.Duration(c.Tree.Leaves) * c.Tree.Leaf / time.Duration(c.Hosts*c.Slots)
 	c.FaultEvery = (work + 20*c.Delay) / time.Duration(c.Faults+1)
 	if r.IntN(4) == 0 {
@@ -82,6 +90,7 @@ type world struct {
 	brokers []*node // the home first
 	hosts   []*node
 	client  client
+	journal journal
 	used    map[string]bool
 }
 
@@ -110,9 +119,10 @@ func Run(c Config) (Outcome, error) {
 }
 
 func (w *world) build() {
-	home := &node{world: w, name: "home", level: deque.NewHome(w.Policy, w.rand.Uint64()), links: map[string]*link{}}
-	w.brokers = []*node{home}
-	w.fail(w.client.submit(w.Config, home.level))
+	level := deque.NewHome(w.Policy, w.rand.Uint64())
+	w.fail(w.client.submit(w.Config, level))
+	w.brokers = []*node{nil}
+	w.startHome(level, level.Snapshot())
 	for i := range w.Secondaries {
 		w.brokers = append(w.brokers, w.startBroker(fmt.Sprint("broker", i)))
 	}

@@ -35,13 +35,15 @@ func everyWay(t *testing.T, base Config, test func(*testing.T, Config)) {
 }
 
 func TestFaults(t *testing.T) {
-	var requeued, crashes uint64
+	var sum Outcome
 	for seed := range *seeds {
 		o := run(t, Random(*firstSeed+seed))
-		requeued, crashes = requeued+o.Requeued, crashes+uint64(o.Crashes)
+		sum.Requeued, sum.Backups = sum.Requeued+o.Requeued, sum.Backups+o.Backups
+		sum.Crashes, sum.Restarts, sum.Moves = sum.Crashes+o.Crashes, sum.Restarts+o.Restarts, sum.Moves+o.Moves
 	}
-	if *seeds >= 100 && (requeued < *seeds || crashes == 0) {
-		t.Errorf("the faults hardly bit: %d pieces re-queued, %d crashes", requeued, crashes)
+	t.Logf("%d seeds: %d re-queued, %d backups, %d crashes, %d restarts, %d moves", *seeds, sum.Requeued, sum.Backups, sum.Crashes, sum.Restarts, sum.Moves)
+	if *seeds >= 100 && min(int(sum.Requeued), int(sum.Backups), sum.Crashes, sum.Restarts, sum.Moves) == 0 {
+		t.Error("some kind of fault never struck")
 	}
 }
 
@@ -56,7 +58,7 @@ func TestASeedRepeatsExactly(t *testing.T) {
 func TestWithoutFaultsEachLeafRunsOnce(t *testing.T) {
 	for seed := range uint64(200) {
 		c := Random(seed)
-		c.Faults, c.Tree.Crashing, c.Tree.Failing = 0, 0, 0
+		c.Faults, c.Slow, c.Tree.Crashing, c.Tree.Failing = 0, 0, 0, 0
 		if o := run(t, c); o.Executions != o.Leaves || o.Requeued != 0 {
 			t.Fatalf("seed %d: %+v", seed, o)
 		}
@@ -87,12 +89,12 @@ func TestAStealNeverWaitsForALongLeaf(t *testing.T) {
 }
 
 func TestIdleHostsAreSilent(t *testing.T) {
-	base := Config{Tree: Tree{Leaves: 3, Width: 3, Leaf: time.Minute}, Hosts: 50, Slots: 1, Delay: time.Millisecond}
+	base := Config{Tree: Tree{Leaves: 3, Width: 3, Leaf: 10 * time.Second}, Hosts: 50, Slots: 1, Delay: time.Millisecond}
 	everyWay(t, base, func(t *testing.T, c Config) {
 		short := run(t, c)
-		c.Tree.Leaf = 100 * time.Hour
+		c.Tree.Leaf = 9 * time.Minute
 		if long := run(t, c); long.Messages != short.Messages || long.Steals > 3 {
-			t.Errorf("after a minute %+v\nafter 100 hours %+v", short, long)
+			t.Errorf("after 10 s %+v\nafter 9 minutes %+v", short, long)
 		}
 	})
 }
@@ -112,7 +114,7 @@ func TestLedgerDoesNotGrowWithTheJobsAge(t *testing.T) {
 func TestReportedWorkIsNotRedone(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 2000, Width: 4, Leaf: time.Second}, Hosts: 4, Slots: 1, Delay: time.Millisecond, Faults: 40, FaultEvery: 10 * time.Second}
 	everyWay(t, base, func(t *testing.T, c Config) {
-		if o := run(t, c); o.Requeued == 0 || o.Executions > o.Leaves+3*int(o.Requeued) {
+		if o := run(t, c); o.Executions == o.Leaves || o.Executions > o.Leaves+3*c.Faults {
 			t.Errorf("%+v", o)
 		}
 	})
@@ -131,5 +133,51 @@ func TestADeepTreeIsJoinedInChains(t *testing.T) {
 	c := Config{Seed: 1, Tree: Tree{Leaves: 20_000, Width: 2, Lopsided: true, Leaf: 10 * time.Microsecond}, Hosts: 3, Slots: 1, Delay: 50 * time.Millisecond}
 	if o := run(t, c); o.Elapsed > 20*time.Second {
 		t.Errorf("20,000 levels took %v", o.Elapsed)
+	}
+}
+
+func TestIdleHostsOvertakeAStraggler(t *testing.T) {
+	for _, slow := range []int{100, 1_000_000} { // the second heartbeats, but never finishes
+		base := Config{Tree: Tree{Leaves: 60, Width: 4, Leaf: time.Second}, Hosts: 4, Slots: 1, Secondaries: 1, Delay: time.Millisecond, Slow: slow}
+		everyWay(t, base, func(t *testing.T, c Config) {
+			if o := run(t, c); o.Elapsed > 35*time.Second {
+				t.Errorf("20 s of work for the sound hosts took %v", o.Elapsed)
+			}
+		})
+	}
+}
+
+func TestABackupDoesntDisplaceAHolderThatIsNearlyDone(t *testing.T) {
+	base := Config{Tree: Tree{Leaves: 1, Width: 2, Leaf: 15 * time.Minute}, Hosts: 3, Slots: 1, Delay: time.Millisecond}
+	everyWay(t, base, func(t *testing.T, c Config) {
+		if o := run(t, c); o.Backups != 1 || o.Elapsed > c.Tree.Leaf+time.Second {
+			t.Errorf("%+v", o)
+		}
+	})
+}
+
+func TestNoPieceFailsForABrokenHost(t *testing.T) {
+	for seed := range uint64(50) {
+		c := Random(seed)
+		c.Hosts, c.Faults, c.Slow, c.Broken, c.Tree.Crashing = c.Hosts+1, 0, 0, true, 0
+		run(t, c)
+	}
+}
+
+func TestALostGrantIsMadeUpFor(t *testing.T) {
+	base := Config{Tree: Tree{Leaves: 5, Width: 2, Leaf: time.Millisecond}, Hosts: 1, Slots: 1, Delay: time.Millisecond, LostGrants: 2}
+	everyWay(t, base, func(t *testing.T, c Config) {
+		if o := run(t, c); o.Elapsed > 11*time.Second || o.Executions != o.Leaves {
+			t.Errorf("%+v", o)
+		}
+	})
+}
+
+func TestALongLeafFinishesOnHostsThatDontStay(t *testing.T) {
+	c := Config{Tree: Tree{Leaves: 1, Width: 2, Leaf: 6 * time.Hour, Saves: 71}, Hosts: 1, Slots: 1, Delay: time.Millisecond, Faults: 1000, FaultEvery: 20 * time.Minute}
+	for c.Seed = range uint64(10) {
+		if o := run(t, c); o.Busy == c.Tree.Leaf || o.Busy > 10*time.Hour {
+			t.Errorf("seed %d: six hours of work took %v", c.Seed, o.Busy)
+		}
 	}
 }

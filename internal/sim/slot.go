@@ -13,6 +13,7 @@ import (
 
 const (
 	pipeDelay = 15 * time.Microsecond
+	staleFor  = 100 * time.Millisecond
 	slotStart = 10 * time.Millisecond
 )
 
@@ -23,6 +24,7 @@ type slot struct {
 	name    string
 	clock   time.Duration
 	reply   guest.Reply
+	running bool
 	crashed bool
 	resume  func() (*guest.Call, bool)
 	stop    func()
@@ -69,6 +71,15 @@ func (n *node) flushCrew() {
 	for _, name := range effects.Left {
 		n.replaceSlot(name)
 	}
+	for _, name := range effects.Stale {
+		s := n.slots[name]
+		n.after(staleFor, func() {
+			if n.slots[name] == s && s.running && !n.crew.Busy(name) {
+				n.crew.Remove(name)
+				n.replaceSlot(name)
+			}
+		})
+	}
 }
 
 func (n *node) replaceSlot(name string) {
@@ -83,9 +94,9 @@ func (s *slot) run(reply guest.Reply) {
 	reply.Job = s.reply.Job
 	s.reply, s.clock = reply, n.now+pipeDelay
 	call, alive := s.resume()
-	s.reply.Job = nil
+	s.reply.Job, s.running = nil, true
 	n.after(s.clock+pipeDelay-n.now, func() {
-		switch {
+		switch s.running = false; {
 		case n.slots[s.name] != s:
 		case alive:
 			n.fail(n.crew.Call(s.name, call, ""))

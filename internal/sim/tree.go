@@ -15,6 +15,7 @@ type Tree struct {
 	Lopsided bool // one part takes nearly all, which makes the tree deep
 	Leaf     time.Duration
 	Uneven   bool // one leaf in eight is long, and the rest are trivial
+	Saves    int  // how often each leaf saves its state
 	// These leaves, unless zero, return an error and crash their slot.
 	Failing, Crashing int
 }
@@ -64,15 +65,41 @@ func (p Span) Do(ctx context.Context) (Span, error) {
 	if w.Tree.Uneven && w.rand.IntN(8) > 0 {
 		cost /= 1000
 	}
-	s.clock += cost
-	w.outcome.Busy += cost
+	suspect := s.host.name == "host0"
+	if suspect && w.Slow > 0 {
+		cost *= time.Duration(w.Slow)
+	}
+	if err := p.spend(ctx, s, cost); err != nil {
+		return Span{}, err
+	}
 	w.outcome.Executions++
 	w.used[s.host.name] = true
-	s.crashed = p.Lo == w.Tree.Crashing
+	s.crashed = p.Lo == w.Tree.Crashing || suspect && w.Broken
 	if p.Lo == w.Tree.Failing {
 		return Span{}, errors.New("a failing leaf")
 	}
 	return p, nil
+}
+
+// spend passes a leaf's time in stages, and skips those that an earlier run saved.
+func (p Span) spend(ctx context.Context, s *slot, cost time.Duration) error {
+	w := s.host.world
+	state := Span{Lo: p.Lo} // Hi counts the stages
+	if w.Tree.Saves > 0 {
+		if _, err := guest.Restore(ctx, &state); err != nil || state.Lo != p.Lo {
+			return errors.Join(err, errors.New("another leaf's state was restored"))
+		}
+	}
+	for {
+		stage := cost / time.Duration(w.Tree.Saves+1)
+		s.clock, w.outcome.Busy = s.clock+stage, w.outcome.Busy+stage
+		if state.Hi++; state.Hi > w.Tree.Saves {
+			return nil
+		}
+		if err := guest.Save(ctx, state); err != nil {
+			return err
+		}
+	}
 }
 
 // Join fails the job if a result is missing, doubled or out of place.
