@@ -1,4 +1,5 @@
-// Package broker admits hosts, takes clients' jobs, and is those jobs' home. It
+// Package broker admits hosts, takes clients' jobs, is those jobs' home, and lends
+// its hosts to other brokers' jobs. It
 // serves the javelin command and package client; researchers don't import it.
 package broker
 
@@ -9,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/frame"
 	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/journal"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/metrics"
@@ -60,15 +63,31 @@ type Broker struct {
 	began  time.Time
 	roster *roster.Roster
 
+	journal   *journal.Journal
+	wakeSaver chan struct{}
+
 	mu      sync.Mutex
-	hosts   map[string]*host // by ID
+	hosts   map[string]*child // by ID
+	lenders map[string]*child
+	uplinks []*uplink
 	clients int
-	jobs    []*job // oldest first
+	running []*job              // oldest first, with those that it relays
+	homes   map[wire.JobID]*job // with those that have ended and are kept
+	named   map[nameKey]*job
+
+	// What the journal has yet to hear of.
+	touched     map[*job]bool
+	dropped     []wire.JobID
+	damaged     map[wire.JobID]bool
+	diskTrouble string
 }
 
 // New enrols the broker, waiting for the BNS if it must.
 func New(ctx context.Context, config Config) (b *Broker, err error) {
-	b = &Broker{config: config, began: time.Now(), hosts: map[string]*host{}}
+	b = &Broker{
+		config: config, wakeSaver: make(chan struct{}, 1), hosts: map[string]*child{}, lenders: map[string]*child{},
+		homes: map[wire.JobID]*job{}, named: map[nameKey]*job{}, touched: map[*job]bool{}, damaged: map[wire.JobID]bool{},
+	}
 	if b.lock, err = statedir.Lock(config.Dir, "broker"); err != nil {
 		return nil, err
 	}
@@ -79,16 +98,26 @@ func New(ctx context.Context, config Config) (b *Broker, err error) {
 	if err == nil {
 		b.roster, err = roster.New(config.Roster, roster.Broker{Dir: config.Dir, Names: b.names, Room: b.room, Log: config.Log})
 	}
+	if err == nil {
+		b.journal, err = journal.Open(config.Dir, config.Volatile)
+	}
+	if b.began, b.counts = time.Now(), b.register(config.Metrics); err == nil {
+		b.locked(func() { err = b.recoverJobs() })
+	}
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	b.counts = b.register(config.Metrics)
 	config.Listener.Offer(link.Service{Member: b.names.Member, Handle: b.handle, Refused: b.refusedGreeting})
 	return b, nil
 }
 
 // Close releases the folder.
-func (b *Broker) Close() error { return b.lock.Close() }
+func (b *Broker) Close() (err error) {
+	if b.journal != nil {
+		err = b.journal.Close()
+	}
+	return errors.Join(err, b.lock.Close())
+}
 
 // Listed is closed once the BNS lists this broker.
 func (b *Broker) Listed() <-chan struct{} { return b.roster.Listed() }
@@ -97,16 +126,46 @@ func (b *Broker) Listed() <-chan struct{} { return b.roster.Listed() }
 func (b *Broker) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return b.roster.Run(ctx) })
-	ticker := time.NewTicker(tickEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return group.Wait()
-		case <-ticker.C:
-			b.locked(b.tick)
+	lend := b.lendToAll
+	if b.config.Roster.Secondary {
+		lend = b.lendToOne
+	}
+	var workers sync.WaitGroup
+	workers.Go(func() { lend(ctx) })
+	workers.Go(func() { b.keepSaving(ctx) })
+	for pause(ctx, tickEvery) {
+		b.locked(b.tick)
+	}
+	workers.Wait()
+	return group.Wait()
+}
+
+func (b *Broker) tick() {
+	for _, j := range b.homes {
+		b.tickHome(j)
+	}
+	for _, j := range b.jobs() {
+		if j.observe(b.now()); j.relay != nil {
+			b.tickRelay(j)
 		}
 	}
+	b.rebalance()
+	b.sendCensus()
+}
+
+// job returns a running job, or nil.
+func (b *Broker) job(id wire.JobID) *job {
+	if i := slices.IndexFunc(b.running, func(j *job) bool { return j.id == id }); i >= 0 {
+		return b.running[i]
+	}
+	return nil
+}
+
+// jobs returns the running jobs, for a loop that may end some.
+func (b *Broker) jobs() []*job { return slices.Clone(b.running) }
+
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(list, func(other T) bool { return other == item })
 }
 
 func (b *Broker) locked(do func()) {
@@ -151,8 +210,12 @@ func (b *Broker) handle(ctx context.Context, c *link.Conn) {
 		refusal = b.refuse("stranger", true, "this network doesn't know your certificate; join again with an invite and a new --dir")
 	case hello.Status:
 		_ = b.welcome(c, wire.Welcome{Status: b.status()}) // nothing follows
-	case hello.Host != nil && c.Peer.Role == identity.Host:
-		refusal = b.serveHost(ctx, c, hello)
+	case hello.Cancel != "":
+		if b.locked(func() { refusal = b.cancel(hello.Cancel, c.Peer.ID, c.Peer.Role == identity.Broker) }); refusal == nil {
+			_ = b.welcome(c, wire.Welcome{}) // nothing follows
+		}
+	case hello.Host != nil && c.Peer.Role == identity.Host, hello.Host == nil && hello.Lender != nil && c.Peer.Role == identity.Broker:
+		refusal = b.serveChild(ctx, c, hello)
 	case hello.Client != nil && c.Peer.Role == identity.Client:
 		refusal = b.serveClient(ctx, c, hello)
 	default:

@@ -5,18 +5,15 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/plain"
 	"github.com/javelin/javelin/internal/wire"
 )
 
-const (
-	maxClients   = 1024
-	maxPlatforms = 8
-)
+const maxClients = 1024
 
 // client is one connection of a client program.
 type client struct {
@@ -25,24 +22,13 @@ type client struct {
 	guests            map[string]*storedGuest // by platform
 }
 
-type storedGuest struct {
-	wire.Guest
-	pin *blob.Pin
-}
-
-func (g *storedGuest) again() *storedGuest { return &storedGuest{g.Guest, g.pin.Again()} }
-
-func releaseAll(guests map[string]*storedGuest) {
-	for _, g := range guests {
-		g.pin.Release()
-	}
-	clear(guests)
-}
-
 func (b *Broker) serveClient(ctx context.Context, conn *link.Conn, hello wire.Hello) *wire.Refusal {
 	c := &client{
 		id: conn.Peer.ID, name: wire.Label(hello.Name, conn.Peer), program: plain.Line(hello.Client.Program, 64),
 		run: conn.Peer.ID + "/" + plain.Line(hello.Client.Run, 64), guests: map[string]*storedGuest{},
+	}
+	if b.config.Roster.Secondary {
+		return b.refuse("secondary", false, "it is a secondary broker, and only primaries take jobs")
 	}
 	var welcome wire.Welcome
 	var clients int
@@ -78,75 +64,106 @@ func (b *Broker) serveRequest(ctx context.Context, stream *link.Stream, c *clien
 	return nil
 }
 
-func (b *Broker) receiveGuest(stream *link.Stream, c *client, g wire.Guest) (refusal *wire.Refusal) {
-	if signer, err := b.names.Member.CheckGuest(g.Hash, g.Signature); err != nil || signer.ID != c.id {
-		return b.refuse("signature", true, "the program's signature is not this client's")
-	}
-	pin := b.guests.Get(g.Hash)
-	if pin == nil {
-		err := frame.Write(stream, &wire.Receipt{Send: true})
-		if err == nil {
-			pin, err = b.guests.Put(g.Hash, g.Size, stream)
+// readCarried reads the ledger of a job that is moving here.
+func readCarried(from *link.Stream, open *wire.Open) (nodes []lease.Node, err error) {
+	for last, size := open.Carry == nil, 0; !last; {
+		page, err := frame.Read[wire.Page](from, limit.Frame)
+		if size += (&lease.Update{Tree: page.Nodes}).Size(); err == nil && size > maxJobSize {
+			err = frame.ErrTooLarge
 		}
 		if err != nil {
-			b.config.Log.Warn("can't store a guest", "client", c.name, "cause", err)
-			return b.refuse("guest", true, "the broker can't store the program: %v", err)
+			return nil, err
 		}
+		nodes, last = append(nodes, page.Nodes...), page.Last
 	}
-	defer pin.Release()
-	b.locked(func() {
-		if c.guests[g.Platform] != nil || len(c.guests) == maxPlatforms {
-			refusal = b.refuse("guest", true, "a client sends one program for each of at most %d platforms", maxPlatforms)
-			return
-		}
-		c.guests[g.Platform] = &storedGuest{g, pin.Again()}
-		for _, j := range b.jobs {
-			j.adoptGuests(c)
-		}
-		b.rebalance()
-	})
-	return refusal
+	return nodes, nil
 }
 
 // serveJob is a job's stream. When it breaks, the job waits for another.
-func (b *Broker) serveJob(ctx context.Context, stream *link.Stream, c *client, open *wire.Open) (err error) {
-	out := link.NewOutbox[wire.ToClient]()
+func (b *Broker) serveJob(ctx context.Context, conn *link.Stream, c *client, open *wire.Open) error {
+	carried, err := readCarried(conn, open)
+	if err != nil {
+		return err
+	}
+	s := &stream{out: link.NewOutbox[wire.ToClient]()}
 	var j *job
-	var refusal *wire.Refusal
-	if b.locked(func() { j, refusal = b.openJob(c, open, out) }); refusal != nil {
-		return frame.Write(stream, &wire.ToClient{Refusal: refusal})
+	var first wire.ToClient
+	var backlog uint64 // the last results that must come from the disk
+	b.locked(func() {
+		var earlier bool
+		if j, earlier, first.Refusal = b.openJob(c, open, carried); first.Refusal != nil {
+			return
+		}
+		first.Opened, backlog = &wire.Opened{ID: j.id, Epoch: j.start.Epoch}, j.home.saved.Seq
+		if earlier {
+			first.Opened.Earlier = new(j.home.saved.Mark)
+		}
+		b.attach(j, c, s)
+	})
+	if first.Refusal != nil {
+		return frame.Write(conn, &first)
 	}
 	var writer sync.WaitGroup
 	writer.Go(func() {
-		_ = out.Run(ctx, stream) // the reader sees the stream close
-		_ = stream.Close()
+		if frame.Write(conn, &first) == nil && b.sendBacklog(conn, j.id, open.Received, backlog) == nil {
+			_ = s.out.Run(ctx, conn)
+		}
+		_ = conn.Close() // which ends the reader too
 	})
 	defer writer.Wait()
-	defer stream.Close()
-	defer out.Close()
+	defer conn.Close()
+	defer s.out.Close()
 	for err == nil {
 		var msg wire.FromClient
-		if msg, err = frame.Read[wire.FromClient](stream, limit.Value+limit.SmallFrame); err == nil {
-			b.locked(func() { err = b.obey(j, out, msg) })
+		if msg, err = frame.Read[wire.FromClient](conn, limit.Value+limit.SmallFrame); err == nil {
+			b.locked(func() { err = b.obey(j, s, msg) })
 		}
 	}
-	b.locked(func() { j.detach(out, b.now()) })
+	b.locked(func() {
+		if j.home.stream == s {
+			j.home.stream, j.home.awaySince = nil, b.now()
+			b.touch(j)
+		}
+	})
 	return err
+}
+
+// sendBacklog sends the stored results after one delivery, up to another. They need no confirming.
+func (b *Broker) sendBacklog(to *link.Stream, id wire.JobID, after, last uint64) error {
+	for seq := after + 1; seq <= last; seq++ {
+		d, err := load[wire.Delivery](b.journal, id, kindResults, seq)
+		if err != nil {
+			b.config.Log.Error("can't read a job's results", "job", id, "cause", err)
+			return errors.Join(err, frame.Write(to, &wire.ToClient{Refusal: b.refuse("disk", true,
+				"the broker can't read the job's results from its journal; remove the job with `javelin cancel`, and start it again")}))
+		}
+		if err := frame.Write(to, &wire.ToClient{Delivery: &d, Stored: true}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 var errStreamOver = errors.New("the job is closed, or has another stream")
 
-func (b *Broker) obey(j *job, from *link.Outbox[wire.ToClient], msg wire.FromClient) error {
-	if j.out != from {
+func (b *Broker) obey(j *job, from *stream, msg wire.FromClient) error {
+	h := j.home
+	switch f := msg.Feed; {
+	case h.stream != from:
 		return errStreamOver
-	}
-	if msg.Close {
+	case msg.Close:
 		b.forget(j, "cancelled")
 		return errStreamOver
-	}
-	j.received(msg.Received)
-	if msg.Feed != nil {
-		j.feed(msg.Feed)
+	case msg.Took:
+		h.took()
+	case f != nil && len(f.Roots) > wire.MaxRoots:
+		return frame.ErrTooLarge
+	case f != nil && f.Seq == h.Mark.Fed+1 && !h.Mark.Sealed && !j.ended:
+		for _, root := range f.Roots {
+			j.level.Add(root)
+		}
+		h.Mark.Fed, h.Mark.Sealed = f.Seq, f.Last
+		b.touch(j)
 	}
 	b.flush(j)
 	return nil

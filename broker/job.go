@@ -6,149 +6,146 @@ import (
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/wire"
 )
 
-const (
-	// A client is asked for more roots while fewer than this many bytes of them are pending.
-	feedBacklog = 16 << 20
-	// A job pauses while more than this waits for its client.
-	maxUndelivered = 16 << 20
-	// deliveryWindow is how many deliveries are sent ahead. Later ones are merged while they wait.
-	deliveryWindow = 16
-	// maxUsed bounds the set that counts the hosts a job has used.
-	maxUsed = 1 << 20
-)
+// maxUsed bounds the set that counts the hosts a job has used.
+const maxUsed = 1 << 20
 
-// job is a job whose home is this broker. The broker's lock guards it.
+// job is a job that this broker is the home of, or relays. The broker's lock guards it.
 type job struct {
-	id                          wire.JobID
-	owner, run, client, program string
-	spec                        wire.Spec
-	guests                      map[string]*storedGuest // by platform
-	began                       time.Duration
+	id     wire.JobID
+	start  wire.Start
+	guests map[string]*storedGuest // by platform
+	level  *deque.Level
+	ended  bool
 
-	level    *deque.Level
-	posts    map[string]*post // by host ID
-	turn     time.Duration    // when it last won its first slot or lost its last
-	used     map[string]bool
-	progress wire.Progress
-	result   []byte
-	ended    bool
+	home  *home // one of these two is set
+	relay *relay
 
-	// The client's side.
-	out         *link.Outbox[wire.ToClient] // nil while the client is away
-	awaySince   time.Duration
-	fed, told   uint64
-	sealed      bool
-	deliveries  []*wire.Delivery // that the client hasn't confirmed
-	sent        int
-	seq         uint64
-	undelivered int
-	pausedTicks int
-	dropped     uint64 // printed bytes that the client hasn't been told are lost
+	posts   map[string]*post // by the child's ID
+	used    map[string]int   // hosts that have finished leaves, under each child
+	turn    time.Duration    // when it last won its first slot or lost its last
+	crashes int              // since the last leaf
+	counted deque.Stats      // what the metrics have of it
+	dropped uint64           // printed bytes that the client hasn't been told are lost
 }
 
-// post is a host's place in a job.
+func newJob(id wire.JobID, start wire.Start, level *deque.Level) *job {
+	return &job{id: id, start: start, level: level, guests: map[string]*storedGuest{}, posts: map[string]*post{}, used: map[string]int{}}
+}
+
+// post is a child's place in a job.
 type post struct {
-	host  *host
-	slots int
-	// idle slots were hungry at the last two ticks.
-	idle, hunger int
-	unfit        *wire.Unfit
-	retryAt      time.Duration
+	child *child
+
+	// Of a host.
+	slots        int
+	idle, hunger int // idle slots were hungry at the last two ticks
+	crashes      int // since its last leaf
+	benchings    int
+
+	// Of a lending broker.
+	usage  wire.Usage
+	demand wire.Demand
+	guests int // that it has been told of
+
+	unfit   *wire.Unfit
+	retryAt time.Duration
 }
 
-// adoptGuests gives the job those of its run's programs that it lacks.
-func (j *job) adoptGuests(c *client) {
-	for platform, g := range c.guests {
-		if j.run == c.run && !j.ended && j.guests[platform] == nil && len(j.guests) < maxPlatforms {
-			j.guests[platform] = g.again()
+// enlist returns c's post and, if c is new to the job, the message's Start.
+func (j *job) enlist(c *child) (*post, *wire.Start) {
+	if p := j.posts[c.id]; p != nil {
+		return p, nil
+	}
+	j.posts[c.id] = &post{child: c}
+	j.level.AttachRelay(c.id)
+	if j.home != nil {
+		delete(j.home.away, c.id)
+	}
+	return j.posts[c.id], new(j.start)
+}
+
+// allot sets the job's slots on a host.
+func (j *job) allot(host *child, allot wire.Allot) {
+	p, start := j.enlist(host)
+	p.slots, p.idle, p.hunger = allot.Slots, 0, 0
+	msg := wire.ToHost{Job: j.id, Start: start, Allot: &allot}
+	if start != nil {
+		msg.Guests = []wire.Guest{j.guests[host.class.Platform()].Guest}
+	}
+	host.out.Put(msg)
+}
+
+// order passes on the level's orders. A home acknowledges only what is on disk.
+func (j *job) order(orders []deque.Addressed) {
+	for _, o := range orders {
+		p := j.posts[o.Child]
+		if p == nil {
+			continue // it hasn't come back since a restart, and will be told when it does
+		}
+		send := func() { p.child.out.Put(wire.ToHost{Job: j.id, Order: &o.Order}) }
+		if o.Order.Ack != 0 && j.home != nil {
+			j.home.acks = append(j.home.acks, send)
+		} else {
+			send()
 		}
 	}
 }
 
-// allot sets the job's slots on a host, which joins the job if it is new to it.
-func (j *job) allot(h *host, allot wire.Allot) {
-	msg := wire.ToHost{Job: j.id, Allot: &allot}
-	if j.posts[h.id] == nil {
-		j.posts[h.id] = &post{host: h}
-		j.level.AttachRelay(h.id)
-		msg.Start = &wire.Start{Spec: j.spec, Guest: j.guests[h.platform].Guest, Run: j.run}
-	}
-	p := j.posts[h.id]
-	p.slots, p.idle, p.hunger = allot.Slots, 0, 0
-	h.out.Put(msg)
-}
-
-func (j *job) attach(out *link.Outbox[wire.ToClient], received uint64) {
-	if j.out != nil {
-		j.out.Close()
-	}
-	j.out, j.told, j.sent = out, 0, len(j.deliveries)
-	j.received(received)
-	j.sent = 0
-}
-
-func (j *job) detach(out *link.Outbox[wire.ToClient], now time.Duration) {
-	if j.out == out {
-		j.out, j.awaySince = nil, now
-	}
-}
-
-func (j *job) feed(f *wire.Feed) {
-	if f.Seq != j.fed+1 || j.sealed || j.ended {
-		return
-	}
-	for _, root := range f.Roots {
-		j.level.Add(root)
-	}
-	j.fed, j.sealed = f.Seq, f.Last
-}
-
-func (j *job) received(seq uint64) {
-	for j.sent > 0 && j.deliveries[0].Seq <= seq {
-		j.undelivered -= len(j.deliveries[0].Outputs) + len(j.deliveries[0].Failures)
-		j.deliveries[0] = nil
-		j.deliveries, j.sent = j.deliveries[1:], j.sent-1
-	}
-}
-
-// queue adds results to the last delivery if that has never been sent.
-func (j *job) queue(y lease.Yield) *wire.Delivery {
-	n := len(j.deliveries)
-	if n <= deliveryWindow || len(j.deliveries[n-1].Outputs)+len(j.deliveries[n-1].Failures) >= limit.Page {
-		j.seq++
-		j.deliveries = append(j.deliveries, &wire.Delivery{Seq: j.seq})
-	}
-	d := j.deliveries[len(j.deliveries)-1]
-	d.Outputs, d.Failures = append(d.Outputs, y.Outputs...), append(d.Failures, y.Failures...)
-	j.undelivered += y.Streamed()
-	return d
-}
-
-// deliver sends the client what it has room for.
-func (j *job) deliver(backlog int) {
-	if j.out == nil {
-		return
-	}
-	if j.told < j.fed && backlog < feedBacklog && !j.sealed {
-		j.told = j.fed
-		j.out.Put(wire.ToClient{Fed: j.fed})
-	}
-	for ; j.sent < min(len(j.deliveries), deliveryWindow); j.sent++ {
-		j.out.Put(wire.ToClient{Delivery: j.deliveries[j.sent]})
+// note keeps count of what a child's update says about the child.
+func (j *job) note(p *post, u *lease.Update) {
+	switch {
+	case u.Yield.Leaves > 0:
+		p.crashes = 0
+		if !p.child.lender && len(j.used) < maxUsed {
+			j.used[p.child.id] = 1
+		}
+	case u.Crashed():
+		p.crashes++
 	}
 }
 
 func (j *job) print(p wire.Printed) {
+	const overhead = 64
 	p.Dropped += j.dropped
-	if j.out != nil && j.out.Offer(wire.ToClient{Printed: &p}, len(p.Text)+64, limit.Printed) {
-		j.dropped = 0
-	} else {
+	sent := false
+	switch weight := len(p.Text) + overhead; {
+	case j.home != nil && j.home.stream != nil:
+		sent = j.home.stream.out.Offer(wire.ToClient{Printed: &p}, weight, limit.Printed)
+	case j.relay != nil && j.relay.up != nil:
+		sent = j.relay.up.out.Offer(wire.FromHost{Job: j.id, Printed: &p}, weight, limit.Printed)
+	}
+	if j.dropped = 0; !sent {
 		j.dropped = p.Dropped + uint64(len(p.Text))
 	}
 }
 
-func (j *job) paused() bool { return j.undelivered > maxUndelivered }
+// flush carries out what follows from a job's latest events.
+func (b *Broker) flush(j *job) {
+	switch {
+	case j.ended:
+	case j.home != nil:
+		b.advance(j)
+	default:
+		effects := j.level.Flush(b.now())
+		j.order(effects.Orders)
+		for i := range effects.Reports {
+			j.relay.up.out.Put(wire.FromHost{Job: j.id, Report: &effects.Reports[i]})
+		}
+	}
+}
+
+// stop frees a job's slots and its ledger.
+func (b *Broker) stop(j *job) {
+	j.ended = true
+	for _, p := range j.posts {
+		p.child.out.Put(wire.ToHost{Job: j.id, End: true})
+	}
+	clear(j.posts)
+	releaseAll(j.guests)
+	j.level = deque.NewHome(j.start.Spec.Policy, 0)
+	b.running = without(b.running, j)
+	b.rebalance()
+}

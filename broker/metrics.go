@@ -12,8 +12,9 @@ import (
 )
 
 type counters struct {
-	leaves, requeued, timeouts prometheus.Counter
-	steals, jobs, refusals     *prometheus.CounterVec
+	leaves, requeued, backups, benched, timeouts prometheus.Counter
+	commits                                      prometheus.Histogram
+	steals, jobs, refusals                       *prometheus.CounterVec
 }
 
 func (b *Broker) register(r *metrics.Registry) counters {
@@ -26,16 +27,24 @@ func (b *Broker) register(r *metrics.Registry) counters {
 	gauge("broker_hosts", "Hosts connected.", func() int { return len(b.hosts) })
 	gauge("broker_max_hosts", "The cap on hosts.", func() int { return b.config.MaxHosts })
 	gauge("broker_clients", "Clients connected.", func() int { return b.clients })
-	gauge("broker_jobs", "Jobs whose home this is.", func() int { return len(b.jobs) })
+	gauge("broker_lenders", "Brokers that lend their hosts to this one.", func() int { return len(b.lenders) })
+	gauge("broker_jobs", "Jobs running here, its own or relayed.", func() int { return len(b.running) })
+	gauge("broker_jobs_stored", "Jobs in the journal, running or kept.", func() int { return len(b.homes) })
+	gauge("broker_journal_failing", "1 while the journal can't be written.", func() int { return min(len(b.diskTrouble), 1) })
 	gauge("broker_ledger_bytes", "Memory charged to ledgers and undelivered results.", func() (size int) {
-		for _, j := range b.jobs {
-			size += j.level.Stats().Size + j.undelivered
+		for _, j := range b.running {
+			if size += j.level.Stats().Size; j.home != nil {
+				size += j.home.waiting()
+			}
 		}
 		return size
 	})
 	return counters{
 		leaves:   r.Counter("broker_leaves_total", "Leaves finished."),
 		requeued: r.Counter("broker_requeued_total", "Pieces re-queued after their slot or host was lost."),
+		backups:  r.Counter("broker_backups_total", "Backup copies of stragglers started."),
+		benched:  r.Counter("broker_benched_total", "Times that a host was taken off a job."),
+		commits:  r.Durations("broker_journal_commit_seconds", "Time taken by the journal's commits."),
 		timeouts: r.Counter("broker_heartbeat_timeouts_total", "Members dropped for silence."),
 		steals:   r.Counters("broker_steals_total", "Pieces stolen, between hosts or within one.", "policy"),
 		jobs:     r.Counters("broker_jobs_ended_total", "Jobs ended, by outcome.", "outcome"),
@@ -43,13 +52,15 @@ func (b *Broker) register(r *metrics.Registry) counters {
 	}
 }
 
-// countWork adds what stats has that j's progress doesn't yet.
+// countWork adds what stats has that hasn't been counted.
 func (c counters) countWork(j *job, leaves uint64, stats deque.Stats) {
 	c.leaves.Add(float64(leaves))
-	c.requeued.Add(float64(stats.Requeued - j.progress.Requeued))
-	if steals := stats.Steals - j.progress.Steals; steals > 0 {
-		c.steals.WithLabelValues(j.spec.Policy.String()).Add(float64(steals))
+	c.requeued.Add(float64(stats.Requeued - j.counted.Requeued))
+	if steals := stats.Steals - j.counted.Steals; steals > 0 {
+		c.steals.WithLabelValues(j.start.Spec.Policy.String()).Add(float64(steals))
 	}
+	c.backups.Add(float64(stats.Backups - j.counted.Backups))
+	j.counted = stats
 }
 
 // countLoss notes why a session ended, if the broker ended it.

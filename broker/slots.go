@@ -1,8 +1,12 @@
 package broker
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 
+	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/share"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -12,13 +16,11 @@ const (
 	evictAfter = 3 * time.Second
 	// A job that stays paused for this many ticks gives up its slots, and so stops producing.
 	pausedPatience = 4
+	maxClasses     = 32
 )
 
 // observe updates, once a tick, what the division of slots rests on.
 func (j *job) observe(now time.Duration) {
-	if j.pausedTicks++; !j.paused() {
-		j.pausedTicks = 0
-	}
 	for id, p := range j.posts {
 		_, hunger := j.level.Load(id)
 		p.idle, p.hunger = min(hunger, p.hunger, p.slots), hunger
@@ -28,38 +30,103 @@ func (j *job) observe(now time.Duration) {
 	}
 }
 
-func (j *job) fits(h *host) bool {
-	p := j.posts[h.id]
-	return j.guests[h.platform] != nil && j.pausedTicks < pausedPatience && (p == nil || p.unfit == nil)
+func (j *job) demand() wire.Demand {
+	spare := j.level.Stats().Spare
+	if h := j.home; h != nil {
+		return wire.Demand{Spare: spare, Background: h.stream == nil && h.Name == nil, Paused: h.pausedTicks >= pausedPatience}
+	}
+	if j.relay.up == nil {
+		return wire.Demand{Spare: spare, Background: true}
+	}
+	d := j.relay.demand
+	d.Spare = d.Spare || spare
+	return d
 }
 
-// rebalance divides the hosts' slots among the jobs, and tells the hosts of any change.
-func (b *Broker) rebalance() {
-	var jobs []*job
-	var claims []share.Claim
-	for _, j := range b.jobs {
-		if !j.ended {
-			jobs = append(jobs, j)
-			claims = append(claims, share.Claim{Spare: j.level.Stats().Spare, Background: j.out == nil, Turn: j.turn})
+// suits reports whether a host could ever run the job as it is.
+func (j *job) suits(host *child) bool {
+	spec := j.start.Spec
+	return j.guests[host.class.Platform()] != nil && host.memory >= spec.Memory && (!spec.OneClass || spec.Class == host.class)
+}
+
+// census counts the slots that this broker's own jobs can use or, without primaries, those that it lends.
+func (b *Broker) census(primaries bool) map[wire.Class]int {
+	slots := map[wire.Class]int{}
+	add := func(class wire.Class, n int) {
+		if n > 0 && len(class) <= 64 && (slots[class] > 0 || len(slots) < maxClasses) {
+			slots[class] += min(n, limit.Slots<<20)
 		}
 	}
-	if len(jobs) == 0 {
-		return
-	}
-	hosts := make([]*host, 0, len(b.hosts))
-	lenders := make([]share.Lender, 0, len(b.hosts))
 	for _, h := range b.hosts {
-		seats := make([]share.Seat, len(jobs))
-		for i, j := range jobs {
-			seats[i].Fits = j.fits(h)
-			if p := j.posts[h.id]; p != nil {
-				seats[i].Slots, seats[i].Idle = p.slots, p.idle
+		add(h.class, h.slots)
+	}
+	for _, l := range b.lenders {
+		for class, n := range l.census {
+			if primaries || l.secondary {
+				add(class, n)
 			}
 		}
-		hosts, lenders = append(hosts, h), append(lenders, share.Lender{Slots: h.slots, Seats: seats})
+	}
+	return slots
+}
+
+// classes lists a census, the class with most slots first.
+func classes(slots map[wire.Class]int) []wire.Class {
+	return slices.SortedFunc(maps.Keys(slots), func(a, b wire.Class) int { return cmp.Or(slots[b]-slots[a], cmp.Compare(a, b)) })
+}
+
+func platformsOf(slots map[wire.Class]int) (names []string) {
+	for _, class := range classes(slots) {
+		if !slices.Contains(names, class.Platform()) && len(names) < maxPlatforms {
+			names = append(names, class.Platform())
+		}
+	}
+	return names
+}
+
+func (b *Broker) platforms() []string { return platformsOf(b.census(true)) }
+
+// chooseClass ties a job that wants one class to the largest that it has a guest for.
+func (b *Broker) chooseClass(j *job) {
+	if spec := &j.start.Spec; j.home != nil && spec.OneClass && spec.Class == "" {
+		all := classes(b.census(true))
+		if i := slices.IndexFunc(all, func(c wire.Class) bool { return j.guests[c.Platform()] != nil }); i >= 0 {
+			spec.Class, j.home.Mark.Class, j.home.newCharter = all[i], all[i], true
+			b.touch(j)
+		}
+	}
+}
+
+// rebalance divides the hosts' slots among the jobs, and tells the children of any change.
+func (b *Broker) rebalance() {
+	if len(b.running) == 0 {
+		return
+	}
+	claims, paused := make([]share.Claim, len(b.running)), make([]bool, len(b.running))
+	for i, j := range b.running {
+		b.chooseClass(j)
+		d := j.demand()
+		claims[i], paused[i] = share.Claim{Spare: d.Spare, Background: d.Background, Turn: j.turn}, d.Paused
+		for _, l := range b.lenders {
+			if j.lendsTo(l) {
+				j.brief(l)
+			}
+		}
+	}
+	hosts := slices.Collect(maps.Values(b.hosts))
+	lenders := make([]share.Lender, len(hosts))
+	for k, h := range hosts {
+		lenders[k] = share.Lender{Slots: h.slots, Seats: make([]share.Seat, len(claims))}
+		for i, j := range b.running {
+			seat := share.Seat{Fits: j.suits(h) && !paused[i]}
+			if p := j.posts[h.id]; p != nil {
+				seat.Fits, seat.Slots, seat.Idle = seat.Fits && p.unfit == nil, p.slots, p.idle
+			}
+			lenders[k].Seats[i] = seat
+		}
 	}
 	share.Divide(claims, lenders, b.now())
-	for i, j := range jobs {
+	for i, j := range b.running {
 		j.turn = claims[i].Turn
 		for k, h := range hosts {
 			j.apply(h, lenders[k].Seats[i])
@@ -67,7 +134,7 @@ func (b *Broker) rebalance() {
 	}
 }
 
-func (j *job) apply(h *host, seat share.Seat) {
+func (j *job) apply(h *child, seat share.Seat) {
 	if p := j.posts[h.id]; p == nil && seat.Slots == 0 || p != nil && p.slots == seat.Slots {
 		return
 	}
@@ -76,4 +143,19 @@ func (j *job) apply(h *host, seat share.Seat) {
 		allot.Within = evictAfter
 	}
 	j.allot(h, allot)
+}
+
+// lendsTo reports whether a lending broker takes part in j. Each primary hears
+// of a job from its home, so only secondaries hear of it second-hand.
+func (j *job) lendsTo(l *child) bool {
+	return (j.home != nil || l.secondary) && (!j.start.Spec.OneClass || j.start.Spec.Class != "")
+}
+
+// brief tells a lending broker what it doesn't yet know of the job.
+func (j *job) brief(l *child) {
+	p, start := j.enlist(l)
+	if d := j.demand(); start != nil || d != p.demand || len(j.guests) != p.guests {
+		p.demand, p.guests = d, len(j.guests)
+		l.out.Put(wire.ToHost{Job: j.id, Start: start, Demand: &d, Guests: j.guestList()})
+	}
 }

@@ -3,90 +3,129 @@ package broker
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/wire"
 )
 
-func (j *job) slots() (hosts, slots int) {
+// shownLeases is how many of a job's oldest leases its status lists.
+const shownLeases = 20
+
+func (b *Broker) usageOf(j *job) (u wire.Usage) {
 	for _, p := range j.posts {
-		if p.slots > 0 {
-			hosts, slots = hosts+1, slots+p.slots
+		u.Hosts, u.Slots = u.Hosts+min(p.slots, 1)+p.usage.Hosts, u.Slots+p.slots+p.usage.Slots
+	}
+	for _, hosts := range j.used {
+		u.Used += hosts
+	}
+	if u.Hosts == 0 && !j.ended {
+		u.Waiting = b.obstacle(j)
+	}
+	return u
+}
+
+// obstacle says what keeps the hosts on and below this broker off a job, if it is the same for all.
+func (b *Broker) obstacle(j *job) string {
+	for _, id := range slices.Sorted(maps.Keys(j.posts)) {
+		if p := j.posts[id]; p.unfit != nil {
+			return fmt.Sprintf("%s can't run the job: %s", p.child.name, p.unfit.Cause)
+		} else if p.usage.Waiting != "" {
+			return p.usage.Waiting
 		}
 	}
-	return hosts, slots
+	need, most := j.start.Spec.Memory, int64(0)
+	for _, h := range b.hosts {
+		most = max(most, h.memory)
+	}
+	if most > 0 && most < need {
+		return fmt.Sprintf("the job needs %s for each slot, and hosts offer at most %s; lower client.Memory, or raise a host's --slot-memory", limit.MiB(need), limit.MiB(most))
+	}
+	return ""
 }
 
 func (b *Broker) progressOf(j *job) wire.Progress {
-	p := j.progress
-	p.Hosts, _ = j.slots()
-	p.HostsUsed = len(j.used)
+	h, usage := j.home, b.usageOf(j)
+	p := wire.Progress{
+		Leaves: h.Mark.Leaves, Share: h.Mark.Share, Hosts: usage.Hosts, HostsUsed: usage.Used,
+		Steals: j.counted.Steals, Requeued: j.counted.Requeued, Backups: j.counted.Backups, Waiting: b.diskTrouble,
+	}
 	if j.ended {
 		return p
 	}
-	p.Lacking = slices.DeleteFunc(b.platforms(), func(platform string) bool { return j.guests[platform] != nil })
-	if p.Hosts == 0 {
-		p.Waiting = b.whyWaiting(j, p.Lacking)
+	census := b.census(true)
+	present := platformsOf(census)
+	p.Lacking = slices.DeleteFunc(slices.Clone(present), func(platform string) bool { return j.guests[platform] != nil })
+	switch class := j.start.Spec.Class; {
+	case p.Waiting != "":
+	case !h.Mark.Sealed && h.stream == nil && j.level.Stats().Roots == 0:
+		p.Waiting = "its client has more items to send"
+	case usage.Hosts > 0:
+	case len(present) == 0:
+		p.Waiting = "no hosts have joined yet; a volunteer starts one with `javelin host` and a host's invite"
+	case h.paused():
+		p.Waiting = "results are piling up until the program takes them"
+	case usage.Waiting != "":
+		p.Waiting = usage.Waiting
+	case class != "" && census[class] == 0:
+		p.Waiting = fmt.Sprintf("the job stays on one platform, %s, and no host of that kind is left", class)
+	case len(p.Lacking) == len(present):
+		p.Waiting = "the hosts need the program built for " + strings.Join(p.Lacking, " or ")
+	default:
+		p.Waiting = "other jobs have all the slots"
 	}
 	return p
 }
 
-func (b *Broker) whyWaiting(j *job, lacking []string) string {
-	var benched *post
-	for _, p := range j.posts {
-		if p.unfit != nil && (benched == nil || p.host.id < benched.host.id) {
-			benched = p
+func (b *Broker) jobStatus(j *job) wire.JobStatus {
+	h, p := j.home, b.progressOf(j)
+	s := wire.JobStatus{
+		ID: string(j.id), Program: h.Program, Client: h.Client, Owner: h.Owner, Broker: b.roster.Address(), State: "running", Reason: p.Waiting,
+		Steal: j.start.Spec.Policy.String(), Seconds: int64(time.Since(time.Unix(0, h.Began)) / time.Second), Attached: h.stream != nil,
+		Leaves: p.Leaves, Hosts: p.Hosts, Slots: b.usageOf(j).Slots, Steals: p.Steals, Requeued: p.Requeued, Backups: p.Backups, Held: []wire.Held{},
+	}
+	if h.Name != nil {
+		s.Name, s.Number = h.Name.Name, h.Name.Ordinal+1
+	}
+	if j.ended {
+		s.State, s.Reason = h.Outcome, ""
+	} else if p.Waiting != "" {
+		s.State = "waiting"
+	}
+	for _, l := range j.level.Leases(shownLeases, b.now()) {
+		held := wire.Held{By: "(away)", Seconds: int64(l.Age / time.Second), Backups: l.Backups}
+		if post := j.posts[l.Child]; post != nil {
+			held.By = post.child.name
 		}
+		s.Held = append(s.Held, held)
 	}
-	switch {
-	case len(b.hosts) == 0:
-		return "no hosts have joined yet; a volunteer starts one with `javelin host` and a host's invite"
-	case j.paused():
-		return "results are piling up until the program takes them"
-	case benched != nil:
-		return fmt.Sprintf("host %s can't run the job: %s", benched.host.name, benched.unfit.Cause)
-	case len(lacking) == len(b.platforms()):
-		return "the hosts need the program built for " + strings.Join(lacking, " or ")
-	}
-	return "other jobs have all the slots"
-}
-
-func (j *job) state() string {
-	switch hosts, _ := j.slots(); {
-	case j.ended:
-		return "ended"
-	case j.out == nil:
-		return "detached"
-	case hosts == 0:
-		return "waiting"
-	}
-	return "running"
+	return s
 }
 
 func (b *Broker) status() *wire.Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	self := wire.BrokerStatus{Name: b.roster.Address(), Hosts: len(b.hosts), MaxHosts: b.config.MaxHosts}
+	self := wire.BrokerStatus{Name: b.roster.Address(), Secondary: b.config.Roster.Secondary, Hosts: len(b.hosts), MaxHosts: b.config.MaxHosts, LendsTo: []string{}}
+	for _, up := range b.uplinks {
+		self.LendsTo = append(self.LendsTo, up.address)
+	}
 	s := &wire.Status{}
-	busy := map[string]int{}
-	for _, j := range b.jobs {
-		for id, p := range j.posts {
-			if held, hunger := j.level.Load(id); held > 0 {
-				busy[id] += max(p.slots-hunger, 0)
-			}
-		}
-		p := b.progressOf(j)
-		_, slots := j.slots()
-		s.Jobs = append(s.Jobs, wire.JobStatus{
-			ID: string(j.id), Program: j.program, Client: j.client, Broker: b.roster.Address(), State: j.state(), Reason: p.Waiting,
-			Steal: j.spec.Policy.String(), Seconds: (b.now() - j.began).Seconds(),
-			Leaves: p.Leaves, Hosts: p.Hosts, Slots: slots, Steals: p.Steals, Requeued: p.Requeued,
-		})
+	for _, j := range slices.SortedFunc(maps.Values(b.homes), func(a, b *job) int { return cmp.Compare(a.home.Began, b.home.Began) }) {
+		s.Jobs = append(s.Jobs, b.jobStatus(j))
 	}
 	for _, h := range b.hosts {
 		self.Slots += h.slots
-		s.Hosts = append(s.Hosts, wire.HostStatus{Name: h.name, ID: h.id, Broker: b.roster.Address(), Platform: h.platform, Slots: h.slots, Busy: busy[h.id]})
+		host := wire.HostStatus{Name: h.name, ID: h.id, Broker: self.Name, Platform: h.class.Platform(), Slots: h.slots}
+		for _, j := range b.running {
+			if held, hunger := j.level.Load(h.id); j.posts[h.id] != nil {
+				host.Busy += min(held, 1) * max(j.posts[h.id].slots-hunger, 0)
+				host.Benched = host.Benched || j.posts[h.id].unfit != nil
+			}
+		}
+		s.Hosts = append(s.Hosts, host)
 	}
 	slices.SortFunc(s.Hosts, func(a, b wire.HostStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	s.Brokers = []wire.BrokerStatus{self}

@@ -20,14 +20,16 @@ import (
 
 // Client is a program's connection to a network. It may run several jobs at once.
 type Client struct {
-	network network
-	steal   Policy
+	network  network
+	defaults options
 }
 
 // Config is what Main takes from its flags. The zero value works.
 type Config struct {
 	// Invite is a client's invite. If it and JAVELIN_INVITE are empty, an embedded network starts.
 	Invite string
+	// Job names the jobs that don't choose a name: see [Name].
+	Job string
 	// Slots is the embedded network's size. Zero means one for each core.
 	Slots int
 	// Steal is the policy of jobs that don't choose one.
@@ -49,10 +51,10 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{network: n, steal: config.Steal}, nil
+	return &Client{network: n, defaults: options{steal: config.Steal, name: config.Job}}, nil
 }
 
-// Close cancels any job that still runs, and prints a summary of all jobs.
+// Close cancels any unnamed job that still runs, and prints a summary of all jobs.
 func (c *Client) Close() error { return c.network.close() }
 
 // network is all that a guest's build leaves out.
@@ -64,10 +66,10 @@ type network interface {
 
 // submission is a job with its types erased.
 type submission struct {
+	options
 	job    guest.Job
-	steal  Policy
-	roots  iter.Seq[[]byte]
-	leaves int // if known
+	roots  iter.Seq[[]byte] // may be read twice
+	leaves int              // if known
 	// deliver takes encoded results and failures, and reports whether to go on.
 	deliver func(outputs, failures []byte) bool
 }
@@ -76,30 +78,6 @@ type ending struct {
 	result []byte
 	fatal  *lease.Failure
 }
-
-// Policy is the order in which an idle host looks for work to steal.
-type Policy string
-
-// The policies.
-const (
-	// Probabilistic, the default, draws victims at random.
-	Probabilistic Policy = "probabilistic"
-	// Deterministic tries a host's neighbours in a balanced tree, nearest first.
-	Deterministic Policy = "deterministic"
-)
-
-func (p Policy) check() error {
-	if p != "" && p != Probabilistic && p != Deterministic {
-		return fmt.Errorf("there is no stealing policy %q; use %s or %s", string(p), Deterministic, Probabilistic)
-	}
-	return nil
-}
-
-// Option adjusts one job.
-type Option func(*submission)
-
-// Steal chooses a job's policy, in place of the -steal flag.
-func Steal(policy Policy) Option { return func(s *submission) { s.steal = policy } }
 
 // PieceError is the failure of one piece: an error, a panic, a crash or a limit.
 type PieceError struct {

@@ -9,16 +9,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/javelin/javelin/bns"
+	"github.com/javelin/javelin/internal/clientdir"
 	"github.com/javelin/javelin/internal/embedded"
 	"github.com/javelin/javelin/internal/guestbuild"
 	"github.com/javelin/javelin/internal/identity"
@@ -29,22 +30,38 @@ import (
 )
 
 const (
-	// maxJobs run at once. More wait their turn.
-	maxJobs = 64
+	// This many Run and Map jobs run at once, and more wait. More Each jobs are refused.
+	maxJobs, maxEach = 64, 128
 	// farewellWithin is how long Close waits for the broker to hear that jobs are over.
 	farewellWithin = 2 * time.Second
 )
 
 var errClosed = errors.New("the client is closed")
 
-// connection is the network as a client program sees it.
+// shared is what all of a Client's connections have in common.
+type shared struct {
+	display      *progress.Display
+	programs     *programs
+	leaves, jobs prometheus.Counter
+
+	tally    sync.Mutex
+	summary  summary
+	ordinals map[string]int // jobs started, by name
+	told     string         // the last reason given for waiting
+}
+
+// connection is the network as a client program sees it, for unnamed jobs or those of one name.
 type connection struct {
-	display  *progress.Display
+	*shared
+	first    bool // it owns shared
+	config   Config
 	embedded *embedded.Network // nil on a real network
+	account  clientdir.Account
 	names    *bns.Client
 	hello    *wire.Hello
-	programs *programs
-	places   chan struct{} // one for each running job
+
+	places, eachPlaces chan struct{} // one for each running job
+	immovable          atomic.Int32  // jobs that must wait for their home
 
 	life    context.Context
 	end     context.CancelFunc
@@ -55,13 +72,11 @@ type connection struct {
 	streams sync.WaitGroup
 	closing sync.Once
 
-	leaves, jobs prometheus.Counter
-
 	mu      sync.Mutex
 	session *session      // nil while disconnected
 	changed chan struct{} // closed, and replaced, when session is
 	grace   time.Duration
-	summary summary
+	noted   string // the home of its named jobs
 }
 
 func serveIfSlot() {}
@@ -70,76 +85,94 @@ func connect(ctx context.Context, config Config) (network, error) {
 	if config.Slots < 0 || config.Slots > limit.Slots {
 		return nil, fmt.Errorf("-slots is %d; give 1 to %d, or leave it out for one slot a core", config.Slots, limit.Slots)
 	}
+	config.Invite = cmp.Or(config.Invite, strings.TrimSpace(os.Getenv("JAVELIN_INVITE")))
+	return open(ctx, config, nil)
+}
+
+func open(ctx context.Context, config Config, common *shared) (*connection, error) {
+	if err := clientdir.CheckName(config.Job); err != nil && config.Job != "" {
+		return nil, err
+	}
 	name, _ := os.Hostname() // only a label
 	c := &connection{
-		display: progress.New(os.Stderr), places: make(chan struct{}, maxJobs), changed: make(chan struct{}),
+		shared: common, first: common == nil, config: config,
+		places: make(chan struct{}, maxJobs), eachPlaces: make(chan struct{}, maxEach), changed: make(chan struct{}),
 		hello: &wire.Hello{Name: name, Client: &wire.ClientHello{Run: rand.Text(), Program: programName()}},
 	}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	c.open, c.shut = context.WithCancel(c.life)
-	if err := c.start(ctx, config); err != nil {
+	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
 	return c, nil
 }
 
-func (c *connection) start(ctx context.Context, config Config) (err error) {
+func (c *connection) start(ctx context.Context) (err error) {
 	registry := metrics.New()
-	c.leaves = registry.Counter("client_leaves_total", "Leaves finished in this program's jobs.")
-	c.jobs = registry.Counter("client_jobs_total", "Jobs started.")
-	registry.Gauge("client_jobs_running", "Jobs running.", func() int { return len(c.places) })
-	if config.Web != "" {
-		page, err := registry.Listen(ctx, config.Web)
-		if err != nil {
+	if c.first {
+		c.shared = &shared{display: progress.New(os.Stderr), ordinals: map[string]int{}}
+		if err := c.serveMetrics(ctx, registry); err != nil {
 			return err
 		}
-		c.display.Note("metrics at %s", page.URL())
-		c.workers.Go(func() { _ = page.Run(c.life) }) // metrics are no reason to end a job
-	}
-
-	enrolment := bns.Enrolment{Invite: cmp.Or(config.Invite, strings.TrimSpace(os.Getenv("JAVELIN_INVITE"))), Role: identity.Client}
-	if enrolment.Invite != "" {
-		enrolment.File = identityFile(enrolment.Invite)
-	} else if enrolment.Invite, err = c.embed(ctx, config.Slots, registry); err != nil {
-		return err
 	}
 	c.display.Status("joining the network")
 	defer c.display.Status("")
-	if c.names, err = bns.Enrol(ctx, enrolment); err != nil {
-		return err
+	enrolment, err := c.findNetwork(ctx, registry)
+	if err == nil {
+		c.names, err = bns.Enrol(ctx, enrolment)
 	}
-	first, err := c.joinFirst(ctx)
 	if err != nil {
 		return err
 	}
-	c.programs = newPrograms(c.platforms(first.platforms))
-	c.setSession(first)
-	c.workers.Go(func() { c.stayConnected(first) })
-
-	c.display.Status("building the program for the hosts")
-	c.workers.Go(func() { c.programs.build(c.open, c.names.Member) })
-	return c.programs.awaitFirst(ctx)
+	s, err := c.joinFirst(ctx)
+	if err != nil {
+		return err
+	}
+	c.setSession(s)
+	c.workers.Go(func() { c.stayConnected(s) })
+	if c.first {
+		c.display.Status("building the program for the hosts")
+		c.programs = newPrograms(c.platforms(s.platforms))
+		c.workers.Go(func() { c.programs.build(c.open, func(warning string) { c.display.Note("%s", warning) }) })
+	}
+	return c.programs.byPlatform[c.programs.order[0]].await(ctx)
 }
 
-func (c *connection) embed(ctx context.Context, slots int, registry *metrics.Registry) (invite string, err error) {
-	if c.embedded, err = embedded.Start(ctx, cmp.Or(slots, runtime.GOMAXPROCS(0)), registry); err != nil {
-		return "", err
+func (c *connection) serveMetrics(ctx context.Context, registry *metrics.Registry) error {
+	c.leaves = registry.Counter("client_leaves_total", "Leaves finished in this program's jobs.")
+	c.jobs = registry.Counter("client_jobs_total", "Jobs started.")
+	registry.Gauge("client_jobs_running", "Jobs running.", func() int { return len(c.places) + len(c.eachPlaces) })
+	if c.config.Web == "" {
+		return nil
 	}
-	if runtime.GOOS == "linux" && !strings.HasPrefix(c.embedded.Platform, "linux/") {
+	page, err := registry.Listen(ctx, c.config.Web)
+	if err == nil {
+		c.display.Note("metrics at %s", page.URL())
+		c.workers.Go(func() { _ = page.Run(c.life) }) // metrics are no reason to end a job
+	}
+	return err
+}
+
+func (c *connection) findNetwork(ctx context.Context, registry *metrics.Registry) (e bns.Enrolment, err error) {
+	e.Role, e.Invite = identity.Client, c.config.Invite
+	if e.Invite != "" {
+		// An unnamed job needs nothing stored.
+		if c.account, err = clientdir.Open(e.Invite); c.config.Job == "" {
+			err = nil
+		} else if err == nil {
+			c.noted, err = c.account.Home(c.config.Job)
+		}
+		e.File = c.account.IdentityFile()
+		return e, err
+	}
+	if c.embedded, err = embedded.Start(ctx, c.config.Job, cmp.Or(c.config.Slots, runtime.GOMAXPROCS(0)), registry); err != nil {
+		return e, err
+	}
+	if c.first && runtime.GOOS == "linux" && !strings.HasPrefix(c.embedded.Platform, "linux/") {
 		c.display.Note("using the slower wasm runner; `javelin host --runner native` says why")
 	}
-	return c.embedded.Invite, nil
-}
-
-// identityFile is empty where nothing can be stored. The client then enrols on each run.
-func identityFile(word string) string {
-	invite, inviteErr := identity.ParseInvite(word)
-	config, configErr := os.UserConfigDir()
-	dir := filepath.Join(config, "javelin", "clients")
-	if inviteErr != nil || configErr != nil || os.MkdirAll(dir, 0o700) != nil {
-		return ""
-	}
-	return filepath.Join(dir, invite.Digest()+".json")
+	e.Invite, e.File = c.embedded.Invite, c.embedded.IdentityFile
+	return e, nil
 }
 
 // platforms orders the guests to build: first for the hosts that are there now.
@@ -173,9 +206,9 @@ func (c *connection) close() (err error) {
 			err = c.embedded.Close()
 		}
 		c.display.Status("")
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.summary.jobs > 0 {
+		c.tally.Lock()
+		defer c.tally.Unlock()
+		if c.first && c.summary.jobs > 0 {
 			c.display.Note("%s", c.summary)
 		}
 	})

@@ -8,8 +8,8 @@ import (
 	"io"
 
 	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/plain"
 )
 
 // travellingFlags returns the calls that give a slot's flags their values here.
@@ -27,7 +27,7 @@ func travellingFlags(set *flag.FlagSet, args []string) ([]guest.Flag, error) {
 			values = []string{f.Value.String()}
 		}
 		for _, value := range values {
-			if identity.HideInvites(value) == value {
+			if plain.HideInvites(value) == value {
 				flags, size = append(flags, guest.Flag{Name: f.Name, Value: value}), size+len(f.Name)+len(value)+16
 			}
 		}

@@ -7,26 +7,24 @@ import (
 	"crypto/rand"
 	"errors"
 	"flag"
+	"fmt"
 	"iter"
 	"os"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/guest"
 	"github.com/javelin/javelin/internal/wire"
 )
 
-// job is a submission on its way, across any number of streams.
-type job struct {
-	submission
-	watch *watch
-	open  wire.Open
-
-	nextRoot func() ([]byte, bool)
-	feeds    []*wire.Feed // that the broker hasn't confirmed
-	fed      uint64
-	sealed   bool
+// follower is the thin loop around a job.
+type follower struct {
+	*connection
+	job
+	deliver func(outputs, failures []byte) bool
+	watch   *watch
+	// forget says that the broker is to drop the job when the stream ends.
+	forget bool
+	pinned bool
 }
 
 var errStreamBroke = errors.New("the job's stream broke")
@@ -35,173 +33,192 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(c.open, func() { cancel(errClosed) })()
-	select {
-	case c.places <- struct{}{}:
-		defer func() { <-c.places }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	j := &job{submission: s, open: wire.Open{ID: wire.JobID(rand.Text()[:16]), Spec: wire.Spec{Job: s.job}}}
-	if s.steal == Deterministic {
-		j.open.Spec.Policy = deque.Deterministic
-	}
-	var err error
-	if j.open.Spec.Job.Flags, err = travellingFlags(flag.CommandLine, os.Args[1:]); err != nil {
+	leave, err := c.takePlace(ctx, s.job.Mode)
+	if err != nil {
 		return nil, err
 	}
+	defer leave()
+	if s.name != c.config.Job {
+		return c.runApart(ctx, s)
+	}
+	f := &follower{connection: c, deliver: s.deliver}
+	if f.job.open, err = c.describe(ctx, s); err != nil {
+		return nil, err
+	}
+	f.mirror = f.newMirror()
 	var stopRoots func()
-	j.nextRoot, stopRoots = iter.Pull(s.roots)
+	f.nextRoot, stopRoots = iter.Pull(s.roots)
 	defer stopRoots()
+	f.watch = c.startWatch(s.leaves)
+	defer f.watch.stop()
+	defer f.pin(false)
 	for {
 		session, err := c.awaitSession(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if j.watch == nil {
-			j.watch = c.startWatch(s.leaves)
-			defer j.watch.stop()
-		}
-		if end, err := c.follow(ctx, session, j); !errors.Is(err, errStreamBroke) {
+		if end, err := f.follow(ctx, session); !errors.Is(err, errStreamBroke) {
 			return end, err
 		}
-		session.End(errStreamBroke)
 	}
 }
 
-// follow runs j on one stream. Whatever ends it, the broker is told to forget the job.
-func (c *connection) follow(ctx context.Context, s *session, j *job) (end *ending, err error) {
-	// The platforms that are there now, or else the likeliest.
-	c.offer(s, append(s.platforms[:len(s.platforms):len(s.platforms)], c.programs.order[0]))
-	out, in, done, err := c.openStream(s, &j.open)
+// takePlace bounds the jobs that run at once. An Each may be waiting for a job
+// that its own loop starts, so it never makes others wait.
+func (c *connection) takePlace(ctx context.Context, mode guest.Mode) (leave func(), err error) {
+	if mode == guest.Each {
+		select {
+		case c.eachPlaces <- struct{}{}:
+			return func() { <-c.eachPlaces }, nil
+		default:
+			return nil, fmt.Errorf("this client is in its limit of %d Each loops at once; run fewer, or give one Each a root that splits into them all", maxEach)
+		}
+	}
+	select {
+	case c.places <- struct{}{}:
+		return func() { <-c.places }, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (c *connection) describe(ctx context.Context, s submission) (open wire.Open, err error) {
+	open.ID = wire.JobID(rand.Text()[:16])
+	open.Spec = wire.Spec{Job: s.job, LeafTimeout: s.leafTimeout, Memory: s.memory, OneClass: s.onePlatform}
+	if s.steal == Deterministic {
+		open.Spec.Policy = deque.Deterministic
+	}
+	if open.Spec.Job.Flags, err = travellingFlags(flag.CommandLine, os.Args[1:]); err == nil && s.name != "" {
+		open.Name, err = c.nameOf(ctx, s, open.Spec)
+	}
+	return open, err
+}
+
+// pin keeps the connection to this broker while the job can't be moved.
+func (f *follower) pin(pinned bool) {
+	if pinned == f.pinned {
+		return
+	}
+	if f.pinned = pinned; pinned {
+		f.immovable.Add(1)
+	} else {
+		f.immovable.Add(-1)
+	}
+}
+
+// follow runs the job on one stream.
+func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
+	open, ledger, ok := f.request(s.broker)
+	if !ok {
+		return nil, errors.New("the broker no longer has the job, and this client's copy of it was incomplete; run the program again")
+	}
+	f.offer(s, f.wanted(s))
+	st, err := f.openStream(s, open, ledger)
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		if !errors.Is(err, errStreamBroke) {
-			out.Put(wire.FromClient{Close: true})
-		}
-		done()
-	}()
-	for _, f := range j.feeds {
-		out.Put(wire.FromClient{Feed: f})
-	}
+	defer func() { st.close(f.forget) }()
 	for {
-		j.feed(out)
+		for feed := f.nextFeed(); feed != nil; feed = f.nextFeed() {
+			st.out.Put(wire.FromClient{Feed: feed})
+		}
 		select {
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return nil, f.stopped(ctx)
 		case <-s.usable.Done():
 			if refusal, ok := errors.AsType[*wire.Refusal](context.Cause(s.usable)); ok {
+				f.forget = open.Name == nil
 				return nil, refusal
 			}
 			return nil, errStreamBroke
-		case msg, ok := <-in:
+		case msg, ok := <-st.in:
 			if !ok {
+				s.End(errStreamBroke)
 				return nil, errStreamBroke
 			}
-			if msg.Refusal != nil {
-				return nil, msg.Refusal
+			if msg.Delivery != nil && !msg.Stored {
+				st.out.Put(wire.FromClient{Took: true})
 			}
-			c.hear(s, j, msg)
-			if end, over, err := j.take(ctx, msg.Delivery, out); over {
+			if end, over, err := f.hear(ctx, s, msg); over || err != nil {
 				return end, err
 			}
 		}
 	}
 }
 
-func (c *connection) hear(s *session, j *job, msg wire.ToClient) {
-	j.open.Resume = true
-	for len(j.feeds) > 0 && j.feeds[0].Seq <= msg.Fed {
-		j.feeds[0] = nil
-		j.feeds = j.feeds[1:]
+// stopped cancels the job, unless it has a name and it is the program that is ending.
+func (f *follower) stopped(ctx context.Context) error {
+	cause, name := context.Cause(ctx), f.job.open.Name
+	if f.forget = name == nil || !errors.Is(cause, errInterrupted) && !errors.Is(cause, errClosed); !f.forget {
+		f.display.Note("the job %q is kept; run the same command again to go on with it, or end it with `javelin cancel %[1]s`", name.Name)
 	}
-	if msg.Printed != nil {
-		j.watch.print(msg.Printed)
-	}
-	if msg.Progress != nil {
-		c.offer(s, msg.Progress.Lacking)
-		j.watch.update(*msg.Progress)
-	}
+	return cause
 }
 
-// take hands a delivery to the program, and reports whether the job is over.
-func (j *job) take(ctx context.Context, d *wire.Delivery, out *link.Outbox[wire.FromClient]) (end *ending, over bool, err error) {
-	if d == nil || d.Seq != j.open.Received+1 {
-		return nil, false, nil
+func (f *follower) hear(ctx context.Context, s *session, msg wire.ToClient) (end *ending, over bool, err error) {
+	f.room = max(f.room, msg.Room)
+	switch {
+	case msg.Refusal != nil:
+		return nil, true, f.refused(msg.Refusal)
+	case msg.Opened != nil:
+		err = f.noteOpened(msg.Opened, s.broker)
+	case msg.Printed != nil:
+		f.watch.print(msg.Printed)
+	case msg.Progress != nil:
+		f.offer(s, msg.Progress.Lacking)
+		f.watch.update(*msg.Progress)
+	case msg.Delivery != nil:
+		fresh := f.take(msg.Delivery)
+		if f.pin(f.mirror == nil); fresh {
+			return f.pass(ctx, msg.Delivery)
+		}
 	}
-	j.open.Received = d.Seq
-	if d.End != nil {
-		j.watch.update(d.End.Progress)
-	} else {
-		out.Put(wire.FromClient{Received: d.Seq})
+	return nil, false, err
+}
+
+func (f *follower) refused(r *wire.Refusal) error {
+	switch {
+	case r.Reason == wire.ReasonLost && f.mirror != nil && !f.moving:
+		f.moving = true
+		return errStreamBroke
+	case r.Reason == wire.ReasonChanged:
+		return fmt.Errorf("%w; run it as it was, choose another name, or remove it with `javelin cancel %s`", r, f.job.open.Name.Name)
+	}
+	return r
+}
+
+func (f *follower) noteOpened(o *wire.Opened, broker string) error {
+	if f.moving {
+		f.display.Note("the job goes on at %s, from this client's copy of it", broker)
+	}
+	if o.Earlier != nil {
+		f.watch.attached(f.job.open.Name, *o.Earlier)
+	}
+	f.welcome(o, broker)
+	f.pin(f.mirror == nil)
+	return f.noteHome(broker)
+}
+
+// pass hands results to the program, and reports whether the job is over.
+func (f *follower) pass(ctx context.Context, d *wire.Delivery) (end *ending, over bool, err error) {
+	if f.watch.count(d.Mark.Leaves); d.End != nil {
+		f.watch.update(d.End.Progress)
 	}
 	goOn := true
-	j.watch.display.Aside(func() { goOn = j.deliver(d.Outputs, d.Failures) })
+	f.display.Aside(func() { goOn = f.deliver(d.Outputs, d.Failures) })
 	switch {
-	case !goOn:
-		return nil, true, nil
 	case ctx.Err() != nil: // the delivery may have been cut short
-		return nil, true, context.Cause(ctx)
+		if err = f.stopped(ctx); !goOn {
+			err = nil
+		}
+		return nil, true, err
+	case !goOn:
+		f.forget = true
+		return nil, true, nil
 	case d.End != nil:
+		// A named job's results stay for the next run. A failure doesn't, so that the program can be mended.
+		f.forget = f.job.open.Name == nil || d.End.Fatal != nil
 		return &ending{d.End.Result, d.End.Fatal}, true, nil
 	}
 	return nil, false, nil
-}
-
-// feed encodes more roots while the broker has room.
-func (j *job) feed(out *link.Outbox[wire.FromClient]) {
-	for !j.sealed && len(j.feeds) < wire.FeedWindow {
-		j.fed++
-		f := &wire.Feed{Seq: j.fed}
-		for size := 0; size < limit.Page && !f.Last; {
-			root, ok := j.nextRoot()
-			if f.Last = !ok; ok {
-				f.Roots, size = append(f.Roots, root), size+len(root)
-			}
-		}
-		j.feeds, j.sealed = append(j.feeds, f), f.Last
-		out.Put(wire.FromClient{Feed: f})
-	}
-}
-
-// openStream starts a stream's writer and reader. After done they wind up by
-// themselves, when the broker has read all and hung up.
-func (c *connection) openStream(s *session, open *wire.Open) (out *link.Outbox[wire.FromClient], in <-chan wire.ToClient, done func(), err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.open.Err() != nil {
-		return nil, nil, nil, errClosed
-	}
-	request := wire.Request{Open: new(*open)}
-	out = link.NewOutbox[wire.FromClient]()
-	messages, left := make(chan wire.ToClient), make(chan struct{})
-	c.streams.Go(func() {
-		defer close(messages)
-		stream, err := s.Open()
-		if err != nil {
-			return
-		}
-		defer stream.Close()
-		if frame.Write(stream, &request) != nil {
-			return
-		}
-		c.streams.Go(func() {
-			_ = out.Run(s.Context(), stream) // the reader sees a broken stream too
-			_ = stream.CloseWrite()
-		})
-		for {
-			msg, err := frame.Read[wire.ToClient](stream, limit.Frame)
-			if err != nil {
-				return
-			}
-			select {
-			case messages <- msg:
-			case <-left:
-			case <-s.Context().Done():
-				return
-			}
-		}
-	})
-	return out, messages, func() { close(left); out.Close() }, nil
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,7 @@ func Each[W work.Splittable[W, R], R any](ctx context.Context, c *Client, root W
 		var none R
 		kind, s, err := submitRoot(root, guest.Each)
 		if err == nil {
-			err = stream(ctx, c, kind, s, opts,
+			err = collect(ctx, c, kind, s, opts,
 				func(_ int, result R) bool { return yield(result, nil) },
 				func(failed *PieceError) bool { return yield(none, failed) })
 		}
@@ -74,7 +75,7 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 	}
 	s := submission{job: kind.Job(guest.Map), roots: batches(kind, items, fail), leaves: len(items)}
 	var strayErr error
-	err = stream(ctx, c, kind, s, opts, func(index int, result R) bool {
+	err = collect(ctx, c, kind, s, opts, func(index int, result R) bool {
 		if index < 0 || index >= len(results) {
 			strayErr = fmt.Errorf("a host returned a result for item %d of %d", index, len(results))
 			return false
@@ -84,6 +85,8 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 	}, fail)
 
 	slices.SortFunc(failures, func(a, b *PieceError) int { return a.Index - b.Index })
+	// A named job reads its items twice.
+	failures = slices.CompactFunc(failures, func(a, b *PieceError) bool { return a.Index == b.Index })
 	all := []error{err, strayErr}
 	for _, failed := range failures {
 		all = append(all, failed)
@@ -122,18 +125,18 @@ func submitRoot[W work.Task[R], R any](root W, mode guest.Mode) (*guest.Kind[W, 
 }
 
 func (c *Client) submit(ctx context.Context, s submission, opts []Option) (*ending, error) {
-	s.steal = c.steal
+	s.options = c.defaults
 	for _, apply := range opts {
-		apply(&s)
+		apply(&s.options)
 	}
-	if err := errors.Join(s.steal.check(), context.Cause(ctx)); err != nil {
+	if err := cmp.Or(s.check(), context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 	return c.network.run(ctx, s)
 }
 
-// stream runs a job whose results come one by one, until a callback returns false.
-func stream[W work.Task[R], R any](ctx context.Context, c *Client, kind *guest.Kind[W, R], s submission, opts []Option,
+// collect runs a job whose results come one by one, until a callback returns false.
+func collect[W work.Task[R], R any](ctx context.Context, c *Client, kind *guest.Kind[W, R], s submission, opts []Option,
 	result func(index int, result R) bool, fail func(*PieceError) bool,
 ) error {
 	var decodeErr error

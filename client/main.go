@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -14,11 +15,14 @@ import (
 	"github.com/javelin/javelin/internal/plain"
 )
 
+// errInterrupted tells a named job that its program is ending, and not cancelling it.
+var errInterrupted = fmt.Errorf("interrupted: %w", context.Canceled)
+
 // Main handles flags, signals and the exit status. In a slot it serves pieces
 // instead of calling run.
 //
-// It parses the standard flag set, to which it adds -invite, -slots, -steal and
-// -web. It returns if run succeeds. Otherwise it prints the error and exits with
+// It parses the standard flag set, to which it adds -invite, -job, -slots, -steal
+// and -web. It returns if run succeeds. Otherwise it prints the error and exits with
 // status 1, or 130 after an interrupt.
 func Main(run func(ctx context.Context, c *Client) error) {
 	Serve()
@@ -26,15 +30,19 @@ func Main(run func(ctx context.Context, c *Client) error) {
 	if err != nil {
 		exit(2, err)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second interrupt ends the program at once
+	signals, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	context.AfterFunc(signals, func() {
+		stop() // a second interrupt ends the program at once
+		cancel(errInterrupted)
+	})
 	err = runClient(ctx, config, run)
 	interrupted := ctx.Err() != nil
 	stop()
 	switch {
 	case err == nil:
 	case interrupted:
-		exit(130, errors.New("interrupted; the job was cancelled"))
+		exit(130, errors.New("interrupted"))
 	default:
 		exit(1, err)
 	}
@@ -59,22 +67,34 @@ type ownFlag struct{ flag.Value }
 func parseFlags(set *flag.FlagSet, args []string) (config Config, err error) {
 	var own flag.FlagSet
 	own.StringVar(&config.Invite, "invite", "", "a client's `invite` to a network (default $JAVELIN_INVITE, or run on this machine)")
+	own.StringVar(&config.Job, "job", "", "a `name` that lets jobs outlive this run; the same command attaches to them again")
 	own.IntVar(&config.Slots, "slots", 0, "the `number` of slots when running on this machine (default one for each core)")
 	own.StringVar((*string)(&config.Steal), "steal", "", "the stealing `policy`: deterministic or probabilistic (default probabilistic)")
 	own.StringVar(&config.Web, "web", "", "serve /metrics at this `address`")
-	for _, reserved := range []string{"invite", "job", "slots", "steal", "web"} {
-		if set.Lookup(reserved) != nil {
-			return config, fmt.Errorf("the flag -%s is Javelin's own; give the program's flag another name", reserved)
-		}
-	}
 	own.VisitAll(func(f *flag.Flag) {
+		if set.Lookup(f.Name) != nil {
+			err = fmt.Errorf("the flag -%s is Javelin's own; give the program's flag another name", f.Name)
+			return
+		}
 		set.Var(ownFlag{f.Value}, f.Name, f.Usage)
-		set.Lookup(f.Name).DefValue = ""
 	})
+	if err != nil {
+		return config, err
+	}
+	defer set.SetOutput(set.Output())
+	set.SetOutput(discreet{set.Output()})
 	if err := set.Parse(args); err != nil {
 		return config, err
 	}
 	return config, config.Steal.check()
+}
+
+// discreet keeps an invite that was given to the wrong flag out of the message about that.
+type discreet struct{ io.Writer }
+
+func (d discreet) Write(p []byte) (int, error) {
+	_, err := io.WriteString(d.Writer, plain.HideInvites(string(p)))
+	return len(p), err
 }
 
 // String is empty so that neither a usage message nor the program can print the invite.
@@ -89,7 +109,7 @@ func exit(status int, err error) {
 	if failed, ok := errors.AsType[*PieceError](err); ok && failed.Stderr != "" {
 		lines = append(lines, "The slot's last output:", strings.TrimRight(failed.Stderr, "\n"))
 	}
-	fmt.Fprintf(os.Stderr, "%s: %s\n", programName(), plain.Text(strings.Join(lines, "\n")))
+	fmt.Fprintf(os.Stderr, "%s: %s\n", programName(), plain.Text(plain.HideInvites(strings.Join(lines, "\n"))))
 	os.Exit(status)
 }
 

@@ -5,18 +5,28 @@ package client
 import (
 	"context"
 	"crypto/sha256"
+	"slices"
 
+	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/guestbuild"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/wire"
 )
 
-// program is this client's guest for one platform. Only Platform may be read before built closes.
+// program is this client's guest for one platform. Only platform may be read before built closes.
 type program struct {
-	wire.Guest
-	data  []byte
-	err   error
-	built chan struct{}
+	platform string
+	data     []byte
+	hash     blob.Hash
+	err      error
+	built    chan struct{}
+}
+
+func (p *program) await(ctx context.Context) error {
+	select {
+	case <-p.built:
+		return p.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // programs builds the guests one after another, the most useful first.
@@ -31,14 +41,14 @@ type programs struct {
 func newPrograms(platforms []string) *programs {
 	ps := &programs{order: platforms, byPlatform: map[string]*program{}}
 	for _, platform := range platforms {
-		ps.byPlatform[platform] = &program{Guest: wire.Guest{Platform: platform}, built: make(chan struct{})}
+		ps.byPlatform[platform] = &program{platform: platform, built: make(chan struct{})}
 	}
 	ps.source, ps.sourceErr = guestbuild.Self()
 	return ps
 }
 
-func (ps *programs) build(ctx context.Context, signer *identity.Member) {
-	build := (&guestbuild.Builder{Source: ps.source}).Build
+func (ps *programs) build(ctx context.Context, warn func(string)) {
+	build := (&guestbuild.Builder{Source: ps.source, Warn: warn}).Build
 	if carried := guestbuild.OpenCarried(); carried != nil {
 		defer carried.Close()
 		build = carried.Build
@@ -48,38 +58,33 @@ func (ps *programs) build(ctx context.Context, signer *identity.Member) {
 	for _, platform := range ps.order {
 		p := ps.byPlatform[platform]
 		if p.data, p.err = build(ctx, platform); p.err == nil {
-			p.Hash, p.Size = sha256.Sum256(p.data), int64(len(p.data))
-			p.Signature = signer.SignGuest(p.Hash)
+			p.hash = sha256.Sum256(p.data)
 		}
 		close(p.built)
 	}
 }
 
-func (ps *programs) awaitFirst(ctx context.Context) error {
-	first := ps.byPlatform[ps.order[0]]
-	select {
-	case <-first.built:
-		return first.err
-	case <-ctx.Done():
-		return context.Cause(ctx)
+// identify returns the hash of one guest, the same one whatever hosts are there today.
+func (ps *programs) identify(ctx context.Context) (blob.Hash, error) {
+	p := ps.byPlatform[slices.Min(ps.order)]
+	if err := p.await(ctx); err != nil {
+		return blob.Hash{}, err
 	}
+	return p.hash, nil
 }
 
 // coming reports whether a guest for one of the platforms is being built or sent.
 func (ps *programs) coming(platforms []string) bool {
-	for _, platform := range platforms {
+	return slices.ContainsFunc(platforms, func(platform string) bool {
 		p := ps.byPlatform[platform]
 		if p == nil {
-			continue
+			return false
 		}
 		select {
 		case <-p.built:
-			if p.err == nil {
-				return true
-			}
+			return p.err == nil
 		default:
 			return true
 		}
-	}
-	return false
+	})
 }

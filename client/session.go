@@ -10,16 +10,18 @@ import (
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/backoff"
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/wire"
 )
 
+// moveAfter is how long a client waits for its jobs' home to come back before it carries them to another.
+const moveAfter = 10 * time.Second
+
 // session is one connection to a broker.
 type session struct {
 	*link.Session
-	platforms []string // of the broker's hosts, when it began
+	broker    string
+	platforms []string // of the network's hosts, when it began
 	grace     time.Duration
 	// usable ends with the session, or with the broker's refusal of a guest.
 	usable  context.Context
@@ -34,7 +36,7 @@ func (c *connection) join(ctx context.Context, how joiner) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{platforms: welcome.Platforms, grace: welcome.Grace, offered: map[string]bool{}}
+	s := &session{broker: c.names.Broker(), platforms: welcome.Platforms, grace: welcome.Grace, offered: map[string]bool{}}
 	if s.Session, err = link.Multiplex(c.life, conn, welcome.Timeout); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
@@ -43,12 +45,25 @@ func (c *connection) join(ctx context.Context, how joiner) (*session, error) {
 }
 
 // joinFirst gives up at once on a network that isn't there, but waits a little
-// for one that is just starting.
+// for one that is just starting, and for good for the home of a named job.
 func (c *connection) joinFirst(ctx context.Context) (*session, error) {
 	var retry backoff.Backoff
+	for told := false; c.noted != ""; told = true {
+		c.names.Prefer(c.noted)
+		s, err := c.join(ctx, c.names.Rejoin)
+		if err == nil || bns.IsFinal(err) {
+			return s, err
+		}
+		if !told {
+			c.display.Note("waiting for the home of the job %q: %v; if that is gone for good, `javelin cancel %[1]s` lets the job start anew", c.config.Job, err)
+		}
+		if !retry.Wait(ctx) {
+			return nil, context.Cause(ctx)
+		}
+	}
 	for began := time.Now(); ; {
 		s, err := c.join(ctx, c.names.Join)
-		if !errors.Is(err, bns.ErrNoBroker) || time.Since(began) > link.Patience/2 || !retry.Wait(ctx) {
+		if !errors.Is(err, bns.ErrNoBroker) || time.Since(began) > 2*time.Second || !retry.Wait(ctx) {
 			return s, err
 		}
 	}
@@ -56,35 +71,41 @@ func (c *connection) joinFirst(ctx context.Context) (*session, error) {
 
 func (c *connection) stayConnected(s *session) {
 	var retry backoff.Backoff
-	for {
+	for s != nil {
 		joined := time.Now()
 		<-s.Context().Done()
 		cause := s.Close(nil)
-		c.setSession(nil)
-		if c.life.Err() != nil {
+		if c.setSession(nil); c.life.Err() != nil {
 			return
 		}
-		c.display.Note("lost the broker at %s (%v); reconnecting for up to %v", c.names.Broker(), cause, s.grace)
+		c.display.Note("lost the broker at %s (%v); reconnecting for up to %v", s.broker, cause, s.grace)
 		retry.Lasted(time.Since(joined))
-		for s = nil; s == nil; {
-			if !retry.Wait(c.life) {
-				return
-			}
-			s, _ = c.join(c.life, c.rejoiner()) // a job that waits too long says so
+		if s = c.reconnect(&retry); s != nil {
+			c.display.Note("reconnected, to %s", s.broker)
+			c.setSession(s)
 		}
-		c.display.Note("reconnected")
-		c.setSession(s)
 	}
 }
 
-// rejoiner keeps to the same broker while that is the home of some job.
-func (c *connection) rejoiner() joiner {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.summary.running > 0 {
-		return c.names.Rejoin
+// reconnect returns nil when the client closes. A job that waits too long says so itself.
+func (c *connection) reconnect(retry *backoff.Backoff) (s *session) {
+	atHome, stop := context.WithTimeout(c.life, moveAfter)
+	defer stop()
+	for s == nil && c.hasJobsAtHome() && retry.Wait(atHome) {
+		s, _ = c.join(atHome, c.names.Rejoin)
 	}
-	return c.names.Join
+	for soon := new(backoff.Backoff); s == nil && soon.Wait(c.life); {
+		how := c.names.Join
+		if c.immovable.Load() > 0 {
+			how = c.names.Rejoin
+		}
+		s, _ = c.join(c.life, how)
+	}
+	return s
+}
+
+func (c *connection) hasJobsAtHome() bool {
+	return c.config.Job != "" || len(c.places)+len(c.eachPlaces) > 0
 }
 
 func (c *connection) setSession(s *session) {
@@ -97,7 +118,7 @@ func (c *connection) setSession(s *session) {
 	c.changed = make(chan struct{})
 }
 
-// awaitSession returns a live session, waiting as long as the broker would keep a job.
+// awaitSession returns a live session, waiting as long as the broker would keep an unnamed job.
 func (c *connection) awaitSession(ctx context.Context) (*session, error) {
 	for began := time.Now(); ; {
 		c.mu.Lock()
@@ -110,63 +131,8 @@ func (c *connection) awaitSession(ctx context.Context) (*session, error) {
 		case <-changed:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-time.After(grace - time.Since(began)):
-			return nil, fmt.Errorf("the broker has been out of reach for %v, so the job is lost; run the program again when the network is back", grace)
+		case <-time.After(max(grace, 2*moveAfter) - time.Since(began)):
+			return nil, fmt.Errorf("no broker has been in reach for %v; run the program again when the network is back", time.Since(began).Round(time.Second))
 		}
 	}
-}
-
-// offer sends the guests for these platforms, each once it is built.
-func (c *connection) offer(s *session, platforms []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, platform := range platforms {
-		if p := c.programs.byPlatform[platform]; p != nil && !s.offered[platform] && c.open.Err() == nil {
-			s.offered[platform] = true
-			c.workers.Go(func() { c.upload(s, p) })
-		}
-	}
-}
-
-func (c *connection) upload(s *session, p *program) {
-	select {
-	case <-p.built:
-	case <-s.Context().Done():
-		return
-	}
-	if p.err != nil {
-		if c.open.Err() == nil {
-			c.display.Note("hosts on %s can't take part: %v", p.Platform, p.err)
-		}
-		return
-	}
-	// Any other error means a broken session, and the next one is offered the guest again.
-	if refusal, _ := s.send(p); refusal != nil {
-		s.refuse(refusal)
-	}
-}
-
-func (s *session) send(p *program) (*wire.Refusal, error) {
-	stream, err := s.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer stream.Close()
-	if err := frame.Write(stream, &wire.Request{Upload: &p.Guest}); err != nil {
-		return nil, err
-	}
-	receipt, err := frame.Read[wire.Receipt](stream, limit.SmallFrame)
-	if err != nil || !receipt.Send {
-		return receipt.Refusal, err
-	}
-	// A broker that can't store the guest answers without reading it all.
-	written := make(chan struct{})
-	go func() {
-		defer close(written)
-		_, _ = stream.Write(p.data)
-	}()
-	receipt, err = frame.Read[wire.Receipt](stream, limit.SmallFrame)
-	_ = stream.Close()
-	<-written
-	return receipt.Refusal, err
 }

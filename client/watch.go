@@ -15,54 +15,86 @@ const quietFor = time.Second
 
 // watch shows one job's progress, and adds it to the summary.
 type watch struct {
-	*connection
-	meter  progress.Meter
-	began  time.Time
-	latest wire.Progress
-	// When the job last had hosts, and the reason for waiting that was last given.
-	served  time.Time
-	told    string
+	*shared
+	meter   progress.Meter
+	began   time.Time
+	latest  wire.Progress
+	served  time.Time // when the job last had hosts
 	dropped uint64
 }
 
 // summary adds up a program's jobs.
 type summary struct {
-	jobs, running            uint64
-	leaves, steals, requeued uint64
-	hosts                    int // the most in one job
-	busy                     time.Duration
-	since                    time.Time // when running last rose from zero
+	jobs, running                     uint64
+	leaves, steals, requeued, backups uint64
+	hosts                             int // the most in one job
+	busy                              time.Duration
+	since                             time.Time // when running last rose from zero
 }
 
 func (s summary) String() string {
 	text := fmt.Sprintf("%s in %v on %s; %s, %s re-queued", progress.Count(s.leaves, "piece"), s.busy.Round(time.Millisecond),
 		progress.Count(uint64(s.hosts), "host"), progress.Count(s.steals, "steal"), progress.Number(s.requeued))
+	if s.backups > 0 {
+		text += ", " + progress.Count(s.backups, "backup")
+	}
 	if s.jobs > 1 {
 		return progress.Count(s.jobs, "job") + ", " + text
 	}
 	return text
 }
 
-func (c *connection) startWatch(leaves int) *watch {
+func (c *shared) startWatch(leaves int) *watch {
 	now := time.Now()
 	c.jobs.Inc()
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.tally.Lock()
+	defer c.tally.Unlock()
 	c.summary.jobs++
 	if c.summary.running++; c.summary.running == 1 {
 		c.summary.since = now
 	}
-	return &watch{connection: c, meter: progress.Meter{Total: leaves}, began: now, served: now}
+	return &watch{shared: c, meter: progress.Meter{Total: leaves}, began: now, served: now}
+}
+
+// growth is by how much a count has risen. Some start again with the job's home.
+func growth(was, is uint64) uint64 {
+	if is < was {
+		return is
+	}
+	return is - was
+}
+
+// count takes in that at least this many leaves are done.
+func (w *watch) count(leaves uint64) {
+	more := max(leaves, w.latest.Leaves) - w.latest.Leaves
+	w.latest.Leaves += more
+	w.leaves.Add(float64(more))
+	w.tally.Lock()
+	defer w.tally.Unlock()
+	w.summary.leaves += more
+}
+
+// attached leaves what an earlier run did out of this one's summary.
+func (w *watch) attached(name *wire.Name, earlier wire.Mark) {
+	w.latest.Leaves = earlier.Leaves
+	w.meter.Resume(progress.Sample{At: time.Since(w.began), Leaves: earlier.Leaves, Share: earlier.Share})
+	// Of a long run of finished jobs, the first says enough.
+	if name.Ordinal == 0 || earlier.Share < 0.999 {
+		w.display.Note("attached to job %d of %q, with %s done", name.Ordinal+1, name.Name, progress.Count(earlier.Leaves, "piece"))
+	}
 }
 
 func (w *watch) update(p wire.Progress) {
-	w.leaves.Add(float64(p.Leaves - w.latest.Leaves))
-	w.mu.Lock()
+	w.count(p.Leaves)
+	p.Leaves = w.latest.Leaves
+	w.tally.Lock()
 	s := &w.summary
-	s.leaves, s.steals, s.requeued = s.leaves+p.Leaves-w.latest.Leaves, s.steals+p.Steals-w.latest.Steals, s.requeued+p.Requeued-w.latest.Requeued
+	s.steals += growth(w.latest.Steals, p.Steals)
+	s.requeued += growth(w.latest.Requeued, p.Requeued)
+	s.backups += growth(w.latest.Backups, p.Backups)
 	s.hosts = max(s.hosts, p.HostsUsed)
 	together := *s
-	w.mu.Unlock()
+	w.tally.Unlock()
 	w.latest = p
 
 	line := w.meter.Line(progress.Sample{At: time.Since(w.began), Leaves: p.Leaves, Share: p.Share, Hosts: p.Hosts})
@@ -79,10 +111,15 @@ func (w *watch) explain(p wire.Progress) {
 	if p.Waiting != "" && w.programs.coming(p.Lacking) {
 		p.Waiting = "the program is on its way to the hosts"
 	}
-	switch {
-	case p.Waiting == "":
+	if p.Waiting == "" {
 		w.served = time.Now()
-	case p.Waiting != w.told && time.Since(w.served) >= quietFor:
+	}
+	w.tally.Lock()
+	defer w.tally.Unlock()
+	// Jobs that wait together are spoken for once.
+	if p.Waiting == "" && w.summary.running == 1 {
+		w.told = ""
+	} else if p.Waiting != w.told && time.Since(w.served) >= quietFor {
 		w.told = p.Waiting
 		w.display.Note("waiting: %s", p.Waiting)
 	}
@@ -98,8 +135,8 @@ func (w *watch) stop() {
 	if w.dropped > 0 {
 		w.display.Note("%s that pieces printed could not be delivered in time, and were dropped", progress.Count(w.dropped, "byte"))
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.tally.Lock()
+	defer w.tally.Unlock()
 	if w.summary.running--; w.summary.running == 0 {
 		w.summary.busy += time.Since(w.summary.since)
 	}

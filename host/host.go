@@ -35,10 +35,10 @@ type Config struct {
 	Name   string
 	Slots  int
 	Runner sandbox.Runner
-	// Memory is each slot's limit, in bytes.
-	Memory  int64
-	Log     *slog.Logger
-	Metrics *metrics.Registry
+	// Memory is each slot's limit, in bytes. A job that needs more may have up to MaxMemory.
+	Memory, MaxMemory int64
+	Log               *slog.Logger
+	Metrics           *metrics.Registry
 }
 
 // Host is an enrolled agent.
@@ -74,6 +74,7 @@ func New(ctx context.Context, config Config) (h *Host, err error) {
 	if reason != "" {
 		config.Log.Warn("using the slower wasm runner, because the native one can't confine guests here", "cause", reason)
 	}
+	config.MaxMemory = max(config.Memory, config.MaxMemory)
 	h = &Host{config: config, began: time.Now(), wake: make(chan struct{}, 1), drained: make(chan struct{})}
 	if h.lock, err = statedir.Lock(config.Dir, "host"); err != nil {
 		return nil, err

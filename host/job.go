@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,9 +9,8 @@ import (
 
 	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/crew"
-	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/fetch"
 	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -25,8 +23,10 @@ const (
 
 // job is this host's part in a job. The host's lock guards it.
 type job struct {
-	id    wire.JobID
-	start wire.Start
+	id      wire.JobID
+	spec    wire.Spec
+	program wire.Guest
+	memory  int64 // for each slot
 	// key is equal for jobs that one slot can serve in turn.
 	key   string
 	crew  *crew.Crew
@@ -42,12 +42,13 @@ func (h *Host) obey(msg wire.ToHost) {
 	var j *job
 	if i := slices.IndexFunc(h.jobs, func(j *job) bool { return j.id == msg.Job }); i >= 0 {
 		j = h.jobs[i]
-	} else if msg.Start != nil && len(h.jobs) < maxJobs {
+	} else if msg.Start != nil && len(msg.Guests) == 1 && len(h.jobs) < maxJobs {
+		spec := msg.Start.Spec
 		j = &job{
-			id: msg.Job, start: *msg.Start,
-			key:  fmt.Sprintf("%q %s %q", msg.Start.Run, msg.Start.Guest.Hash, msg.Start.Spec.Job.Flags),
-			crew: crew.New(h.label(), msg.Start.Spec.Policy, rand.Uint64()),
+			id: msg.Job, spec: spec, program: msg.Guests[0], memory: min(max(h.config.Memory, spec.Memory), h.config.MaxMemory),
+			crew: crew.New(h.label(), spec.Policy, rand.Uint64()),
 		}
+		j.key = fmt.Sprintf("%q %s %d %q", msg.Start.Run, j.program.Hash, j.memory, spec.Job.Flags)
 		h.jobs = append(h.jobs, j)
 		h.config.Log.Debug("job started", "job", j.id)
 	} else {
@@ -116,9 +117,9 @@ func (h *Host) print(j *job, text []byte) {
 	}
 }
 
-// fetch gets j's guest in the background, unless another job is fetching the same.
-func (h *Host) fetch(j *job) {
-	if !j.linked || slices.ContainsFunc(h.jobs, func(o *job) bool { return o.fetching != nil && o.start.Guest.Hash == j.start.Guest.Hash }) {
+// fetchGuest gets j's guest in the background, unless another job is fetching the same.
+func (h *Host) fetchGuest(j *job) {
+	if !j.linked || slices.ContainsFunc(h.jobs, func(o *job) bool { return o.fetching != nil && o.program.Hash == j.program.Hash }) {
 		return
 	}
 	session := h.uplink.session
@@ -126,7 +127,7 @@ func (h *Host) fetch(j *job) {
 	j.fetching = cancel
 	h.workers.Go(func() {
 		defer cancel()
-		pin, err := h.download(ctx, session, j.id, j.start.Guest)
+		pin, err := fetch.Guest(ctx, session, h.names.Member, h.guests, j.id, j.program)
 		h.do(func() {
 			j.fetching = nil
 			switch running := slices.Contains(h.jobs, j); {
@@ -139,31 +140,4 @@ func (h *Host) fetch(j *job) {
 			}
 		})
 	})
-}
-
-func (h *Host) download(ctx context.Context, session *link.Session, id wire.JobID, g wire.Guest) (*blob.Pin, error) {
-	if _, err := h.names.Member.CheckGuest(g.Hash, g.Signature); err != nil {
-		return nil, err
-	}
-	if pin := h.guests.Get(g.Hash); pin != nil {
-		return pin, nil
-	}
-	stream, err := session.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer stream.Close()
-	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
-	if err := frame.Write(stream, &wire.Fetch{Job: id}); err != nil {
-		return nil, err
-	}
-	switch receipt, err := frame.Read[wire.Receipt](stream, limit.SmallFrame); {
-	case err != nil:
-		return nil, err
-	case receipt.Refusal != nil:
-		return nil, receipt.Refusal
-	case !receipt.Send:
-		return nil, errors.New("the broker sent nothing")
-	}
-	return h.guests.Put(g.Hash, g.Size, stream)
 }

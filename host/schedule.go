@@ -2,8 +2,11 @@ package host
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
+
+	"github.com/javelin/javelin/internal/sandbox"
 )
 
 const (
@@ -11,6 +14,8 @@ const (
 	warmFor = time.Minute
 	// staleFor is how long a slot may take to notice that its work isn't needed.
 	staleFor = 100 * time.Millisecond
+	// overtimeSlack covers the short leaves that a slot may run between two calls.
+	overtimeSlack = 50 * time.Millisecond
 	// startWithin bounds compiling a guest and running its code before Main.
 	startWithin = 5 * time.Minute
 )
@@ -30,7 +35,9 @@ func (h *Host) settle() {
 		}
 	}
 	for _, s := range h.slots {
-		h.wakeAt(s.deadline)
+		if h.wakeAt(s.deadline); s.onTheClock() {
+			h.wakeAt(s.overtime)
+		}
 	}
 	if h.stopping && !slices.ContainsFunc(h.slots, func(s *slot) bool { return s.job != nil }) {
 		select {
@@ -45,6 +52,8 @@ func (h *Host) expire(now time.Duration) {
 	for i := len(h.slots) - 1; i >= 0; i-- {
 		if s := h.slots[i]; s.deadline != 0 && now >= s.deadline {
 			h.timeOut(s)
+		} else if s.onTheClock() && now >= s.overtime {
+			h.ended(s, sandbox.Ending{Cause: fmt.Sprintf("it ran over the job's time limit of %v; use smaller leaves, or raise client.LeafTimeout", s.job.spec.LeafTimeout)})
 		}
 	}
 	if h.uplink != nil || len(h.jobs) == 0 {
@@ -104,7 +113,7 @@ func (h *Host) recruit(j *job) bool {
 		return true
 	}
 	if j.guest == nil {
-		h.fetch(j)
+		h.fetchGuest(j)
 		return false
 	}
 	if len(h.slots) >= h.config.Slots {

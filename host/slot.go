@@ -17,6 +17,7 @@ import (
 // It joins its job's crew at its first call that is free of earlier work.
 type slot struct {
 	name, key string
+	memory    int64
 	replies   chan guest.Reply // has room for the answer to the open call
 	stop      context.CancelFunc
 
@@ -29,6 +30,8 @@ type slot struct {
 	leaving  bool
 	stale    bool          // it is running work that nobody needs
 	ranSince time.Duration // its last reply
+	inLeaf   bool          // its open call came from inside a leaf
+	overtime time.Duration // when the running leaf passes its job's time limit, unless zero
 	deadline time.Duration // when it is killed, unless zero
 	dead     bool
 }
@@ -48,7 +51,7 @@ func (s *slot) atStake(now time.Duration) time.Duration {
 
 func (h *Host) startSlot(j *job) *slot {
 	h.serial++
-	s := &slot{name: fmt.Sprint("slot", h.serial), key: j.key, replies: make(chan guest.Reply, 1), deadline: h.now() + startWithin}
+	s := &slot{name: fmt.Sprint("slot", h.serial), key: j.key, memory: j.memory, replies: make(chan guest.Reply, 1), deadline: h.now() + startWithin}
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(h.life)
 	h.slots = append(h.slots, s)
@@ -63,7 +66,7 @@ func (h *Host) startSlot(j *job) *slot {
 
 // runSlot is the thin loop between a process and the host's state.
 func (h *Host) runSlot(ctx context.Context, s *slot, pin *blob.Pin) sandbox.Ending {
-	spec := sandbox.Spec{Runner: h.config.Runner, Guest: pin.Path, Cache: pin.Derived, Memory: h.config.Memory}
+	spec := sandbox.Spec{Runner: h.config.Runner, Guest: pin.Path, Cache: pin.Derived, Memory: s.memory}
 	process, err := sandbox.Start(ctx, spec, func(text []byte) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -98,7 +101,7 @@ func (h *Host) called(s *slot, call *guest.Call, printed string) error {
 	if !s.started || s.stale {
 		s.deadline = 0
 	}
-	s.started, s.calling, s.stale = true, true, false
+	s.started, s.calling, s.stale, s.inLeaf = true, true, false, call.Within
 	switch {
 	case s.enlisted:
 		h.leaves.Add(float64(call.Leaves))
@@ -121,7 +124,7 @@ func (h *Host) assign(s *slot, j *job) {
 
 // release makes a slot warm. Its crew must be done with it.
 func (h *Host) release(s *slot) {
-	s.job, s.enlisted, s.briefed, s.leaving = nil, false, false, false
+	s.job, s.enlisted, s.briefed, s.leaving, s.overtime = nil, false, false, false, 0
 	switch {
 	case s.calling:
 		s.deadline = h.now() + warmFor
@@ -134,9 +137,12 @@ func (h *Host) release(s *slot) {
 
 func (h *Host) reply(s *slot, r guest.Reply) {
 	if !s.briefed {
-		r.Job, r.Memory, s.briefed = &s.job.start.Spec.Job, h.config.Memory, true
+		r.Job, r.Memory, s.briefed = &s.job.spec.Job, s.memory, true
 	}
 	s.calling, s.ranSince = false, h.now()
+	if most := s.job.spec.LeafTimeout; most > 0 && (!s.inLeaf || r.Piece != nil) {
+		s.overtime = h.now() + most + overtimeSlack
+	}
 	s.replies <- r
 }
 
@@ -164,6 +170,9 @@ func (h *Host) timeOut(s *slot) {
 	}
 	h.kill(s)
 }
+
+// onTheClock reports whether s is running a leaf that has a time limit.
+func (s *slot) onTheClock() bool { return s.overtime != 0 && !s.calling && s.busy() }
 
 // ended takes in the death of a slot's process.
 func (h *Host) ended(s *slot, e sandbox.Ending) {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/backoff"
 	"github.com/javelin/javelin/internal/frame"
@@ -22,12 +24,19 @@ type uplink struct {
 
 func (h *Host) stayConnected(ctx context.Context) error {
 	var retry backoff.Backoff
+	var lostAt time.Time
 	for told, ever := "", false; ; {
-		conn, welcome, err := h.names.Join(ctx, h.hello())
+		hello, join := h.hello(), h.names.Join
+		// Only its own broker can use the work in hand, and that may be restarting.
+		if len(hello.Host.Jobs) > 0 && time.Since(lostAt) < wire.StickFor {
+			join = h.names.Rejoin
+		}
+		conn, welcome, err := join(ctx, hello)
 		if err == nil {
 			joined := time.Now()
 			err, told, ever = h.serve(ctx, conn, welcome), "", true
 			retry.Lasted(time.Since(joined))
+			lostAt = time.Now()
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -45,7 +54,7 @@ func (h *Host) stayConnected(ctx context.Context) error {
 }
 
 func (h *Host) hello() *wire.Hello {
-	hello := &wire.HostHello{Slots: h.config.Slots, Platform: h.Platform(), Jobs: map[wire.JobID]int{}}
+	hello := &wire.HostHello{Slots: h.config.Slots, Class: h.class(), Memory: h.config.MaxMemory, Jobs: map[wire.JobID]int{}}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, j := range h.jobs {
@@ -111,3 +120,12 @@ func (h *Host) leaveWhenDone(ctx context.Context, up *uplink) {
 }
 
 func (h *Host) label() string { return wire.Label(h.config.Name, h.names.Member.Peer) }
+
+// class adds to the platform what else makes hosts compute different bits: Go's
+// math package uses fused multiply-add on amd64 only where the processor has it.
+func (h *Host) class() wire.Class {
+	if h.Platform() == "linux/amd64" && cpu.X86.HasAVX && cpu.X86.HasFMA {
+		return "linux/amd64 fma"
+	}
+	return wire.Class(h.Platform())
+}

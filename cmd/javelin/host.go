@@ -17,7 +17,7 @@ import (
 )
 
 // A Go program doesn't start in much less than minMemory.
-const minMemory, maxMemory = 128 << 20, 1 << 44
+const minMemory = 128 << 20
 
 func hostCommand() *cobra.Command {
 	var config host.Config
@@ -34,7 +34,7 @@ func hostCommand() *cobra.Command {
 			return fmt.Errorf("--slots is %d; give 1 to %d", config.Slots, limit.Slots)
 		}
 		bytes, err := humanize.ParseBytes(*memory)
-		if err != nil || bytes < minMemory || bytes > maxMemory {
+		if err != nil || bytes < minMemory || bytes > uint64(limit.MaxSlotMemory) {
 			return fmt.Errorf("--slot-memory is %q; give a size of at least %s, such as 512MiB or 4GiB", *memory, limit.MiB(minMemory))
 		}
 		config.Invite, config.Memory, config.Log, config.Metrics = invite(), int64(bytes), log, registry

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/plain"
 )
@@ -31,14 +30,14 @@ func main() {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+		return fmt.Errorf("%w; long flags take two dashes, and `%s --help` lists them", err, cmd.CommandPath())
 	})
-	root.AddCommand(upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), hostCommand(), statusCommand(), buildCommand())
+	root.AddCommand(upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), hostCommand(), statusCommand(), jobsCommand(), cancelCommand(), buildCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "javelin:", plain.Text(identity.HideInvites(err.Error())))
+		fmt.Fprintln(os.Stderr, "javelin:", plain.Text(plain.HideInvites(err.Error())))
 		os.Exit(1)
 	}
 }

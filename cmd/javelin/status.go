@@ -1,86 +1,88 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/plain"
 	"github.com/javelin/javelin/internal/wire"
 )
 
 func statusCommand() *cobra.Command {
-	var dir string
-	cmd := &cobra.Command{Use: "status", Short: "Show the network's brokers, hosts and jobs", Args: cobra.NoArgs}
-	invite := inviteFlag(cmd, "any invite to the network")
-	dirFlag(cmd, &dir, "bns", "the name service's `folder`, used in place of an invite")
+	cmd := &cobra.Command{Use: "status", Short: "Show the network's brokers, hosts and running jobs", Args: cobra.NoArgs}
+	access := accessFlags(cmd, "any invite to the network")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		word := invite()
-		if word == "" || cmd.Flags().Changed("dir") && !cmd.Flags().Changed("invite") {
-			own, err := bns.Invite(dir, identity.Client)
-			if err != nil {
-				return fmt.Errorf("no invite in --invite or JAVELIN_INVITE, and %w", err)
-			}
-			word = own.Word()
-		}
-		status, err := fetchStatus(cmd.Context(), word)
+		names, _, err := access.enter()
 		if err != nil {
 			return err
 		}
-		if !*asJSON {
-			return printStatus(os.Stdout, status)
+		status, err := names.Status(cmd.Context())
+		if err != nil {
+			return err
 		}
-		out := json.NewEncoder(os.Stdout)
-		out.SetIndent("", "  ")
-		return out.Encode(status)
+		if status.Jobs = slices.DeleteFunc(status.Jobs, wire.JobStatus.Ended); *asJSON {
+			return printJSON(status)
+		}
+		printStatus(status)
+		return nil
 	}
 	return cmd
 }
 
-func fetchStatus(ctx context.Context, invite string) (wire.Status, error) {
-	names, err := bns.Enrol(ctx, bns.Enrolment{Invite: invite})
-	if err != nil {
-		return wire.Status{}, err
-	}
-	return names.Status(ctx)
-}
-
-func printStatus(out io.Writer, s wire.Status) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	table(w, s.Brokers, "No brokers.", "BROKER\tHOSTS\tSLOTS\t", func(b wire.BrokerStatus) []string {
+func printStatus(s wire.Status) {
+	table(s.Brokers, "No brokers.", "BROKER\tKIND\tHOSTS\tSLOTS\tLENDS TO", func(b wire.BrokerStatus) []string {
 		if b.Error != "" {
-			return []string{b.Name, "?", "?", b.Error}
+			return []string{b.Name, "?", "?", "?", b.Error}
 		}
-		return []string{b.Name, fmt.Sprintf("%d of %d", b.Hosts, b.MaxHosts), fmt.Sprint(b.Slots), ""}
-	})
-	fmt.Fprintln(w)
-	table(w, s.Hosts, "No hosts.", "HOST\tBROKER\tPLATFORM\tBUSY SLOTS", func(h wire.HostStatus) []string {
-		return []string{h.Name, h.Broker, h.Platform, fmt.Sprintf("%d of %d", h.Busy, h.Slots)}
-	})
-	fmt.Fprintln(w)
-	table(w, s.Jobs, "No jobs.", "JOB\tPROGRAM\tCLIENT\tAGE\tSLOTS\tLEAVES\tSTEALS\tRE-QUEUED\tSTATE", func(j wire.JobStatus) []string {
-		return []string{
-			j.ID, j.Program, j.Client, (time.Duration(j.Seconds) * time.Second).String(), fmt.Sprint(j.Slots),
-			fmt.Sprint(j.Leaves), fmt.Sprint(j.Steals), fmt.Sprint(j.Requeued), strings.TrimSuffix(j.State+": "+j.Reason, ": "),
+		kind := "primary"
+		if b.Secondary {
+			kind = "secondary"
 		}
+		return []string{b.Name, kind, fmt.Sprintf("%d of %d", b.Hosts, b.MaxHosts), fmt.Sprint(b.Slots), strings.Join(b.LendsTo, " ")}
 	})
-	return w.Flush()
+	fmt.Println()
+	table(s.Hosts, "No hosts.", "HOST\tBROKER\tPLATFORM\tBUSY SLOTS", func(h wire.HostStatus) []string {
+		busy := fmt.Sprintf("%d of %d", h.Busy, h.Slots)
+		if h.Benched {
+			busy += ", benched"
+		}
+		return []string{h.Name, h.Broker, h.Platform, busy}
+	})
+	fmt.Println()
+	printJobs(s.Jobs)
 }
 
-func table[T any](w io.Writer, rows []T, none, header string, cellsOf func(T) []string) {
+func printJobs(jobs []wire.JobStatus) {
+	table(jobs, "No jobs.", "JOB\tNAME\tPROGRAM\tCLIENT\tAGE\tSLOTS\tLEAVES\tOLDEST PIECE\tSTATE", func(j wire.JobStatus) []string {
+		name, client, oldest := "-", j.Client, "-"
+		if j.Name != "" {
+			name = fmt.Sprintf("%s #%d", j.Name, j.Number)
+		}
+		if !j.Attached {
+			client += " (away)"
+		}
+		if len(j.Held) > 0 {
+			oldest = seconds(j.Held[0].Seconds) + " on " + j.Held[0].By
+		}
+		return []string{j.ID, name, j.Program, client, seconds(j.Seconds), fmt.Sprint(j.Slots), fmt.Sprint(j.Leaves), oldest, strings.TrimSuffix(j.State+": "+j.Reason, ": ")}
+	})
+}
+
+func seconds(n int64) string { return (time.Duration(n) * time.Second).String() }
+
+func table[T any](rows []T, none, header string, cellsOf func(T) []string) {
 	if len(rows) == 0 {
 		header = none
 	}
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	defer w.Flush()
 	fmt.Fprintln(w, header)
 	for _, row := range rows {
 		cells := cellsOf(row)

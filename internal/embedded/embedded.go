@@ -3,114 +3,159 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/broker"
 	"github.com/javelin/javelin/host"
+	"github.com/javelin/javelin/internal/clientdir"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/sandbox"
 	"github.com/javelin/javelin/internal/server"
-	"github.com/javelin/javelin/internal/statedir"
 )
 
-const dirPattern = "javelin-embedded-*"
+const (
+	scratchPattern = "javelin-embedded-*"
+	// keepFor is how long a named job's folder outlasts its last use.
+	keepFor = 30 * 24 * time.Hour
+)
 
 // Network is a running embedded network.
 type Network struct {
-	Invite   string // for a client
-	Platform string // of its host
+	// Invite and IdentityFile are the client's. The file is empty unless the network has a name.
+	Invite, IdentityFile string
+	Platform             string // of its host
 
-	dir     string
-	lock    io.Closer
-	stop    context.CancelFunc
-	members *errgroup.Group
+	undo []func() error // in the order of starting
 }
 
-// Start returns once a client can join. The caller must Close the network.
-func Start(ctx context.Context, slots int, registry *metrics.Registry) (n *Network, err error) {
-	sweep()
-	n = &Network{}
-	if n.dir, err = os.MkdirTemp("", dirPattern); err != nil {
-		return nil, err
-	}
-	if n.lock, err = statedir.Lock(n.dir, "network"); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(n.dir))
-	}
+// Start returns once a client can join. With a name, the network's jobs are
+// kept for the next one of that name. The caller must Close the network.
+func Start(ctx context.Context, name string, slots int, registry *metrics.Registry) (*Network, error) {
+	sweep(name)
+	n := &Network{}
 	// It outlasts ctx, so that a cancelled job can still be wound up on it.
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	n.stop = stop
-	n.members, life = errgroup.WithContext(life)
-	if err := n.startMembers(life, slots, registry); err != nil {
-		return nil, fmt.Errorf("starting the embedded network: %w", errors.Join(n.Close(), err))
+	if err := n.start(context.WithoutCancel(ctx), name, slots, registry); err != nil {
+		return nil, fmt.Errorf("starting the embedded network: %w", errors.Join(err, n.Close()))
 	}
 	return n, nil
 }
 
-func (n *Network) startMembers(ctx context.Context, slots int, registry *metrics.Registry) error {
-	quiet := slog.New(slog.DiscardHandler)
+func (n *Network) start(ctx context.Context, name string, slots int, registry *metrics.Registry) error {
+	scratch, err := os.MkdirTemp("", scratchPattern)
+	if err != nil {
+		return err
+	}
+	n.undo = append(n.undo, func() error { return os.RemoveAll(scratch) })
+	var kept string
+	if err = n.lock(scratch); err == nil && name != "" {
+		if kept, err = clientdir.LocalDir(name); err == nil && n.lock(kept) != nil {
+			err = fmt.Errorf("the job %q is in use by a program that is still running, or %s can't be written", name, kept)
+		}
+		n.IdentityFile = filepath.Join(kept, "client.json")
+	}
+	if err != nil {
+		return err
+	}
+	dir := cmp.Or(kept, scratch)
+	if err := n.startServer(ctx, dir, name == "", registry); err != nil {
+		return err
+	}
+	forHost, hostErr := bns.Invite(dir, identity.Host)
+	forClient, clientErr := bns.Invite(dir, identity.Client)
+	if err := errors.Join(hostErr, clientErr); err != nil {
+		return err
+	}
+	h, err := host.New(ctx, host.Config{
+		Dir: dir, Invite: forHost.Word(), Name: "local", Slots: slots, Runner: sandbox.Auto,
+		Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory, Log: slog.New(slog.DiscardHandler), Metrics: registry,
+	})
+	if err != nil {
+		return err
+	}
+	n.undo = append(n.undo, h.Close)
+	n.run(ctx, h.Run)
+	n.Invite, n.Platform = forClient.Word(), h.Platform()
+	return nil
+}
+
+func (n *Network) lock(dir string) error {
+	lock, err := clientdir.Lock(dir)
+	if err == nil {
+		n.undo = append(n.undo, lock.Close)
+	}
+	return err
+}
+
+// run starts a member, and returns a channel that is closed when it ends.
+func (n *Network) run(ctx context.Context, member func(context.Context) error) <-chan struct{} {
+	ctx, stop := context.WithCancel(ctx)
+	ended := make(chan struct{})
+	var err error
+	go func() {
+		defer close(ended)
+		err = member(ctx)
+	}()
+	n.undo = append(n.undo, func() error {
+		stop()
+		<-ended
+		return err
+	})
+	return ended
+}
+
+func (n *Network) startServer(ctx context.Context, dir string, volatile bool, registry *metrics.Registry) error {
 	ready := make(chan struct{})
-	n.members.Go(func() error {
+	ended := n.run(ctx, func(ctx context.Context) error {
 		return server.Run(ctx, server.Config{
-			Dir: n.dir, Listen: "127.0.0.1:0", BNS: true, Log: quiet, Metrics: registry,
+			Dir: dir, Listen: "127.0.0.1:0", BNS: true, Log: slog.New(slog.DiscardHandler), Metrics: registry,
 			// All members share one process, so silence means a busy machine and not a death.
-			Broker: &broker.Config{MaxHosts: 1, Timeout: time.Hour, Grace: time.Hour},
+			Broker: &broker.Config{MaxHosts: 1, Timeout: time.Hour, Grace: time.Hour, Keep: keepFor, Volatile: volatile},
 			Ready:  func(server.Ready) { close(ready) },
 		})
 	})
 	select {
 	case <-ready:
-	case <-ctx.Done():
+		return nil
+	case <-ended:
 		return errors.New("its server stopped")
 	}
-	forHost, hostErr := bns.Invite(n.dir, identity.Host)
-	forClient, clientErr := bns.Invite(n.dir, identity.Client)
-	if err := errors.Join(hostErr, clientErr); err != nil {
-		return err
-	}
-	h, err := host.New(ctx, host.Config{
-		Dir: n.dir, Invite: forHost.Word(), Name: "local", Slots: slots,
-		Runner: sandbox.Auto, Memory: limit.SlotMemory, Log: quiet, Metrics: registry,
-	})
-	if err != nil {
-		return err
-	}
-	n.members.Go(func() error {
-		defer h.Close()
-		return h.Run(ctx)
-	})
-	n.Invite, n.Platform = forClient.Word(), h.Platform()
-	return nil
 }
 
-// Close stops the network and removes its files.
-func (n *Network) Close() error {
-	n.stop()
-	return errors.Join(n.members.Wait(), n.lock.Close(), os.RemoveAll(n.dir))
+// Close stops the host first, so that the broker saves what it hands back.
+func (n *Network) Close() (err error) {
+	for _, undo := range slices.Backward(n.undo) {
+		err = errors.Join(err, undo())
+	}
+	return err
 }
 
-// sweep removes the folders of clients that were killed.
-func sweep() {
-	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), dirPattern))
+// sweep removes the folders of clients that were killed and, if a name is in use, of other names long unused.
+func sweep(name string) {
+	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), scratchPattern))
 	for _, dir := range dirs {
 		// A new folder may not have been locked yet.
-		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || time.Since(info.ModTime()) < time.Minute {
-			continue
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() && time.Since(info.ModTime()) > time.Minute {
+			_ = clientdir.Remove(dir)
 		}
-		if lock, err := statedir.Lock(dir, "network"); err == nil {
-			_ = lock.Close()
-			_ = os.RemoveAll(dir)
+	}
+	if name == "" {
+		return
+	}
+	jobs, _ := clientdir.LocalJobs()
+	for _, job := range jobs {
+		if job.Name != name && time.Since(job.Used) > keepFor {
+			_ = clientdir.Remove(job.Dir)
 		}
 	}
 }

@@ -159,7 +159,7 @@ func (w *walk[W, R]) bundles(todo *todoList, kept int, how keep) []lease.Node {
 			for _, depth := range todo.frames[from:to] {
 				share += w.stack[depth].share
 			}
-			data := bundle(todo.slice(from, to), to-from, w.index+w.stack[0].next+from, share/float64(to-from))
+			data := bundle(todo.slice(from, to), to-from, w.index+w.stack[0].next+from, share/float64(to-from), w.care)
 			given, from = append(given, lease.Node{State: lease.Given, Data: data}), to
 		}
 	}

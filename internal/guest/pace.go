@@ -8,6 +8,7 @@ const (
 	// firstCareful is how many leaves of a job are taken to be long until measured.
 	firstCareful = 16
 	maxCareful   = 1000
+	maxCare      = 3
 
 	// The clock is read about this often.
 	glance = 50 * time.Microsecond
@@ -31,7 +32,10 @@ var strides = [suspectStep + 1]int{0, 1 << 16, 1 << 8, 1}
 type pace struct {
 	fuel    int // steps until the next pause
 	careful int // leaves that are still each to be isolated
-	urgent  bool
+	// care goes with the next bundles published, whose leaves may be long as well.
+	// Their takers isolate a leaf, and pass on one less.
+	care   int
+	urgent bool
 
 	tank, maxTank int // the fuel given at a pause
 	issued        int
@@ -67,6 +71,12 @@ func (p *pace) begin(now time.Duration, suspicion int, mute time.Duration) {
 	}
 }
 
+func (p *pace) inherit(care int) {
+	if care > 0 && p.watched == 0 {
+		p.careful, p.care = max(p.careful, 1), max(p.care, care-1)
+	}
+}
+
 // hurry makes the walk report before its next step.
 func (p *pace) hurry() {
 	p.issued -= p.fuel
@@ -86,6 +96,9 @@ func (p *pace) measure(now time.Duration) {
 	}
 	// Long leaves often come mixed with trivial ones, so each buys care for a while.
 	p.careful = min(max(p.careful, int(elapsed/longStep)), maxCareful)
+	if elapsed > 5*longStep {
+		p.care = maxCare
+	}
 	if now > p.watchUntil || p.watchLeft <= 0 {
 		p.watched = 0
 	}
@@ -118,5 +131,5 @@ func (p *pace) listenDue(now time.Duration) bool {
 func (p *pace) didReport(began, encoded time.Duration) {
 	p.reported, p.cost, p.steps, p.urgent = encoded, encoded-began, 0, false
 	p.watchLeft--
-	p.muteUntil = 0
+	p.muteUntil, p.care = 0, 0
 }

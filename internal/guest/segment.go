@@ -22,6 +22,7 @@ type segment struct {
 	Frames []shape
 	Recipe bool
 	Index  int // in a Map, of the first part
+	Care   int // see pace.care
 	// Saved is the state of the first part, a leaf that was interrupted. It follows
 	// the header, so that it can be as large as any value.
 	SavedSize int
@@ -101,9 +102,9 @@ func encodeSegment(head segment, values []byte) ([]byte, error) {
 }
 
 // bundle is the work of doing n encoded pieces.
-func bundle(pieces []byte, n, index int, share float64) []byte {
+func bundle(pieces []byte, n, index int, share float64, care int) []byte {
 	// One frame's header is a few numbers, which always encode.
-	work, _ := encodeSegment(segment{Frames: []shape{{Parts: n, Share: share}}, Index: index}, pieces)
+	work, _ := encodeSegment(segment{Frames: []shape{{Parts: n, Share: share}}, Index: index, Care: care}, pieces)
 	return work
 }
 
@@ -121,7 +122,7 @@ func (k *Kind[W, R]) Batch(items []W, first, most int) (work []byte, n int, err 
 	if n == 0 {
 		return nil, 0, err
 	}
-	return bundle(buf.Bytes(), n, first, 1/float64(len(items))), n, nil
+	return bundle(buf.Bytes(), n, first, 1/float64(len(items)), 0), n, nil
 }
 
 // Result decodes the result of a Run.

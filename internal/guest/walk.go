@@ -62,6 +62,7 @@ func (w *walk[W, R]) run(piece *lease.Node) {
 	slices.Reverse(frames)
 	w.stack, w.index, w.saved = frames, head.Index, head.Saved
 	w.begin(w.Now(), suspicion(piece), piece.Mute)
+	w.inherit(head.Care)
 	if suspicion(piece) >= suspectGuilty && !w.finished() && !w.fail(piece.Trouble.Last) {
 		return
 	}
@@ -121,6 +122,9 @@ func (w *walk[W, R]) visit(f *frame[W, R]) (stopped bool, err error) {
 		parts, err := w.Split(f.parts[f.next], w.ctx)
 		if err != nil {
 			return false, err
+		}
+		if len(parts) > 0 && len(w.stack) > limit.Depth {
+			return false, fmt.Errorf("the tree is over %d levels deep; make sure that Split returns no parts for a leaf", limit.Depth)
 		}
 		if len(parts) > 0 {
 			w.push(f, parts)

@@ -23,6 +23,8 @@ const unusedFor = 7 * 24 * time.Hour
 // Builder builds one version of a source for several platforms. One goroutine uses it at a time.
 type Builder struct {
 	Source
+	// Warn, if set, hears that the running program may be older than its source.
+	Warn     func(string)
 	packages []goPackage
 	stamp    string
 }
@@ -45,6 +47,11 @@ func (b *Builder) Build(ctx context.Context, platform string) ([]byte, error) {
 	if !first && ctx.Err() == nil && stamp(b.packages) != b.stamp {
 		return nil, errors.New("the source changed after this program started, and one job never mixes two versions; run the program again")
 	}
+	if first && err == nil && b.Warn != nil {
+		if name := newerThanSelf(b.packages); name != "" {
+			b.Warn(name + " is newer than this program, and hosts run the source as it is now; build the program again")
+		}
+	}
 	return program, err
 }
 
@@ -54,7 +61,11 @@ func (b *Builder) link(ctx context.Context, platform string) ([]byte, error) {
 		return nil, err
 	}
 	defer unlock()
-	if _, err := b.guestGo(ctx, platform, "0", "build", "-o", path, "-ldflags=-s -w "+b.LDFlags); err != nil {
+	if _, err := b.guestGo(ctx, platform, "0", "build", "-o", path, "-ldflags=-s -w "+b.LDFlags); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil && b.Trimmed {
+		return nil, fmt.Errorf("this program was built with -trimpath, so it looks for its source from the current folder:\n%w\nRun it inside its module, or note that %s", err, buildAdvice)
+	} else if err != nil {
 		return nil, fmt.Errorf("the program doesn't compile for the hosts' platform %s:\n%w\n"+
 			"Mend that, or move code that only the client needs to a file that starts with //go:build !%s", platform, err, Tag)
 	}

@@ -76,7 +76,9 @@ func BuildClient(ctx context.Context, s Source, path string, skipped func(error)
 	if err != nil {
 		return err
 	}
-	if _, err := s.runGo(ctx, []string{"CGO_ENABLED=0"}, "build", "-o", client, "-tags="+s.Tags); err != nil {
+	if _, err := s.runGo(ctx, []string{"CGO_ENABLED=0"}, "build", "-o", client, "-tags="+s.Tags); ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if err != nil {
 		return fmt.Errorf("the client doesn't compile:\n%w", err)
 	}
 	if stamp(builder.packages) != builder.stamp {

@@ -101,3 +101,22 @@ func stamp(packages []goPackage) string {
 	}
 	return s.String()
 }
+
+// newerThanSelf returns a source file that changed after this program was
+// linked. `go run` has just checked that, though it may reuse an old executable.
+func newerThanSelf(packages []goPackage) string {
+	self, _ := os.Executable()
+	linked, err := os.Stat(self)
+	if err != nil || strings.Contains(self, "go-build") || strings.HasSuffix(filepath.Dir(self), "-d") {
+		return ""
+	}
+	for _, p := range packages {
+		for _, name := range p.GoFiles {
+			// Downloaded modules are read-only, and as new as their download.
+			if info, err := os.Stat(filepath.Join(p.Dir, name)); err == nil && info.Mode()&0o200 != 0 && info.ModTime().After(linked.ModTime()) {
+				return filepath.Join(p.Dir, name)
+			}
+		}
+	}
+	return ""
+}

@@ -28,6 +28,8 @@ type Source struct {
 	Tags    string
 	LDFlags string
 	Flags   []string
+	// Trimmed says that the program doesn't know its own folder.
+	Trimmed bool
 }
 
 const buildAdvice = "`javelin build` makes a client that carries its guests and needs neither Go nor the source"
@@ -61,8 +63,11 @@ func Self() (Source, error) {
 		}
 	}
 	main := mainFile()
-	if !filepath.IsAbs(main) {
-		return s, nil // the paths were trimmed, so the package must be found from here
+	if s.Trimmed = !filepath.IsAbs(main); s.Trimmed {
+		if info.Path == "command-line-arguments" {
+			s.Targets = filesBeside(filepath.Base(main))
+		}
+		return s, nil
 	}
 	if _, err := os.Stat(main); err != nil {
 		return s, fmt.Errorf("this program's source is no longer at %s, and is needed to build it for the hosts; %s", filepath.Dir(main), buildAdvice)

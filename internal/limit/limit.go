@@ -24,6 +24,10 @@ const (
 	Slots = 1024
 	// SlotMemory is a slot's memory unless its volunteer chooses otherwise.
 	SlotMemory int64 = 2 << 30
+	// MaxSlotMemory is more than any machine has.
+	MaxSlotMemory int64 = 1 << 44
+	// Depth bounds the open pieces on one slot's stack.
+	Depth = 250_000
 	// Text bounds a failure's cause and its standard error, each.
 	Text = 8 << 10
 	// Printed bounds the printed text that waits in any one queue. More is dropped and counted.

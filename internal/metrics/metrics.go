@@ -32,6 +32,13 @@ func (r *Registry) Counters(name, help string, labels ...string) *prometheus.Cou
 	return c
 }
 
+// Durations adds a histogram, from 100 µs to some seconds. Its name must end in _seconds.
+func (r *Registry) Durations(name, help string) prometheus.Histogram {
+	h := prometheus.NewHistogram(prometheus.HistogramOpts{Namespace: "javelin", Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(1e-4, 4, 9)})
+	r.registry.MustRegister(h)
+	return h
+}
+
 // Gauge adds a figure that is read at each scrape.
 func (r *Registry) Gauge(name, help string, read func() int) {
 	r.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Namespace: "javelin", Name: name, Help: help},

@@ -1,7 +1,8 @@
-// Package plain keeps other people's text from acting on a terminal.
+// Package plain makes text safe to show: it can't act on a terminal, or give an invite away.
 package plain
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -32,3 +33,8 @@ func Cut(s string, size int) string {
 	}
 	return strings.ToValidUTF8(s[:size], "") + "…"
 }
+
+var anyInvite = regexp.MustCompile(`(?i)javelin\d+-[a-z]+-[a-z2-7]{20,}`)
+
+// HideInvites replaces each invite in text.
+func HideInvites(text string) string { return anyInvite.ReplaceAllString(text, "(an invite)") }

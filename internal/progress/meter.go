@@ -25,9 +25,12 @@ type Meter struct {
 	samples []Sample
 }
 
+// Resume starts from work that was done before.
+func (m *Meter) Resume(start Sample) { m.start = start }
+
 // Line takes in a sample.
 func (m *Meter) Line(now Sample) string {
-	if now.Leaves == 0 {
+	if now.Leaves == m.start.Leaves {
 		m.start, m.samples = now, nil
 	}
 	for m.samples = append(m.samples, now); len(m.samples) > 2 && now.At-m.samples[1].At >= recent; {
@@ -52,10 +55,10 @@ func (m *Meter) Line(now Sample) string {
 // an unbalanced tree the share that is done says nothing, and the two disagree.
 func (m *Meter) timeLeft(now Sample) (time.Duration, bool) {
 	elapsed := now.At - m.start.At
-	if elapsed < time.Second || !(now.Share > 0 && now.Share < 1) {
+	if elapsed < time.Second || !(now.Share > m.start.Share && now.Share < 1) {
 		return 0, false
 	}
-	overall := now.Share / elapsed.Seconds()
+	overall := (now.Share - m.start.Share) / elapsed.Seconds()
 	if then := m.samples[len(m.samples)/2]; m.Total == 0 && now.Leaves > then.Leaves {
 		if latest := (now.Share - then.Share) / (now.At - then.At).Seconds(); latest < overall/3 || latest > overall*3 {
 			return 0, false

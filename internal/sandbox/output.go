@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/javelin/javelin/internal/limit"
 )
@@ -39,7 +40,12 @@ func (o *output) addLocked(text []byte) {
 	o.held = append(o.held, text...)
 	switch {
 	case len(o.held) > maxHeld:
-		o.pass(len(o.held))
+		// The last character may be incomplete.
+		end := len(o.held) - 1
+		for end > len(o.held)-utf8.UTFMax && !utf8.RuneStart(o.held[end]) {
+			end--
+		}
+		o.pass(end)
 	case !o.crashing && bytes.IndexByte(text, '\n') >= 0:
 		lines := bytes.LastIndexByte(o.held, '\n') + 1
 		if at := crashStart.FindIndex(o.held[:lines]); at != nil {

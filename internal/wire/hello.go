@@ -13,14 +13,27 @@ type Hello struct {
 	Host   *HostHello   `cbor:"2,keyasint,omitempty"`
 	Client *ClientHello `cbor:"3,keyasint,omitempty"`
 	Status bool         `cbor:"4,keyasint,omitempty"`
+	Lender *LenderHello `cbor:"5,keyasint,omitempty"`
+	Cancel JobID        `cbor:"6,keyasint,omitempty"`
 }
 
 // HostHello is what a host lends.
 type HostHello struct {
-	Slots    int    `cbor:"1,keyasint"`
-	Platform string `cbor:"2,keyasint"`
+	Slots int   `cbor:"1,keyasint"`
+	Class Class `cbor:"2,keyasint"`
 	// Jobs are those that it went on with while it was away, and their slots.
 	Jobs map[JobID]int `cbor:"3,keyasint,omitempty"`
+	// Memory is the most that a slot may have.
+	Memory int64 `cbor:"4,keyasint"`
+}
+
+// StickFor is how long a child with work in hand waits for its broker to restart, before it turns to another.
+const StickFor = 15 * time.Second
+
+// LenderHello offers a broker's hosts to a primary.
+type LenderHello struct {
+	Secondary bool          `cbor:"1,keyasint,omitempty"`
+	Jobs      map[JobID]int `cbor:"2,keyasint,omitempty"`
 }
 
 // ClientHello names one run of a client program.

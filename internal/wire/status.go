@@ -9,10 +9,12 @@ type Status struct {
 
 // BrokerStatus describes a broker, whose name is its address.
 type BrokerStatus struct {
-	Name     string `json:"name"`
-	Hosts    int    `json:"hosts"`
-	MaxHosts int    `json:"max_hosts"`
-	Slots    int    `json:"slots"`
+	Name      string   `json:"name"`
+	Secondary bool     `json:"secondary"`
+	LendsTo   []string `json:"lends_to"`
+	Hosts     int      `json:"hosts"`
+	MaxHosts  int      `json:"max_hosts"`
+	Slots     int      `json:"slots"`
 	// Error is set if the broker is listed but didn't answer.
 	Error string `json:"error,omitempty"`
 }
@@ -25,21 +27,38 @@ type HostStatus struct {
 	Platform string `json:"platform"`
 	Slots    int    `json:"slots"`
 	Busy     int    `json:"busy"`
+	Benched  bool   `json:"benched"`
 }
 
 // JobStatus describes a job.
 type JobStatus struct {
-	ID       string  `json:"id"`
-	Program  string  `json:"program"`
-	Client   string  `json:"client"`
-	Broker   string  `json:"broker"`
-	State    string  `json:"state"`
-	Reason   string  `json:"reason,omitempty"`
-	Steal    string  `json:"steal"`
-	Seconds  float64 `json:"seconds"`
-	Leaves   uint64  `json:"leaves"`
-	Hosts    int     `json:"hosts"`
-	Slots    int     `json:"slots"`
-	Steals   uint64  `json:"steals"`
-	Requeued uint64  `json:"requeued"`
+	ID       string `json:"id"`
+	Name     string `json:"name,omitempty"`
+	Number   int    `json:"number,omitempty"`
+	Owner    string `json:"owner"`
+	Attached bool   `json:"attached"`
+	Program  string `json:"program"`
+	Client   string `json:"client"`
+	Broker   string `json:"broker"`
+	State    string `json:"state"`
+	Reason   string `json:"reason,omitempty"`
+	Steal    string `json:"steal"`
+	Seconds  int64  `json:"seconds"`
+	Leaves   uint64 `json:"leaves"`
+	Hosts    int    `json:"hosts"`
+	Slots    int    `json:"slots"`
+	Steals   uint64 `json:"steals"`
+	Requeued uint64 `json:"requeued"`
+	Backups  uint64 `json:"backups"`
+	Held     []Held `json:"held"`
 }
+
+// Held is one of a job's pieces on a host or a lending broker, and the time since it last changed.
+type Held struct {
+	By      string `json:"by"`
+	Seconds int64  `json:"seconds"`
+	Backups int    `json:"backups"`
+}
+
+// Ended reports whether the job is only kept for its results.
+func (j JobStatus) Ended() bool { return j.State != "running" && j.State != "waiting" }

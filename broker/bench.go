@@ -1,0 +1,97 @@
+package broker
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+const (
+	// A host sits a job out for firstBench, and twice as long each further time.
+	firstBench, longestBench = 30 * time.Second, 16 * time.Minute
+	// brokenAfter is the run of crashes that marks a host as broken, if others have no trouble.
+	brokenAfter = 4
+)
+
+// bench takes a child off a job for a while.
+func (b *Broker) bench(j *job, p *post, why wire.Unfit) {
+	why.Cause, why.Stderr = plain.Line(why.Cause, 1000), plain.Cut(why.Stderr, limit.Text)
+	period := min(firstBench<<min(p.benchings, 10), longestBench)
+	p.unfit, p.retryAt, p.benchings, p.crashes = &why, b.now()+period, p.benchings+1, 0
+	if !p.child.lender {
+		j.allot(p.child, wire.Allot{})
+		b.counts.benched.Inc()
+		b.config.Log.Warn("host benched", "host", p.child.name, "job", j.id, "for", period, "cause", why.Cause)
+	}
+}
+
+// benchIfBroken benches nobody for a job that fails everywhere.
+func (b *Broker) benchIfBroken(j *job, p *post) {
+	if p.crashes < brokenAfter {
+		return
+	}
+	for id, other := range j.posts {
+		if j.used[id] > 0 && other.crashes == 0 && other.unfit == nil {
+			b.bench(j, p, wire.Unfit{Cause: fmt.Sprintf("its slots crashed %d times in a row, and other hosts' don't", p.crashes)})
+			return
+		}
+	}
+}
+
+// unfit benches a child that can't start a job. A program that has started
+// nowhere, and that every host blames, fails its job.
+func (b *Broker) unfit(j *job, p *post, why wire.Unfit) {
+	b.bench(j, p, why)
+	hopeless := len(j.used) == 0 && (j.home == nil || j.home.Mark.Leaves == 0)
+	for _, other := range j.posts {
+		noHosts := other.child.lender && len(other.child.census) == 0
+		hopeless = hopeless && (noHosts || other.unfit != nil && other.unfit.GuestsFault)
+	}
+	switch {
+	case !hopeless:
+		b.rebalance()
+	case j.home != nil:
+		b.end(j, "failed", &lease.Failure{Index: -1, Host: p.child.name, Stderr: p.unfit.Stderr,
+			Cause: "the program ended in its slot before it reached client.Main (" + p.unfit.Cause +
+				"); code before Main runs in every slot, with no files, network, arguments or environment, so move that work into Main's function"})
+	case j.relay.up != nil:
+		j.relay.up.out.Put(wire.FromHost{Job: j.id, Unfit: p.unfit})
+	}
+}
+
+// crashesForever ends a job that crashes again and again without a leaf being
+// found guilty, as when Split has no end and memory runs out a little deeper each time.
+func (b *Broker) crashesForever(j *job, u *lease.Update) bool {
+	const spare, perSlot = 12, 8
+	if u.Yield.Leaves > 0 {
+		j.crashes = 0
+	}
+	if !u.Crashed() {
+		return false
+	}
+	// With one bad host among good ones that have long leaves, most hosts aren't crashing.
+	if j.crashes++; j.crashes < spare+perSlot*b.usageOf(j).Slots || !j.allCrashing() {
+		return false
+	}
+	last := u.Tree[0].Trouble.Last
+	last.Cause = fmt.Sprintf("slots crashed %d times with no leaf finished; make sure that Split returns no parts for a leaf. The last time, %s", j.crashes, last.Cause)
+	b.flush(j)
+	if !j.ended {
+		b.end(j, "failed", &last)
+	}
+	return true
+}
+
+// allCrashing reports whether every child that has work has crashed since its last leaf.
+func (j *job) allCrashing() bool {
+	for id, p := range j.posts {
+		if held, _ := j.level.Load(id); held > 0 && p.crashes == 0 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,153 @@
+package broker
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/javelin/javelin/deque"
+	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+const (
+	maxRunning = 256
+	// maxStored also counts the jobs that have ended and are kept.
+	maxStored = 10_000
+)
+
+// nameKey finds a named job. Each client has names of its own.
+type nameKey struct {
+	owner, name string
+	ordinal     int
+}
+
+func keyOf(owner string, n *wire.Name) nameKey { return nameKey{owner, n.Name, n.Ordinal} }
+
+// openJob finds, starts or takes over the job that a client asks for.
+func (b *Broker) openJob(c *client, open *wire.Open, carried []lease.Node) (j *job, earlier bool, refusal *wire.Refusal) {
+	if j = b.homes[open.ID]; j == nil && open.Name != nil && !open.Resume && open.Carry == nil {
+		j, earlier = b.named[keyOf(c.id, open.Name)], true
+	}
+	other := b.job(open.ID)
+	switch {
+	case j != nil && j.home.Owner != c.id:
+		return nil, false, b.refuse("owner", true, "that job is another client's")
+	case j != nil && earlier:
+		refusal = b.checkSame(j.home.Name, open.Name)
+		if refusal != nil || j.home.Missing == 0 && j.home.Outcome != "cancelled" {
+			return j, true, refusal
+		}
+		// It was cancelled, or its first results stayed at an earlier home.
+		b.forget(j, "restarted")
+	case j != nil && open.Resume && j.start.Run != c.run:
+		return nil, false, b.refuse("attached", true, takenOver)
+	case j != nil && j.start.Epoch == open.Epoch && j.home.saved.Seq >= open.Received:
+		return j, false, nil
+	case other != nil && other.start.Epoch > open.Epoch:
+		return nil, false, b.refuse(wire.ReasonLost, true, "the job has moved to another broker")
+	case j != nil: // an older epoch, or a journal from a back-up that is behind the client
+		b.forget(j, "moved")
+	}
+	if open.Resume && open.Carry == nil {
+		return nil, false, b.refuse(wire.ReasonLost, true, "the broker no longer has the job: its journal is gone, or this client was away for over %v; run the program again", b.config.Grace)
+	}
+	j, refusal = b.startJob(c, open, carried)
+	return j, false, refusal
+}
+
+const takenOver = "another run of the program has attached to this job"
+
+func (b *Broker) checkSame(was, is *wire.Name) *wire.Refusal {
+	var changed string
+	switch {
+	case was.Code != is.Code:
+		changed = "the program's code has"
+	case was.Flags != is.Flags:
+		changed = "the program's flags have"
+	case was.Root != is.Root:
+		changed = "its root, items or options have"
+	default:
+		return nil
+	}
+	return b.refuse(wire.ReasonChanged, true, "can't attach to job %d of %q, because %s changed since it started", was.Ordinal+1, was.Name, changed)
+}
+
+func (b *Broker) startJob(c *client, open *wire.Open, carried []lease.Node) (*job, *wire.Refusal) {
+	switch {
+	case len(b.running) >= maxRunning:
+		return nil, b.refuse("jobs", true, "the broker is running its limit of %d jobs; try again later", maxRunning)
+	case len(b.homes) >= maxStored:
+		return nil, b.refuse("jobs", true, "the broker keeps its limit of %d jobs; remove some with `javelin cancel`", maxStored)
+	case open.ID == "" || plain.Line(string(open.ID), 32) != string(open.ID) || open.Name != nil && len(open.Name.Name) > 64:
+		return nil, b.refuse("frame", true, "a job's id is 1 to 32 plain characters, and its name at most 64")
+	}
+	j := newJob(open.ID, wire.Start{Spec: open.Spec, Epoch: open.Epoch}, deque.NewHome(open.Spec.Policy, rand.Uint64()))
+	h := &home{charter: charter{Owner: c.id, Client: c.name, Program: c.program, Name: open.Name, Began: time.Now().UnixNano()}}
+	if open.Carry != nil {
+		if err := j.level.Restore(carried); err != nil {
+			return nil, b.refuse("frame", true, "the job's ledger arrived damaged: %v", err)
+		}
+		h.Mark, h.Seq, h.Missing, h.newSnapshot = *open.Carry, open.Received, open.Received, true
+		h.saved.Seq, j.start.Spec.Class = open.Received, open.Carry.Class
+		b.config.Log.Info("a job moved here", "job", j.id, "client", c.name)
+	}
+	if relayed := b.job(open.ID); relayed != nil {
+		b.stop(relayed)
+	}
+	if b.damaged[j.id] {
+		delete(b.damaged, j.id)
+		b.dropped = append(b.dropped, j.id)
+	}
+	j.home = h
+	b.adopt(j)
+	b.config.Log.Debug("job started", "job", j.id, "program", h.Program, "client", h.Client)
+	return j, nil
+}
+
+// adopt adds a new or recovered job to the broker's tables.
+func (b *Broker) adopt(j *job) {
+	if name := j.home.Name; name != nil {
+		if old := b.named[keyOf(j.home.Owner, name)]; old != nil {
+			b.forget(old, "moved")
+		}
+		b.named[keyOf(j.home.Owner, name)] = j
+	}
+	if b.homes[j.id] = j; !j.ended {
+		b.running = append(b.running, j)
+	}
+}
+
+// attach makes s the job's stream.
+func (b *Broker) attach(j *job, c *client, s *stream) {
+	h := j.home
+	if old := h.stream; old != nil {
+		if j.start.Run != c.run {
+			old.out.Put(wire.ToClient{Refusal: b.refuse("attached", true, takenOver)})
+		}
+		old.out.Close()
+	}
+	h.stream, h.newCharter, j.start.Run = s, true, c.run
+	j.adoptGuests(c)
+	b.touch(j)
+	if b.flush(j); !j.ended {
+		b.copyLedger(j)
+		b.rebalance()
+	}
+}
+
+// cancel ends a job at the request of its owner or an operator.
+func (b *Broker) cancel(id wire.JobID, by string, operator bool) *wire.Refusal {
+	j := b.homes[id]
+	switch {
+	case j == nil:
+	case j.home.Owner != by && !operator:
+		return b.refuse("owner", true, "job %s is another client's; its owner or the operator can cancel it", id)
+	case j.ended || j.home.stream == nil && j.home.Name != nil:
+		b.forget(j, "cancelled")
+	default:
+		// Kept until its client has heard, or that would carry the job back.
+		b.end(j, "cancelled", &lease.Failure{Index: -1, Cause: "it was cancelled with `javelin cancel`"})
+	}
+	return nil
+}

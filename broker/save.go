@@ -1,0 +1,204 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/javelin/javelin/internal/journal"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// The kinds of a job's values in the journal.
+const (
+	kindCharter = 'c'
+	kindState   = 's'
+	kindLedger  = 'l' // a wire.Delivery with a Page or Changes
+	kindResults = 'r' // a wire.Delivery with results or the End
+)
+
+const (
+	// The log is replaced by a snapshot once it is this much larger than twice the ledger.
+	logSlack   = 1 << 20
+	retryEvery = 500 * time.Millisecond
+)
+
+// save is one job's part of a commit. Nothing in it changes once it is cut.
+type save struct {
+	job       *job
+	charter   *charter
+	state     state
+	ledger    []wire.Delivery // the last entries up to state.LogTo
+	records   []*wire.Delivery
+	collected uint64
+	size      int
+	acks      []func()
+}
+
+// touch has the job saved soon.
+func (b *Broker) touch(j *job) {
+	b.touched[j] = true
+	select {
+	case b.wakeSaver <- struct{}{}:
+	default:
+	}
+}
+
+// cut takes what a job has yet to save.
+func (j *job) cut() *save {
+	h := j.home
+	s := &save{job: j, records: h.records, acks: h.acks, size: h.unsaved, collected: h.collected}
+	if h.newCharter {
+		s.charter = new(h.charter)
+		s.charter.Start, s.charter.Guests = j.start, j.guestList()
+	}
+	if h.logSize += s.size; j.ended {
+		h.LogFrom = h.LogTo
+	} else if h.newSnapshot || h.logSize > 2*j.level.Stats().Size+logSlack {
+		h.LogFrom, h.logSize = h.LogTo, 0
+		for _, page := range wire.Pages(j.level.Snapshot()) {
+			s.ledger = append(s.ledger, wire.Delivery{Page: &page})
+		}
+	} else {
+		s.ledger = changesOf(s.records)
+	}
+	h.LogTo, h.Touched = h.LogTo+uint64(len(s.ledger)), time.Now().Unix()
+	h.records, h.acks, h.newCharter, h.newSnapshot, s.state = nil, nil, false, false, h.state
+	return s
+}
+
+func changesOf(records []*wire.Delivery) (entries []wire.Delivery) {
+	for _, d := range records {
+		for changes := range slices.Chunk(d.Changes, 1<<16) {
+			entries = append(entries, wire.Delivery{Changes: changes})
+		}
+	}
+	return entries
+}
+
+func put[T any](e *journal.Edit, kind byte, seq uint64, value T) {
+	data, err := cbor.Marshal(value)
+	if err != nil {
+		panic(err) // these are plain structs
+	}
+	e.Put = append(e.Put, journal.Entry{Key: journal.Key{Kind: kind, Seq: seq}, Value: data})
+}
+
+func (s *save) edit() journal.Edit {
+	e := journal.Edit{Job: string(s.job.id), Clear: []journal.Key{{Kind: kindLedger, Seq: s.state.LogFrom}, {Kind: kindResults, Seq: s.collected}}}
+	if s.charter != nil {
+		put(&e, kindCharter, 0, s.charter)
+	}
+	put(&e, kindState, 0, s.state)
+	for i, entry := range s.ledger {
+		put(&e, kindLedger, s.state.LogTo-uint64(len(s.ledger)-1-i), entry)
+	}
+	for _, d := range s.records {
+		if d.Seq != 0 {
+			put(&e, kindResults, d.Seq, wire.Delivery{Seq: d.Seq, Outputs: d.Outputs, Failures: d.Failures, End: d.End, Mark: d.Mark})
+		}
+	}
+	return e
+}
+
+// keepSaving is the journal's one writer. Whatever happens during a commit makes the next one's batch.
+func (b *Broker) keepSaving(ctx context.Context) {
+	for ctx.Err() == nil {
+		wake, retry := b.wakeSaver, (<-chan time.Time)(nil)
+		if err := b.saveOnce(); err != nil {
+			wake, retry = nil, time.After(retryEvery)
+		}
+		select {
+		case <-ctx.Done():
+		case <-wake:
+		case <-retry:
+		}
+	}
+	_ = b.saveOnce() // logged there
+}
+
+func (b *Broker) saveOnce() error {
+	var saves []*save
+	var drops []journal.Edit
+	b.locked(func() { saves, drops = b.cutAll() })
+	if len(saves)+len(drops) == 0 {
+		return nil
+	}
+	edits := slices.Clone(drops)
+	for _, s := range saves {
+		edits = append(edits, s.edit())
+	}
+	began := time.Now()
+	err := b.journal.Commit(edits)
+	b.counts.commits.Observe(time.Since(began).Seconds())
+	// On a full disk, removing jobs may be what makes room.
+	dropped := err == nil || len(drops) > 0 && b.journal.Commit(drops) == nil
+	b.locked(func() {
+		if dropped {
+			b.dropped = b.dropped[len(drops):]
+		}
+		b.noteDisk(err)
+		for _, s := range saves {
+			if err == nil {
+				b.saved(s)
+			} else {
+				b.touched[s.job] = true
+			}
+		}
+	})
+	return err
+}
+
+func (b *Broker) cutAll() (saves []*save, drops []journal.Edit) {
+	for _, id := range b.dropped {
+		drops = append(drops, journal.Edit{Job: string(id), Drop: true})
+	}
+	for j := range b.touched {
+		switch h := j.home; {
+		case h.forgotten:
+		case h.saving != nil:
+			saves = append(saves, h.saving)
+			continue // what has come since is still to be cut
+		default:
+			h.saving = j.cut()
+			saves = append(saves, h.saving)
+		}
+		delete(b.touched, j)
+	}
+	return saves, drops
+}
+
+// saved acknowledges and delivers what is now on disk.
+func (b *Broker) saved(s *save) {
+	j, h := s.job, s.job.home
+	h.saving, h.saved, h.unsaved = nil, s.state, h.unsaved-s.size
+	for _, ack := range s.acks {
+		ack()
+	}
+	for i := 0; h.stream != nil && i < len(s.records); i++ {
+		h.stream.deliver(s.records[i], j.level.Stats().Size)
+	}
+	if b.flush(j); b.touched[j] {
+		b.touch(j)
+	}
+}
+
+func (b *Broker) noteDisk(err error) {
+	trouble := ""
+	switch {
+	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG):
+		trouble = "the broker's disk is full; the job goes on when its operator makes room"
+	case err != nil:
+		trouble = "the broker can't write its journal; the job goes on when its operator has mended that"
+	}
+	if trouble != "" && b.diskTrouble == "" {
+		b.config.Log.Error("can't write the journal; jobs wait, and nothing is lost", "cause", err)
+	} else if trouble == "" && b.diskTrouble != "" {
+		b.config.Log.Info("the journal can be written again")
+	}
+	b.diskTrouble = trouble
+}

@@ -1,0 +1,57 @@
+//go:build !javelin_guest
+
+package client
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// runApart runs a job whose name is not the connection's on a connection of its
+// own: its home may be another broker, or another embedded network.
+func (c *connection) runApart(ctx context.Context, s submission) (*ending, error) {
+	config := c.config
+	config.Job, config.Web = s.name, ""
+	apart, err := open(ctx, config, c.shared)
+	if err != nil {
+		return nil, err
+	}
+	end, err := apart.run(ctx, s)
+	if closeErr := apart.close(); closeErr != nil {
+		err = errors.Join(err, closeErr)
+	}
+	return end, err
+}
+
+// nameOf returns what lets a later run find the job, and know it for the same.
+func (c *connection) nameOf(ctx context.Context, s submission, spec wire.Spec) (*wire.Name, error) {
+	c.tally.Lock()
+	name := &wire.Name{Name: s.name, Ordinal: c.ordinals[s.name]}
+	c.ordinals[s.name]++
+	c.tally.Unlock()
+
+	code, err := c.programs.identify(ctx)
+	root := sha256.New()
+	fmt.Fprintln(root, spec.Job.Type, spec.Job.Mode, spec.LeafTimeout, spec.Memory, spec.OneClass)
+	for batch := range s.roots {
+		root.Write(batch)
+	}
+	name.Code, name.Root = code.String(), fmt.Sprintf("%x", root.Sum(nil))
+	name.Flags = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", spec.Job.Flags)))
+	return name, err
+}
+
+// noteHome tells later runs where the connection's named jobs are.
+func (c *connection) noteHome(broker string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.config.Job == "" || c.embedded != nil || c.noted == broker {
+		return nil
+	}
+	c.noted = broker
+	return c.account.SetHome(c.config.Job, broker)
+}

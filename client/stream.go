@@ -1,0 +1,71 @@
+//go:build !javelin_guest
+
+package client
+
+import (
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// stream is a job's stream, with a writer and a reader. After close they wind up
+// by themselves, when the broker has read all and hung up.
+type stream struct {
+	out  *link.Outbox[wire.FromClient]
+	in   chan wire.ToClient // closed if the stream breaks
+	left chan struct{}
+}
+
+func (c *connection) openStream(s *session, open wire.Open, ledger []wire.Page) (*stream, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.open.Err() != nil {
+		return nil, errClosed
+	}
+	st := &stream{link.NewOutbox[wire.FromClient](), make(chan wire.ToClient), make(chan struct{})}
+	c.streams.Go(func() {
+		defer close(st.in)
+		conn, err := s.Open()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		err = frame.Write(conn, &wire.Request{Open: &open})
+		for i := 0; err == nil && i < len(ledger); i++ {
+			err = frame.Write(conn, &ledger[i])
+		}
+		if err != nil {
+			return
+		}
+		c.streams.Go(func() {
+			_ = st.out.Run(s.Context(), conn) // the reader sees a broken stream too
+			_ = conn.CloseWrite()
+		})
+		st.read(s, conn)
+	})
+	return st, nil
+}
+
+func (st *stream) read(s *session, conn *link.Stream) {
+	for {
+		msg, err := frame.Read[wire.ToClient](conn, limit.Frame)
+		if err != nil {
+			return
+		}
+		select {
+		case st.in <- msg:
+		case <-st.left:
+		case <-s.Context().Done():
+			return
+		}
+	}
+}
+
+func (st *stream) close(forget bool) {
+	if forget {
+		st.out.Put(wire.FromClient{Close: true})
+	}
+	st.out.Close()
+	close(st.left)
+}

@@ -1,0 +1,75 @@
+//go:build !javelin_guest
+
+package client
+
+import (
+	"slices"
+
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// wanted returns the platforms whose guests a job starts with. A named job needs
+// them all, since its client may be gone when other hosts come.
+func (c *connection) wanted(s *session) []string {
+	if c.config.Job != "" {
+		return c.programs.order
+	}
+	return append(slices.Clone(s.platforms), c.programs.order[0])
+}
+
+// offer sends the guests for these platforms, each once it is built.
+func (c *connection) offer(s *session, platforms []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, platform := range platforms {
+		if p := c.programs.byPlatform[platform]; p != nil && !s.offered[platform] && c.open.Err() == nil {
+			s.offered[platform] = true
+			c.workers.Go(func() { c.upload(s, p) })
+		}
+	}
+}
+
+func (c *connection) upload(s *session, p *program) {
+	select {
+	case <-p.built:
+	case <-s.Context().Done():
+		return
+	}
+	if p.err != nil {
+		if c.open.Err() == nil {
+			c.display.Note("hosts on %s can't take part: %v", p.platform, p.err)
+		}
+		return
+	}
+	// Any other error means a broken session, and the next one is offered the guest again.
+	if refusal, _ := s.send(p, wire.Guest{Platform: p.platform, Hash: p.hash, Size: int64(len(p.data)), Signature: c.names.Member.SignGuest(p.hash)}); refusal != nil {
+		s.refuse(refusal)
+	}
+}
+
+func (s *session) send(p *program, g wire.Guest) (*wire.Refusal, error) {
+	stream, err := s.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	if err := frame.Write(stream, &wire.Request{Upload: &g}); err != nil {
+		return nil, err
+	}
+	receipt, err := frame.Read[wire.Receipt](stream, limit.SmallFrame)
+	if err != nil || !receipt.Send {
+		return receipt.Refusal, err
+	}
+	// A broker that can't store the guest answers without reading it all.
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		_, _ = stream.Write(p.data)
+	}()
+	receipt, err = frame.Read[wire.Receipt](stream, limit.SmallFrame)
+	_ = stream.Close()
+	<-written
+	return receipt.Refusal, err
+}

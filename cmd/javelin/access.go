@@ -1,0 +1,59 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/javelin/javelin/bns"
+	"github.com/javelin/javelin/internal/clientdir"
+	"github.com/javelin/javelin/internal/identity"
+)
+
+// access is how a command that looks at a network gets in: by an invite, or as
+// the operator, by the name service's folder.
+type access struct {
+	cmd    *cobra.Command
+	invite func() string
+	dir    string
+}
+
+func accessFlags(cmd *cobra.Command, inviteUsage string) *access {
+	a := &access{cmd: cmd, invite: inviteFlag(cmd, inviteUsage)}
+	dirFlag(cmd, &a.dir, "bns", "the name service's `folder`, which its operator can use in place of an invite")
+	return a
+}
+
+// word returns the invite to use.
+func (a *access) word() (string, error) {
+	if word := a.invite(); word != "" && (a.cmd.Flags().Changed("invite") || !a.cmd.Flags().Changed("dir")) {
+		return word, nil
+	}
+	own, err := bns.Invite(a.dir, identity.Broker)
+	if err != nil {
+		return "", fmt.Errorf("no invite in --invite or JAVELIN_INVITE, and %w", err)
+	}
+	return own.Word(), nil
+}
+
+// enter joins as the same member as this user's client programs, if the invite is a client's.
+func (a *access) enter() (*bns.Client, clientdir.Account, error) {
+	var account clientdir.Account
+	word, err := a.word()
+	if err != nil {
+		return nil, account, err
+	}
+	if invite, err := identity.ParseInvite(word); err == nil && invite.Role == identity.Client {
+		account, _ = clientdir.Open(word) // without one, it is a new member who owns no jobs
+	}
+	names, err := bns.Enrol(a.cmd.Context(), bns.Enrolment{Invite: word, File: account.IdentityFile()})
+	return names, account, err
+}
+
+func printJSON[T any](value T) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetIndent("", "  ")
+	return out.Encode(value)
+}
