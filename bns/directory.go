@@ -5,60 +5,107 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/javelin/javelin/internal/wire"
 )
 
 const (
-	renewEvery = 3 * time.Second
-	// A listing survives a few lost renewals.
-	listingLasts = 5 * renewEvery
+	// A listing survives two lost renewals.
+	listingLasts = 3*wire.RenewEvery + time.Second
 	choices      = 3
-	maxBrokers   = 10_000
-	maxAddress   = 300
+	// maxBrokers keeps the whole list, which every renewal returns, small.
+	maxBrokers = 1000
 )
 
 // directory holds the listings, by broker ID. Times are since any fixed instant.
 type directory map[string]listing
 
 type listing struct {
-	address string
-	room    int
-	expires time.Duration
+	wire.Listing
+	gossip  string
+	renewed time.Duration
+	// doubted says that gossip has given the broker up since it last renewed.
+	doubted bool
 }
 
-// list adds or renews a broker. It replaces any other at the same address.
-func (d directory) list(id, address string, room int, now time.Duration) (isNew, ok bool) {
-	old, known := d[id]
-	if isNew = !known || old.address != address || old.expires <= now; isNew {
-		maps.DeleteFunc(d, func(_ string, l listing) bool { return l.expires <= now || l.address == address })
+func (l listing) live(now time.Duration) bool {
+	if l.doubted {
+		// One whose gossip alone is cut off renews in time, and is never missed.
+		return now < l.renewed+wire.RenewEvery*3/2
+	}
+	return now < l.renewed+listingLasts
+}
+
+func (d directory) has(id, address string, now time.Duration) bool {
+	l, known := d[id]
+	return known && l.Address == address && l.live(now)
+}
+
+// list adds or renews a broker, if there is room. It replaces any other at the same address.
+func (d directory) list(id string, l listing) bool {
+	if !d.has(id, l.Address, l.renewed) {
+		maps.DeleteFunc(d, func(other string, old listing) bool {
+			return other == id || !old.live(l.renewed) || old.Address == l.Address
+		})
 		if len(d) >= maxBrokers {
-			return true, false
+			return false
 		}
 	}
-	d[id] = listing{address, room, now + listingLasts}
-	return isNew, true
+	d[id] = l
+	return true
 }
 
-func (d directory) addresses(now time.Duration, needRoom bool) []string {
-	var found []string
+func (d directory) doubt(address string) {
+	for id, l := range d {
+		if l.Address == address {
+			l.doubted = true
+			d[id] = l
+		}
+	}
+}
+
+func (d directory) all(now time.Duration) (found []wire.Listing) {
 	for _, l := range d {
-		if l.expires > now && (l.room > 0 || !needRoom) {
-			found = append(found, l.address)
+		if l.live(now) {
+			found = append(found, l.Listing)
 		}
 	}
 	return found
 }
 
-func (d directory) all(now time.Duration) []string {
-	return slices.Sorted(slices.Values(d.addresses(now, false)))
+// seeds draws some brokers' gossip addresses.
+func (d directory) seeds(now time.Duration) (found []string) {
+	for _, l := range d {
+		if l.live(now) && l.gossip != "" {
+			found = append(found, l.gossip)
+		}
+	}
+	return few(found)
 }
 
-// few draws some brokers at random. If none had room when it last renewed, full
-// ones are offered: they know better, and can say so.
-func (d directory) few(needRoom bool, now time.Duration) []string {
-	found := d.addresses(now, needRoom)
-	if len(found) == 0 {
-		found = d.addresses(now, false)
+// suited keeps the primaries, or else those with room for a host.
+func suited(brokers []wire.Listing, primary bool) []wire.Listing {
+	return slices.DeleteFunc(slices.Clone(brokers), func(l wire.Listing) bool { return primary && l.Secondary || !primary && l.Room <= 0 })
+}
+
+// offer draws some suited brokers. If none had room when it was last heard,
+// a host is offered full ones: they know better, and can say so.
+func offer(brokers []wire.Listing, primary bool) []wire.Listing {
+	found := suited(brokers, primary)
+	if len(found) == 0 && !primary {
+		found = slices.Clone(brokers)
 	}
-	rand.Shuffle(len(found), func(i, j int) { found[i], found[j] = found[j], found[i] })
-	return found[:min(len(found), choices)]
+	return few(found)
+}
+
+func few[T any](all []T) []T {
+	rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return all[:min(len(all), choices)]
+}
+
+func addresses(brokers []wire.Listing) (found []string) {
+	for _, l := range brokers {
+		found = append(found, l.Address)
+	}
+	return found
 }

@@ -1,12 +1,15 @@
 package bns
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 
 	"github.com/javelin/javelin/internal/backoff"
 	"github.com/javelin/javelin/internal/identity"
@@ -29,6 +32,28 @@ type Enrolment struct {
 // Enrol returns a member's client. It calls on the BNS only for an invite that
 // this identity hasn't used before.
 func Enrol(ctx context.Context, e Enrolment) (*Client, error) {
+	c, err := e.enrol(ctx)
+	if errors.Is(err, errOvertaken) {
+		return e.enrol(ctx) // with the other's key
+	}
+	return c, err
+}
+
+var errOvertaken = errors.New("another process is enrolling with the same identity file; try again")
+
+// IdentityFile is where a member with no folder of its own keeps its identity
+// for an invite. It is empty where nothing can be stored.
+func IdentityFile(word string) string {
+	invite, inviteErr := identity.ParseInvite(word)
+	config, configErr := os.UserConfigDir()
+	dir := filepath.Join(config, "javelin", "clients")
+	if inviteErr != nil || configErr != nil || os.MkdirAll(dir, 0o700) != nil {
+		return ""
+	}
+	return filepath.Join(dir, invite.Digest()+".json")
+}
+
+func (e Enrolment) enrol(ctx context.Context) (*Client, error) {
 	stored, member, err := identity.Load(e.File)
 	if err != nil && e.File != "" && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -37,18 +62,22 @@ func Enrol(ctx context.Context, e Enrolment) (*Client, error) {
 		return nil, fmt.Errorf("no invite; pass the word from `javelin invite %s` as --invite, or in JAVELIN_INVITE", e.Role)
 	}
 	if e.Invite == "" {
-		return &Client{Member: member, addresses: stored.Addresses}, nil
+		return newClient(member, stored, e.File), nil
 	}
 	invite, err := identity.ParseInvite(e.Invite)
 	key := identity.NewKey()
 	switch {
 	case err != nil:
 		return nil, err
+	case invite.Role == identity.BNS:
+		return nil, errors.New("this invite is for a second name server, which takes it as --replicate; ask the network's operator for one from `javelin invite`")
 	case e.Role != "" && invite.Role != e.Role:
 		return nil, fmt.Errorf("this invite is for a %s, not a %s; ask the network's operator for `javelin invite %[2]s`", invite.Role, e.Role)
 	case member == nil:
 	case stored.Invite == invite.Digest():
-		return &Client{Member: member, addresses: stored.Addresses}, nil
+		c := newClient(member, stored, e.File)
+		c.book.update(func(s *identity.Stored) { s.Addresses = invite.Addresses })
+		return c, nil
 	case stored.Network() != invite.Fingerprint:
 		return nil, fmt.Errorf("the invite is to another network than the identity in %s; use a new --dir for it, or delete that file", e.File)
 	default:
@@ -61,9 +90,11 @@ func (e Enrolment) withPatience(ctx context.Context, invite identity.Invite, key
 	var retry backoff.Backoff
 	for told := ""; ; {
 		request := &wire.Enrol{Role: invite.Role, Secret: invite.Secret[:], Key: identity.PublicKey(key)}
-		answer, authority, err := ask(ctx, invite.Addresses, invite.DialTLS(), &wire.Query{Enrol: request})
+		reply, err := ask(ctx, invite.Addresses, invite.DialTLS(), &wire.Query{Enrol: request})
 		if err == nil {
-			return e.keep(identity.NewStored(invite, key, answer.Certificate, authority))
+			stored := identity.NewStored(invite, key, reply.Certificate, reply.root)
+			stored.NameServers = nameServersIn(reply.Answer)
+			return e.keep(ctx, stored)
 		}
 		if e.Log == nil || IsFinal(err) {
 			return nil, err
@@ -78,10 +109,19 @@ func (e Enrolment) withPatience(ctx context.Context, invite identity.Invite, key
 	}
 }
 
-func (e Enrolment) keep(stored identity.Stored) (*Client, error) {
+// keep stores a new identity, unless another process has stored one meanwhile.
+func (e Enrolment) keep(ctx context.Context, stored identity.Stored) (*Client, error) {
 	member, err := identity.NewMember(stored.Seed, stored.Certificate, stored.Authority)
 	if err == nil && e.File != "" {
-		err = statedir.Write(e.File, stored)
+		err = withLock(ctx, e.File, func() error {
+			if other, _, err := identity.Load(e.File); err == nil && !bytes.Equal(other.Seed, stored.Seed) {
+				return errOvertaken
+			}
+			return statedir.Write(e.File, stored)
+		})
 	}
-	return &Client{Member: member, addresses: stored.Addresses}, err
+	if err != nil {
+		return nil, err
+	}
+	return newClient(member, stored, e.File), nil
 }

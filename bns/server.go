@@ -10,13 +10,13 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
-	"net"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/gossip"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/metrics"
@@ -33,8 +33,12 @@ type Config struct {
 	Listener *link.Listener
 	// Advertise is the address that goes into invites.
 	Advertise string
-	Log       *slog.Logger
-	Metrics   *metrics.Registry
+	// Replicate is an invite from ReplicaInvite. With it, an empty Dir gets a copy of that network's identity.
+	Replicate string
+	// Gossip is nil if the server doesn't gossip.
+	Gossip  *gossip.Node
+	Log     *slog.Logger
+	Metrics *metrics.Registry
 }
 
 // Server answers on its Listener for as long as that runs.
@@ -45,31 +49,43 @@ type Server struct {
 	log       *slog.Logger
 	lock      io.Closer
 	authority *identity.Authority
-	began     time.Time
-	queries   *prometheus.CounterVec
-	refusals  *prometheus.CounterVec
+	self      *identity.Member
+	gossip    *gossip.Node
+	// replicated says that this start copied the identity.
+	replicated bool
+	checks     chan struct{} // one for each address being checked
+	began      time.Time
+	queries    *prometheus.CounterVec
+	refusals   *prometheus.CounterVec
 
 	mu      sync.Mutex
 	brokers directory
+	beside  string // the ID of the broker in this process
 }
 
 // New opens the network's identity in config.Dir, or creates it.
-func New(config Config) (s *Server, err error) {
-	s = &Server{log: config.Log, began: time.Now(), brokers: directory{}}
+func New(ctx context.Context, config Config) (s *Server, err error) {
+	s = &Server{log: config.Log, gossip: config.Gossip, checks: make(chan struct{}, maxChecks), began: time.Now(), brokers: directory{}}
 	if s.lock, err = statedir.Lock(config.Dir, "bns"); err != nil {
 		return nil, err
 	}
-	var self *identity.Member
-	if s.authority, s.Created, err = identity.OpenAuthority(config.Dir, config.Advertise); err == nil {
-		self, err = s.authority.NewMember(identity.BNS)
+	if config.Replicate != "" {
+		s.replicated, err = replicate(ctx, config)
+	}
+	if err == nil {
+		s.authority, s.Created, err = identity.OpenAuthority(config.Dir, config.Advertise)
+	}
+	if err == nil {
+		s.self, err = s.authority.NewMember(identity.BNS)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.queries = config.Metrics.Counters("bns_queries_total", "Queries answered, by kind.", "kind")
 	s.refusals = config.Metrics.Counters("bns_refusals_total", "Connections and queries refused, by reason.", "reason")
-	config.Metrics.Gauge("bns_brokers", "Brokers listed.", func() int { return len(s.lookup(&wire.Lookup{All: true}, identity.Client)) })
-	config.Listener.Offer(link.Service{Member: self, Handle: s.handle, Refused: func(error) { s.refusals.WithLabelValues("greeting").Inc() }})
+	config.Metrics.Gauge("bns_brokers", "Brokers listed.", func() int { return len(s.listings()) })
+	s.gossip.OnGone(s.doubt)
+	config.Listener.Offer(link.Service{Member: s.self, Handle: s.handle, Refused: func(error) { s.refusals.WithLabelValues("greeting").Inc() }})
 	return s, nil
 }
 
@@ -78,50 +94,70 @@ func (s *Server) Close() error { return s.lock.Close() }
 
 // Invite returns an invite to the network whose BNS keeps its identity in dir.
 func Invite(dir string, role identity.Role) (identity.Invite, error) {
-	authority, err := identity.LoadAuthority(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("there is no network in %s; give --dir the folder of `javelin bns` or `javelin up`, or start one there first", dir)
-	}
+	authority, err := loadAuthority(dir)
 	if err != nil {
 		return identity.Invite{}, err
 	}
 	return authority.Invite(role), nil
 }
 
-func (s *Server) handle(_ context.Context, c *link.Conn) {
+func loadAuthority(dir string) (*identity.Authority, error) {
+	authority, err := identity.LoadAuthority(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no network in %s; give --dir the folder of `javelin bns` or `javelin up`, or start one there first", dir)
+	}
+	return authority, err
+}
+
+func (s *Server) handle(ctx context.Context, c *link.Conn) {
 	query, err := frame.Read[wire.Query](c, maxQuery)
 	if err != nil {
 		s.refusals.WithLabelValues("frame").Inc()
 		return
 	}
-	answer := s.answer(query, c)
+	answer := s.answer(ctx, query, c)
 	if r := answer.Refusal; r != nil {
 		s.refusals.WithLabelValues(r.Reason).Inc()
+	} else {
+		answer.NameServers = s.authority.NameServers()
 	}
 	_ = frame.Write(c, &answer) // the caller asks again
 }
 
-func (s *Server) answer(q wire.Query, c *link.Conn) wire.Answer {
+func (s *Server) answer(ctx context.Context, q wire.Query, c *link.Conn) wire.Answer {
 	switch {
 	case q.Enrol != nil:
 		s.queries.WithLabelValues("enrol").Inc()
 		return s.enrol(q.Enrol)
+	case q.Replicate != nil:
+		s.queries.WithLabelValues("replicate").Inc()
+		return s.handOver(q.Replicate, c)
 	case c.Peer.ID == "":
 		return refuse("stranger", "this network doesn't know your certificate; join again with an invite and a new --dir")
 	case q.Register != nil && c.Peer.Role != identity.Broker:
 		return refuse("role", "only a broker can register; ask the operator for `javelin invite broker`")
 	case q.Register != nil:
 		s.queries.WithLabelValues("register").Inc()
-		return s.register(q.Register, c)
+		return s.register(ctx, q.Register, c)
+	case q.Introduce != nil && c.Peer.Role != identity.BNS:
+		return refuse("role", "only a name server can introduce itself; ask the operator for `javelin bns invite`")
+	case q.Introduce != nil:
+		s.queries.WithLabelValues("introduce").Inc()
+		return s.meet(ctx, *q.Introduce, c)
 	case q.Lookup != nil:
 		s.queries.WithLabelValues("lookup").Inc()
-		return wire.Answer{Brokers: s.lookup(q.Lookup, c.Peer.Role)}
+		return s.lookup(q.Lookup, c.Peer.Role)
 	}
 	return refuse("unknown", "the name service doesn't know this request; ask its operator to upgrade Javelin")
 }
 
 func refuse(reason, message string) wire.Answer {
 	return wire.Answer{Refusal: &wire.Refusal{Reason: reason, Message: message, Final: true}}
+}
+
+// postpone refuses what may succeed later.
+func postpone(reason, message string) wire.Answer {
+	return wire.Answer{Refusal: &wire.Refusal{Reason: reason, Message: message}}
 }
 
 func (s *Server) enrol(e *wire.Enrol) wire.Answer {
@@ -135,36 +171,22 @@ func (s *Server) enrol(e *wire.Enrol) wire.Answer {
 	return wire.Answer{Certificate: certificate}
 }
 
-func (s *Server) register(r *wire.Register, c *link.Conn) wire.Answer {
-	host, port, err := net.SplitHostPort(r.Address)
-	if err != nil || len(r.Address) > maxAddress {
-		return refuse("address", "the advertised address isn't HOST:PORT; correct --advertise")
+func (s *Server) lookup(l *wire.Lookup, asker identity.Role) wire.Answer {
+	all := s.listings()
+	if l.All || len(all) == 0 {
+		return wire.Answer{Brokers: all}
 	}
-	if host == "" {
-		host, _, _ = net.SplitHostPort(c.RemoteAddr().String())
+	offered := offer(all, l.Primary || asker == identity.Client)
+	if len(offered) == 0 {
+		return postpone("secondary", "the network has only secondary brokers, which take no clients; its operator starts a primary with `javelin broker`, without --secondary")
 	}
-	address := net.JoinHostPort(host, port)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if r.Leaving {
-		delete(s.brokers, c.Peer.ID)
-		return wire.Answer{}
-	}
-	isNew, ok := s.brokers.list(c.Peer.ID, address, r.Room, time.Since(s.began))
-	if !ok {
-		return wire.Answer{Refusal: &wire.Refusal{Reason: "full", Message: fmt.Sprintf("the name service lists its limit of %d brokers", maxBrokers)}}
-	}
-	if isNew {
-		s.log.Info("broker listed", "address", address)
-	}
-	return wire.Answer{Brokers: []string{address}, RenewIn: renewEvery}
+	return wire.Answer{Brokers: offered}
 }
 
-func (s *Server) lookup(l *wire.Lookup, asker identity.Role) []string {
+// listings are the brokers that have registered here, and those that gossip knows.
+func (s *Server) listings() []wire.Listing {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if l.All {
-		return s.brokers.all(time.Since(s.began))
-	}
-	return s.brokers.few(asker == identity.Host, time.Since(s.began))
+	registered := s.brokers.all(time.Since(s.began))
+	s.mu.Unlock()
+	return gossip.Merge(registered, s.gossip.Members())
 }

@@ -2,28 +2,31 @@ package bns
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/wire"
 )
 
-// Status asks every listed broker for its state.
+// Status asks every listed broker for its state. With no name server, it has
+// the list from the brokers that this member remembers.
 func (c *Client) Status(ctx context.Context) (wire.Status, error) {
 	// Empty, not nil, so that JSON has arrays.
 	all := wire.Status{Brokers: []wire.BrokerStatus{}, Hosts: []wire.HostStatus{}, Jobs: []wire.JobStatus{}}
 	answer, err := c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}})
 	if err != nil {
-		return all, err
+		if answer.Brokers = c.hearsay(ctx); len(answer.Brokers) == 0 {
+			return all, err
+		}
 	}
 	each := make([]wire.Status, len(answer.Brokers))
 	var askers errgroup.Group
 	askers.SetLimit(32)
-	for i, address := range answer.Brokers {
+	for i, broker := range answer.Brokers {
 		askers.Go(func() error {
-			each[i] = c.statusOf(ctx, address)
+			each[i] = c.statusOf(ctx, broker.Address)
 			return ctx.Err()
 		})
 	}
@@ -34,12 +37,24 @@ func (c *Client) Status(ctx context.Context) (wire.Status, error) {
 	return all, err
 }
 
+// hearsay lists the first remembered broker that answers, and those that it knows.
+func (c *Client) hearsay(ctx context.Context) []wire.Listing {
+	found, _ := firstOf(ctx, addresses(c.book.brokers()), func(ctx context.Context, address string) ([]wire.Listing, error) {
+		conn, welcome, err := c.Greet(ctx, address, &wire.Hello{Status: true})
+		if err != nil {
+			return nil, err
+		}
+		_ = conn.Close()
+		return append(welcome.Others, wire.Listing{Address: address}), nil
+	})
+	slices.SortFunc(found, func(a, b wire.Listing) int { return strings.Compare(a.Address, b.Address) })
+	return found
+}
+
 func (c *Client) statusOf(ctx context.Context, address string) wire.Status {
-	var welcome wire.Welcome
-	conn, err := link.Dial(ctx, address, c.Member.DialTLS(identity.Broker))
+	conn, welcome, err := c.Greet(ctx, address, &wire.Hello{Status: true})
 	if err == nil {
-		defer conn.Close()
-		welcome, err = greet(ctx, conn, address, &wire.Hello{Status: true})
+		_ = conn.Close()
 	}
 	if err == nil && welcome.Status != nil {
 		return *welcome.Status

@@ -39,6 +39,25 @@ func inviteCommand() *cobra.Command {
 	return cmd
 }
 
+// replicaInviteCommand stands apart from `javelin invite`, since its word gives away the whole network.
+func replicaInviteCommand() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "invite",
+		Short: "Print the word, good for an hour, with which a second name server copies the network's identity",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			invite, err := bns.ReplicaInvite(dir)
+			if err == nil {
+				_, err = fmt.Println(invite.Word())
+			}
+			return err
+		},
+	}
+	dirFlag(cmd, &dir, "bns", "the name service's `folder`")
+	return cmd
+}
+
 // nextSteps shows the invites themselves only on a terminal: elsewhere it may end up in a log.
 func nextSteps(config server.Config, address string) string {
 	command := "javelin invite"

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,12 +24,15 @@ func upCommand() *cobra.Command {
 
 func bnsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "bns", Short: "Run the Broker Name Service, which holds the network's identity"}
+	cmd.AddCommand(replicaInviteCommand())
 	return serverCommand(cmd, server.Config{BNS: true}, nil)
 }
 
 func brokerCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "broker", Short: "Run a broker, which connects hosts and clients"}
-	return serverCommand(cmd, server.Config{Broker: brokerFlags(cmd)}, inviteFlag(cmd, "a broker's invite, needed on the first start"))
+	config := brokerFlags(cmd)
+	cmd.Flags().BoolVar(&config.Roster.Secondary, "secondary", false, "add room for hosts, and take no clients")
+	return serverCommand(cmd, server.Config{Broker: config}, inviteFlag(cmd, "a broker's invite, needed on the first start"))
 }
 
 func brokerFlags(cmd *cobra.Command) *broker.Config {
@@ -61,6 +67,12 @@ func serverCommand(cmd *cobra.Command, config server.Config, invite func() strin
 	dirFlag(cmd, &config.Dir, name, "the `folder` for this server's identity and files")
 	cmd.Flags().StringVar(&config.Listen, "listen", port, "the `address` to listen on")
 	cmd.Flags().StringVar(&config.Advertise, "advertise", "", "the `address` at which members reach this server (default: guessed)")
+	config.Gossip = &server.Gossip{}
+	cmd.Flags().Uint16Var(&config.Gossip.Port, "gossip-port", 0, "the TCP and UDP `port` for gossip among servers (default: the next up from --listen)")
+	cmd.Flags().StringVar(&config.Gossip.Advertise, "gossip-advertise", "", "the `address` at which other servers reach the gossip port (default: at the host of --advertise)")
+	if config.BNS {
+		cmd.Flags().StringVar(&config.Replicate, "replicate", "", "on the first start, copy the network whose 'javelin bns invite' printed this `word` (default $JAVELIN_REPLICATE)")
+	}
 	return serve(cmd, func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) error {
 		if err := checkBroker(config.Broker); err != nil {
 			return err
@@ -68,6 +80,7 @@ func serverCommand(cmd *cobra.Command, config server.Config, invite func() strin
 		if invite != nil {
 			config.Broker.Invite = invite()
 		}
+		config.Replicate = cmp.Or(config.Replicate, strings.TrimSpace(os.Getenv("JAVELIN_REPLICATE")))
 		config.Log, config.Metrics = log, registry
 		config.Ready = func(ready server.Ready) {
 			if config.BNS {

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/javelin/javelin/internal/statedir"
@@ -25,15 +26,26 @@ type authorityFile struct {
 	Seed        []byte          `json:"seed"`
 	Certificate []byte          `json:"certificate"`
 	Secrets     map[Role][]byte `json:"secrets"`
-	Addresses   []string        `json:"addresses"`
+	GossipKey   []byte          `json:"gossip_key"`
+	// NameServers starts with the one whose folder this is.
+	NameServers []NameServer `json:"name_servers"`
 }
 
-// Authority is a network's root of trust. It lives in the BNS's folder.
+// Authority is a network's root of trust. It lives in each BNS's folder.
 type Authority struct {
-	file authorityFile
+	dir  string
 	key  ed25519.PrivateKey
 	cert *x509.Certificate
+
+	mu   sync.Mutex // guards file.NameServers; the rest never changes
+	file authorityFile
 }
+
+// GossipKey encrypts gossip. Whoever holds it can speak for any broker.
+type GossipKey [32]byte
+
+// GossipKey is for brokers and name servers alone.
+func (a *Authority) GossipKey() GossipKey { return GossipKey(a.file.GossipKey) }
 
 func authorityPath(dir string) string { return filepath.Join(dir, "authority.json") }
 
@@ -43,13 +55,23 @@ func LoadAuthority(dir string) (*Authority, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Authority{file: file}
-	a.key, a.cert, err = parseKeyPair(file.Seed, file.Certificate)
-	if err == nil && slices.ContainsFunc(Invited(), func(r Role) bool { return len(file.Secrets[r]) != len(Secret{}) }) {
-		err = errors.New("a secret is missing")
-	}
+	a, err := parseAuthority(dir, file)
 	if err != nil {
 		return nil, statedir.Damaged(authorityPath(dir), err)
+	}
+	return a, nil
+}
+
+func parseAuthority(dir string, file authorityFile) (a *Authority, err error) {
+	a = &Authority{dir: dir, file: file}
+	a.key, a.cert, err = parseKeyPair(file.Seed, file.Certificate)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(file.GossipKey) != len(GossipKey{}) || slices.ContainsFunc(Invited(), func(r Role) bool { return len(file.Secrets[r]) != len(Secret{}) }):
+		return nil, errors.New("a secret is missing")
+	case len(file.NameServers) == 0:
+		return nil, errors.New("it lists no name server")
 	}
 	return a, nil
 }
@@ -58,17 +80,25 @@ func LoadAuthority(dir string) (*Authority, error) {
 func OpenAuthority(dir, address string) (a *Authority, created bool, err error) {
 	a, err = LoadAuthority(dir)
 	if created = errors.Is(err, fs.ErrNotExist); created {
-		a, err = newAuthority()
+		a, err = newAuthority(dir)
 	}
-	if err != nil || slices.Equal(a.file.Addresses, []string{address}) {
-		return a, false, err
+	if err != nil {
+		return nil, false, err
 	}
-	a.file.Addresses = []string{address}
-	return a, created, statedir.Write(authorityPath(dir), a.file)
+	self := a.file.NameServers[0]
+	if self.Address == address {
+		return a, false, nil
+	}
+	self.Address = address
+	return a, created, a.store(append([]NameServer{self}, without(a.file.NameServers, self)...))
 }
 
-func newAuthority() (*Authority, error) {
-	a := &Authority{key: NewKey(), file: authorityFile{Version: authorityVersion, Secrets: map[Role][]byte{}}}
+func newAuthority(dir string) (*Authority, error) {
+	a := &Authority{dir: dir, key: NewKey(), file: authorityFile{
+		Version: authorityVersion, Secrets: map[Role][]byte{},
+		GossipKey: make([]byte, len(GossipKey{})), NameServers: []NameServer{{ID: rand.Text()}},
+	}}
+	rand.Read(a.file.GossipKey)
 	for _, role := range Invited() {
 		a.file.Secrets[role] = make([]byte, len(Secret{}))
 		rand.Read(a.file.Secrets[role])
@@ -102,7 +132,7 @@ func fingerprint(certificate []byte) Fingerprint {
 
 // Invite returns the invite for one of the Invited roles.
 func (a *Authority) Invite(role Role) Invite {
-	return Invite{Role: role, Fingerprint: fingerprint(a.cert.Raw), Secret: Secret(a.file.Secrets[role]), Addresses: a.file.Addresses}
+	return Invite{Role: role, Fingerprint: fingerprint(a.cert.Raw), Secret: Secret(a.file.Secrets[role]), Addresses: Addresses(a.NameServers())}
 }
 
 // Admits reports whether secret is that of role's invite.

@@ -87,7 +87,7 @@ func TestOnlyTheRightServerIsTrusted(t *testing.T) {
 		}
 	}
 	if ours.Admits(BNS, nil) {
-		t.Error("the BNS's role has no invite, but was admitted")
+		t.Error("the BNS's role doesn't enrol, but was admitted")
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 // Role is what a member may do.
 type Role string
 
-// The roles. All but BNS can be invited.
+// The roles.
 const (
 	BNS    Role = "bns"
 	Broker Role = "broker"
@@ -25,7 +25,7 @@ const (
 	Client Role = "client"
 )
 
-// Invited lists the roles that have invites.
+// Invited lists the roles that enrol. A BNS replicates instead: see ReplicaInvite.
 func Invited() []Role { return []Role{Broker, Host, Client} }
 
 // Fingerprint identifies a network by its authority's certificate.
@@ -63,7 +63,7 @@ func checksum(role Role, body []byte) uint32 {
 	return crc32.ChecksumIEEE(append([]byte(role), body...))
 }
 
-var anyInvite = regexp.MustCompile(`(?i)javelin\d+-(broker|host|client)-[a-z2-7]{20,}`)
+var anyInvite = regexp.MustCompile(`(?i)javelin\d+-(bns|broker|host|client)-[a-z2-7]{20,}`)
 
 // HideInvites replaces each invite in text.
 func HideInvites(text string) string { return anyInvite.ReplaceAllString(text, "(an invite)") }
@@ -83,7 +83,7 @@ func ParseInvite(word string) (Invite, error) {
 	i := Invite{Role: Role(role)}
 	body, err := inviteAlphabet.DecodeString(encoded)
 	end := len(body) - checksumSize
-	if err != nil || end <= len(i.Fingerprint)+len(i.Secret) || !slices.Contains(Invited(), i.Role) ||
+	if err != nil || end <= len(i.Fingerprint)+len(i.Secret) || !slices.Contains(append(Invited(), BNS), i.Role) ||
 		binary.BigEndian.Uint32(body[end:]) != checksum(i.Role, body[:end]) {
 		return Invite{}, errors.New("the invite is cut short or mistyped; copy the whole word again")
 	}

@@ -17,19 +17,34 @@ type Stored struct {
 	Certificate []byte `json:"certificate"`
 	Authority   []byte `json:"authority"`
 	// Invite is the Digest of the invite that was used.
-	Invite    string   `json:"invite"`
-	Addresses []string `json:"addresses"`
+	Invite string `json:"invite"`
+	// Addresses are those in the latest invite, and NameServers those learnt since.
+	Addresses   []string `json:"addresses"`
+	NameServers []string `json:"name_servers,omitempty"`
+	// Brokers are the way in while no name server answers, the latest first.
+	Brokers []KnownBroker `json:"brokers,omitempty"`
 }
 
-// Digest tells invites apart without giving them away.
+// KnownBroker is a broker that a member has heard of.
+type KnownBroker struct {
+	Address   string `json:"address"`
+	Secondary bool   `json:"secondary,omitempty"`
+}
+
+// Digest tells invites apart without giving them away. It leaves out the
+// addresses, so that a member stays the same when a name server is added.
 func (i Invite) Digest() string {
+	i.Addresses = nil
 	sum := sha256.Sum256([]byte(i.Word()))
 	return hex.EncodeToString(sum[:12])
 }
 
 // NewStored records an enrolment.
 func NewStored(invite Invite, key ed25519.PrivateKey, certificate, authority []byte) Stored {
-	return Stored{memberVersion, key.Seed(), certificate, authority, invite.Digest(), invite.Addresses}
+	return Stored{
+		Version: memberVersion, Seed: key.Seed(), Certificate: certificate, Authority: authority,
+		Invite: invite.Digest(), Addresses: invite.Addresses,
+	}
 }
 
 // Load reads a stored member. If there is none, the error is fs.ErrNotExist.

@@ -2,13 +2,17 @@
 package roster
 
 import (
-	"context"
+	"errors"
+	"io/fs"
 	"log/slog"
+	"path/filepath"
+	"slices"
 	"sync"
-	"time"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/backoff"
+	"github.com/javelin/javelin/internal/gossip"
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/statedir"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -17,6 +21,10 @@ type Config struct {
 	// Advertise is HOST:PORT, or :PORT for the address that the BNS sees.
 	Advertise string
 	Secondary bool
+	// Gossip is nil if the broker doesn't gossip. Whoever made it runs it.
+	Gossip *gossip.Node
+	// Beside is the BNS in the same process, if there is one.
+	Beside *bns.Server
 }
 
 // Broker is what a roster needs of its broker.
@@ -28,22 +36,51 @@ type Broker struct {
 	Log  *slog.Logger
 }
 
+const storedVersion = 1
+
+// stored is the latest registration, with which a broker can start while no BNS answers.
+type stored struct {
+	Version int `json:"version"`
+	// Advertise is what the broker asked for, and Address what was listed.
+	Advertise string             `json:"advertise"`
+	Address   string             `json:"address"`
+	GossipKey identity.GossipKey `json:"gossip_key"`
+}
+
 // Roster is safe for concurrent use, and its methods don't wait for the network.
 type Roster struct {
 	config Config
 	broker Broker
 	listed chan struct{}
+	// beside is the advertised address of Config.Beside, which the broker reaches at another.
+	beside string
+	// stored belongs to Run. It is zero until the first registration ever.
+	stored stored
 
 	mu      sync.Mutex
 	address string
+	// heard is the name servers' list, less those that gossip has since given up.
+	// It stands through their outage, in case gossip is blocked.
+	heard []wire.Listing
 }
 
 // New returns a roster that does nothing until Run.
-func New(config Config, broker Broker) (*Roster, error) {
-	return &Roster{config: config, broker: broker, listed: make(chan struct{}), address: config.Advertise}, nil
+func New(config Config, broker Broker) (r *Roster, err error) {
+	r = &Roster{config: config, broker: broker, listed: make(chan struct{}), address: config.Advertise}
+	if r.stored, err = statedir.Read[stored](r.file(), storedVersion); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if config.Beside != nil {
+		r.beside = config.Beside.Vouch(broker.Names.Member.ID)
+	}
+	config.Gossip.OnGone(r.forget)
+	return r, nil
 }
 
-// Listed is closed once members can find the broker.
+func (r *Roster) file() string { return filepath.Join(r.broker.Dir, "roster.json") }
+
+// Listed is closed once members can find the broker: through a BNS or, if none
+// answers a broker that has registered before, through the other brokers.
 func (r *Roster) Listed() <-chan struct{} { return r.listed }
 
 // Address is the broker's own, as members know it.
@@ -53,48 +90,16 @@ func (r *Roster) Address() string {
 	return r.address
 }
 
-// Brokers lists the other brokers that are thought to be alive.
-func (r *Roster) Brokers() []wire.Listing { return nil }
-
-// Run registers with the BNS and renews, through any outage of it. It returns
-// when ctx ends, or the BNS refuses the broker for good.
-func (r *Roster) Run(ctx context.Context) error {
-	defer r.unlist(ctx)
-	var retry backoff.Backoff
-	for failing, ever := false, false; ; {
-		answer, err := r.broker.Names.Ask(ctx, &wire.Query{Register: &wire.Register{Address: r.config.Advertise, Room: r.broker.Room()}})
-		wait := max(answer.RenewIn, time.Second)
-		switch {
-		case ctx.Err() != nil:
-			return nil
-		case bns.IsFinal(err) && !ever:
-			return err
-		case err != nil || len(answer.Brokers) == 0:
-			if !failing {
-				r.broker.Log.Warn("can't register; jobs go on, but new members can't find this broker", "cause", err)
-			}
-			failing, wait = true, retry.Next()
-		case failing || !ever:
-			r.mu.Lock()
-			r.address = answer.Brokers[0]
-			r.mu.Unlock()
-			r.broker.Log.Info("broker registered", "address", answer.Brokers[0])
-			if !ever {
-				close(r.listed)
-			}
-			failing, ever, retry = false, true, backoff.Backoff{}
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(wait):
-		}
-	}
+// Brokers lists the other brokers that are thought to be alive, by address.
+func (r *Roster) Brokers() []wire.Listing {
+	members := r.config.Gossip.Members()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(gossip.Merge(r.heard, members), func(l wire.Listing) bool { return l.Address == r.address })
 }
 
-// unlist is a courtesy: the listing would expire anyway.
-func (r *Roster) unlist(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	_, _ = r.broker.Names.Ask(ctx, &wire.Query{Register: &wire.Register{Address: r.config.Advertise, Leaving: true}})
+func (r *Roster) forget(address string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.heard = slices.DeleteFunc(r.heard, func(l wire.Listing) bool { return l.Address == address })
 }

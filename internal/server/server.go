@@ -14,6 +14,7 @@ import (
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/broker"
+	"github.com/javelin/javelin/internal/gossip"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/metrics"
@@ -24,7 +25,11 @@ type Config struct {
 	Dir, Listen, Advertise string
 	BNS                    bool
 	// Broker, unless nil, needs only its own settings. Beside a BNS it needs no invite.
-	Broker  *broker.Config
+	Broker *broker.Config
+	// Replicate is the invite with which a new BNS copies another's identity.
+	Replicate string
+	// Gossip is nil for a server that doesn't gossip.
+	Gossip  *Gossip
 	Log     *slog.Logger
 	Metrics *metrics.Registry
 	// Ready is called once members can join.
@@ -48,8 +53,19 @@ func Run(ctx context.Context, config Config) error {
 	if ready.Address, err = advertised(config, listener.Addr()); err != nil {
 		return err
 	}
+	var node *gossip.Node
+	if config.Gossip != nil {
+		if node, err = listenForGossip(ctx, config, listener.Addr(), ready.Address); err != nil {
+			return err
+		}
+		defer node.Close()
+	}
+	var names *bns.Server
 	if config.BNS {
-		names, err := bns.New(bns.Config{Dir: config.Dir, Listener: listener, Advertise: ready.Address, Log: config.Log, Metrics: config.Metrics})
+		names, err = bns.New(ctx, bns.Config{
+			Dir: config.Dir, Listener: listener, Advertise: ready.Address, Replicate: config.Replicate,
+			Gossip: node, Log: config.Log, Metrics: config.Metrics,
+		})
 		if err != nil {
 			return err
 		}
@@ -58,10 +74,20 @@ func Run(ctx context.Context, config Config) error {
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return listener.Run(groupCtx) })
-	if config.Broker == nil {
-		config.Ready(ready)
+	if node != nil {
+		group.Go(func() error { return node.Run(groupCtx) })
+	}
+	start := func() { config.Ready(ready) }
+	if config.Broker != nil {
+		own := *config.Broker
+		own.Dir, own.Listener, own.Log, own.Metrics = config.Dir, listener, config.Log, config.Metrics
+		own.Roster.Advertise, own.Roster.Gossip, own.Roster.Beside = ready.Address, node, names
+		start = func() { group.Go(func() error { return runBroker(groupCtx, config, own, ready) }) }
+	}
+	if names != nil {
+		group.Go(func() error { return names.Run(groupCtx, start) })
 	} else {
-		group.Go(func() error { return runBroker(groupCtx, config, listener, ready) })
+		start()
 	}
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
@@ -69,16 +95,14 @@ func Run(ctx context.Context, config Config) error {
 	return nil
 }
 
-func runBroker(ctx context.Context, config Config, listener *link.Listener, ready Ready) error {
-	own := *config.Broker
-	own.Dir, own.Listener, own.Roster.Advertise, own.Log, own.Metrics = config.Dir, listener, ready.Address, config.Log, config.Metrics
+func runBroker(ctx context.Context, config Config, own broker.Config, ready Ready) error {
 	if config.BNS {
 		invite, err := bns.Invite(config.Dir, identity.Broker)
 		if err != nil {
 			return err
 		}
 		// The advertised address may not work from inside its own network.
-		invite.Addresses = []string{local(listener.Addr())}
+		invite.Addresses = []string{local(own.Listener.Addr())}
 		own.Invite = invite.Word()
 	}
 	b, err := broker.New(ctx, own)

@@ -1,0 +1,144 @@
+package bns
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/statedir"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+const (
+	maxRemembered = 16
+	// lockWithin is far longer than the one write for which a lock is held.
+	lockWithin = 10 * time.Second
+)
+
+// book is the servers that a member knows. It is safe for concurrent use.
+type book struct {
+	file string // empty if nothing is stored
+
+	mu     sync.Mutex
+	stored identity.Stored
+}
+
+func (b *book) nameServers() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return distinct(b.stored.Addresses, b.stored.NameServers)
+}
+
+// brokers are given room, since any may have some by now.
+func (b *book) brokers() (known []wire.Listing) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, k := range b.stored.Brokers {
+		known = append(known, wire.Listing{Address: k.Address, Secondary: k.Secondary, Room: 1})
+	}
+	return known
+}
+
+func (b *book) isSecondary(address string) bool {
+	return slices.ContainsFunc(b.brokers(), func(l wire.Listing) bool { return l.Address == address && l.Secondary })
+}
+
+// learn takes in news of brokers and, unless it is empty, the whole list of name servers.
+func (b *book) learn(brokers []wire.Listing, nameServers []string) {
+	b.update(func(s *identity.Stored) {
+		if len(nameServers) > 0 {
+			s.NameServers = nameServers
+		}
+		s.Brokers = remember(s.Brokers, brokers)
+	})
+}
+
+// remember puts news first, and changes nothing if there is none. Primaries
+// lead the news, since they serve every member.
+func remember(known []identity.KnownBroker, heard []wire.Listing) []identity.KnownBroker {
+	var primaries, secondaries []identity.KnownBroker
+	for _, l := range heard {
+		switch k := (identity.KnownBroker{Address: l.Address, Secondary: l.Secondary}); {
+		case l.Address == "" || len(l.Address) > wire.MaxAddress:
+		case l.Secondary:
+			secondaries = append(secondaries, k)
+		default:
+			primaries = append(primaries, k)
+		}
+	}
+	news := slices.Concat(primaries, secondaries)
+	news = news[:min(len(news), maxRemembered)]
+	if !slices.ContainsFunc(news, func(k identity.KnownBroker) bool { return !slices.Contains(known, k) }) {
+		return known
+	}
+	var merged []identity.KnownBroker
+	for _, k := range slices.Concat(news, known) {
+		if len(merged) < maxRemembered && !slices.ContainsFunc(merged, func(m identity.KnownBroker) bool { return m.Address == k.Address }) {
+			merged = append(merged, k)
+		}
+	}
+	return merged
+}
+
+// update applies change, which must replace slices and not alter them, here and in the file.
+func (b *book) update(change func(*identity.Stored)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	old := b.stored
+	change(&b.stored)
+	same := slices.Equal(old.Addresses, b.stored.Addresses) && slices.Equal(old.NameServers, b.stored.NameServers) && slices.Equal(old.Brokers, b.stored.Brokers)
+	if same || b.file == "" {
+		return
+	}
+	// A member that can't store what it learns works all the same while a name server does.
+	_ = withLock(context.Background(), b.file, func() error {
+		// Client programs share a file, so the change applies to what is there now.
+		current, _, err := identity.Load(b.file)
+		if err != nil || !bytes.Equal(current.Seed, old.Seed) {
+			return err
+		}
+		change(&current)
+		return statedir.Write(b.file, current)
+	})
+}
+
+// withLock keeps other processes from writing an identity file during do.
+func withLock(ctx context.Context, file string, do func() error) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockWithin)
+	defer cancel()
+	lock := flock.New(file + ".lock")
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return fmt.Errorf("can't lock %s: %w; check that its folder can be written, and that no stopped process holds it", file, err)
+	}
+	defer lock.Close()
+	return do()
+}
+
+// nameServersIn is sorted, so that every name server's answer gives the same list.
+func nameServersIn(answer wire.Answer) []string {
+	found := identity.Addresses(answer.NameServers[:min(len(answer.NameServers), identity.MaxNameServers)])
+	slices.SortFunc(found, strings.Compare)
+	return found
+}
+
+// distinct joins short lists in order, without repeats.
+func distinct(lists ...[]string) (all []string) {
+	for _, s := range slices.Concat(lists...) {
+		if !slices.Contains(all, s) {
+			all = append(all, s)
+		}
+	}
+	return all
+}

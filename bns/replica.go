@@ -1,0 +1,121 @@
+package bns
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/javelin/javelin/internal/gossip"
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// The authority never changes, so a replica copies it once. Brokers register
+// with every name server. What remains to share is where the name servers are.
+
+const introduceEvery = 5 * time.Second
+
+// ReplicaInvite returns the invite for Config.Replicate.
+func ReplicaInvite(dir string) (identity.Invite, error) {
+	authority, err := loadAuthority(dir)
+	if err != nil {
+		return identity.Invite{}, err
+	}
+	return authority.ReplicaInvite(time.Now()), nil
+}
+
+// replicate copies the authority into config.Dir, unless it is there already.
+func replicate(ctx context.Context, config Config) (copied bool, err error) {
+	invite, err := identity.ParseInvite(config.Replicate)
+	if err != nil {
+		return false, fmt.Errorf("--replicate: %w", err)
+	}
+	if invite.Role != identity.BNS {
+		return false, fmt.Errorf("--replicate has the invite for a %s; give it the word from `javelin bns invite`", invite.Role)
+	}
+	switch own, err := identity.LoadAuthority(config.Dir); {
+	case err == nil && own.Invite(identity.Host).Fingerprint != invite.Fingerprint:
+		return false, fmt.Errorf("%s holds another network than the one to replicate; use a new --dir", config.Dir)
+	case !errors.Is(err, fs.ErrNotExist):
+		return false, err
+	}
+	reply, err := ask(ctx, invite.Addresses, invite.DialTLS(), &wire.Query{Replicate: &wire.Replicate{Secret: invite.Secret[:]}})
+	if err != nil {
+		return false, err
+	}
+	return true, identity.Import(config.Dir, config.Advertise, reply.Authority)
+}
+
+func (s *Server) handOver(r *wire.Replicate, c *link.Conn) wire.Answer {
+	exported, err := s.authority.Export(r.Secret, time.Now())
+	if err != nil {
+		return refuse("invite", err.Error())
+	}
+	s.log.Warn("the network's identity was copied to a new name server", "caller", c.RemoteAddr())
+	return wire.Answer{Authority: exported}
+}
+
+// meet lists a name server that has introduced itself.
+func (s *Server) meet(ctx context.Context, other identity.NameServer, c *link.Conn) wire.Answer {
+	if !slices.Contains(s.authority.NameServers(), other) {
+		if answer := s.check(ctx, other.Address, c); answer.Refusal != nil {
+			return answer
+		}
+		if err := s.authority.AddNameServer(other); err != nil {
+			return refuse("replica", err.Error())
+		}
+		s.log.Info("name server listed", "address", other.Address)
+	}
+	return wire.Answer{Seeds: s.seeds()}
+}
+
+// Run keeps this server known to the other name servers until ctx ends. It
+// calls ready at once or, in a new replica, when the first has listed it.
+func (s *Server) Run(ctx context.Context, ready func()) error {
+	self := s.authority.NameServers()[0]
+	if s.replicated {
+		// Import lists the source second.
+		if _, err := s.introduceTo(ctx, s.authority.NameServers()[1].Address); err != nil {
+			return err
+		}
+	}
+	s.gossip.Announce(s.authority.GossipKey(), func(m *gossip.Member) { m.Listing.Address, m.NameServer = self.Address, true })
+	ready()
+	var heardOf []string
+	for told := ""; ; {
+		known := identity.Addresses(s.authority.NameServers())
+		others := slices.DeleteFunc(distinct(known, heardOf), func(address string) bool { return address == self.Address })
+		var refusal error
+		if heardOf, refusal = s.introduce(ctx, others); refusal != nil && refusal.Error() != told {
+			told = refusal.Error()
+			s.log.Warn("another name server doesn't list this one", "cause", told)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(introduceEvery):
+		}
+	}
+}
+
+// introduce returns the name servers that the others know, and any refusal. One that is down is no news.
+func (s *Server) introduce(ctx context.Context, others []string) (heardOf []string, refusal error) {
+	lists, errs := make([][]string, len(others)), make([]error, len(others))
+	var callers sync.WaitGroup
+	for i, address := range others {
+		callers.Go(func() { lists[i], errs[i] = s.introduceTo(ctx, address) })
+	}
+	callers.Wait()
+	return distinct(lists...), errors.Join(slices.DeleteFunc(errs, func(err error) bool { return !IsFinal(err) })...)
+}
+
+func (s *Server) introduceTo(ctx context.Context, address string) ([]string, error) {
+	reply, err := ask(ctx, []string{address}, s.self.DialTLS(identity.BNS), &wire.Query{Introduce: &s.authority.NameServers()[0]})
+	s.gossip.Suggest(reply.Seeds)
+	return nameServersIn(reply.Answer), err
+}
