@@ -80,7 +80,7 @@ func TestBrokersKeepTrackOfEachOtherWithNoBNS(t *testing.T) {
 	rosters.await(a.Listen)
 }
 
-func TestBrokersThatGaveEachOtherUpMeetAgain(t *testing.T) {
+func TestAFrozenBrokerThatWasGivenUpComesBack(t *testing.T) {
 	t.Parallel()
 	n := fixedBNS(t)
 	a, b, rosters := n.NewBroker(), n.NewBroker(), watchRosters(t, n)
