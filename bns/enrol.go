@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
-	"path/filepath"
 
 	"github.com/javelin/javelin/internal/backoff"
 	"github.com/javelin/javelin/internal/identity"
@@ -40,18 +38,6 @@ func Enrol(ctx context.Context, e Enrolment) (*Client, error) {
 }
 
 var errOvertaken = errors.New("another process is enrolling with the same identity file; try again")
-
-// IdentityFile is where a member with no folder of its own keeps its identity
-// for an invite. It is empty where nothing can be stored.
-func IdentityFile(word string) string {
-	invite, inviteErr := identity.ParseInvite(word)
-	config, configErr := os.UserConfigDir()
-	dir := filepath.Join(config, "javelin", "clients")
-	if inviteErr != nil || configErr != nil || os.MkdirAll(dir, 0o700) != nil {
-		return ""
-	}
-	return filepath.Join(dir, invite.Digest()+".json")
-}
 
 func (e Enrolment) enrol(ctx context.Context) (*Client, error) {
 	stored, member, err := identity.Load(e.File)

@@ -38,16 +38,14 @@ func (a *access) word() (string, error) {
 	return own.Word(), nil
 }
 
-// enter joins as the same member as this user's client programs, if the invite is a client's.
+// enter joins as the same member each time, which with a client's invite is that of this user's programs.
 func (a *access) enter() (*bns.Client, clientdir.Account, error) {
 	var account clientdir.Account
 	word, err := a.word()
 	if err != nil {
 		return nil, account, err
 	}
-	if invite, err := identity.ParseInvite(word); err == nil && invite.Role == identity.Client {
-		account, _ = clientdir.Open(word) // without one, it is a new member who owns no jobs
-	}
+	account, _ = clientdir.Open(word) // without one, it is a new member who owns no jobs
 	names, err := bns.Enrol(a.cmd.Context(), bns.Enrolment{Invite: word, File: account.IdentityFile()})
 	return names, account, err
 }

@@ -52,8 +52,6 @@ func Open(word string) (Account, error) {
 	if err != nil {
 		return Account{}, err
 	}
-	// Not by the whole invite, whose addresses change when a name service is added.
-	invite.Addresses = nil
 	return Account{filepath.Join(dir, invite.Digest())}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/plain"
 	"github.com/javelin/javelin/internal/testnet"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -36,7 +37,7 @@ func TestAWrongInviteSaysWhatToDo(t *testing.T) {
 		altered(func(i *identity.Invite) { i.Addresses = []string{other.BNS.Address()} }): "another Javelin network: its fingerprint.*new invite",
 	} {
 		host := testnet.Javelin(t, "host", "--dir", t.TempDir(), "--invite", invite)
-		if host.Fails(message); identity.HideInvites(host.Stderr()) != host.Stderr() {
+		if host.Fails(message); plain.HideInvites(host.Stderr()) != host.Stderr() {
 			t.Error("the message holds the invite")
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/backoff"
 	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/plain"
 	"github.com/javelin/javelin/internal/testnet"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -197,7 +198,7 @@ func TestASecondBNSTakesOver(t *testing.T) {
 	late.Await("broker registered")
 	n.Host("early", "--dir", hostDir).Await("broker=" + late.Listen)
 	n.Host("new", "--invite", both)
-	if log := n.BNS.Stderr() + second.Stderr(); identity.HideInvites(log) != log {
+	if log := n.BNS.Stderr() + second.Stderr(); plain.HideInvites(log) != log {
 		t.Error("a log holds an invite")
 	}
 }
@@ -249,7 +250,7 @@ func TestARetryStormStaysSmallAndEnds(t *testing.T) {
 			var retry backoff.Backoff
 			for try := 1; try == 1 || retry.Wait(t.Context()); try++ {
 				tries.Add(1)
-				conn, _, err := names.Join(t.Context(), &wire.Hello{Host: &wire.HostHello{Slots: 1, Platform: "none"}})
+				conn, _, err := names.Join(t.Context(), &wire.Hello{Host: &wire.HostHello{Slots: 1, Class: "none"}})
 				if err == nil {
 					joined.Add(1)
 					_ = conn.Close()

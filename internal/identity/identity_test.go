@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/javelin/javelin/internal/plain"
 )
 
 func sampleInvite() Invite {
@@ -16,7 +18,7 @@ func sampleInvite() Invite {
 
 func TestInvitesAsPeoplePasteThem(t *testing.T) {
 	word := sampleInvite().Word()
-	if !regexp.MustCompile(`^[a-z0-9-]+$`).MatchString(word) || HideInvites("x "+word+" y") != "x (an invite) y" {
+	if !regexp.MustCompile(`^[a-z0-9-]+$`).MatchString(word) || plain.HideInvites("x "+word+" y") != "x (an invite) y" {
 		t.Errorf("%s is not one shell-safe word that can be hidden", word)
 	}
 	for _, pasted := range []string{word, " " + word + "\r\n", `"` + word + `"`, strings.ToUpper(word), word[:50] + "\n  " + word[50:]} {

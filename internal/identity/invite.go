@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -62,11 +61,6 @@ func (i Invite) Word() string {
 func checksum(role Role, body []byte) uint32 {
 	return crc32.ChecksumIEEE(append([]byte(role), body...))
 }
-
-var anyInvite = regexp.MustCompile(`(?i)javelin\d+-(bns|broker|host|client)-[a-z2-7]{20,}`)
-
-// HideInvites replaces each invite in text.
-func HideInvites(text string) string { return anyInvite.ReplaceAllString(text, "(an invite)") }
 
 // ParseInvite reads an invite as people paste it: wrapped, quoted, or in another
 // case. Its errors never repeat the word.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/javelin/javelin/internal/plain"
 )
 
 func TestAReplicaInviteLastsAnHour(t *testing.T) {
@@ -20,7 +22,7 @@ func TestAReplicaInviteLastsAnHour(t *testing.T) {
 	if _, err := a.Export(invite.Secret[:], now.Add(62*time.Minute)); err == nil {
 		t.Error("an old invite was accepted")
 	}
-	if HideInvites(invite.Word()) == invite.Word() {
+	if plain.HideInvites(invite.Word()) == invite.Word() {
 		t.Error("the invite can't be hidden")
 	}
 

@@ -97,7 +97,7 @@ func (n *Network) Invite(role string) string {
 func (n *Network) Status() (s wire.Status) {
 	n.t.Helper()
 	cmd := exec.Command(GoBuild(n.t, "./cmd/javelin"), "status", "--json", "--invite", n.Invite("client"))
-	cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
+	cmd.Env = []string{"GORACE=atexit_sleep_ms=0", "XDG_CONFIG_HOME=" + n.Dir}
 	out, err := cmd.Output()
 	if err == nil {
 		err = json.Unmarshal(out, &s)

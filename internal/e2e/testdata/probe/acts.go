@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/javelin/javelin/work"
 )
 
 var kept [][]byte
@@ -19,7 +22,7 @@ func number() int {
 }
 
 // perform does the act. An attempt on the sandbox notes "done" or "denied".
-func perform(s Span) (r Result, err error) {
+func perform(ctx context.Context, s Span) (r Result, err error) {
 	switch *act {
 	case "error":
 		fmt.Println("about to fail")
@@ -38,6 +41,15 @@ func perform(s Span) (r Result, err error) {
 	case "nap":
 		fmt.Println("napping")
 		time.Sleep(time.Duration(number()) * time.Millisecond)
+	case "meet":
+		fmt.Println("waiting for the others")
+		time.Sleep(time.Hour)
+	case "stages":
+		return stages(ctx)
+	case "reserve":
+		if kept == nil {
+			kept = append(kept, make([]byte, number()<<20))
+		}
 	case "spin":
 		fmt.Println("spinning")
 		for until := time.Now().Add(time.Duration(number()) * time.Millisecond); number() == 0 || time.Now().Before(until); {
@@ -61,6 +73,16 @@ func perform(s Span) (r Result, err error) {
 		r.Note = attempt()
 	}
 	return r, nil
+}
+
+func stages(ctx context.Context) (r Result, err error) {
+	var done int
+	for _, err = work.Restore(ctx, &done); err == nil && done < number(); err = work.Save(ctx, done) {
+		fmt.Println("stage", done)
+		time.Sleep(100 * time.Millisecond)
+		done++
+	}
+	return Result{Note: fmt.Sprint(done, " stages")}, err
 }
 
 func attempt() string {

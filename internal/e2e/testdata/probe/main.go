@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/javelin/javelin/client"
@@ -26,6 +27,11 @@ var (
 	at     = flag.Int("at", -1, "the leaf that acts; all do by default")
 	method = flag.String("in", "Do", "the method that acts")
 	words  []string
+
+	name    = flag.String("name", "", "client.Name")
+	timeout = flag.Duration("timeout", 0, "client.LeafTimeout")
+	memory  = flag.Int64("memory", 0, "client.Memory")
+	one     = flag.Bool("one", false, "client.OnePlatform")
 )
 
 type Span struct {
@@ -43,9 +49,14 @@ func (s Span) acts(in string, size int) bool {
 	return *method == in && s.Hi-s.Lo == size && (*at < 0 || s.Lo == *at)
 }
 
-func (s Span) Split(context.Context) ([]Span, error) {
+func (s Span) Split(ctx context.Context) ([]Span, error) {
+	if *act == "endless" {
+		kept = append(kept, make([]byte, number()))
+		time.Sleep(time.Duration(number()))
+		return []Span{s}, nil
+	}
 	if s.acts("Split", 2) {
-		if _, err := perform(s); err != nil {
+		if _, err := perform(ctx, s); err != nil {
 			return nil, err
 		}
 	}
@@ -60,18 +71,18 @@ func (s Span) Split(context.Context) ([]Span, error) {
 	return parts, nil
 }
 
-func (s Span) Do(context.Context) (r Result, err error) {
+func (s Span) Do(ctx context.Context) (r Result, err error) {
 	if s.acts("Do", 1) {
-		r, err = perform(s)
+		r, err = perform(ctx, s)
 	}
 	time.Sleep(*sleep)
 	r.Leaves, r.Sum, r.Pad = 1, s.Lo, append(r.Pad, make([]byte, *pad)...)
 	return r, err
 }
 
-func (s Span) Join(_ context.Context, p []Result) (r Result, err error) {
+func (s Span) Join(ctx context.Context, p []Result) (r Result, err error) {
 	if s.acts("Join", 2) {
-		_, err = perform(s)
+		_, err = perform(ctx, s)
 	}
 	return Result{Leaves: p[0].Leaves + p[1].Leaves, Sum: p[0].Sum + p[1].Sum, Note: p[0].Note + p[1].Note}, err
 }
@@ -93,7 +104,7 @@ func main() {
 	client.Main(func(ctx context.Context, c *client.Client) (err error) {
 		switch *mode {
 		case "unconfined":
-			r, err := perform(Span{})
+			r, err := perform(ctx, Span{})
 			fmt.Println(r.Note)
 			return err
 		case "unregistered":
@@ -106,7 +117,7 @@ func main() {
 			}
 			fmt.Fprintln(os.Stderr, "left the loop")
 			<-ctx.Done()
-		case "together":
+		case "together", "nested":
 			errs := make(chan error)
 			for range *jobs {
 				go func() { errs <- job(ctx, c) }()
@@ -123,7 +134,36 @@ func main() {
 	})
 }
 
+// nested runs a job inside an Each loop, once all the other loops have begun.
+func nested(ctx context.Context, c *client.Client) (err error) {
+	for _, err = range client.Each(ctx, c, Span{Hi: 1}) {
+		for loops.Add(1); loops.Load() < int32(*jobs); {
+			time.Sleep(time.Millisecond)
+		}
+		if err == nil {
+			_, err = client.Run(ctx, c, Span{Hi: 2})
+		}
+	}
+	return err
+}
+
+var loops atomic.Int32
+
+func options() []client.Option {
+	opts := []client.Option{client.LeafTimeout(*timeout), client.Memory(*memory)}
+	if *name != "" {
+		opts = append(opts, client.Name(*name))
+	}
+	if *one {
+		opts = append(opts, client.OnePlatform())
+	}
+	return opts
+}
+
 func job(ctx context.Context, c *client.Client) error {
+	if *mode == "nested" {
+		return nested(ctx, c)
+	}
 	results, err := collect(ctx, c)
 	var all Result
 	for _, r := range results {
@@ -140,7 +180,7 @@ func collect(ctx context.Context, c *client.Client) (results []Result, err error
 	switch *mode {
 	case "each", "stall":
 		seen := map[int]bool{}
-		for r, failed := range client.Each(ctx, c, Span{Hi: *n}) {
+		for r, failed := range client.Each(ctx, c, Span{Hi: *n}, options()...) {
 			if *mode == "stall" && len(seen) == 0 {
 				fmt.Fprintln(os.Stderr, "stalled")
 				_, _ = fmt.Scanln()
@@ -161,7 +201,7 @@ func collect(ctx context.Context, c *client.Client) (results []Result, err error
 				items[i].Load = make([]byte, number())
 			}
 		}
-		results, err = client.Map(ctx, c, items)
+		results, err = client.Map(ctx, c, items, options()...)
 		for i, r := range results {
 			if r.Sum != i*r.Leaves {
 				return nil, fmt.Errorf("result %d is out of place", i)
@@ -169,6 +209,6 @@ func collect(ctx context.Context, c *client.Client) (results []Result, err error
 		}
 		return results, err
 	}
-	r, err := client.Run(ctx, c, Span{Hi: *n})
+	r, err := client.Run(ctx, c, Span{Hi: *n + len(os.Getenv("PROBE_MORE"))}, options()...)
 	return []Result{r}, err
 }
