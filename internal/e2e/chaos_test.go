@@ -1,0 +1,141 @@
+//go:build linux
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/javelin/javelin/internal/testnet"
+)
+
+var (
+	chaosSeed   = flag.Uint64("chaos.seed", 1, "the seed of TestChaos's faults")
+	chaosFaults = flag.Int("chaos.faults", 40, "how many faults TestChaos strikes")
+)
+
+// member is a process that can be started again on its machine.
+type member struct {
+	*testnet.Process
+	machine *testnet.Machine
+	start   func() *testnet.Process
+}
+
+type chaos struct {
+	t       *testing.T
+	lab     *testnet.Lab
+	servers []*member
+	hosts   []*member
+}
+
+func (c *chaos) add(server bool, command string, flags ...string) (m *member, dir string) {
+	m, dir = &member{machine: c.lab.Machine(server)}, c.t.TempDir()
+	args := append([]string{command, "--dir", dir}, flags...)
+	if server {
+		args, c.servers = append(args, "--listen", m.machine.IP+":7400"), append(c.servers, m)
+	} else {
+		c.hosts = append(c.hosts, m)
+	}
+	m.start = func() *testnet.Process { return m.machine.Start(testnet.GoBuild(c.t, "./cmd/javelin"), args...) }
+	m.Process = m.start()
+	return m, dir
+}
+
+// build starts two name servers, three brokers and twelve hosts, and returns a client's invite.
+func (c *chaos) build() string {
+	first, dir := c.add(true, "bns")
+	first.Await("name service ready")
+	second, secondDir := c.add(true, "bns", "--replicate", testnet.Javelin(c.t, "bns", "invite", "--dir", dir).Output())
+	second.Await("name service ready")
+	invite := func(role string) string { return testnet.Javelin(c.t, "invite", "--dir", secondDir, role).Output() }
+	for _, secondary := range []bool{false, false, true} {
+		broker, _ := c.add(true, "broker", "--invite", invite("broker"), "--max-hosts", "5", "--heartbeat-timeout", "2s", fmt.Sprint("--secondary=", secondary))
+		broker.Await("broker registered")
+	}
+	for word := invite("host"); len(c.hosts) < 12; {
+		c.add(false, "host", "--invite", word, "--slots", "1")
+	}
+	for _, host := range c.hosts {
+		host.Await("lending slots")
+	}
+	return invite("client")
+}
+
+// strike does one random harm, and returns what mends it.
+func (c *chaos) strike(random *rand.Rand, researcher *testnet.Machine) (what string, mend func()) {
+	group := [][]*member{c.hosts, c.servers}[random.IntN(2)]
+	m := group[random.IntN(len(group))]
+	switch random.IntN(3) {
+	case 0:
+		m.Kill()
+		return "kill " + m.machine.IP, func() {
+			if !m.Running() {
+				m.Process = m.start()
+			}
+		}
+	case 1:
+		m.Signal(syscall.SIGSTOP)
+		return "freeze " + m.machine.IP, func() { m.Signal(syscall.SIGCONT) }
+	}
+	ends := []*testnet.Machine{m.machine, c.servers[2+random.IntN(3)].machine}
+	if random.IntN(3) == 0 {
+		ends[0] = researcher
+	}
+	random.Shuffle(2, func(i, j int) { ends[i], ends[j] = ends[j], ends[i] })
+	if ends[0].Deafen(ends[1]); random.IntN(2) == 0 {
+		ends[1].Deafen(ends[0])
+	}
+	return "cut " + ends[1].IP + " to " + ends[0].IP, func() { ends[0].Heal(); ends[1].Heal() }
+}
+
+func TestChaos(t *testing.T) {
+	t.Parallel()
+	needNative(t)
+	c := &chaos{t: t, lab: testnet.NewLab(t)}
+	// Both jobs have about as much sleep as twelve hosts get through in the time of the faults.
+	const faultEvery = 300 * time.Millisecond
+	each := time.Duration(*chaosFaults) * faultEvery * 12 / 3
+	slow := strings.Replace(slowTree, "5 * time.Millisecond", fmt.Sprint(int64(each/2000)), 1)
+	uts := filepath.Join(t.TempDir(), "uts")
+	testnet.Javelin(t, "build", testnet.Module(t, map[string]string{"main.go": testnet.ReadFile(t, "examples/uts/main.go"), "slow.go": slow}), "-o", uts).Output()
+	streamer := probe(t)
+
+	invite, researcher := c.build(), c.lab.Machine(false)
+	clients := []*testnet.Process{
+		researcher.Start(uts, "-invite", invite, "-tree", "T3", "-steal", "deterministic"),
+		researcher.Start(streamer, "-invite", invite, "-mode", "each", "-n", "5000", "-sleep", (each / 5000).String()),
+	}
+	testnet.Until(t, "both jobs", func() bool {
+		status := researcher.Start(testnet.GoBuild(t, "./cmd/javelin"), "status", "--json", "--invite", invite).Output()
+		return strings.Count(status, `"running"`) == 2
+	})
+
+	random := rand.New(rand.NewPCG(*chaosSeed, 0))
+	mends := make([][]func(), *chaosFaults+1)
+	struck := 0
+	for step := range *chaosFaults {
+		if slices.ContainsFunc(clients, (*testnet.Process).Running) {
+			struck++
+		}
+		what, mend := c.strike(random, researcher)
+		due := min(step+1+random.IntN(12), *chaosFaults)
+		t.Log(step, what, "until", due)
+		mends[due] = append(mends[due], mend)
+		<-time.After(faultEvery)
+		for _, mend := range mends[step+1] {
+			mend()
+		}
+	}
+	want(t, clients[0].Output(), "4112897 1572 3599034")
+	want(t, clients[1].Output(), "5000") // the program has checked that each leaf came once
+	if t.Log(clients[0].Stderr(), clients[1].Stderr()); struck < *chaosFaults/2 {
+		t.Errorf("the jobs ended after only %d faults", struck)
+	}
+}
