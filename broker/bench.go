@@ -34,8 +34,8 @@ func (b *Broker) benchIfBroken(j *job, p *post) {
 	if p.crashes < brokenAfter {
 		return
 	}
-	for id, other := range j.posts {
-		if j.used[id] > 0 && other.crashes == 0 && other.unfit == nil {
+	for _, other := range j.posts {
+		if other.sound && other.crashes == 0 && other.unfit == nil {
 			b.bench(j, p, wire.Unfit{Cause: fmt.Sprintf("its slots crashed %d times in a row, and other hosts' don't", p.crashes)})
 			return
 		}

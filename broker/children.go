@@ -166,12 +166,8 @@ func (b *Broker) hear(c *child, msg wire.FromHost) error {
 	case msg.Usage != nil && c.lender:
 		p.usage = *msg.Usage
 		p.usage.Waiting = plain.Line(msg.Usage.Waiting, 1000)
-		if p.usage.Used > j.used[c.id] {
-			j.used[c.id] = p.usage.Used
-		}
-		if j.relay != nil {
-			b.sendUsage(j)
-		}
+	case msg.Used != "" && c.lender:
+		j.use(msg.Used)
 	case msg.Superseded > j.start.Epoch && c.lender:
 		b.supersede(j)
 	case msg.Report != nil:
@@ -191,10 +187,6 @@ func (b *Broker) hearReport(j *job, p *post, r lease.Report) error {
 	}
 	if !p.child.lender {
 		b.benchIfBroken(j, p)
-	}
-	// Ahead of the report, which may be the job's last.
-	if j.relay != nil && len(j.used) > j.relay.usage.Used {
-		b.sendUsage(j)
 	}
 	b.flush(j)
 	return nil

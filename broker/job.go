@@ -24,7 +24,7 @@ type job struct {
 	relay *relay
 
 	posts   map[string]*post // by the child's ID
-	used    map[string]int   // hosts that have finished leaves, under each child
+	used    map[string]bool  // the hosts, at any depth, that have finished leaves
 	turn    time.Duration    // when it last won its first slot or lost its last
 	crashes int              // since the last leaf
 	counted deque.Stats      // what the metrics have of it
@@ -32,7 +32,7 @@ type job struct {
 }
 
 func newJob(id wire.JobID, start wire.Start, level *deque.Level) *job {
-	return &job{id: id, start: start, level: level, guests: map[string]*storedGuest{}, posts: map[string]*post{}, used: map[string]int{}}
+	return &job{id: id, start: start, level: level, guests: map[string]*storedGuest{}, posts: map[string]*post{}, used: map[string]bool{}}
 }
 
 // post is a child's place in a job.
@@ -42,16 +42,17 @@ type post struct {
 	// Of a host.
 	slots        int
 	idle, hunger int // idle slots were hungry at the last two ticks
-	crashes      int // since its last leaf
-	benchings    int
 
 	// Of a lending broker.
 	usage  wire.Usage
 	demand wire.Demand
 	guests int // that it has been told of
 
-	unfit   *wire.Unfit
-	retryAt time.Duration
+	sound     bool // it has finished a leaf
+	crashes   int  // since its last leaf
+	benchings int
+	unfit     *wire.Unfit
+	retryAt   time.Duration
 }
 
 // enlist returns c's post and, if c is new to the job, the message's Start.
@@ -98,12 +99,20 @@ func (j *job) order(orders []deque.Addressed) {
 func (j *job) note(p *post, u *lease.Update) {
 	switch {
 	case u.Yield.Leaves > 0:
-		p.crashes = 0
-		if !p.child.lender && len(j.used) < maxUsed {
-			j.used[p.child.id] = 1
+		if p.crashes, p.sound = 0, true; !p.child.lender {
+			j.use(p.child.id)
 		}
 	case u.Crashed():
 		p.crashes++
+	}
+}
+
+func (j *job) use(host string) {
+	if j.used[host] || len(j.used) >= maxUsed || len(host) > 64 {
+		return
+	}
+	if j.used[host] = true; j.relay != nil && j.relay.up != nil {
+		j.relay.up.out.Put(wire.FromHost{Job: j.id, Used: host})
 	}
 }
 

@@ -74,6 +74,7 @@ func (b *Broker) startRelay(up *uplink, id wire.JobID, start wire.Start) *job {
 		b.running = append(b.running, j)
 	}
 	j.relay.parent, j.relay.up, j.relay.usage = up.address, up, wire.Usage{}
+	clear(j.used) // this parent may not have heard of them
 	j.level.Connect()
 	return j
 }

@@ -19,9 +19,6 @@ func (b *Broker) usageOf(j *job) (u wire.Usage) {
 	for _, p := range j.posts {
 		u.Hosts, u.Slots = u.Hosts+min(p.slots, 1)+p.usage.Hosts, u.Slots+p.slots+p.usage.Slots
 	}
-	for _, hosts := range j.used {
-		u.Used += hosts
-	}
 	if u.Hosts == 0 && !j.ended {
 		u.Waiting = b.obstacle(j)
 	}
@@ -50,7 +47,7 @@ func (b *Broker) obstacle(j *job) string {
 func (b *Broker) progressOf(j *job) wire.Progress {
 	h, usage := j.home, b.usageOf(j)
 	p := wire.Progress{
-		Leaves: h.Mark.Leaves, Share: h.Mark.Share, Hosts: usage.Hosts, HostsUsed: usage.Used,
+		Leaves: h.Mark.Leaves, Share: h.Mark.Share, Hosts: usage.Hosts, HostsUsed: len(j.used),
 		Steals: j.counted.Steals, Requeued: j.counted.Requeued, Backups: j.counted.Backups, Waiting: b.diskTrouble,
 	}
 	if j.ended {

@@ -133,7 +133,7 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 			return nil, errStreamBroke
 		case msg, ok := <-st.in:
 			if !ok {
-				s.End(errStreamBroke)
+				s.End(errors.New("the connection closed"))
 				return nil, errStreamBroke
 			}
 			if msg.Delivery != nil && !msg.Stored {

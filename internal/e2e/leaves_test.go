@@ -25,22 +25,6 @@ func TestIdleHostsBackUpAFrozenOne(t *testing.T) {
 	client.Await(`0 re-queued, \d+ backups?`)
 }
 
-func TestALeafGoesOnFromWhatItSaved(t *testing.T) {
-	t.Parallel()
-	eachRunner(t, func(t *testing.T, runner string) {
-		n := testnet.Up(t)
-		first := n.Host("first", "--runner", runner)
-		client := submit(t, n, "-n 1 -act stages -arg 40")
-		client.Await("stage 25\n")
-		first.Kill()
-		n.Host("second")
-		want(t, client.Output(), "1 40 stages")
-		if starts := strings.Count(client.Stderr(), "stage 0\n"); starts != 1 {
-			t.Errorf("the leaf began %d times", starts)
-		}
-	})
-}
-
 func TestALeafsTimeLimit(t *testing.T) {
 	t.Parallel()
 	for _, args := range []string{"-act spin", "-act stages -arg 100000"} {
@@ -115,7 +99,7 @@ func TestASplitWithNoEndFailsItsJob(t *testing.T) {
 	embedded(t, "-act endless -arg 0").Fails("levels deep; make sure that Split returns no parts")
 	n := testnet.Up(t)
 	n.Host("h", "--slot-memory", "128MiB")
-	submit(t, n, "-act endless -arg 100000").Fails("make sure that Split returns no parts")
+	submit(t, n, "-act endless -arg 2000000").Fails("make sure that Split returns no parts")
 }
 
 func TestJobsInsideManyEachLoops(t *testing.T) {

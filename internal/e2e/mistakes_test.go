@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/javelin/javelin/internal/testnet"
 )
@@ -129,6 +130,10 @@ func TestAPlainBinaryNeedsGoAndItsSource(t *testing.T) {
 	withoutGo(binary).Fails("no Go toolchain.*javelin build")
 	want(t, withoutGo(probe(t)).Output(), "8")
 
+	if err := os.Chtimes(filepath.Join(module, "main.go"), time.Time{}, time.Now()); err != nil {
+		t.Fatal(err)
+	}
+	testnet.Start(t, exec.Command(binary)).Await("main.go is newer than this program")
 	edited := strings.ReplaceAll(strings.ReplaceAll(tinyProgram, "N int", "M int"), "s.N", "s.M")
 	if err := os.WriteFile(filepath.Join(module, "main.go"), []byte(edited), 0o600); err != nil {
 		t.Fatal(err)
@@ -161,6 +166,9 @@ func TestFlagsTravelButTheInviteDoesnt(t *testing.T) {
 	n.Host("h")
 	want(t, submit(t, n, "-n 1 -act flags -word a -word b -arg x -jobs 2").Output(), "1 [a b] <nil>x\n1 [a b] <nil>x")
 	want(t, submit(t, n, "-n 1 -act flags -arg "+n.Invite("client")).Output(), "1 [] <nil>")
+	for _, slip := range []string{"-slots ", "-steal ", "-invite"} {
+		submit(t, n, slip+n.Invite("client")).Fails(`\(an invite\)`)
+	}
 }
 
 func TestAJobWaitsForHostsAndSaysWhy(t *testing.T) {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -172,7 +173,7 @@ func TestASlowClientHoldsUpOnlyItself(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t)
 	n.Host("h")
-	cmd := exec.Command(probe(t), strings.Fields("-mode stall -n 2000 -pad 100000 -act flood -arg 10000 -invite "+n.Invite("client"))...)
+	cmd := exec.Command(probe(t), strings.Fields("-mode stall -n 2000 -pad 100000 -act flood -at 5 -arg 40000000 -invite "+n.Invite("client"))...)
 	resume, err := cmd.StdinPipe()
 	if err != nil {
 		t.Fatal(err)
@@ -186,6 +187,7 @@ func TestASlowClientHoldsUpOnlyItself(t *testing.T) {
 	}
 	resume.Close()
 	want(t, client.Output(), "2000")
+	client.Await("bytes that pieces printed .* were dropped")
 }
 
 func TestStatusAndMetricsOfEveryRole(t *testing.T) {
@@ -198,7 +200,13 @@ func TestStatusAndMetricsOfEveryRole(t *testing.T) {
 	host := n.Host("evil\x1b[2J\nname")
 	client := submit(t, n, "-act nap -arg 3600000 -at 7 -web 127.0.0.1:0")
 	s := n.Await("seven leaves", func(s wire.Status) bool { return len(s.Jobs) == 1 && s.Jobs[0].Leaves == 7 })
-	want(t, s.Hosts[0].Broker, s.Brokers[0].Name)
+	var printed struct {
+		Brokers, Hosts, Jobs []struct{ Name, Broker string }
+	}
+	if err := json.Unmarshal([]byte(testnet.Javelin(t, "status", "--json", "--dir", n.Dir).Output()), &printed); err != nil || len(printed.Jobs) != 1 {
+		t.Fatalf("%+v, %v", printed, err)
+	}
+	want(t, printed.Hosts[0].Broker, s.Brokers[0].Name)
 	table := testnet.Javelin(t, "status", "--invite", n.Invite("host")).Output()
 	if !regexp.MustCompile(`(?s)1 of 7.*evil\x{FFFD}\[2J name-.*1 of 1.*probe.*running`).MatchString(table) {
 		t.Errorf("the status is\n%s", table)

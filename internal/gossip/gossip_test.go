@@ -18,7 +18,6 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/testnet"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -73,13 +72,13 @@ func start(t *testing.T, address, dir string, key identity.GossipKey, seeds ...s
 	t.Cleanup(n.stop)
 	n.Announce(key, func(m *Member) { m.Broker, m.Listing.Address = true, address })
 	n.Suggest(seeds)
-	testnet.Until(t, "the start", func() bool { return n.Address() != "" })
+	until(t, "the start", func() bool { return n.Address() != "" })
 	return n
 }
 
 func (n *testNode) await(t *testing.T, want ...wire.Listing) {
 	t.Helper()
-	testnet.Until(t, fmt.Sprint(want), func() bool { return slices.Equal(Merge(nil, n.Members()), want) })
+	until(t, fmt.Sprint(want), func() bool { return slices.Equal(Merge(nil, n.Members()), want) })
 }
 
 var (
@@ -100,7 +99,7 @@ func TestMembersShareTheirRoomAndTheirLeaving(t *testing.T) {
 	a.await(t, changed)
 	b.stop()
 	a.await(t)
-	testnet.Until(t, "word of the leaving", func() bool { return gone.Load() == changed.Address })
+	until(t, "word of the leaving", func() bool { return gone.Load() == changed.Address })
 }
 
 func TestALongPartitionHeals(t *testing.T) {
@@ -112,7 +111,7 @@ func TestALongPartitionHeals(t *testing.T) {
 	b.cut.Store(true)
 	a.await(t)
 	b.await(t)
-	testnet.Until(t, "memberlist to forget", func() bool { return min(a.quietDials.Load(), b.quietDials.Load()) >= 3 })
+	until(t, "memberlist to forget", func() bool { return min(a.quietDials.Load(), b.quietDials.Load()) >= 3 })
 	a.cut.Store(false)
 	b.cut.Store(false)
 	a.await(t, second)
@@ -123,7 +122,7 @@ func TestSeedsOutlastARestart(t *testing.T) {
 	dir := t.TempDir()
 	a := start(t, first.Address, dir, key)
 	b := start(t, second.Address, t.TempDir(), key, a.Address())
-	testnet.Until(t, "the stored seed", func() bool {
+	until(t, "the stored seed", func() bool {
 		found, _ := filepath.Glob(a.config.File)
 		return len(found) == 1
 	})
@@ -135,7 +134,7 @@ func TestSeedsOutlastARestart(t *testing.T) {
 func TestAnotherKeyStaysOut(t *testing.T) {
 	a := start(t, first.Address, t.TempDir(), key)
 	b := start(t, second.Address, t.TempDir(), identity.GossipKey{2}, a.Address())
-	testnet.Until(t, "two calls", func() bool { return b.quietDials.Load() >= 2 || len(a.Members()) > 0 })
+	until(t, "two calls", func() bool { return b.quietDials.Load() >= 2 || len(a.Members()) > 0 })
 	if got := append(a.Members(), b.Members()...); len(got) > 0 {
 		t.Errorf("got %v", got)
 	}
@@ -153,5 +152,15 @@ func TestARestartedServerIsNotMourned(t *testing.T) {
 	}
 	if got := known.absent(); len(got) != maxSeeds {
 		t.Errorf("it calls on %d seeds", len(got))
+	}
+}
+
+// until only turns a hang into a failure.
+func until(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !happened(); <-time.After(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for", what)
+		}
 	}
 }

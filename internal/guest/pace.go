@@ -52,9 +52,9 @@ type pace struct {
 	watchLeft  int
 }
 
-// newPace keeps the tank small if no alarm can say that a leaf took long.
+// newPace reads the clock at every step if no alarm can say that a leaf took long.
 func newPace(alarm bool) pace {
-	p := pace{careful: firstCareful, tank: 1, maxTank: 16}
+	p := pace{careful: firstCareful, tank: 1, maxTank: 1}
 	if alarm {
 		p.maxTank = 4096
 	}
@@ -131,5 +131,5 @@ func (p *pace) listenDue(now time.Duration) bool {
 func (p *pace) didReport(began, encoded time.Duration) {
 	p.reported, p.cost, p.steps, p.urgent = encoded, encoded-began, 0, false
 	p.watchLeft--
-	p.muteUntil, p.care = 0, 0
+	p.muteUntil = 0
 }

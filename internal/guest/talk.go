@@ -62,7 +62,7 @@ func (w *walk[W, R]) isolateLeaf() bool {
 	} else {
 		goOn = w.report(keepLeaf, true)
 	}
-	if goOn && w.reply.Yield {
+	if w.care = 0; goOn && w.reply.Yield {
 		w.report(keepNothing, false)
 		return false
 	}

@@ -133,6 +133,20 @@ func TestAStreamFloodIsRefused(t *testing.T) {
 	})
 }
 
+func TestAWrongClockIsNoObstacle(t *testing.T) {
+	broker, host := members(t)
+	for _, date := range []time.Time{time.Unix(0, 0), time.Now().AddDate(0, 0, -1), time.Now().AddDate(50, 0, 0)} {
+		config := host.DialTLS(identity.Broker)
+		config.Time = func() time.Time { return date }
+		a, b := net.Pipe()
+		served := make(chan error)
+		go func() { served <- tls.Server(b, broker.ServerTLS()).HandshakeContext(t.Context()) }()
+		if err := errors.Join(tls.Client(a, config).HandshakeContext(t.Context()), a.Close(), <-served); err != nil {
+			t.Errorf("in %v: %v", date, err)
+		}
+	}
+}
+
 func TestVersions(t *testing.T) {
 	broker, host := members(t)
 	for theirs, advice := range map[string]string{

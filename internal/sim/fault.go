@@ -37,6 +37,7 @@ func (w *world) strike() {
 		w.at(w.now+w.about(w.FaultEvery), func() { group[i] = start(n.name) })
 	case fault == 4:
 		n.freeze(w.about(2 * w.FaultEvery))
+		n.skew += time.Duration(w.rand.IntN(2)) * time.Hour
 	case fault == 5:
 		home := w.brokers[0]
 		home.freeze(w.about(w.FaultEvery / 2))

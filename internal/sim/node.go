@@ -24,6 +24,7 @@ type node struct {
 	thaws   time.Duration
 	backlog []func() // what arrived while frozen
 	wake    time.Duration
+	skew    time.Duration // of its clock
 }
 
 // link is one connection. Each direction delivers in order until it is cut.
@@ -38,7 +39,7 @@ type lane struct {
 }
 
 func (w *world) startBroker(name string) *node {
-	n := &node{world: w, name: name, level: deque.NewRelay(w.Policy, w.rand.Uint64()), links: map[string]*link{}}
+	n := &node{world: w, name: name, level: deque.NewRelay(w.Policy, w.rand.Uint64()), links: map[string]*link{}, skew: w.about(24 * time.Hour)}
 	n.dial()
 	return n
 }
@@ -76,7 +77,7 @@ func (n *node) flush() {
 		n.flushCrew()
 		return
 	}
-	effects := n.level.Flush(n.now)
+	effects := n.level.Flush(n.now + n.skew)
 	var acks []func()
 	for _, o := range effects.Orders {
 		switch l := n.links[o.Child]; {
@@ -112,9 +113,9 @@ func (n *node) report(reports []lease.Report, wake time.Duration) {
 			}
 		})
 	}
-	if wake != 0 && (n.wake <= n.now || wake < n.wake) {
-		n.wake = wake
-		n.after(wake-n.now, func() {})
+	if at := wake - n.skew; wake != 0 && (n.wake <= n.now || at < n.wake) {
+		n.wake = at
+		n.after(at-n.now, func() {})
 	}
 }
 

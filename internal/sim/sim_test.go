@@ -88,6 +88,16 @@ func TestAStealNeverWaitsForALongLeaf(t *testing.T) {
 	})
 }
 
+func TestLongLeavesAfterManyTrivialOnesSpread(t *testing.T) {
+	base := Config{Tree: Tree{Leaves: 20_000, Width: 8, Leaf: time.Minute, Tail: 8}, Hosts: 1, Slots: 8, Delay: time.Millisecond}
+	everyWay(t, base, func(t *testing.T, c Config) {
+		// The first long leaf comes unannounced, and holds up the others.
+		if o := run(t, c); o.Elapsed > 2*time.Minute+time.Second {
+			t.Errorf("8 leaves of a minute took %v on 8 slots", o.Elapsed)
+		}
+	})
+}
+
 func TestIdleHostsAreSilent(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 3, Width: 3, Leaf: 10 * time.Second}, Hosts: 50, Slots: 1, Delay: time.Millisecond}
 	everyWay(t, base, func(t *testing.T, c Config) {

@@ -33,7 +33,7 @@ type slot struct {
 type slotKey struct{}
 
 func (w *world) startHost(name string) *node {
-	n := &node{world: w, name: name, crew: crew.New(name, w.Policy, w.rand.Uint64()), slots: map[string]*slot{}}
+	n := &node{world: w, name: name, crew: crew.New(name, w.Policy, w.rand.Uint64()), slots: map[string]*slot{}, skew: w.about(24 * time.Hour)}
 	n.level = n.crew.Level
 	for range w.Slots {
 		n.startSlot()
@@ -49,7 +49,7 @@ func (n *node) startSlot() {
 		guest.Serve(guest.Host{
 			Context: context.WithValue(context.Background(), slotKey{}, s),
 			Flags:   &flag.FlagSet{},
-			Now:     func() time.Duration { return s.clock },
+			Now:     func() time.Duration { return s.clock + n.skew },
 			Exchange: func(c *guest.Call) (guest.Reply, bool) {
 				ok := !s.crashed && yield(c)
 				return s.reply, ok
@@ -63,7 +63,7 @@ func (n *node) startSlot() {
 }
 
 func (n *node) flushCrew() {
-	effects := n.crew.Flush(n.now)
+	effects := n.crew.Flush(n.now + n.skew)
 	n.report(effects.Reports, effects.Wake)
 	for _, r := range effects.Replies {
 		n.slots[r.Slot].run(r.Reply)

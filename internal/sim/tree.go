@@ -15,6 +15,7 @@ type Tree struct {
 	Lopsided bool // one part takes nearly all, which makes the tree deep
 	Leaf     time.Duration
 	Uneven   bool // one leaf in eight is long, and the rest are trivial
+	Tail     int  // unless zero, only this many leaves at the end are long
 	Saves    int  // how often each leaf saves its state
 	// These leaves, unless zero, return an error and crash their slot.
 	Failing, Crashing int
@@ -64,6 +65,9 @@ func (p Span) Do(ctx context.Context) (Span, error) {
 	cost := w.Tree.Leaf
 	if w.Tree.Uneven && w.rand.IntN(8) > 0 {
 		cost /= 1000
+	}
+	if w.Tree.Tail > 0 && p.Lo <= w.Tree.Leaves-w.Tree.Tail {
+		cost = 300 * time.Nanosecond
 	}
 	suspect := s.host.name == "host0"
 	if suspect && w.Slow > 0 {

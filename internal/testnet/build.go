@@ -46,7 +46,8 @@ func environment(t testing.TB) []string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return append(os.Environ(), "GOENV="+strings.TrimSpace(string(path)))
+	// Linking without debug information takes half the time, and a program with the race detector otherwise lingers.
+	return append(os.Environ(), "GOENV="+strings.TrimSpace(string(path)), "GOFLAGS=-buildvcs=false -ldflags=-w", "GORACE=atexit_sleep_ms=0")
 }
 
 // Skip skips a test that lacks something, but fails it in CI.
@@ -84,10 +85,10 @@ func once(t testing.TB, name string, command func(output string) *exec.Cmd) stri
 		Skip(t, "tests with real processes need Linux")
 	}
 	WatchSources(t)
-	path := filepath.Join(built.dir, name)
+	path, env := filepath.Join(built.dir, name), environment(t)
 	entry, _ := built.programs.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) {
 		cmd := command(path)
-		cmd.Dir = Root()
+		cmd.Dir, cmd.Env = Root(), env
 		return cmd.CombinedOutput()
 	}))
 	build, _ := entry.(func() ([]byte, error))

@@ -3,7 +3,6 @@
 package testnet
 
 import (
-	"encoding/json"
 	"io"
 	"net/http"
 	"os/exec"
@@ -12,6 +11,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -20,6 +20,8 @@ type Network struct {
 	t           testing.TB
 	Dir         string // the BNS's
 	BNS, Broker *Process
+	HostEnv     []string
+	names       *bns.Client
 	invites     map[string]string
 }
 
@@ -66,7 +68,7 @@ func (n *Network) StartBroker(flags ...string) *Process {
 func (n *Network) StartHost(name string, flags ...string) *Process {
 	n.t.Helper()
 	cmd := exec.Command(GoBuild(n.t, "./cmd/javelin"), append([]string{"host", "--dir", n.t.TempDir(), "--name", name, "--slots", "1", "--web", "127.0.0.1:0"}, flags...)...)
-	cmd.Env = []string{"JAVELIN_INVITE=" + n.Invite("host")}
+	cmd.Env = append([]string{"JAVELIN_INVITE=" + n.Invite("host")}, n.HostEnv...)
 	return Start(n.t, cmd)
 }
 
@@ -93,18 +95,20 @@ func (n *Network) Invite(role string) string {
 	return n.invites[role]
 }
 
-// Status is what `javelin status --json` prints.
+// Status is what `javelin status` would show. Asking from this process costs far less.
 func (n *Network) Status() (s wire.Status) {
 	n.t.Helper()
-	cmd := exec.Command(GoBuild(n.t, "./cmd/javelin"), "status", "--json", "--invite", n.Invite("client"))
-	cmd.Env = []string{"GORACE=atexit_sleep_ms=0", "XDG_CONFIG_HOME=" + n.Dir}
-	out, err := cmd.Output()
+	var err error
+	if n.names == nil {
+		n.names, err = bns.Enrol(n.t.Context(), bns.Enrolment{Invite: n.Invite("client")})
+	}
 	if err == nil {
-		err = json.Unmarshal(out, &s)
+		s, err = n.names.Status(n.t.Context())
 	}
 	if err != nil {
-		n.t.Fatalf("javelin status: %v\n%s", err, out)
+		n.t.Fatal("asking for the status:", err)
 	}
+	s.Jobs = slices.DeleteFunc(s.Jobs, wire.JobStatus.Ended)
 	return s
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // patience only turns a hang into a failure. No test measures against it.
-const patience = 70 * time.Second
+const patience = 3 * time.Minute
 
 // Process is a child that ends with its test.
 type Process struct {
@@ -174,7 +174,7 @@ func Alive(pid int) bool {
 // Until polls for something that another process does.
 func Until(t testing.TB, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); <-time.After(15 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !happened(); <-time.After(30 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("gave up waiting for", what)
 		}

@@ -53,6 +53,8 @@ type FromHost struct {
 	Superseded uint32 `cbor:"6,keyasint,omitempty"`
 	// Census is of the link, not of a job.
 	Census *Census `cbor:"7,keyasint,omitempty"`
+	// Used is the ID of a host below that has finished a leaf of the job.
+	Used string `cbor:"8,keyasint,omitempty"`
 }
 
 // Census counts the slots on and below a broker.
@@ -64,7 +66,6 @@ type Census struct {
 type Usage struct {
 	Hosts   int    `cbor:"1,keyasint,omitempty"`
 	Slots   int    `cbor:"2,keyasint,omitempty"`
-	Used    int    `cbor:"3,keyasint,omitempty"`
 	Waiting string `cbor:"4,keyasint,omitempty"`
 }
 

@@ -44,6 +44,8 @@ func perform(ctx context.Context, s Span) (r Result, err error) {
 	case "meet":
 		fmt.Println("waiting for the others")
 		time.Sleep(time.Hour)
+	case "wide":
+		fmt.Println(strings.Repeat("語", number()))
 	case "stages":
 		return stages(ctx)
 	case "reserve":

@@ -52,7 +52,7 @@ func (s Span) acts(in string, size int) bool {
 func (s Span) Split(ctx context.Context) ([]Span, error) {
 	if *act == "endless" {
 		kept = append(kept, make([]byte, number()))
-		time.Sleep(time.Duration(number()))
+		time.Sleep(time.Duration(number() / 2))
 		return []Span{s}, nil
 	}
 	if s.acts("Split", 2) {
