@@ -15,6 +15,8 @@ const (
 	firstBench, longestBench = 30 * time.Second, 16 * time.Minute
 	// brokenAfter is the run of crashes that marks a host as broken, if others have no trouble.
 	brokenAfter = 4
+	// surelyBrokenAfter does so even if the others have yet to finish a leaf.
+	surelyBrokenAfter = 32
 )
 
 // bench takes a child off a job for a while.
@@ -29,16 +31,20 @@ func (b *Broker) bench(j *job, p *post, why wire.Unfit) {
 	}
 }
 
+// goesWell reports whether some child finishes the job's leaves without crashing.
+func (j *job) goesWell() bool {
+	for _, p := range j.posts {
+		if p.sound && p.crashes == 0 && p.unfit == nil {
+			return true
+		}
+	}
+	return j.relay != nil && j.relay.demand.Well
+}
+
 // benchIfBroken benches nobody for a job that fails everywhere.
 func (b *Broker) benchIfBroken(j *job, p *post) {
-	if p.crashes < brokenAfter {
-		return
-	}
-	for _, other := range j.posts {
-		if other.sound && other.crashes == 0 && other.unfit == nil {
-			b.bench(j, p, wire.Unfit{Cause: fmt.Sprintf("its slots crashed %d times in a row, and other hosts' don't", p.crashes)})
-			return
-		}
+	if !p.child.lender && (p.crashes >= brokenAfter && j.goesWell() || p.crashes >= surelyBrokenAfter && !j.allCrashing()) {
+		b.bench(j, p, wire.Unfit{Cause: fmt.Sprintf("its slots crashed %d times in a row, and other hosts' don't", p.crashes)})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -73,7 +74,7 @@ type Broker struct {
 	clients int
 	running []*job              // oldest first, with those that it relays
 	homes   map[wire.JobID]*job // with those that have ended and are kept
-	named   map[nameKey]*job
+	named   map[seriesKey]*series
 
 	// What the journal has yet to hear of.
 	touched     map[*job]bool
@@ -86,7 +87,7 @@ type Broker struct {
 func New(ctx context.Context, config Config) (b *Broker, err error) {
 	b = &Broker{
 		config: config, wakeSaver: make(chan struct{}, 1), hosts: map[string]*child{}, lenders: map[string]*child{},
-		homes: map[wire.JobID]*job{}, named: map[nameKey]*job{}, touched: map[*job]bool{}, damaged: map[wire.JobID]bool{},
+		homes: map[wire.JobID]*job{}, named: map[seriesKey]*series{}, touched: map[*job]bool{}, damaged: map[wire.JobID]bool{},
 	}
 	if b.lock, err = statedir.Lock(config.Dir, "broker"); err != nil {
 		return nil, err
@@ -141,11 +142,16 @@ func (b *Broker) Run(ctx context.Context) error {
 }
 
 func (b *Broker) tick() {
+	// By then a client that could bring a damaged job back has had its chance.
+	if len(b.damaged) > 0 && b.now() > b.config.Keep {
+		b.dropped = slices.AppendSeq(b.dropped, maps.Keys(b.damaged))
+		clear(b.damaged)
+	}
 	for _, j := range b.homes {
 		b.tickHome(j)
 	}
 	for _, j := range b.jobs() {
-		if j.observe(b.now()); j.relay != nil {
+		if b.observe(j); j.relay != nil {
 			b.tickRelay(j)
 		}
 	}

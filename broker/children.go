@@ -99,7 +99,7 @@ func (b *Broker) resume(c *child, resumed map[wire.JobID]int) {
 	for id, slots := range resumed {
 		switch j := b.job(id); {
 		case j != nil && c.lender && j.lendsTo(c):
-			j.brief(c)
+			j.brief(c, j.demand())
 		case j != nil && !c.lender && j.suits(c):
 			slots = min(max(slots, 0), free)
 			j.allot(c, wire.Allot{Slots: slots})
@@ -185,9 +185,7 @@ func (b *Broker) hearReport(j *job, p *post, r lease.Report) error {
 			return nil
 		}
 	}
-	if !p.child.lender {
-		b.benchIfBroken(j, p)
-	}
+	b.benchIfBroken(j, p)
 	b.flush(j)
 	return nil
 }

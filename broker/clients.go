@@ -90,14 +90,12 @@ func (b *Broker) serveJob(ctx context.Context, conn *link.Stream, c *client, ope
 	var first wire.ToClient
 	var backlog uint64 // the last results that must come from the disk
 	b.locked(func() {
-		var earlier bool
-		if j, earlier, first.Refusal = b.openJob(c, open, carried); first.Refusal != nil {
+		var opened wire.Opened
+		if j, first.Refusal = b.openJob(c, open, carried, &opened); first.Refusal != nil {
 			return
 		}
-		first.Opened, backlog = &wire.Opened{ID: j.id, Epoch: j.start.Epoch}, j.home.saved.Seq
-		if earlier {
-			first.Opened.Earlier = new(j.home.saved.Mark)
-		}
+		opened.ID, opened.Epoch = j.id, j.start.Epoch
+		first.Opened, backlog = &opened, j.home.saved.Seq
 		b.attach(j, c, s)
 	})
 	if first.Refusal != nil {
@@ -152,7 +150,7 @@ func (b *Broker) obey(j *job, from *stream, msg wire.FromClient) error {
 	case h.stream != from:
 		return errStreamOver
 	case msg.Close:
-		b.forget(j, "cancelled")
+		b.release(j)
 		return errStreamOver
 	case msg.Took:
 		h.took()

@@ -180,23 +180,26 @@ func (b *Broker) forget(j *job, outcome string) {
 	}
 	h.stream, h.forgotten = nil, true
 	delete(b.homes, j.id)
-	if h.Name != nil && b.named[keyOf(h.Owner, h.Name)] == j {
-		delete(b.named, keyOf(h.Owner, h.Name))
-	}
+	b.removeName(h)
 	b.dropped = append(b.dropped, j.id)
 	b.touch(j)
+}
+
+// release drops a job that its client is done with. One that came from another
+// home leaves a trace, so that its old home doesn't run it again.
+func (b *Broker) release(j *job) {
+	if j.start.Epoch > 0 {
+		b.bury(j)
+	} else {
+		b.forget(j, cancelled)
+	}
 }
 
 // tickHome does what is due for a job that this broker is the home of.
 func (b *Broker) tickHome(j *job) {
 	h, now := j.home, b.now()
-	expired := now-h.awaySince > b.config.Grace
-	if h.Name != nil {
-		// After a restart even an old job gets some grace, in case the clock is wrong.
-		expired = now-h.awaySince > min(b.config.Grace, b.config.Keep) && time.Since(time.Unix(h.Touched, 0)) > b.config.Keep
-	}
-	if h.stream == nil && expired {
-		b.config.Log.Info("a job expired, since its client didn't come back", "job", j.id, "client", h.Client)
+	if b.expired(h) {
+		b.config.Log.Info("a job expired", "job", j.id, "client", h.Client)
 		b.forget(j, "expired")
 	}
 	if j.ended {

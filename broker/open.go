@@ -16,44 +16,47 @@ const (
 	maxStored = 10_000
 )
 
-// nameKey finds a named job. Each client has names of its own.
-type nameKey struct {
-	owner, name string
-	ordinal     int
-}
-
-func keyOf(owner string, n *wire.Name) nameKey { return nameKey{owner, n.Name, n.Ordinal} }
-
 // openJob finds, starts or takes over the job that a client asks for.
-func (b *Broker) openJob(c *client, open *wire.Open, carried []lease.Node) (j *job, earlier bool, refusal *wire.Refusal) {
-	if j = b.homes[open.ID]; j == nil && open.Name != nil && !open.Resume && open.Carry == nil {
-		j, earlier = b.named[keyOf(c.id, open.Name)], true
-	}
-	other := b.job(open.ID)
+func (b *Broker) openJob(c *client, open *wire.Open, carried []lease.Node, opened *wire.Opened) (*job, *wire.Refusal) {
+	j, other := b.homes[open.ID], b.job(open.ID)
 	switch {
+	case j == nil && !open.Resume && open.Name != nil:
+		return b.openNamed(c, open, opened)
 	case j != nil && j.home.Owner != c.id:
-		return nil, false, b.refuse("owner", true, "that job is another client's")
-	case j != nil && earlier:
-		refusal = b.checkSame(j.home.Name, open.Name)
-		if refusal != nil || j.home.Missing == 0 && j.home.Outcome != "cancelled" {
-			return j, true, refusal
-		}
-		// It was cancelled, or its first results stayed at an earlier home.
-		b.forget(j, "restarted")
+		return nil, b.refuse("owner", true, "that job is another client's")
+	case j != nil && j.home.Outcome == cancelled:
+		return nil, b.refuse(cancelled, true, "the job has ended: %s", wasCancelled)
 	case j != nil && open.Resume && j.start.Run != c.run:
-		return nil, false, b.refuse("attached", true, takenOver)
+		return nil, b.refuse("attached", true, takenOver)
 	case j != nil && j.start.Epoch == open.Epoch && j.home.saved.Seq >= open.Received:
-		return j, false, nil
+		return j, nil
 	case other != nil && other.start.Epoch > open.Epoch:
-		return nil, false, b.refuse(wire.ReasonLost, true, "the job has moved to another broker")
+		return nil, b.refuse(wire.ReasonLost, true, "the job has moved to another broker")
 	case j != nil: // an older epoch, or a journal from a back-up that is behind the client
 		b.forget(j, "moved")
 	}
 	if open.Resume && open.Carry == nil {
-		return nil, false, b.refuse(wire.ReasonLost, true, "the broker no longer has the job: its journal is gone, or this client was away for over %v; run the program again", b.config.Grace)
+		return nil, b.refuse(wire.ReasonLost, true, "the broker no longer has the job: its journal is gone, or this client was away for over %v; run the program again", b.config.Grace)
 	}
-	j, refusal = b.startJob(c, open, carried)
-	return j, false, refusal
+	return b.startJob(c, open, carried)
+}
+
+// openNamed attaches to an earlier run's job, if there is one that can give all its results.
+func (b *Broker) openNamed(c *client, open *wire.Open, opened *wire.Opened) (*job, *wire.Refusal) {
+	if s := b.seriesOf(c.id, open.Name); s != nil {
+		j := s.jobs[open.Name.Ordinal]
+		if j != nil {
+			if refusal := b.checkSame(j.home.Name, open.Name); refusal != nil {
+				return nil, refusal
+			}
+		}
+		if j != nil && j.home.Missing == 0 {
+			opened.Earlier = new(j.home.saved.Mark)
+			return j, nil
+		}
+		opened.Again = j != nil || open.Name.Ordinal < s.last
+	}
+	return b.startJob(c, open, nil)
 }
 
 const takenOver = "another run of the program has attached to this job"
@@ -84,6 +87,7 @@ func (b *Broker) startJob(c *client, open *wire.Open, carried []lease.Node) (*jo
 	}
 	j := newJob(open.ID, wire.Start{Spec: open.Spec, Epoch: open.Epoch}, deque.NewHome(open.Spec.Policy, rand.Uint64()))
 	h := &home{charter: charter{Owner: c.id, Client: c.name, Program: c.program, Name: open.Name, Began: time.Now().UnixNano()}}
+	h.Touched = time.Now().Unix()
 	if open.Carry != nil {
 		if err := j.level.Restore(carried); err != nil {
 			return nil, b.refuse("frame", true, "the job's ledger arrived damaged: %v", err)
@@ -107,11 +111,8 @@ func (b *Broker) startJob(c *client, open *wire.Open, carried []lease.Node) (*jo
 
 // adopt adds a new or recovered job to the broker's tables.
 func (b *Broker) adopt(j *job) {
-	if name := j.home.Name; name != nil {
-		if old := b.named[keyOf(j.home.Owner, name)]; old != nil {
-			b.forget(old, "moved")
-		}
-		b.named[keyOf(j.home.Owner, name)] = j
+	if j.home.Name != nil {
+		b.enterName(j)
 	}
 	if b.homes[j.id] = j; !j.ended {
 		b.running = append(b.running, j)
@@ -134,20 +135,4 @@ func (b *Broker) attach(j *job, c *client, s *stream) {
 		b.copyLedger(j)
 		b.rebalance()
 	}
-}
-
-// cancel ends a job at the request of its owner or an operator.
-func (b *Broker) cancel(id wire.JobID, by string, operator bool) *wire.Refusal {
-	j := b.homes[id]
-	switch {
-	case j == nil:
-	case j.home.Owner != by && !operator:
-		return b.refuse("owner", true, "job %s is another client's; its owner or the operator can cancel it", id)
-	case j.ended || j.home.stream == nil && j.home.Name != nil:
-		b.forget(j, "cancelled")
-	default:
-		// Kept until its client has heard, or that would carry the job back.
-		b.end(j, "cancelled", &lease.Failure{Index: -1, Cause: "it was cancelled with `javelin cancel`"})
-	}
-	return nil
 }

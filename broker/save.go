@@ -98,7 +98,7 @@ func (s *save) edit() journal.Edit {
 		put(&e, kindLedger, s.state.LogTo-uint64(len(s.ledger)-1-i), entry)
 	}
 	for _, d := range s.records {
-		if d.Seq != 0 {
+		if d.Seq > s.collected {
 			put(&e, kindResults, d.Seq, wire.Delivery{Seq: d.Seq, Outputs: d.Outputs, Failures: d.Failures, End: d.End, Mark: d.Mark})
 		}
 	}

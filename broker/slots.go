@@ -20,11 +20,12 @@ const (
 )
 
 // observe updates, once a tick, what the division of slots rests on.
-func (j *job) observe(now time.Duration) {
+func (b *Broker) observe(j *job) {
 	for id, p := range j.posts {
+		b.benchIfBroken(j, p)
 		_, hunger := j.level.Load(id)
 		p.idle, p.hunger = min(hunger, p.hunger, p.slots), hunger
-		if p.unfit != nil && now >= p.retryAt {
+		if p.unfit != nil && b.now() >= p.retryAt {
 			p.unfit = nil
 		}
 	}
@@ -106,10 +107,11 @@ func (b *Broker) rebalance() {
 	for i, j := range b.running {
 		b.chooseClass(j)
 		d := j.demand()
+		d.Well = len(b.lenders) > 0 && j.goesWell()
 		claims[i], paused[i] = share.Claim{Spare: d.Spare, Background: d.Background, Turn: j.turn}, d.Paused
 		for _, l := range b.lenders {
 			if j.lendsTo(l) {
-				j.brief(l)
+				j.brief(l, d)
 			}
 		}
 	}
@@ -152,9 +154,9 @@ func (j *job) lendsTo(l *child) bool {
 }
 
 // brief tells a lending broker what it doesn't yet know of the job.
-func (j *job) brief(l *child) {
+func (j *job) brief(l *child, d wire.Demand) {
 	p, start := j.enlist(l)
-	if d := j.demand(); start != nil || d != p.demand || len(j.guests) != p.guests {
+	if start != nil || d != p.demand || len(j.guests) != p.guests {
 		p.demand, p.guests = d, len(j.guests)
 		l.out.Put(wire.ToHost{Job: j.id, Start: start, Demand: &d, Guests: j.guestList()})
 	}

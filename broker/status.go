@@ -61,6 +61,8 @@ func (b *Broker) progressOf(j *job) wire.Progress {
 	case !h.Mark.Sealed && h.stream == nil && j.level.Stats().Roots == 0:
 		p.Waiting = "its client has more items to send"
 	case usage.Hosts > 0:
+	case len(present) == 0 && h.Mark.Leaves > 0:
+		p.Waiting = "no hosts are connected at the moment"
 	case len(present) == 0:
 		p.Waiting = "no hosts have joined yet; a volunteer starts one with `javelin host` and a host's invite"
 	case h.paused():
@@ -111,7 +113,9 @@ func (b *Broker) status() *wire.Status {
 	}
 	s := &wire.Status{}
 	for _, j := range slices.SortedFunc(maps.Values(b.homes), func(a, b *job) int { return cmp.Compare(a.home.Began, b.home.Began) }) {
-		s.Jobs = append(s.Jobs, b.jobStatus(j))
+		if j.home.Outcome != cancelled {
+			s.Jobs = append(s.Jobs, b.jobStatus(j))
+		}
 	}
 	for _, h := range b.hosts {
 		self.Slots += h.slots

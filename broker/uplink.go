@@ -42,7 +42,7 @@ func (b *Broker) lendToAll(ctx context.Context) {
 			if _, there := linked.LoadOrStore(address, true); !there {
 				links.Go(func() {
 					defer linked.Delete(address)
-					b.lendWhile(ctx, address, func(time.Duration) bool { return b.relaysFor(address) || slices.Contains(b.primaries(), address) })
+					b.lendWhile(ctx, address, func() bool { return b.relaysFor(address) || slices.Contains(b.primaries(), address) })
 				})
 			}
 		}
@@ -55,7 +55,7 @@ func (b *Broker) lendToOne(ctx context.Context) {
 	for pause(ctx, tickEvery) {
 		if all := b.primaries(); len(all) > 0 {
 			address := all[rand.IntN(len(all))]
-			b.lendWhile(ctx, address, func(lost time.Duration) bool { return b.relaysFor(address) && lost < wire.StickFor })
+			b.lendWhile(ctx, address, func() bool { return b.relaysFor(address) })
 		}
 	}
 }
@@ -69,23 +69,32 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// lendWhile links to a primary again and again, while that is worth it after so long without.
-func (b *Broker) lendWhile(ctx context.Context, address string, worthIt func(lost time.Duration) bool) {
+// lendWhile links to a primary again and again, while that is worth it and no gap is longer than StickFor.
+func (b *Broker) lendWhile(ctx context.Context, address string, worthIt func() bool) {
 	var retry backoff.Backoff
-	for lostAt := time.Now(); ; {
-		if conn, welcome, err := b.names.Greet(ctx, address, b.lenderHello(address)); err == nil {
-			joined := time.Now()
-			b.config.Log.Info("lending hosts", "primary", address)
-			if err = b.lend(ctx, address, conn, welcome); ctx.Err() == nil {
-				b.config.Log.Warn("lost a primary", "primary", address, "cause", err)
-			}
-			retry.Lasted(time.Since(joined))
-			lostAt = time.Now()
-		}
-		if !retry.Wait(ctx) || !worthIt(time.Since(lostAt)) {
+	for first := true; ; first = false {
+		conn, welcome := b.reach(ctx, address, &retry, first, worthIt)
+		if conn == nil {
 			return
 		}
+		joined := time.Now()
+		b.config.Log.Info("lending hosts", "primary", address)
+		if err := b.lend(ctx, address, conn, welcome); ctx.Err() == nil {
+			b.config.Log.Warn("lost a primary", "primary", address, "cause", err)
+		}
+		retry.Lasted(time.Since(joined))
 	}
+}
+
+func (b *Broker) reach(ctx context.Context, address string, retry *backoff.Backoff, atOnce bool, worthIt func() bool) (*link.Conn, wire.Welcome) {
+	ctx, stop := context.WithTimeout(ctx, wire.StickFor)
+	defer stop()
+	for ; atOnce || retry.Wait(ctx) && worthIt(); atOnce = false {
+		if conn, welcome, err := b.names.Greet(ctx, address, b.lenderHello(address)); err == nil {
+			return conn, welcome
+		}
+	}
+	return nil, wire.Welcome{}
 }
 
 func (b *Broker) relaysFor(address string) (some bool) {

@@ -25,6 +25,8 @@ type follower struct {
 	// forget says that the broker is to drop the job when the stream ends.
 	forget bool
 	pinned bool
+	// partial says that the job moved after results had come.
+	partial bool
 }
 
 var errStreamBroke = errors.New("the job's stream broke")
@@ -42,7 +44,7 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 		return c.runApart(ctx, s)
 	}
 	f := &follower{connection: c, deliver: s.deliver}
-	if f.job.open, err = c.describe(ctx, s); err != nil {
+	if f.job.open, err = c.describe(s); err != nil {
 		return nil, err
 	}
 	f.mirror = f.newMirror()
@@ -82,14 +84,14 @@ func (c *connection) takePlace(ctx context.Context, mode guest.Mode) (leave func
 	}
 }
 
-func (c *connection) describe(ctx context.Context, s submission) (open wire.Open, err error) {
+func (c *connection) describe(s submission) (open wire.Open, err error) {
 	open.ID = wire.JobID(rand.Text()[:16])
 	open.Spec = wire.Spec{Job: s.job, LeafTimeout: s.leafTimeout, Memory: s.memory, OneClass: s.onePlatform}
 	if s.steal == Deterministic {
 		open.Spec.Policy = deque.Deterministic
 	}
 	if open.Spec.Job.Flags, err = travellingFlags(flag.CommandLine, os.Args[1:]); err == nil && s.name != "" {
-		open.Name, err = c.nameOf(ctx, s, open.Spec)
+		open.Name = c.nameOf(s, open.Spec)
 	}
 	return open, err
 }
@@ -149,7 +151,12 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 // stopped cancels the job, unless it has a name and it is the program that is ending.
 func (f *follower) stopped(ctx context.Context) error {
 	cause, name := context.Cause(ctx), f.job.open.Name
-	if f.forget = name == nil || !errors.Is(cause, errInterrupted) && !errors.Is(cause, errClosed); !f.forget {
+	if f.forget = name == nil || !errors.Is(cause, errInterrupted) && !errors.Is(cause, errClosed); f.forget {
+		return cause
+	}
+	if f.partial {
+		f.display.Note("the job %q has moved, and its first results stayed behind, so the same command will start it anew", name.Name)
+	} else {
 		f.display.Note("the job %q is kept; run the same command again to go on with it, or end it with `javelin cancel %[1]s`", name.Name)
 	}
 	return cause
@@ -189,7 +196,11 @@ func (f *follower) refused(r *wire.Refusal) error {
 
 func (f *follower) noteOpened(o *wire.Opened, broker string) error {
 	if f.moving {
+		f.partial = f.job.open.Received > 0
 		f.display.Note("the job goes on at %s, from this client's copy of it", broker)
+	}
+	if name := f.job.open.Name; o.Again {
+		f.display.Note("job %d of %q starts anew: its earlier results are not at this broker, as after a move", name.Ordinal+1, name.Name)
 	}
 	if o.Earlier != nil {
 		f.watch.attached(f.job.open.Name, *o.Earlier)

@@ -28,21 +28,20 @@ func (c *connection) runApart(ctx context.Context, s submission) (*ending, error
 }
 
 // nameOf returns what lets a later run find the job, and know it for the same.
-func (c *connection) nameOf(ctx context.Context, s submission, spec wire.Spec) (*wire.Name, error) {
+func (c *connection) nameOf(s submission, spec wire.Spec) *wire.Name {
 	c.tally.Lock()
 	name := &wire.Name{Name: s.name, Ordinal: c.ordinals[s.name]}
 	c.ordinals[s.name]++
 	c.tally.Unlock()
 
-	code, err := c.programs.identify(ctx)
 	root := sha256.New()
 	fmt.Fprintln(root, spec.Job.Type, spec.Job.Mode, spec.LeafTimeout, spec.Memory, spec.OneClass)
 	for batch := range s.roots {
 		root.Write(batch)
 	}
-	name.Code, name.Root = code.String(), fmt.Sprintf("%x", root.Sum(nil))
+	name.Code, name.Root = c.programs.digest, fmt.Sprintf("%x", root.Sum(nil))
 	name.Flags = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", spec.Job.Flags)))
-	return name, err
+	return name
 }
 
 // noteHome tells later runs where the connection's named jobs are.

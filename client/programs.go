@@ -35,6 +35,7 @@ type programs struct {
 	byPlatform map[string]*program
 	source     guestbuild.Source
 	sourceErr  error
+	digest     string // of the source, once the first is built
 }
 
 // newPrograms must be called from the program's own code, whose source it finds.
@@ -47,30 +48,28 @@ func newPrograms(platforms []string) *programs {
 	return ps
 }
 
+// builder is the Go toolchain, or the guests that a built client carries.
+type builder interface {
+	Build(ctx context.Context, platform string) ([]byte, error)
+	Digest() string
+}
+
 func (ps *programs) build(ctx context.Context, warn func(string)) {
-	build := (&guestbuild.Builder{Source: ps.source, Warn: warn}).Build
+	var from builder = &guestbuild.Builder{Source: ps.source, Warn: warn}
 	if carried := guestbuild.OpenCarried(); carried != nil {
 		defer carried.Close()
-		build = carried.Build
-	} else if ps.sourceErr != nil {
-		build = func(context.Context, string) ([]byte, error) { return nil, ps.sourceErr }
+		from, ps.sourceErr = carried, nil
 	}
-	for _, platform := range ps.order {
+	for i, platform := range ps.order {
 		p := ps.byPlatform[platform]
-		if p.data, p.err = build(ctx, platform); p.err == nil {
-			p.hash = sha256.Sum256(p.data)
+		if p.err = ps.sourceErr; p.err == nil {
+			p.data, p.err = from.Build(ctx, platform)
+		}
+		if p.hash = sha256.Sum256(p.data); i == 0 {
+			ps.digest = from.Digest()
 		}
 		close(p.built)
 	}
-}
-
-// identify returns the hash of one guest, the same one whatever hosts are there today.
-func (ps *programs) identify(ctx context.Context) (blob.Hash, error) {
-	p := ps.byPlatform[slices.Min(ps.order)]
-	if err := p.await(ctx); err != nil {
-		return blob.Hash{}, err
-	}
-	return p.hash, nil
 }
 
 // coming reports whether a guest for one of the platforms is being built or sent.

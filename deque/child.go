@@ -19,8 +19,9 @@ type child struct {
 	spare     bool
 	asked     bool // a steal is open
 
-	heard   time.Duration // its last update or grant
-	longest time.Duration // of its leaves
+	heard    time.Duration // its last update or grant
+	crashing bool          // it has crashed since its last leaf
+	longest  time.Duration // of its leaves
 
 	hunger     int
 	next, prev *child // among the parked

@@ -41,6 +41,7 @@ func (l *Level) update(c *child, u *lease.Update) error {
 			return err
 		}
 	}
+	c.crashing = u.Crashed() || c.crashing && u.Yield.Leaves == 0
 	p := l.leased(c, u.ID)
 	switch {
 	case p == nil:

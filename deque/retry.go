@@ -37,19 +37,45 @@ func (p *piece) triedBy(c *child) bool {
 func (l *Level) retryCrashed(now time.Duration) {
 	for p, next := l.crashed.oldest, (*piece)(nil); p != nil; p = next {
 		next = p.newer
-		untried := func(c *child) bool { return c != nil && !p.triedBy(c) }
-		working := func(c *child) bool { return untried(c) && len(c.held) > 0 }
-		switch thief := l.parked.find(untried); {
-		case thief != nil:
-			l.grant(thief, p, 0)
-		case slices.ContainsFunc(l.seats, working): // it will ask
-		case l.up != nil && p.trouble.Fresh:
-			l.give(p)
-		case l.parked.first == nil:
-		case now < p.since+retryAfter && slices.ContainsFunc(l.seats, untried):
-			l.wakeAt(p.since + retryAfter)
-		default:
-			l.grant(l.parked.turn(), p, 0)
-		}
+		l.retry(p, now)
 	}
+}
+
+// retry waits for the best kind of child that is at work. A piece must not use
+// up its tries on hosts that crash whatever they are given.
+func (l *Level) retry(p *piece, now time.Duration) {
+	untried := func(c *child) bool { return c != nil && !p.triedBy(c) }
+	proven := func(c *child) bool { return c != nil && c.relay && c.longest > 0 }
+	switch {
+	case l.placeWith(p, now, func(c *child) bool { return untried(c) && proven(c) }):
+	case l.placeWith(p, now, func(c *child) bool { return untried(c) && c.relay && !c.crashing && len(c.held) > 0 }):
+	case l.up != nil && p.trouble.Fresh:
+		l.give(p)
+	case l.placeWith(p, now, func(c *child) bool { return untried(c) && !c.crashing && c.hunger > 0 }):
+	case l.placeWith(p, now, proven):
+	case l.placeWith(p, now, func(c *child) bool { return untried(c) && c.hunger > 0 }):
+	case l.parked.first == nil:
+	case now < p.since+retryAfter && slices.ContainsFunc(l.seats, untried):
+		l.wakeAt(p.since + retryAfter)
+	default:
+		l.grant(l.parked.turn(), p, 0)
+	}
+}
+
+// placeWith grants p to a child that suits, and also reports true if one will ask soon enough.
+func (l *Level) placeWith(p *piece, now time.Duration, suits func(*child) bool) bool {
+	if thief := l.parked.find(suits); thief != nil {
+		l.grant(thief, p, 0)
+		return true
+	}
+	return slices.ContainsFunc(l.seats, func(c *child) bool {
+		switch {
+		case !suits(c):
+			return false
+		case len(c.held) == 0 && now < c.heard+retryAfter: // its next request may be on its way
+			l.wakeAt(c.heard + retryAfter)
+			return true
+		}
+		return len(c.held) > 0
+	})
 }

@@ -51,6 +51,8 @@ type Host struct {
 	workers sync.WaitGroup // slots and downloads
 	wake    chan struct{}  // tells keepTime that alarm has moved
 
+	triedToJoin bool // Run's goroutine owns it
+
 	leaves, crashes, connections prometheus.Counter
 
 	mu       sync.Mutex

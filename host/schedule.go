@@ -53,7 +53,7 @@ func (h *Host) expire(now time.Duration) {
 		if s := h.slots[i]; s.deadline != 0 && now >= s.deadline {
 			h.timeOut(s)
 		} else if s.onTheClock() && now >= s.overtime {
-			h.ended(s, sandbox.Ending{Cause: fmt.Sprintf("it ran over the job's time limit of %v; use smaller leaves, or raise client.LeafTimeout", s.job.spec.LeafTimeout)})
+			h.ended(s, sandbox.Ending{Cause: fmt.Sprintf("it ran over the job's time limit of %v; use smaller leaves, or raise client.LeafTimeout", s.job.spec.LeafTimeout)}, "")
 		}
 	}
 	if h.uplink != nil || len(h.jobs) == 0 {

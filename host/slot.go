@@ -59,7 +59,7 @@ func (h *Host) startSlot(j *job) *slot {
 	h.workers.Go(func() {
 		defer pin.Release()
 		ending := h.runSlot(ctx, s, pin)
-		h.do(func() { h.ended(s, ending) })
+		h.do(func() { h.ended(s, ending, "it crashed its slot: ") })
 	})
 	return s
 }
@@ -174,8 +174,8 @@ func (h *Host) timeOut(s *slot) {
 // onTheClock reports whether s is running a leaf that has a time limit.
 func (s *slot) onTheClock() bool { return s.overtime != 0 && !s.calling && s.busy() }
 
-// ended takes in the death of a slot's process.
-func (h *Host) ended(s *slot, e sandbox.Ending) {
+// ended takes in the death of a slot's process. blame leads the cause in a piece's error.
+func (h *Host) ended(s *slot, e sandbox.Ending, blame string) {
 	if s.dead || h.life.Err() != nil {
 		return
 	}
@@ -183,7 +183,7 @@ func (h *Host) ended(s *slot, e sandbox.Ending) {
 	case s.busy():
 		h.crashes.Inc()
 		h.config.Log.Info("a slot crashed", "job", s.job.id, "cause", e.Cause)
-		s.job.crew.Crashed(s.name, e.Cause, e.Stderr)
+		s.job.crew.Crashed(s.name, blame+e.Cause, e.Stderr)
 		s.enlisted = false
 	case s.job != nil && !s.started:
 		h.giveUp(s.job, wire.Unfit{Cause: e.Cause, Stderr: e.Stderr, GuestsFault: !e.HostsFault})

@@ -26,12 +26,7 @@ func (h *Host) stayConnected(ctx context.Context) error {
 	var retry backoff.Backoff
 	var lostAt time.Time
 	for told, ever := "", false; ; {
-		hello, join := h.hello(), h.names.Join
-		// Only its own broker can use the work in hand, and that may be restarting.
-		if len(hello.Host.Jobs) > 0 && time.Since(lostAt) < wire.StickFor {
-			join = h.names.Rejoin
-		}
-		conn, welcome, err := join(ctx, hello)
+		conn, welcome, err := h.join(ctx, &retry, lostAt)
 		if err == nil {
 			joined := time.Now()
 			err, told, ever = h.serve(ctx, conn, welcome), "", true
@@ -47,10 +42,27 @@ func (h *Host) stayConnected(ctx context.Context) error {
 			told = err.Error()
 			h.config.Log.Warn("no broker; will keep trying", "cause", told)
 		}
-		if !retry.Wait(ctx) {
-			return nil
-		}
 	}
+}
+
+// join waits its turn, unless this is the first try, and then joins a broker. Only
+// its own can use the work in hand, so for a while it tries no other: that may be restarting.
+func (h *Host) join(ctx context.Context, retry *backoff.Backoff, lostAt time.Time) (*link.Conn, wire.Welcome, error) {
+	sticking, stop := context.WithDeadline(ctx, lostAt.Add(wire.StickFor))
+	defer stop()
+	if len(h.hello().Host.Jobs) > 0 && sticking.Err() == nil {
+		for retry.Wait(sticking) {
+			if conn, welcome, err := h.names.Rejoin(sticking, h.hello()); err == nil {
+				return conn, welcome, nil
+			}
+		}
+		*retry = backoff.Backoff{}
+	}
+	if h.triedToJoin && !retry.Wait(ctx) {
+		return nil, wire.Welcome{}, ctx.Err()
+	}
+	h.triedToJoin = true
+	return h.names.Join(ctx, h.hello())
 }
 
 func (h *Host) hello() *wire.Hello {

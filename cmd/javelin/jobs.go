@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -26,6 +27,21 @@ func ownJobs(status wire.Status, self identity.Peer) []wire.JobStatus {
 	return jobs
 }
 
+// warnOfSilence names the brokers whose jobs are missing from status.
+func warnOfSilence(status wire.Status, account clientdir.Account) {
+	answered := map[string]bool{}
+	for _, b := range status.Brokers {
+		if answered[b.Name] = b.Error == ""; b.Error != "" {
+			fmt.Fprintln(os.Stderr, "javelin: jobs may be missing here:", plain.Line(b.Error, 500))
+		}
+	}
+	for name, home := range account.Homes() {
+		if !answered[home] {
+			fmt.Fprintf(os.Stderr, "javelin: %s, the home of %q, doesn't answer; its job goes on if it returns, and can be cancelled then\n", plain.Line(home, 300), name)
+		}
+	}
+}
+
 func jobsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "jobs", Short: "List your jobs, with the finished ones that are kept", Args: cobra.NoArgs}
 	access := accessFlags(cmd, "the client's invite; without one, list the named jobs that ran on this machine alone")
@@ -34,7 +50,7 @@ func jobsCommand() *cobra.Command {
 		if !access.onNetwork() {
 			return listLocal(*asJSON)
 		}
-		names, _, err := access.enter()
+		names, account, err := access.enter()
 		if err != nil {
 			return err
 		}
@@ -42,6 +58,7 @@ func jobsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		warnOfSilence(status, account)
 		jobs := ownJobs(status, names.Member.Peer)
 		if *asJSON {
 			return printJSON(jobs)
@@ -115,21 +132,27 @@ func (a *access) cancel(selector string) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	jobs := choose(ownJobs(status, names.Member.Peer), selector, func(j wire.JobStatus) bool { return j.ID == selector || j.Name == selector && j.Name != "" })
-	for _, j := range jobs {
+	warnOfSilence(status, account)
+	own := ownJobs(status, names.Member.Peer)
+	chosen := choose(slices.Clone(own), selector, func(j wire.JobStatus) bool { return j.ID == selector || j.Name == selector && j.Name != "" })
+	if selector != "all" && slices.ContainsFunc(chosen, func(j wire.JobStatus) bool { return j.Owner != chosen[0].Owner }) {
+		return true, fmt.Errorf("several clients have a job named %q; cancel by id, which `javelin jobs` shows", selector)
+	}
+	for _, j := range chosen {
 		conn, _, refusal := names.Greet(a.cmd.Context(), j.Broker, &wire.Hello{Cancel: wire.JobID(j.ID)})
 		if err = errors.Join(err, refusal); refusal != nil {
 			continue
 		}
 		_ = conn.Close()
-		if fmt.Println("cancelled", plain.Line(j.ID+" "+j.Name, 100)); selector == "all" {
+		fmt.Println("cancelled", plain.Line(j.ID+" "+j.Name, 100))
+		own = slices.DeleteFunc(own, func(other wire.JobStatus) bool { return other.ID == j.ID })
+		if !slices.ContainsFunc(own, func(other wire.JobStatus) bool { return other.Name == j.Name }) {
 			account.ForgetHome(j.Name)
 		}
 	}
-	// With its home down, the name is still freed to start anew.
-	if err == nil && account.ForgetHome(selector) && len(jobs) == 0 {
-		fmt.Println("forgot where", selector, "ran")
+	if len(chosen) == 0 && account.ForgetHome(selector) {
+		fmt.Println("no job was cancelled, but the name", selector, "is free to start anew")
 		return true, nil
 	}
-	return len(jobs) > 0, err
+	return len(chosen) > 0, err
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/javelin/javelin/internal/identity"
@@ -79,6 +80,19 @@ func (a Account) Home(name string) (string, error) {
 		return "", nil
 	}
 	return n.Broker, err
+}
+
+// Homes returns the broker of each name that has one.
+func (a Account) Homes() map[string]string {
+	homes := map[string]string{}
+	entries, _ := os.ReadDir(a.prefix + "-jobs")
+	for _, e := range entries {
+		name := strings.TrimSuffix(e.Name(), ".json")
+		if home, err := a.Home(name); err == nil && home != "" {
+			homes[name] = home
+		}
+	}
+	return homes
 }
 
 // SetHome notes the broker that has the jobs of a name.

@@ -156,7 +156,7 @@ func TestAFrozenBrokerOrBNSDropsNobody(t *testing.T) {
 	client.Await("(?s)napping.*napping")
 	n.BNS.Signal(syscall.SIGSTOP)
 	// The hosts are frozen too, or it would be they who hang up.
-	all := append(hosts, client, n.Broker)
+	all := []*testnet.Process{hosts[0], hosts[1], client, n.Broker}
 	for _, p := range all {
 		p.Signal(syscall.SIGSTOP)
 	}

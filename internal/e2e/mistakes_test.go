@@ -28,7 +28,7 @@ func TestAFailingPieceIsNamed(t *testing.T) {
 		{"-act panic -at 5", "0", `(?s)` + leaf + `.*: Do: panic: out of cheese.*acts.go:\d+`},
 		{"-act panic -at 4 -in Split", "0", pair + `.*: Split: panic: out of cheese`},
 		{"-act panic -at 4 -in Join", "0", pair + `.*: Join: panic: out of cheese`},
-		{"-act exit -at 5", "0", `(?s)` + leaf + `.*crashed its slot on every try: exit status 3.*last output.*about to exit`},
+		{"-act exit -at 5", "0", `(?s)` + leaf + `.*on every try, it crashed its slot: exit status 3.*last output.*about to exit`},
 		{"-act exit -at 4 -in Split", "0", pair + `.*crashed its slot`},
 		{"-act exit -at 4 -in Join", "0", pair + `.*crashed its slot`},
 		{"-act big -arg 17000000 -at 0", "0", `\{Lo:0 Hi:1 .*its result can't be sent.*limit of 16 MiB`},

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -26,7 +27,7 @@ func newResearcher(t *testing.T, invite string) researcher {
 func (r researcher) run(program, args string, env ...string) *testnet.Process {
 	r.t.Helper()
 	cmd := exec.Command(program, strings.Fields(args)...)
-	cmd.Env = append(env, r.env...)
+	cmd.Env = slices.Concat(env, r.env)
 	return testnet.Start(r.t, cmd)
 }
 
@@ -55,6 +56,7 @@ func TestANamedJobOutlivesItsClientAndItsBroker(t *testing.T) {
 			testnet.Until(t, "the job's end", func() bool { return strings.Contains(r.javelin("jobs").Output(), "done") })
 
 			home.Kill()
+			r.javelin("jobs").Await(`the home of "long", doesn't answer`)
 			second := r.probe(command)
 			second.Await("waiting for the home of the job.*javelin cancel long")
 			home.Restart()
@@ -74,7 +76,6 @@ func TestANameRefusesADifferentJobUntilCancelled(t *testing.T) {
 	want(t, r.probe("-job mine").Output(), "8")
 	r.probe("-job mine -n 9").Fails("flags have changed.*javelin cancel mine")
 	r.probe("-job mine", "PROBE_MORE=1").Fails("root, items or options have changed")
-	r.run(testnet.BuiltClient(t, "./examples/uts"), "-job mine").Fails("code has changed")
 	r.probe("-job ../mine").Fails("can't be named")
 
 	stranger := newResearcher(t, n.Invite("client"))
@@ -89,7 +90,7 @@ func TestANameRefusesADifferentJobUntilCancelled(t *testing.T) {
 
 func TestARunningJobIsTakenOverOrCancelled(t *testing.T) {
 	t.Parallel()
-	n := testnet.Up(t)
+	n := testnet.Up(t, "--heartbeat-timeout", "2s")
 	n.Host("h")
 	r := newResearcher(t, n.Invite("client"))
 	first := r.probe("-job one -act meet")
@@ -98,6 +99,15 @@ func TestARunningJobIsTakenOverOrCancelled(t *testing.T) {
 	first.Fails("another run of the program has attached")
 	testnet.Javelin(t, "cancel", "--dir", n.Dir, "last").Output()
 	second.Fails("cancelled with `javelin cancel`")
+
+	t.Log("a client that was away during the cancel doesn't bring its job back")
+	sleeper := r.probe("-job two -act meet")
+	sleeper.Await("waiting for the others")
+	sleeper.Signal(syscall.SIGSTOP)
+	n.Await("the client's absence", func(s wire.Status) bool { return len(s.Jobs) == 1 && !s.Jobs[0].Attached })
+	r.javelin("cancel two").Output()
+	sleeper.Signal(syscall.SIGCONT)
+	sleeper.Fails("cancelled with `javelin cancel`")
 	n.Await("the job's end", noJobs)
 }
 
@@ -106,8 +116,11 @@ func TestOldJobsExpire(t *testing.T) {
 	n := testnet.Up(t, "--keep-jobs", "2s")
 	n.Host("h")
 	r := newResearcher(t, n.Invite("client"))
-	want(t, r.probe("-job old").Output(), "8")
-	n.Broker.Await("a job expired")
+	r.probe("-job old -jobs 5 -n 1 -sleep 1s").Output()
+	if strings.Contains(n.Broker.Stderr(), "expired") {
+		t.Error("the first jobs expired while their program was running")
+	}
+	n.Broker.Await("(?s)(a job expired.*){5}")
 	want(t, r.javelin("jobs --json").Output(), "[]")
 }
 
@@ -143,4 +156,17 @@ func TestANamedJobWaitsForHostsWithoutItsClient(t *testing.T) {
 	n.Host("h")
 	n.Await("the job's end", func(s wire.Status) bool { return len(s.Jobs) == 0 })
 	want(t, r.probe("-job later").Output(), "8")
+}
+
+func TestTheSameSourceInAnotherFolderAttaches(t *testing.T) {
+	t.Parallel()
+	r := newResearcher(t, "")
+	run := func(source string) *testnet.Process {
+		return r.run("go", "run -C "+testnet.Module(t, map[string]string{"main.go": source})+" . -job squares")
+	}
+	want(t, run(tinyProgram).Output(), "[4 9]")
+	again := run(tinyProgram)
+	want(t, again.Output(), "[4 9]")
+	again.Await(`attached to job 1 of "squares", with 2 pieces done`)
+	r.probe("-job squares").Fails("code has changed")
 }

@@ -129,7 +129,7 @@ func (t *Tether) Crashed(cause, stderr string) lease.Report {
 		level = max(level, suspectStep)
 	}
 	level++
-	last := t.sign(lease.Failure{Index: -1, Cause: fmt.Sprintf("it crashed its slot on every try: %s", cause)}, stderr)
+	last := t.sign(lease.Failure{Index: -1, Cause: fmt.Sprintf("on every try, %s", cause)}, stderr)
 	trouble := &lease.Trouble{Suspicion: level, Survived: max(t.exact-1, 0), Last: last, Fresh: true}
 	if held.Trouble != nil {
 		trouble.Tried = held.Trouble.Tried
@@ -137,7 +137,7 @@ func (t *Tether) Crashed(cause, stderr string) lease.Report {
 	next := lease.Node{ID: t.Mint.Next(), State: lease.Given, Data: held.Data, Trouble: trouble}
 	u := &lease.Update{ID: held.ID, Tree: []lease.Node{next}}
 	if level >= suspectHopeless {
-		last.Cause = "a piece crashed its slot on every try, outside Split, Do and Join: " + cause
+		last.Cause = "a piece failed outside Split, Do and Join: on every try, " + cause
 		u.Tree[0], u.Yield.Fatal = lease.Node{ID: next.ID, State: lease.Done}, &last
 	}
 	return lease.Report{Update: u}

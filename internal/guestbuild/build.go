@@ -24,10 +24,13 @@ const unusedFor = 7 * 24 * time.Hour
 type Builder struct {
 	Source
 	// Warn, if set, hears that the running program may be older than its source.
-	Warn     func(string)
-	packages []goPackage
-	stamp    string
+	Warn          func(string)
+	packages      []goPackage
+	stamp, digest string
 }
+
+// Digest identifies the source, once a guest has been built.
+func (b *Builder) Digest() string { return b.digest }
 
 // Build returns the guest for a platform. It refuses if the source has changed since its first.
 func (b *Builder) Build(ctx context.Context, platform string) ([]byte, error) {

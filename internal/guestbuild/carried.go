@@ -44,6 +44,9 @@ func (c *Carried) Build(_ context.Context, platform string) ([]byte, error) {
 	return program, err
 }
 
+// Digest identifies the source that the guests were built from.
+func (c *Carried) Digest() string { return c.archive.Comment }
+
 // Close releases the executable.
 func (c *Carried) Close() error { return c.archive.Close() }
 
@@ -84,19 +87,19 @@ func BuildClient(ctx context.Context, s Source, path string, skipped func(error)
 	if stamp(builder.packages) != builder.stamp {
 		return errors.New("the source changed during the build; build again")
 	}
-	if err := appendGuests(client, guests); err != nil {
+	if err := appendGuests(client, builder.digest, guests); err != nil {
 		return err
 	}
 	return os.Rename(client, path)
 }
 
-func appendGuests(client string, guests map[string][]byte) (err error) {
+func appendGuests(client, digest string, guests map[string][]byte) (err error) {
 	f, err := os.OpenFile(client, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
 	archive := zip.NewWriter(f)
-	defer func() { err = errors.Join(err, archive.Close(), f.Close()) }()
+	defer func() { err = errors.Join(err, archive.SetComment(digest), archive.Close(), f.Close()) }()
 	for _, platform := range Platforms() {
 		if guests[platform] == nil {
 			continue

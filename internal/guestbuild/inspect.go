@@ -3,6 +3,8 @@ package guestbuild
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,12 +47,15 @@ func (b *Builder) inspect(ctx context.Context, platform string) error {
 	}
 	b.packages, b.stamp = packages, stamp(packages)
 	if slices.ContainsFunc(packages, func(p goPackage) bool { return len(p.CgoFiles) > 0 }) {
-		return b.checkCgo(ctx, platform)
+		err = b.checkCgo(ctx, platform)
+	} else if find(packages, clientPackage) == nil || packages[len(packages)-1].Name != "main" {
+		err = fmt.Errorf("%s is not a client program: a main package that calls client.Main", strings.Join(b.Targets, " "))
 	}
-	if find(packages, clientPackage) == nil || packages[len(packages)-1].Name != "main" {
-		return fmt.Errorf("%s is not a client program: a main package that calls client.Main", strings.Join(b.Targets, " "))
+	if usual := Platforms()[0]; err == nil && platform != usual {
+		packages, err = b.list(ctx, usual, "1")
 	}
-	return nil
+	b.digest = b.digestOf(packages)
+	return err
 }
 
 func find(packages []goPackage, path string) *goPackage {
@@ -119,4 +124,18 @@ func newerThanSelf(packages []goPackage) string {
 		}
 	}
 	return ""
+}
+
+// digestOf leaves out folders' names and Go's version, so the same source has the same digest on any machine.
+func (s Source) digestOf(packages []goPackage) string {
+	sum := sha256.New()
+	fmt.Fprintln(sum, s.Tags)
+	for _, p := range packages {
+		for _, name := range slices.Concat(p.GoFiles, p.EmbedFiles) {
+			text, _ := os.ReadFile(filepath.Join(p.Dir, name)) // the build reports a file that can't be read
+			fmt.Fprintln(sum, name, len(text))
+			sum.Write(text)
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -90,8 +91,11 @@ func (c *Conn) greet(ctx context.Context) error {
 	if errors.Is(err, identity.ErrStranger) {
 		return identity.ErrStranger
 	}
+	if err != nil && (ctx.Err() != nil || errors.Is(err, os.ErrDeadlineExceeded)) {
+		return errors.New("it didn't answer in time")
+	}
 	if err != nil {
-		return fmt.Errorf("no Javelin server of the expected kind answered: %w", errors.Join(ctx.Err(), err))
+		return fmt.Errorf("no Javelin server of the expected kind answered: %w", err)
 	}
 	return checkGreeting(string(theirs))
 }

@@ -30,8 +30,8 @@ type Config struct {
 	FaultEvery time.Duration
 	// Slow makes the first host's leaves take this many times as long.
 	Slow int
-	// Broken makes every leaf crash on the first host.
-	Broken bool
+	// Broken is how many of the hosts crash on every leaf.
+	Broken int
 	// LostGrants is how many grants vanish on links that stay up.
 	LostGrants int
 }

@@ -169,9 +169,15 @@ func TestABackupDoesntDisplaceAHolderThatIsNearlyDone(t *testing.T) {
 func TestNoPieceFailsForABrokenHost(t *testing.T) {
 	for seed := range uint64(50) {
 		c := Random(seed)
-		c.Hosts, c.Faults, c.Slow, c.Broken, c.Tree.Crashing = c.Hosts+1, 0, 0, true, 0
+		c.Hosts, c.Faults, c.Slow, c.Broken, c.Tree.Crashing = c.Hosts+1, 0, 0, 1, 0
 		run(t, c)
 	}
+	mostly := Config{Tree: Tree{Leaves: 40, Width: 8, Leaf: 2 * time.Second}, Hosts: 5, Broken: 4, Slots: 1, Secondaries: 1, Delay: time.Millisecond}
+	everyWay(t, mostly, func(t *testing.T, c Config) {
+		for c.Seed = range uint64(10) {
+			run(t, c)
+		}
+	})
 }
 
 func TestALostGrantIsMadeUpFor(t *testing.T) {

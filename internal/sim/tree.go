@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/guest"
@@ -69,8 +70,8 @@ func (p Span) Do(ctx context.Context) (Span, error) {
 	if w.Tree.Tail > 0 && p.Lo <= w.Tree.Leaves-w.Tree.Tail {
 		cost = 300 * time.Nanosecond
 	}
-	suspect := s.host.name == "host0"
-	if suspect && w.Slow > 0 {
+	host := slices.Index(w.hosts, s.host)
+	if host == 0 && w.Slow > 0 {
 		cost *= time.Duration(w.Slow)
 	}
 	if err := p.spend(ctx, s, cost); err != nil {
@@ -78,7 +79,7 @@ func (p Span) Do(ctx context.Context) (Span, error) {
 	}
 	w.outcome.Executions++
 	w.used[s.host.name] = true
-	s.crashed = p.Lo == w.Tree.Crashing || suspect && w.Broken
+	s.crashed = p.Lo == w.Tree.Crashing || host >= w.Hosts-w.Broken
 	if p.Lo == w.Tree.Failing {
 		return Span{}, errors.New("a failing leaf")
 	}

@@ -80,8 +80,12 @@ type FromClient struct {
 	Close bool `cbor:"3,keyasint,omitempty"`
 }
 
-// FeedWindow is how many feeds may be ahead of the broker's Room, and MaxRoots bounds each.
-const FeedWindow, MaxRoots = 4, 4096
+const (
+	// FeedWindow is how many feeds may be ahead of the broker's Room.
+	FeedWindow = 4
+	// MaxRoots bounds one feed.
+	MaxRoots = 4096
+)
 
 // Feed adds roots to a job. Feeds are numbered from 1, so a repeat is harmless.
 type Feed struct {
@@ -109,6 +113,8 @@ type Opened struct {
 	Epoch uint32 `cbor:"2,keyasint,omitempty"`
 	// Earlier is set if the name found an earlier run's job.
 	Earlier *Mark `cbor:"3,keyasint,omitempty"`
+	// Again says that an earlier run had started this job, but its results are not here.
+	Again bool `cbor:"4,keyasint,omitempty"`
 }
 
 // Delivery is a step of a job that is safe on its home's disk.

@@ -28,7 +28,7 @@ type HostHello struct {
 }
 
 // StickFor is how long a child with work in hand waits for its broker to restart, before it turns to another.
-const StickFor = 15 * time.Second
+const StickFor = 12 * time.Second
 
 // LenderHello offers a broker's hosts to a primary.
 type LenderHello struct {

@@ -40,6 +40,8 @@ type Demand struct {
 	Spare      bool `cbor:"1,keyasint,omitempty"`
 	Background bool `cbor:"2,keyasint,omitempty"`
 	Paused     bool `cbor:"3,keyasint,omitempty"`
+	// Well says that the job runs without crashes somewhere.
+	Well bool `cbor:"4,keyasint,omitempty"`
 }
 
 // FromHost travels on the first stream of a host or a lending broker.
