@@ -43,7 +43,11 @@ func (j *job) goesWell() bool {
 
 // benchIfBroken benches nobody for a job that fails everywhere.
 func (b *Broker) benchIfBroken(j *job, p *post) {
-	if !p.child.lender && (p.crashes >= brokenAfter && j.goesWell() || p.crashes >= surelyBrokenAfter && !j.allCrashing()) {
+	run := brokenAfter
+	if p.sound {
+		run *= 3 // pinning down one guilty leaf takes several crashes
+	}
+	if !p.child.lender && (p.crashes >= run && j.goesWell() || p.crashes >= surelyBrokenAfter && !j.allCrashing()) {
 		b.bench(j, p, wire.Unfit{Cause: fmt.Sprintf("its slots crashed %d times in a row, and other hosts' don't", p.crashes)})
 	}
 }

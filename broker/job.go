@@ -99,7 +99,8 @@ func (j *job) order(orders []deque.Addressed) {
 func (j *job) note(p *post, u *lease.Update) {
 	switch {
 	case u.Yield.Leaves > 0:
-		if p.crashes, p.sound = 0, true; !p.child.lender {
+		// A verdict on a crash counts as a leaf, but shows nothing of the host.
+		if p.crashes, p.sound = 0, p.sound || len(u.Yield.Failures) == 0; !p.child.lender {
 			j.use(p.child.id)
 		}
 	case u.Crashed():

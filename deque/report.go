@@ -95,7 +95,9 @@ func (l *Level) apply(c *child, old *piece, u *lease.Update) {
 	r := old.root
 	pieces := l.ledger.graft(l.retire(old, c), u.Tree)
 	l.log(lease.Change{Update: &lease.Update{ID: u.ID, Tree: u.Tree}, Holder: c.name})
-	l.heard, c.longest = append(l.heard, c), max(c.longest, min(u.Yield.Longest, maxLeaf))
+	if l.heard = append(l.heard, c); len(u.Yield.Failures) == 0 { // a verdict on a crash proves nothing of a host
+		c.longest = max(c.longest, min(u.Yield.Longest, maxLeaf))
+	}
 	// Backward, so that the part which a walk would reach last is stolen first.
 	for i, p := range slices.Backward(pieces) {
 		switch u.Tree[i].State {

@@ -1,12 +1,11 @@
 //go:build linux
 
-// Package bench measures Javelin as separate processes, with TLS and the native
-// sandbox on. docs/performance.md has the commands and the figures.
+// Package bench measures Javelin as separate processes, with TLS, the journal and
+// the native sandbox on. docs/performance.md has the commands and the figures.
 package bench
 
 import (
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -57,9 +56,7 @@ func timed(b *testing.B, answer string, start func() []*testnet.Process) time.Du
 // that two plain processes take, side by side, to solve one board each.
 func BenchmarkNQueens16(b *testing.B) {
 	const answer = "14772512"
-	module := testnet.Module(b, map[string]string{"main.go": testnet.ReadFile(b, "examples/nqueens/main.go"), "plain.go": plainQueens})
-	client := filepath.Join(b.TempDir(), "nqueens")
-	testnet.Javelin(b, "build", module, "-o", client).Output()
+	client := testnet.BuiltModule(b, "nqueens", map[string]string{"main.go": testnet.ReadFile(b, "examples/nqueens/main.go"), "plain.go": plainQueens})
 	n := twoHosts(b)
 	n.Invite("client")
 	plain := func() *testnet.Process {

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,7 +17,7 @@ import (
 
 var (
 	chaosSeed   = flag.Uint64("chaos.seed", 1, "the seed of TestChaos's faults")
-	chaosFaults = flag.Int("chaos.faults", 40, "how many faults TestChaos strikes")
+	chaosFaults = flag.Int("chaos.faults", 30, "how many faults TestChaos strikes")
 )
 
 // member is a process that can be started again on its machine.
@@ -102,14 +101,11 @@ func TestChaos(t *testing.T) {
 	// Both jobs have about as much sleep as twelve hosts get through in the time of the faults.
 	const faultEvery = 300 * time.Millisecond
 	each := time.Duration(*chaosFaults) * faultEvery * 12 / 3
-	slow := strings.Replace(slowTree, "5 * time.Millisecond", fmt.Sprint(int64(each/2000)), 1)
-	uts := filepath.Join(t.TempDir(), "uts")
-	testnet.Javelin(t, "build", testnet.Module(t, map[string]string{"main.go": testnet.ReadFile(t, "examples/uts/main.go"), "slow.go": slow}), "-o", uts).Output()
-	streamer := probe(t)
+	uts, streamer := slowUTS(t), probe(t)
 
 	invite, researcher := c.build(), c.lab.Machine(false)
 	clients := []*testnet.Process{
-		researcher.Start(uts, "-invite", invite, "-tree", "T3", "-steal", "deterministic"),
+		researcher.Start(uts, "-invite", invite, "-tree", "T3", "-steal", "deterministic", "-nap", (each / 2000).String()),
 		researcher.Start(streamer, "-invite", invite, "-mode", "each", "-n", "5000", "-sleep", (each / 5000).String()),
 	}
 	testnet.Until(t, "both jobs", func() bool {

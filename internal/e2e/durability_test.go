@@ -61,9 +61,9 @@ func TestTheHomeIsKilledAtAnyInstant(t *testing.T) {
 		want(t, client.Output(), "1500")
 		client.Await("reconnected")
 	}
-	n.Await("an empty journal", func(wire.Status) bool {
+	n.Await("an empty journal", func(s wire.Status) bool {
 		files, _ := os.ReadDir(filepath.Join(home.Dir, "journal-values"))
-		return len(files) == 0 && home.Metric("javelin_broker_jobs_stored") == 0
+		return len(files) == 0 && noJobs(s)
 	})
 }
 

@@ -96,7 +96,7 @@ func TestACrashingLeafIsTriedOnEachHostAndBenchesNobody(t *testing.T) {
 
 func TestASplitWithNoEndFailsItsJob(t *testing.T) {
 	t.Parallel()
-	embedded(t, "-act endless -arg 0").Fails("levels deep; make sure that Split returns no parts")
+	embedded(t, "-slots 1 -act endless -arg 0").Fails("levels deep; make sure that Split returns no parts")
 	n := testnet.Up(t)
 	n.Host("h", "--slot-memory", "128MiB")
 	submit(t, n, "-act endless -arg 2000000").Fails("make sure that Split returns no parts")

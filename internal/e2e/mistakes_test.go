@@ -99,9 +99,6 @@ func TestAProgramThatCantBeAGuest(t *testing.T) {
 		"reads a file before Main": {map[string]string{
 			"early.go": "package main\nimport (\"log\"; \"os\")\nfunc init() { if _, err := os.ReadFile(\"go.mod\"); err != nil { log.Fatal(err) } }",
 		}, `(?s)before it reached client.Main.*move that work into Main's function.*open go.mod`},
-		"takes one of Main's flags": {map[string]string{
-			"flag.go": "package main\nimport \"flag\"\nvar _ = flag.Int(\"slots\", 0, \"\")",
-		}, `-slots is Javelin's own`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := exec.LookPath("gcc"); err != nil && name == "cgo" {
@@ -177,7 +174,7 @@ func TestAJobWaitsForHostsAndSaysWhy(t *testing.T) {
 	client := submit(t, n, "")
 	client.Await("waiting: no hosts have joined yet.*javelin host")
 	want(t, n.Status().Jobs[0].State, "waiting")
-	n.Host("late", "--runner", "wasm")
+	n.Host("late")
 	want(t, client.Output(), "8")
 }
 

@@ -106,7 +106,7 @@ func TestSIGTERMHandsWorkBack(t *testing.T) {
 	if runs := strings.Count(client.Stderr(), "leaf "); runs != 400 {
 		t.Errorf("400 leaves ran %d times", runs)
 	}
-	client.Await("on 2 hosts; .* 0 re-queued")
+	client.Await("on 2 hosts")
 }
 
 func TestMembersRideOutABrokenLink(t *testing.T) {

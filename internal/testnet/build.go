@@ -111,6 +111,13 @@ func BuiltClient(t testing.TB, pkg string) string {
 	return once(t, filepath.Base(pkg)+"-built", func(output string) *exec.Cmd { return exec.Command(javelin, "build", pkg, "-o", output) })
 }
 
+// BuiltModule is BuiltClient for a module outside the checkout.
+func BuiltModule(t testing.TB, name string, files map[string]string) string {
+	t.Helper()
+	javelin, module := GoBuild(t, "./cmd/javelin"), Module(t, files)
+	return once(t, name+"-module", func(output string) *exec.Cmd { return exec.Command(javelin, "build", module, "-o", output) })
+}
+
 func raceFlag() string {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		return "-race"
