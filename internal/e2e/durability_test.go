@@ -27,16 +27,17 @@ func TestHostsKeepTheirWorkAcrossTheHomesRestart(t *testing.T) {
 	n := testnet.BNS(t)
 	home := n.NewBroker()
 	host := n.Host("h")
-	client := submit(t, n, "-n 300 -sleep 10ms")
+	client := submit(t, n, "-n 1000 -sleep 30ms")
 	n.Await("progress", leavesOver(0))
 	home.Kill()
 	before := host.Metric("javelin_host_leaves_total")
 	testnet.Until(t, "work without a broker", func() bool { return host.Metric("javelin_host_leaves_total") > before+20 })
 	home.Restart()
-	home.Await("job recovered")
-	want(t, client.Output(), "300")
-	if leaves := host.Metric("javelin_host_leaves_total"); leaves != 300 {
-		t.Errorf("300 leaves were computed %v times", leaves)
+	home.Await("(?s)job recovered.*host joined")
+	many := finish(n)
+	want(t, client.Output(), "1000")
+	if leaves := host.Metric("javelin_host_leaves_total") + many.Metric("javelin_host_leaves_total"); leaves != 1000 {
+		t.Errorf("1000 leaves were computed %v times", leaves)
 	}
 }
 
@@ -48,7 +49,7 @@ func TestTheHomeIsKilledAtAnyInstant(t *testing.T) {
 	n.Host("b", "--slots", "2")
 	var clients []*testnet.Process
 	for _, args := range []string{"-mode run", "-mode each -pad 3000", "-mode map -act heavy -arg 3000"} {
-		clients = append(clients, submit(t, n, "-n 1500 -sleep 1ms "+args))
+		clients = append(clients, submit(t, n, "-n 1500 -sleep 20ms "+args))
 	}
 	n.Await("the jobs' start", func(s wire.Status) bool { return len(s.Jobs) == 3 })
 	random := rand.New(rand.NewPCG(1, 1))
@@ -57,6 +58,7 @@ func TestTheHomeIsKilledAtAnyInstant(t *testing.T) {
 		home.Await("host joined")
 		<-time.After(time.Duration(random.IntN(200)) * time.Millisecond)
 	}
+	finish(n)
 	for _, client := range clients {
 		want(t, client.Output(), "1500")
 		client.Await("reconnected")
@@ -74,7 +76,7 @@ func TestAClientMovesItsJobsWhenTheHomeIsGone(t *testing.T) {
 	n.Host("first")
 	var clients []*testnet.Process
 	for _, mode := range []string{"run", "each", "map"} {
-		clients = append(clients, submit(t, n, "-n 400 -sleep 20ms -act print -mode "+mode))
+		clients = append(clients, submit(t, n, "-n 400 -sleep 50ms -act print -mode "+mode))
 	}
 	s := n.Await("progress in each job", func(s wire.Status) bool {
 		return len(s.Jobs) == 3 && min(s.Jobs[0].Leaves, s.Jobs[1].Leaves, s.Jobs[2].Leaves) > 20
@@ -87,7 +89,7 @@ func TestAClientMovesItsJobsWhenTheHomeIsGone(t *testing.T) {
 	t.Log("the old home returns, and learns that it has been superseded")
 	home.Restart()
 	home.Await("(?s)(moved to another broker.*){3}")
-	n.Host("third", "--slots", "12")
+	finish(n)
 	for _, client := range clients {
 		want(t, client.Output(), "400")
 		client.Await("the job goes on at " + heir.Listen)
@@ -102,7 +104,7 @@ func TestAClientBringsBackAJobThatTheJournalLost(t *testing.T) {
 	n := testnet.BNS(t)
 	home := n.NewBroker()
 	n.Host("h")
-	client := submit(t, n, "-mode each -n 200 -sleep 10ms")
+	client := submit(t, n, "-mode each -n 500 -sleep 50ms")
 	n.Await("progress", leavesOver(10))
 	home.Kill()
 	journal := filepath.Join(home.Dir, "journal.db")
@@ -115,7 +117,8 @@ func TestAClientBringsBackAJobThatTheJournalLost(t *testing.T) {
 		t.Fatal(err)
 	}
 	home.Restart()
-	want(t, client.Output(), "200")
+	finish(n)
+	want(t, client.Output(), "500")
 }
 
 // limitFiles makes a process's writes past size fail, as on a full disk.
@@ -131,19 +134,22 @@ func TestAFullDiskOnlyDelaysAJob(t *testing.T) {
 	n := testnet.Up(t)
 	cramped := n.Host("cramped")
 	limitFiles(t, cramped, 1000)
-	client := submit(t, n, "-mode each -n 300 -sleep 5ms")
+	client := submit(t, n, "-mode each -n 500 -sleep 50ms")
 	client.Await("waiting: cramped-.* can't run the job.*file too large")
 	host := n.Host("roomy")
 	n.Await("progress", leavesOver(0))
 
 	limitFiles(t, n.Broker, 0)
 	client.Await("waiting: the broker's disk is full")
-	testnet.Until(t, "all the leaves", func() bool { return host.Metric("javelin_host_leaves_total") == 300 })
+	many := finish(n)
+	testnet.Until(t, "all the leaves", func() bool {
+		return host.Metric("javelin_host_leaves_total")+many.Metric("javelin_host_leaves_total") >= 500
+	})
 	if !client.Running() {
 		t.Fatal("results were delivered that are not on disk")
 	}
 	limitFiles(t, n.Broker, unix.RLIM_INFINITY)
-	want(t, client.Output(), "300")
+	want(t, client.Output(), "500")
 	client.Await(" 0 re-queued")
 }
 

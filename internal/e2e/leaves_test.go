@@ -5,6 +5,7 @@ package e2e
 import (
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/javelin/javelin/internal/testnet"
@@ -15,13 +16,13 @@ func TestIdleHostsBackUpAFrozenOne(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t, "--heartbeat-timeout", "1h")
 	frozen := n.Host("frozen")
-	client := submit(t, n, "-mode each -n 100 -sleep 25ms")
+	client := submit(t, n, "-mode each -n 500 -sleep 50ms")
 	freezeMidway(t, n, frozen, "frozen")
 	n.Await("the piece's age in the status", func(s wire.Status) bool {
 		return slices.ContainsFunc(s.Jobs[0].Held, func(h wire.Held) bool { return strings.HasPrefix(h.By, "frozen-") && h.Seconds >= 1 })
 	})
-	n.Host("other")
-	want(t, client.Output(), "100")
+	finish(n)
+	want(t, client.Output(), "500")
 	client.Await(`0 re-queued, \d+ backups?`)
 }
 
@@ -54,11 +55,11 @@ func TestAJobStaysOnOnePlatform(t *testing.T) {
 	n := testnet.Up(t)
 	native := n.Host("native", "--slots", "2")
 	wasm := n.Host("wasm", "--runner", "wasm")
-	client := submit(t, n, "-one -n 200 -sleep 20ms")
+	client := submit(t, n, "-one -n 200 -sleep 200ms")
 	n.Await("the job's start", busy("native"))
 	native.Kill()
 	client.Await("waiting: the job stays on one platform, linux/")
-	n.Host("native", "--slots", "8")
+	finish(n)
 	want(t, client.Output(), "200")
 	if wasm.Metric("javelin_host_slots_started") != 0 {
 		t.Error("the wasm host took part")
@@ -69,18 +70,23 @@ func TestABrokenHostIsBenchedAndCostsNoPiece(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t)
 	n.Host("sound")
-	client := submit(t, n, "-mode map -n 30 -act reserve -arg 200 -sleep 100ms")
+	client := submit(t, n, "-mode map -n 300 -act reserve -arg 200 -sleep 100ms")
 	n.Await("progress", func(s wire.Status) bool { return len(s.Jobs) == 1 && s.Jobs[0].Leaves > 0 })
 	n.Host("broken", "--slot-memory", "128MiB")
-	want(t, client.Output(), "30")
 	n.Broker.Await("host benched.*broken-")
+	finish(n)
+	want(t, client.Output(), "300")
 }
 
 func TestACrashingLeafIsTriedOnEachHostAndBenchesNobody(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t)
 	hosts := []*testnet.Process{n.Host("a"), n.Host("b")}
-	client := submit(t, n, "-mode map -n 1000 -sleep 1ms -act exit -at 700")
+	meeting := submit(t, n, "-n 2 -act meet") // so that both hosts have the guest
+	meeting.Await("(?s)(waiting for the others.*){2}")
+	meeting.Signal(syscall.SIGINT)
+	meeting.Wait()
+	client := submit(t, n, "-mode map -n 1000 -sleep 2ms -act exit -at 700")
 	client.Fails("item 700, .*crashed its slot")
 	want(t, client.Stdout(), "999\n")
 	for _, host := range hosts {

@@ -76,3 +76,7 @@ func needNative(t *testing.T) {
 		testnet.Skip(t, err.Error())
 	}
 }
+
+// finish adds a host with many slots. A test's job is too long for one slot to
+// get through, so that it is still running whenever the test is ready to harm it.
+func finish(n *testnet.Network) *testnet.Process { return n.Host("many", "--slots", "16") }

@@ -82,29 +82,30 @@ func TestASilentHostIsDroppedAndComesBack(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t, "--heartbeat-timeout", "2s")
 	frozen := n.Host("frozen")
-	client := submit(t, n, "-mode each -n 400 -sleep 25ms")
+	client := submit(t, n, "-mode each -n 400 -sleep 100ms")
 	freezeMidway(t, n, frozen, "frozen")
 	n.Broker.Await(`host left.*frozen.*no heartbeat for 2s`)
-	n.Host("other", "--slots", "2")
+	n.Host("other")
 	n.Await("the re-queued work", busy("other"))
 	frozen.Signal(syscall.SIGCONT)
+	finish(n)
 	want(t, client.Output(), "400")
 	client.Await(`[1-9]\d* re-queued`)
-	n.Await("the host's return", func(s wire.Status) bool { return len(s.Hosts) == 2 })
+	n.Await("the host's return", func(s wire.Status) bool { return len(s.Hosts) == 3 })
 }
 
 func TestSIGTERMHandsWorkBack(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t)
 	leaver := n.Host("leaver")
-	client := submit(t, n, "-n 400 -act print -sleep 5ms")
+	client := submit(t, n, "-n 2000 -act print -sleep 10ms")
 	client.Await("leaf 100\n")
 	leaver.Signal(syscall.SIGTERM)
 	leaver.Output()
-	n.Host("heir")
-	want(t, client.Output(), "400")
-	if runs := strings.Count(client.Stderr(), "leaf "); runs != 400 {
-		t.Errorf("400 leaves ran %d times", runs)
+	finish(n)
+	want(t, client.Output(), "2000")
+	if runs := strings.Count(client.Stderr(), "leaf "); runs != 2000 {
+		t.Errorf("2000 leaves ran %d times", runs)
 	}
 	client.Await("on 2 hosts")
 }
