@@ -154,8 +154,8 @@ func (f *follower) stopped(ctx context.Context) error {
 	if f.forget = name == nil || !errors.Is(cause, errInterrupted) && !errors.Is(cause, errClosed); f.forget {
 		return cause
 	}
-	if f.partial {
-		f.display.Note("the job %q has moved, and its first results stayed behind, so the same command will start it anew", name.Name)
+	if f.forget = f.partial; f.partial {
+		f.display.Note("the job %q is cancelled: it has moved, and no later run could get the results from before that", name.Name)
 	} else {
 		f.display.Note("the job %q is kept; run the same command again to go on with it, or end it with `javelin cancel %[1]s`", name.Name)
 	}
