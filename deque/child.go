@@ -16,8 +16,9 @@ type child struct {
 
 	rejoining bool // its first Status hasn't come yet
 	granted   uint64
-	spare     bool
-	asked     bool // a steal is open
+	spare     int
+	asks      []*ask // its open steals, oldest first
+	pace      time.Duration
 
 	heard    time.Duration // its last update or grant
 	crashing bool          // it has crashed since its last leaf
@@ -48,9 +49,9 @@ func (l *Level) AttachRelay(name string) {
 // unlink forgets what a child said on its last link.
 func (l *Level) unlink(c *child) {
 	l.parked.setHunger(c, 0)
-	l.closeAsk(c)
+	l.closeAsks(c, len(c.asks))
 	l.askable.set(c.seat, false)
-	c.granted, c.spare, c.ackDue = 0, false, 0
+	c.granted, c.spare, c.ackDue, c.pace = 0, 0, 0, 0
 }
 
 func (l *Level) attach(c *child) {

@@ -47,6 +47,7 @@ func (l *Level) hold(c *child, p *piece) {
 	}
 	l.free(p)
 	p.holder, p.heldAt, c.held = c, len(c.held), append(c.held, p)
+	l.leases++
 	l.unstamped = append(l.unstamped, p)
 }
 
@@ -60,7 +61,7 @@ func (l *Level) letGo(c *child, p *piece) bool {
 	last := c.held[len(c.held)-1]
 	c.held[p.heldAt], last.heldAt = last, p.heldAt
 	c.held, p.holder = slices.Delete(c.held, len(c.held)-1, len(c.held)), nil
-	if len(p.backups) == 0 {
+	if l.leases--; len(p.backups) == 0 {
 		return true
 	}
 	heir := p.backups[0]
@@ -108,8 +109,8 @@ func (l *Level) publish(c *child, p *piece) {
 // grant leases p to c, who is hungry or is to take it anyway.
 func (l *Level) grant(c *child, p *piece, mute time.Duration) {
 	if p.holder == nil {
-		p.unchecked = c.relay
-		l.log(lease.Change{Lease: &p.id, Holder: c.name})
+		l.checkLater(c, p)
+		l.log(lease.Change{Lease: new(p.id), Holder: c.name})
 	}
 	if p.trouble != nil && p.trouble.Fresh {
 		p.trouble = new(*p.trouble)

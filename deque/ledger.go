@@ -33,10 +33,9 @@ type piece struct {
 	backups      []*child
 	past         []string // its latest holders, who may claim it again after a disconnection
 
-	since     time.Duration // it was leased, or came back from a crash
-	mute      time.Duration // in a relay, if this is a backup copy
-	backedUp  int
-	unchecked bool // its grant is not known to have arrived
+	since    time.Duration // it was leased, or came back from a crash
+	mute     time.Duration // in a relay, if this is a backup copy
+	backedUp int
 }
 
 func (p *piece) node() lease.Node {
@@ -68,7 +67,7 @@ type root struct {
 	id    lease.ID // the name that the parent knows
 	top   *piece   // nil once the tree is uprooted
 	yield lease.Yield
-	dirty bool // changed since the parent last heard of it
+	dirty int // the size of its changes since the parent last heard of it
 }
 
 // ledger keeps the shape of the trees. It knows nothing of queues or children.

@@ -22,9 +22,12 @@ type Level struct {
 	seats    []*child // nil where a child has left
 	vacant   []int
 	stocked  seatSet // children with pieces in their queue here
-	askable  seatSet // children with spare work of their own, and no steal open
+	askable  seatSet // children with more spare work of their own than open steals
 	parked   thieves
-	asks     []ask // open steals that are still counted on, oldest first
+	asks     []*ask // oldest first
+	awaited  int    // the asks that are still counted on
+	leases   int    // pieces with a holder
+	checks   []check
 	touched  []*child
 	joins    []freshJoin
 
@@ -81,7 +84,7 @@ func NewHome(policy Policy, seed uint64) *Level {
 // NewRelay returns a level below the home. It is silent until Connect.
 func NewRelay(policy Policy, seed uint64) *Level {
 	l := NewHome(policy, seed)
-	l.up = &uplink{}
+	l.up = &uplink{pace: minPace}
 	return l
 }
 
@@ -105,7 +108,7 @@ func (l *Level) Stalled() bool {
 func (l *Level) Stats() Stats {
 	s := l.stats
 	s.Roots, s.Size, s.Backlog = len(l.ledger.roots), l.ledger.size, l.inbox.size
-	s.Spare = l.spare()
+	s.Spare = l.spare() > 0
 	return s
 }
 
@@ -121,6 +124,7 @@ func (l *Level) Flush(now time.Duration) Effects {
 	}
 	l.askVictims(now)
 	l.stamp(now)
+	l.checkGrants(now)
 	l.review(now)
 	l.stamp(now)
 	if l.up != nil {
@@ -132,11 +136,14 @@ func (l *Level) Flush(now time.Duration) Effects {
 	return out
 }
 
-func (l *Level) spare() bool {
-	return l.inbox.oldest != nil || l.crashed.oldest != nil || l.stocked.count() > 0 || l.askable.count() > 0
+func (l *Level) spare() int {
+	return l.inbox.count + l.crashed.count + l.stocked.count() + l.askable.count()
 }
 
 func (l *Level) order(c *child, o lease.Order) {
+	if pace := l.pace(); c.relay && (pace > c.pace+c.pace/2 || pace < c.pace-c.pace/3) {
+		c.pace, o.Pace = pace, pace
+	}
 	l.out.Orders = append(l.out.Orders, Addressed{c.name, o})
 }
 

@@ -4,7 +4,7 @@ package deque
 // thieves take from the oldest.
 type queue struct {
 	oldest, newest *piece
-	size           int
+	count, size    int
 	owner          *child // nil for a level's inbox
 }
 
@@ -13,7 +13,7 @@ func (q *queue) pushOldest(p *piece) { q.insert(p, nil, q.oldest) }
 
 func (q *queue) insert(p, older, newer *piece) {
 	p.queue, p.older, p.newer = q, older, newer
-	q.size += p.size()
+	q.count, q.size = q.count+1, q.size+p.size()
 	if older != nil {
 		older.newer = p
 	} else {
@@ -27,7 +27,7 @@ func (q *queue) insert(p, older, newer *piece) {
 }
 
 func (q *queue) remove(p *piece) {
-	q.size -= p.size()
+	q.count, q.size = q.count-1, q.size-p.size()
 	if p.older != nil {
 		p.older.newer = p.newer
 	} else {

@@ -94,7 +94,9 @@ func keptIDs(u *lease.Update) []lease.ID {
 func (l *Level) apply(c *child, old *piece, u *lease.Update) {
 	r := old.root
 	pieces := l.ledger.graft(l.retire(old, c), u.Tree)
-	l.log(lease.Change{Update: &lease.Update{ID: u.ID, Tree: u.Tree}, Holder: c.name})
+	if l.up == nil {
+		l.log(lease.Change{Update: &lease.Update{ID: u.ID, Tree: u.Tree}, Holder: c.name})
+	}
 	if l.heard = append(l.heard, c); len(u.Yield.Failures) == 0 { // a verdict on a crash proves nothing of a host
 		c.longest = max(c.longest, min(u.Yield.Longest, maxLeaf))
 	}
@@ -137,7 +139,7 @@ func (l *Level) finish(c *child, p *piece) {
 
 func (l *Level) finishRoot(r *root, result []byte) {
 	if l.up != nil {
-		l.up.finished = true
+		l.up.finished = append(l.up.finished, r)
 		return
 	}
 	l.out.Result = result
@@ -163,13 +165,13 @@ func (l *Level) status(c *child, s *lease.Status) {
 	if c.rejoining {
 		l.reconcile(c, s.Held)
 	}
-	if s.Answered {
-		l.closeAsk(c)
-	}
+	l.closeAsks(c, s.Answered)
 	underway := min(c.granted-min(s.Got, c.granted), maxWant)
 	l.parked.setHunger(c, max(0, min(max(s.Want, 0), maxWant)-int(underway)))
-	c.spare = s.Spare && c.relay
-	l.askable.set(c.seat, c.spare && !c.asked)
+	if c.relay {
+		c.spare = min(s.Spare, maxAsks)
+		l.askable.set(c.seat, c.spare > len(c.asks))
+	}
 	l.stats.Steals += uint64(s.Steals)
 	l.stats.Requeued += uint64(s.Requeued)
 	if c.relay && c.ackDue != 0 && !c.touched {

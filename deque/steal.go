@@ -7,14 +7,19 @@ import (
 	"github.com/javelin/javelin/internal/lease"
 )
 
-// stealPatience is how long a thief counts on one victim, which may be frozen,
-// before another is asked as well.
-const stealPatience = time.Second
+const (
+	// stealPatience is how long a thief counts on one victim, which may be frozen,
+	// before another is asked as well.
+	stealPatience = time.Second
+	// maxAsks bounds the open steals from one child.
+	maxAsks = 1024
+)
 
 // ask is a steal that has been relayed to its victim.
 type ask struct {
-	victim, thief *child // no thief when the parent is stealing
-	expires       time.Duration
+	thief   *child // nil when the parent is stealing
+	expires time.Duration
+	over    bool // answered, or no longer counted on
 }
 
 // freshJoin is a join made ready since the last Flush, and the child that did it.
@@ -124,18 +129,18 @@ func (l *Level) pushJoins() {
 // askVictims relays one steal for each piece that is wanted.
 func (l *Level) askVictims(now time.Duration) {
 	wanted := l.parked.hunger
-	if l.up != nil && l.up.owed {
-		wanted++
+	if l.up != nil {
+		wanted += l.up.owed
 	}
-	for len(l.asks) < wanted && l.askable.count() > 0 {
-		var thief *child
+	for l.awaited < wanted && l.askable.count() > 0 {
+		a := &ask{expires: now + stealPatience}
 		if l.parked.first != nil {
-			thief = l.parked.turn()
+			a.thief = l.parked.turn()
 		}
-		victim := l.victim(&l.askable, thief)
-		victim.asked = true
-		l.askable.set(victim.seat, false)
-		l.asks = append(l.asks, ask{victim, thief, now + stealPatience})
+		victim := l.victim(&l.askable, a.thief)
+		victim.asks, l.asks = append(victim.asks, a), append(l.asks, a)
+		l.awaited++
+		l.askable.set(victim.seat, victim.spare > len(victim.asks))
 		l.order(victim, lease.Order{Steal: true})
 	}
 	if len(l.asks) > 0 {
@@ -143,26 +148,28 @@ func (l *Level) askVictims(now time.Duration) {
 	}
 }
 
-// closeAsk ends the steal from victim, and lets its thief pick first.
-func (l *Level) closeAsk(victim *child) {
-	if !victim.asked {
-		return
+// closeAsks ends the n oldest steals from victim, and lets their thieves pick first.
+func (l *Level) closeAsks(victim *child, n int) {
+	n = min(max(n, 0), len(victim.asks))
+	for _, a := range victim.asks[:n] {
+		if !a.over && a.thief != nil && a.thief.hunger > 0 {
+			l.parked.promote(a.thief)
+		}
+		l.giveUp(a)
 	}
-	victim.asked = false
-	// Answers come about in the order asked, so the search is short.
-	i := slices.IndexFunc(l.asks, func(a ask) bool { return a.victim == victim })
-	if i < 0 {
-		return
+	victim.asks = slices.Delete(victim.asks, 0, n)
+}
+
+func (l *Level) giveUp(a *ask) {
+	if !a.over {
+		a.over = true
+		l.awaited--
 	}
-	if thief := l.asks[i].thief; thief != nil && thief.hunger > 0 {
-		l.parked.promote(thief)
-	}
-	copy(l.asks[1:], l.asks[:i])
-	l.asks = l.asks[1:]
 }
 
 func (l *Level) expireAsks(now time.Duration) {
-	for len(l.asks) > 0 && l.asks[0].expires <= now {
-		l.asks = l.asks[1:]
+	for len(l.asks) > 0 && (l.asks[0].over || l.asks[0].expires <= now) {
+		l.giveUp(l.asks[0])
+		l.asks[0], l.asks = nil, l.asks[1:]
 	}
 }

@@ -9,8 +9,8 @@ import (
 
 const (
 	reviewEvery = 250 * time.Millisecond
-	// A child is a straggler once it has been quiet for minQuiet more than twice
-	// a usual host's longest leaf, or for unknownQuiet if no leaf has finished.
+	// A child is a straggler once it has been quiet for minQuiet more than its pace and
+	// twice a usual host's longest leaf, or for unknownQuiet if no leaf has finished.
 	minQuiet     = 2 * time.Second
 	unknownQuiet = 10 * time.Minute
 	maxBackups   = 3
@@ -29,39 +29,67 @@ func (l *Level) stamp(now time.Duration) {
 	l.unstamped, l.heard = slices.Delete(l.unstamped, 0, len(l.unstamped)), l.heard[:0]
 }
 
-// review looks after the pieces of relays that have gone quiet. It reads every
-// lease, so it runs a few times a second at most.
+// check is a grant that is not known to have arrived.
+type check struct {
+	to  *child
+	id  lease.ID
+	due time.Duration // zero until the next Flush
+}
+
+func (l *Level) checkLater(c *child, p *piece) {
+	if c.relay {
+		l.checks = append(l.checks, check{to: c, id: p.id})
+	}
+}
+
+func (l *Level) checkGrants(now time.Duration) {
+	for i := len(l.checks) - 1; i >= 0 && l.checks[i].due == 0; i-- {
+		l.checks[i].due = now + checkAfter + l.checks[i].to.pace
+	}
+	for ; len(l.checks) > 0; l.checks = l.checks[1:] {
+		// A child that rejoins lists what it holds instead.
+		switch c, p := l.checks[0], l.ledger.pieces[l.checks[0].id]; {
+		case p == nil || p.holder != c.to || c.to.rejoining:
+		case c.due > now:
+			l.wakeAt(c.due)
+			return
+		default:
+			l.order(c.to, lease.Order{Check: &c.id})
+		}
+	}
+}
+
+// review gives copies of quiet relays' pieces to children that would otherwise be
+// idle. It reads every lease, so it runs a few times a second at most.
 func (l *Level) review(now time.Duration) {
+	if l.parked.first == nil || !l.parked.first.relay || l.Stalled() || l.askable.count() > 0 || l.awaited > 0 {
+		return
+	}
 	if now < l.nextReview {
 		l.wakeAt(l.nextReview)
 		return
 	}
-	// Copies are for hosts that would otherwise be idle.
-	idle := l.parked.first != nil && !l.Stalled() && l.askable.count() == 0 && len(l.asks) == 0
+	l.nextReview = now + reviewEvery
 	patience := l.patience()
 	for _, c := range l.seats {
-		if c == nil || !c.relay {
+		if c == nil || !l.isDue(c.heard+c.pace+patience, now, len(c.held) > 0) {
 			continue
 		}
-		l.nextReview = now + reviewEvery
 		for _, p := range c.held {
-			if p.unchecked && !c.rejoining && l.isDue(p.since+checkAfter, now) {
-				p.unchecked = false
-				l.order(c, lease.Order{Check: &p.id})
-			}
 			// Each further copy waits twice as long, in case the piece is simply long.
-			if idle && len(p.backups) < maxBackups && l.isDue(c.heard+patience<<min(p.backedUp, 10), now) {
+			if l.isDue(c.heard+c.pace+patience<<min(p.backedUp, 10), now, len(p.backups) < maxBackups) {
 				l.backUp(p, now-c.heard)
 			}
 		}
 	}
 }
 
-func (l *Level) isDue(t, now time.Duration) bool {
-	if t > now {
+// isDue also sets the alarm for a time that matters and is yet to come.
+func (l *Level) isDue(t, now time.Duration, matters bool) bool {
+	if matters && t > now {
 		l.wakeAt(max(t, l.nextReview))
 	}
-	return t <= now
+	return matters && t <= now
 }
 
 // patience goes by the median host, so that a slow one doesn't excuse itself.

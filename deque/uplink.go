@@ -9,11 +9,7 @@ import (
 )
 
 const (
-	// checkpointEvery bounds the finished work that dies with a relay.
-	checkpointEvery = time.Second
-	// streamEvery is the pace of reports while results are waiting for the client.
-	streamEvery = 50 * time.Millisecond
-	// batchSize is the amount of change that is reported without waiting.
+	// batchSize is the amount of results, or of change to one tree, that is reported without waiting.
 	batchSize = 4 * limit.Page
 	// window is the amount of unacknowledged reports at which a relay stalls.
 	window = 16 * limit.Page
@@ -21,12 +17,13 @@ const (
 
 // uplink is a relay's side of the link to its parent.
 type uplink struct {
-	// What has changed since the last checkpoint.
-	dirty      []*root
-	dirtySize  int
-	streaming  bool
-	finished   bool // some tree is done
+	// What the parent hasn't heard of. A tree that has been reported stays listed, with no top.
+	dirty      []*root // oldest first
+	large      []*root
+	finished   []*root
+	streamed   int
 	checkpoint time.Duration
+	pace       time.Duration
 
 	// Reports are kept until acknowledged. The first sent of them went out on this link.
 	seq         uint64
@@ -37,11 +34,11 @@ type uplink struct {
 	online  bool
 	greeted bool // the first Status has gone out
 	got     uint64
-	owed    bool // the parent's steal is open
-	paid    bool // and is to be answered now
+	owed    int // the parent's open steals
+	paid    int // and those that are to be answered now
 	// What the parent believes.
 	toldWant  int
-	toldSpare bool
+	toldSpare int
 	told      Stats
 }
 
@@ -55,7 +52,7 @@ func (l *Level) Connect() {
 // Disconnect notes that the link is broken. Work goes on, and its reports wait.
 func (l *Level) Disconnect() {
 	u := l.up
-	u.online, u.greeted, u.owed, u.paid = false, false, false, false
+	u.online, u.greeted, u.owed, u.paid = false, false, 0, 0
 	u.sent, u.got = 0, 0
 }
 
@@ -79,7 +76,12 @@ func (l *Level) Obey(o lease.Order) {
 	if o.Check != nil {
 		l.check(*o.Check)
 	}
-	u.owed = u.owed || o.Steal
+	if o.Steal {
+		u.owed++
+	}
+	if o.Pace > 0 {
+		u.pace = min(o.Pace, maxPace)
+	}
 }
 
 // check makes up for a grant that was lost. Had it come, the piece would be here
@@ -130,20 +132,9 @@ func (l *Level) drop(id lease.ID) bool {
 	if r != nil {
 		l.discard(r.top)
 		l.ledger.uproot(r)
+		l.up.streamed -= r.yield.Streamed()
 	}
 	return r != nil
-}
-
-func (u *uplink) change(r *root, y lease.Yield, size int) {
-	if !r.dirty {
-		r.dirty, u.dirty = true, append(u.dirty, r)
-	}
-	r.yield.Add(y)
-	u.dirtySize += size
-	u.streaming = u.streaming || y.Streamed() > 0
-	if y.Fatal != nil {
-		u.dirtySize += batchSize
-	}
 }
 
 func (u *uplink) send(update *lease.Update) {
@@ -152,24 +143,22 @@ func (u *uplink) send(update *lease.Update) {
 	u.unackedSize += update.Size()
 }
 
-// serveParent answers the parent's steal. A relay with no children gives up everything.
+// serveParent answers the parent's steals, but for those that children may yet fill. A relay with no children gives up everything.
 func (l *Level) serveParent() {
 	u := l.up
 	if u.online && len(l.children) == 0 {
 		for p := l.choose(nil); p != nil; p = l.choose(nil) {
 			l.give(p)
 		}
-		l.checkpoint()
+		l.checkpoint(len(u.dirty))
 	}
-	if !u.owed {
-		return
+	for ; u.owed > 0; u.owed, u.paid = u.owed-1, u.paid+1 {
+		if p := l.choose(nil); p != nil {
+			l.give(p)
+		} else if u.owed <= l.askable.count()+l.awaited {
+			return
+		}
 	}
-	if p := l.choose(nil); p != nil {
-		l.give(p)
-	} else if l.askable.count() > 0 || len(l.asks) > 0 {
-		return
-	}
-	u.owed, u.paid = false, true
 }
 
 // give reports p's tree at once, with p for the parent to grant.
@@ -183,8 +172,9 @@ func (l *Level) reportTree(r *root) {
 	update := &lease.Update{ID: r.id, Yield: r.yield}
 	top := r.top
 	l.ledger.uproot(r)
+	l.up.streamed, r.yield = l.up.streamed-r.yield.Streamed(), lease.Yield{}
 	for p := range top.all() {
-		if r.dirty {
+		if r.dirty > 0 {
 			update.Tree = append(update.Tree, p.node())
 		}
 		if p.state == lease.Kept {
@@ -196,36 +186,13 @@ func (l *Level) reportTree(r *root) {
 	l.up.send(update)
 }
 
-func (l *Level) checkpoint() {
-	u := l.up
-	for _, r := range u.dirty {
-		if r.top != nil {
-			l.reportTree(r)
-		}
-	}
-	u.dirty = slices.Delete(u.dirty, 0, len(u.dirty))
-	u.dirtySize, u.streaming, u.finished = 0, false, false
-}
-
 // reportUp checkpoints if it is time, and tells the parent what it needs to know.
 func (l *Level) reportUp(now time.Duration) {
 	u := l.up
-	due := u.checkpoint + checkpointEvery
-	if u.streaming {
-		due = u.checkpoint + streamEvery
-	}
-	want := l.parked.hunger
-	stale := u.online && (len(u.dirty) > 0 || want < u.toldWant)
-	// With a child idle, the parent may be waiting for just this result.
-	urgent := u.online && u.finished && want > 0
-	timely := stale && now >= due
-	if timely || urgent || u.dirtySize >= batchSize {
-		l.checkpoint()
-		u.checkpoint = now
-	} else if stale {
-		l.wakeAt(due)
-	}
-	news := u.sent < len(u.unacked) || u.paid || want > u.toldWant || l.spare() && !u.toldSpare
+	// A child starves only if no steal below will feed it.
+	want := max(0, l.parked.hunger-l.awaited)
+	timely := l.checkpointIfDue(now, want < u.toldWant)
+	news := u.sent < len(u.unacked) || u.paid > 0 || want > u.toldWant || min(l.spare(), maxAsks) > 2*u.toldSpare
 	if u.online && (news || timely || !u.greeted) {
 		l.sendBatch(want)
 	}
@@ -247,6 +214,6 @@ func (l *Level) sendBatch(want int) {
 	}
 	batch[len(batch)-1].Status = status
 	l.out.Reports = batch
-	u.sent, u.greeted, u.paid = len(u.unacked), true, false
+	u.sent, u.greeted, u.paid = len(u.unacked), true, 0
 	u.toldWant, u.toldSpare, u.told = want, status.Spare, l.stats
 }

@@ -15,7 +15,7 @@ const (
 	// The host is asked for news often while thieves are about, and seldom after.
 	minListen, maxListen = 200 * time.Microsecond, 25 * time.Millisecond
 
-	checkpointEvery = 500 * time.Millisecond
+	checkpointEvery = 100 * time.Millisecond
 	streamEvery     = 20 * time.Millisecond
 	// A report waits until the walk has run this many times as long as the last one took.
 	reportThrift = 40

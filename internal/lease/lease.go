@@ -158,10 +158,10 @@ type Status struct {
 	// Want is how many pieces the child could start, having received Got grants on this link.
 	Want int    `cbor:"1,keyasint,omitempty"`
 	Got  uint64 `cbor:"2,keyasint,omitempty"`
-	// Spare says that a steal would find work.
-	Spare bool `cbor:"3,keyasint,omitempty"`
-	// Answered says that the open steal is over, with a piece or without.
-	Answered bool `cbor:"4,keyasint,omitempty"`
+	// Spare is how many steals would find work, at least.
+	Spare int `cbor:"3,keyasint,omitempty"`
+	// Answered is how many open steals are over, with a piece or without.
+	Answered int `cbor:"4,keyasint,omitempty"`
 	// Held lists all that the child holds. It is set in the first Status on a link.
 	Held []ID `cbor:"5,keyasint,omitempty"`
 	// Steals and Requeued count what happened below since the last Status.
@@ -185,4 +185,6 @@ type Order struct {
 	Steal  bool   `cbor:"4,keyasint,omitempty"`
 	// Check asks for a piece back if its grant never arrived.
 	Check *ID `cbor:"5,keyasint,omitempty"`
+	// Pace, unless zero, is how often to checkpoint from now on.
+	Pace time.Duration `cbor:"6,keyasint,omitempty"`
 }

@@ -34,7 +34,7 @@ func (w *world) strike() {
 		n.up.sever(patience)
 	case fault == 3:
 		w.kill(n, patience)
-		w.at(w.now+w.about(w.FaultEvery), func() { group[i] = start(n.name) })
+		w.at(w.now+w.about(w.FaultEvery), func() { group[i] = start(n.name, i) })
 	case fault == 4:
 		n.freeze(w.about(2 * w.FaultEvery))
 		n.skew += time.Duration(w.rand.IntN(2)) * time.Hour

@@ -62,7 +62,9 @@ func (n *node) commit(e deque.Effects, acks []func()) {
 		if n.dead {
 			return
 		}
-		j.commits = append(j.commits, c)
+		if n.Faults > 0 { // or else nothing will read it
+			j.commits = append(j.commits, c)
+		}
 		for _, ack := range acks {
 			ack()
 		}

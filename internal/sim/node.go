@@ -12,12 +12,17 @@ import (
 type node struct {
 	*world
 	name  string
+	place int // among the hosts, or the secondaries
 	level *deque.Level
 	up    *link
 	links map[string]*link // to children
 
 	crew  *crew.Crew // nil in a broker
 	slots map[string]*slot
+	used  bool // it has finished a leaf
+
+	// A broker takes its messages in turn.
+	busyUntil, spent time.Duration
 
 	over    bool // the job has ended at this home
 	dead    bool
@@ -38,8 +43,8 @@ type lane struct {
 	free time.Duration
 }
 
-func (w *world) startBroker(name string) *node {
-	n := &node{world: w, name: name, level: deque.NewRelay(w.Policy, w.rand.Uint64()), links: map[string]*link{}, skew: w.about(24 * time.Hour)}
+func (w *world) startBroker(name string, place int) *node {
+	n := &node{world: w, name: name, place: place, level: deque.NewRelay(w.Policy, w.rand.Uint64()), links: map[string]*link{}, skew: w.about(24 * time.Hour)}
 	n.dial()
 	return n
 }
@@ -97,7 +102,7 @@ func (n *node) flush() {
 }
 
 func (l *link) order(o lease.Order) {
-	l.parent.send(&l.down, l.child, func() {
+	l.parent.send(&l.down, l.child, 1, func() {
 		if l.child.up == l {
 			l.child.level.Obey(o)
 		}
@@ -107,7 +112,7 @@ func (l *link) order(o lease.Order) {
 func (n *node) report(reports []lease.Report, wake time.Duration) {
 	l := n.up
 	for _, r := range reports {
-		n.send(&l.upward, l.parent, func() {
+		n.send(&l.upward, l.parent, weigh(r), func() {
 			if l.parent.links[n.name] == l {
 				n.fail(l.parent.level.Report(n.name, r))
 			}
@@ -119,11 +124,17 @@ func (n *node) report(reports []lease.Report, wake time.Duration) {
 	}
 }
 
-func (w *world) send(on *lane, to *node, deliver func()) {
-	w.outcome.Messages++
-	on.free = max(on.free, w.now+w.about(w.Delay))
-	w.at(on.free, func() {
-		if !on.cut {
+func (n *node) send(on *lane, to *node, weight int, deliver func()) {
+	n.outcome.Messages++
+	n.charge(weight)
+	on.free = max(on.free, n.now+n.about(n.Delay))
+	n.at(on.free, func() {
+		if on.cut {
+			return
+		}
+		if turn := to.charge(weight); turn > n.now {
+			n.at(turn, func() { to.handle(deliver) })
+		} else {
 			to.handle(deliver)
 		}
 	})
@@ -141,14 +152,14 @@ func (n *node) dial() {
 		l.sever(n.FaultEvery / 4)
 		return
 	}
-	n.send(&l.upward, parent, func() {
+	n.send(&l.upward, parent, joinWeight, func() {
 		// As in the real broker, a new connection replaces one under the same name.
 		if old := parent.links[n.name]; old != nil {
 			old.sever(0)
 		}
 		parent.links[n.name] = l
 		parent.level.AttachRelay(n.name)
-		n.send(&l.down, n, func() {
+		parent.send(&l.down, n, 1, func() {
 			if n.up == l {
 				n.level.Connect()
 			}

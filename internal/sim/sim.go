@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/javelin/javelin/deque"
@@ -34,6 +35,13 @@ type Config struct {
 	Broken int
 	// LostGrants is how many grants vanish on links that stay up.
 	LostGrants int
+
+	// Spread makes the hosts' speeds lie evenly between 1 and this, around a mean of one Tree.Leaf a leaf.
+	Spread float64
+	// Churn is the share of hosts that fall silent each minute, each to be replaced by a new one.
+	Churn float64
+	// MessageCost is a broker's time for each message that it takes in or sends.
+	MessageCost time.Duration
 }
 
 // Outcome is what a run measured.
@@ -47,7 +55,8 @@ type Outcome struct {
 	Restarts, Moves int // of the home
 	Messages        int // between hosts and brokers
 	HostsUsed       int
-	PeakLedger      int // at the home
+	PeakLedger      int           // at the home
+	HomeBusy        time.Duration // with messages
 }
 
 // Random draws a small network, a job and some faults.
@@ -76,7 +85,7 @@ func Random(seed uint64) Config {
 }
 
 // maxEvents is far above what any run needs, and ends one that is stuck in a loop.
-const maxEvents = 20_000_000
+func (c Config) maxEvents() int { return 20_000_000 + 100*c.Tree.Leaves }
 
 type world struct {
 	Config
@@ -91,27 +100,28 @@ type world struct {
 	hosts   []*node
 	client  client
 	journal journal
-	used    map[string]bool
 }
 
 // Run simulates the job, and fails unless it ends with exactly the right results.
 func Run(c Config) (Outcome, error) {
-	w := &world{Config: c, rand: rand.New(rand.NewPCG(c.Seed, 2)), used: map[string]bool{}}
+	w := &world{Config: c, rand: rand.New(rand.NewPCG(c.Seed, 2))}
 	w.build()
 	defer w.stopSlots()
 	w.strikeLater(c.Faults)
+	w.churnLater()
 	for n := 0; w.err == nil && !w.client.ended; n++ {
-		if len(w.events) == 0 || n == maxEvents {
+		if len(w.events) == 0 || n == c.maxEvents() {
 			w.fail(errors.New("the job hangs"))
 			break
 		}
-		e, _ := heap.Pop(&w.events).(event)
+		e := w.events[0]
+		heap.Pop(&w.events)
 		w.now = e.at
 		e.do()
 	}
 	w.fail(w.client.verdict())
 	w.outcome.Stats, w.outcome.Elapsed = w.brokers[0].level.Stats(), w.now
-	w.outcome.Leaves, w.outcome.HostsUsed = c.Tree.Leaves, len(w.used)
+	w.outcome.Leaves, w.outcome.HomeBusy = c.Tree.Leaves, w.brokers[0].spent
 	if w.err != nil {
 		return w.outcome, fmt.Errorf("seed %d, at %v: %w\n%+v", c.Seed, w.now, w.err, c)
 	}
@@ -124,10 +134,10 @@ func (w *world) build() {
 	w.brokers = []*node{nil}
 	w.startHome(level, level.Snapshot())
 	for i := range w.Secondaries {
-		w.brokers = append(w.brokers, w.startBroker(fmt.Sprint("broker", i)))
+		w.brokers = append(w.brokers, w.startBroker(fmt.Sprint("broker", i), i))
 	}
 	for i := range w.Hosts {
-		w.hosts = append(w.hosts, w.startHost(fmt.Sprint("host", i)))
+		w.hosts = append(w.hosts, w.startHost(fmt.Sprint("host", i), i))
 	}
 }
 
@@ -144,7 +154,8 @@ func (w *world) about(d time.Duration) time.Duration {
 
 func (w *world) at(t time.Duration, do func()) {
 	w.serial++
-	heap.Push(&w.events, event{max(t, w.now), w.serial, do})
+	w.events = append(w.events, event{max(t, w.now), w.serial, do})
+	heap.Fix(&w.events, len(w.events)-1)
 }
 
 type event struct {
@@ -161,14 +172,10 @@ func (e events) Less(i, j int) bool {
 	return e[i].at < e[j].at || e[i].at == e[j].at && e[i].serial < e[j].serial
 }
 
-func (e *events) Push(x any) {
-	if added, ok := x.(event); ok {
-		*e = append(*e, added)
-	}
-}
+// Push and Pop pass no events, since boxing each would slow the largest runs.
+func (e *events) Push(any) {}
 
 func (e *events) Pop() any {
-	last := (*e)[len(*e)-1]
-	*e = (*e)[:len(*e)-1]
-	return last
+	*e = slices.Delete(*e, len(*e)-1, len(*e))
+	return nil
 }

@@ -32,8 +32,8 @@ type slot struct {
 
 type slotKey struct{}
 
-func (w *world) startHost(name string) *node {
-	n := &node{world: w, name: name, crew: crew.New(name, w.Policy, w.rand.Uint64()), slots: map[string]*slot{}, skew: w.about(24 * time.Hour)}
+func (w *world) startHost(name string, place int) *node {
+	n := &node{world: w, name: name, place: place, crew: crew.New(name, w.Policy, w.rand.Uint64()), slots: map[string]*slot{}, skew: w.about(24 * time.Hour)}
 	n.level = n.crew.Level
 	for range w.Slots {
 		n.startSlot()

@@ -3,7 +3,6 @@ package sim
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/guest"
@@ -70,7 +69,10 @@ func (p Span) Do(ctx context.Context) (Span, error) {
 	if w.Tree.Tail > 0 && p.Lo <= w.Tree.Leaves-w.Tree.Tail {
 		cost = 300 * time.Nanosecond
 	}
-	host := slices.Index(w.hosts, s.host)
+	host := s.host.place
+	if w.Spread > 0 {
+		cost = time.Duration(float64(w.about(cost)) / w.speed(host))
+	}
 	if host == 0 && w.Slow > 0 {
 		cost *= time.Duration(w.Slow)
 	}
@@ -78,7 +80,10 @@ func (p Span) Do(ctx context.Context) (Span, error) {
 		return Span{}, err
 	}
 	w.outcome.Executions++
-	w.used[s.host.name] = true
+	if !s.host.used {
+		s.host.used = true
+		w.outcome.HostsUsed++
+	}
 	s.crashed = p.Lo == w.Tree.Crashing || host >= w.Hosts-w.Broken
 	if p.Lo == w.Tree.Failing {
 		return Span{}, errors.New("a failing leaf")
