@@ -38,6 +38,17 @@ type Config struct {
 	Web string
 }
 
+// Main handles flags, signals and the exit status. In a slot it serves pieces
+// instead of calling run.
+//
+// It parses the standard flag set, to which it adds -invite, -job, -slots, -steal
+// and -web. It returns if run succeeds. Otherwise it prints the error and exits with
+// status 1, or 130 after an interrupt.
+func Main(run func(ctx context.Context, c *Client) error) {
+	Serve()
+	runMain(run)
+}
+
 // Serve serves pieces and exits if this process is a slot, and otherwise returns
 // at once. A program that doesn't use Main calls it early in main, after it has
 // registered its types and defined its flags.

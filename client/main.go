@@ -1,3 +1,5 @@
+//go:build !javelin_guest
+
 package client
 
 import (
@@ -18,14 +20,7 @@ import (
 // errInterrupted tells a named job that its program is ending, and not cancelling it.
 var errInterrupted = fmt.Errorf("interrupted: %w", context.Canceled)
 
-// Main handles flags, signals and the exit status. In a slot it serves pieces
-// instead of calling run.
-//
-// It parses the standard flag set, to which it adds -invite, -job, -slots, -steal
-// and -web. It returns if run succeeds. Otherwise it prints the error and exits with
-// status 1, or 130 after an interrupt.
-func Main(run func(ctx context.Context, c *Client) error) {
-	Serve()
+func runMain(run func(context.Context, *Client) error) {
 	config, err := parseFlags(flag.CommandLine, os.Args[1:])
 	if err != nil {
 		exit(2, err)

@@ -11,6 +11,8 @@ import (
 
 func serveIfSlot() { guest.Main() }
 
+func runMain(func(context.Context, *Client) error) {}
+
 func connect(context.Context, Config) (network, error) {
 	return nil, errors.New("a slot can't be a client")
 }

@@ -2,9 +2,9 @@ package guest
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"reflect"
 	"sync"
 
@@ -47,8 +47,9 @@ func NewKind[W Task[R], R any]() (*Kind[W, R], error) {
 
 // Job describes a job on this kind.
 func (k *Kind[W, R]) Job(mode Mode) Job {
-	shape := sha256.Sum256([]byte(k.Pieces.Shape + k.Results.Shape))
-	return Job{Type: typeName[W](), Shape: shape[:8], Mode: mode}
+	shape := fnv.New64a() // SHA-256 would add a tenth to a wasm guest
+	shape.Write([]byte(k.Pieces.Shape + k.Results.Shape))
+	return Job{Type: typeName[W](), Shape: shape.Sum(nil), Mode: mode}
 }
 
 func typeName[W any]() string {

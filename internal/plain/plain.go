@@ -2,7 +2,6 @@
 package plain
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 )
@@ -33,8 +32,3 @@ func Cut(s string, size int) string {
 	}
 	return strings.ToValidUTF8(s[:size], "") + "…"
 }
-
-var anyInvite = regexp.MustCompile(`(?i)javelin\d+-[a-z]+-[a-z2-7]{20,}`)
-
-// HideInvites replaces each invite in text.
-func HideInvites(text string) string { return anyInvite.ReplaceAllString(text, "(an invite)") }
