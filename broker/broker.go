@@ -157,6 +157,7 @@ func (b *Broker) tick() {
 	}
 	b.rebalance()
 	b.sendCensus()
+	b.saveNow()
 }
 
 // job returns a running job, or nil.

@@ -14,8 +14,11 @@ import (
 	"github.com/javelin/javelin/internal/wire"
 )
 
-// maxLenders bounds the brokers that lend to this one.
-const maxLenders = 1024
+const (
+	// maxLenders bounds the brokers that lend to this one.
+	maxLenders = 1024
+	fewHosts   = 64
+)
 
 // child is one connection of a host, or of a broker that lends its hosts.
 type child struct {
@@ -88,8 +91,10 @@ func (b *Broker) admit(c *child, resumed map[wire.JobID]int) *wire.Refusal {
 		return b.refuse("full", false, "it is full, with its limit of %d hosts; this host waits for room, or the operator can raise --max-hosts", b.config.MaxHosts)
 	}
 	b.tableOf(c)[c.id] = c
-	b.resume(c, resumed)
-	b.rebalance()
+	// Dividing the slots reads every host, so a crowd waits for the tick.
+	if b.resume(c, resumed); c.lender || len(b.hosts) <= fewHosts {
+		b.rebalance()
+	}
 	return nil
 }
 
@@ -151,6 +156,7 @@ func (b *Broker) talkToChild(s *link.Session, c *child) error {
 }
 
 func (b *Broker) hear(c *child, msg wire.FromHost) error {
+	b.counts.messages.Inc()
 	if msg.Census != nil && c.lender {
 		c.census = msg.Census.Slots
 	}

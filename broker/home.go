@@ -43,6 +43,7 @@ type home struct {
 	newSnapshot bool
 	logSize     int
 	collected   uint64 // the last results that an unnamed job's client has confirmed
+	endedEarly  bool   // its client was sent the End before the disk had it
 	forgotten   bool
 
 	stream      *stream // nil while the client is away
@@ -162,6 +163,10 @@ func (b *Broker) end(j *job, outcome string, fatal *lease.Failure) {
 	h.number(d)
 	d.End = &wire.End{Result: h.result, Fatal: fatal, Progress: b.progressOf(j)}
 	h.result, h.Outcome = nil, outcome
+	// A client that gets this delivery never asks again, and one that doesn't is in step with the disk.
+	if h.endedEarly = h.Name == nil && h.stream != nil && d.Seq == h.saved.Seq+1; h.endedEarly {
+		h.stream.deliver(d, 0)
+	}
 	b.counts.jobs.WithLabelValues(outcome).Inc()
 	b.config.Log.Debug("job ended", "job", j.id, "outcome", outcome)
 	b.stop(j)
@@ -181,8 +186,10 @@ func (b *Broker) forget(j *job, outcome string) {
 	h.stream, h.forgotten = nil, true
 	delete(b.homes, j.id)
 	b.removeName(h)
-	b.dropped = append(b.dropped, j.id)
-	b.touch(j)
+	if !h.neverSaved() {
+		b.dropped = append(b.dropped, j.id)
+		b.saveNow()
+	}
 }
 
 // release drops a job that its client is done with. One that came from another

@@ -12,9 +12,9 @@ import (
 )
 
 type counters struct {
-	leaves, requeued, backups, benched, timeouts prometheus.Counter
-	commits                                      prometheus.Histogram
-	steals, jobs, refusals                       *prometheus.CounterVec
+	leaves, requeued, backups, benched, timeouts, messages prometheus.Counter
+	commits                                                prometheus.Histogram
+	steals, jobs, refusals                                 *prometheus.CounterVec
 }
 
 func (b *Broker) register(r *metrics.Registry) counters {
@@ -41,6 +41,7 @@ func (b *Broker) register(r *metrics.Registry) counters {
 	})
 	return counters{
 		leaves:   r.Counter("broker_leaves_total", "Leaves finished."),
+		messages: r.Counter("broker_messages_total", "Messages from hosts and lending brokers."),
 		requeued: r.Counter("broker_requeued_total", "Pieces re-queued after their slot or host was lost."),
 		backups:  r.Counter("broker_backups_total", "Backup copies of stragglers started."),
 		benched:  r.Counter("broker_benched_total", "Times that a host was taken off a job."),

@@ -41,7 +41,21 @@ type save struct {
 
 // touch has the job saved soon.
 func (b *Broker) touch(j *job) {
-	b.touched[j] = true
+	if b.touched[j] = true; !j.home.canWait() {
+		b.saveNow()
+	}
+}
+
+func (h *home) neverSaved() bool { return h.saved.Touched == 0 && h.saving == nil }
+
+// canWait is true of a new job while nobody waits for its commit, so that one that
+// is over before the next tick never meets the disk. Its client has all of it.
+func (h *home) canWait() bool {
+	awaited := h.Seq > 0 && !h.endedEarly || h.Mark.Fed > 0 && !h.Mark.Sealed || h.unsaved > recordSize
+	return h.neverSaved() && h.Name == nil && !awaited
+}
+
+func (b *Broker) saveNow() {
 	select {
 	case b.wakeSaver <- struct{}{}:
 	default:

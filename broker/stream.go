@@ -28,6 +28,7 @@ type stream struct {
 	unconfirmed              []sentDelivery
 	resultBytes, changeBytes int
 
+	ended    bool
 	follows  bool // the client's copy of the ledger gets every change
 	copiedAt time.Duration
 }
@@ -41,9 +42,13 @@ func (s *stream) wantsCopy(now time.Duration) bool {
 	return !s.follows && len(s.unconfirmed) == 0 && now-s.copiedAt > recopyAfter
 }
 
-// deliver sends a record that is on disk.
+// deliver sends a record that is on disk, or the job's last.
 func (s *stream) deliver(record *wire.Delivery, ledgerSize int) {
+	if s.ended {
+		return
+	}
 	d, sent := *record, sentDelivery{seq: record.Seq}
+	s.ended = d.End != nil
 	s.follows = d.Page != nil && d.Page.Last || s.follows && s.changeBytes < maxLag+2*ledgerSize
 	d.Follows, d.Changes = s.follows && d.Page == nil && d.End == nil, nil
 	for i := 0; d.Follows && i < len(record.Changes); i++ {

@@ -39,6 +39,10 @@ type Config struct {
 	Memory, MaxMemory int64
 	Log               *slog.Logger
 	Metrics           *metrics.Registry
+	// Compiled, unless empty, keeps what the wasm runner compiles, for a host whose Dir doesn't last.
+	Compiled string
+	// Start, unless nil, replaces the sandbox, for a benchmark of more hosts than a machine has processes.
+	Start func(ctx context.Context, spec sandbox.Spec, show func(text []byte)) (sandbox.Slot, error)
 }
 
 // Host is an enrolled agent.
@@ -75,6 +79,9 @@ func New(ctx context.Context, config Config) (h *Host, err error) {
 	}
 	if reason != "" {
 		config.Log.Warn("using the slower wasm runner, because the native one can't confine guests here", "cause", reason)
+	}
+	if config.Start == nil {
+		config.Start = sandbox.Start
 	}
 	config.MaxMemory = max(config.Memory, config.MaxMemory)
 	h = &Host{config: config, began: time.Now(), wake: make(chan struct{}, 1), drained: make(chan struct{})}

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -67,7 +68,10 @@ func (h *Host) startSlot(j *job) *slot {
 // runSlot is the thin loop between a process and the host's state.
 func (h *Host) runSlot(ctx context.Context, s *slot, pin *blob.Pin) sandbox.Ending {
 	spec := sandbox.Spec{Runner: h.config.Runner, Guest: pin.Path, Cache: pin.Derived, Memory: s.memory}
-	process, err := sandbox.Start(ctx, spec, func(text []byte) {
+	if h.config.Compiled != "" {
+		spec.Cache = filepath.Join(h.config.Compiled, filepath.Base(filepath.Dir(pin.Path)))
+	}
+	process, err := h.config.Start(ctx, spec, func(text []byte) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if s.job != nil && !s.stale {

@@ -1,92 +1,84 @@
 //go:build linux
 
 // Package bench measures Javelin as separate processes, with TLS, the journal and
-// the native sandbox on. docs/performance.md has the commands and the figures.
+// the native sandbox on, beside its peers. Start it with the script named run.
 package bench
 
 import (
-	"os/exec"
+	"fmt"
+	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/javelin/javelin/internal/testnet"
 )
 
-func TestMain(m *testing.M) { testnet.Main(m) }
-
-// plainQueens turns the example into plain Go, with the same search.
-const plainQueens = `package main
-
-import (
-	"fmt"
-	"os"
-)
-
-func init() {
-	if os.Getenv("PLAIN") != "" {
-		fmt.Println(count(1<<16-1, 0, 0, 0))
-		os.Exit(0)
-	}
+func TestMain(m *testing.M) {
+	testnet.Main(m)
+	printTable()
 }
-`
 
-func twoHosts(b *testing.B) *testnet.Network {
+func oneBroker(b *testing.B) *testnet.Network {
 	b.Helper()
 	n := testnet.BNS(b)
 	n.StartBroker()
+	n.Invite("client")
+	return n
+}
+
+func twoHosts(b *testing.B) *testnet.Network {
+	b.Helper()
+	n := oneBroker(b)
 	n.Host("a", "--runner", "native")
 	n.Host("b", "--runner", "native")
 	return n
 }
 
-// timed waits for processes that must all print answer.
-func timed(b *testing.B, answer string, start func() []*testnet.Process) time.Duration {
+func farmProgram(b *testing.B) string { return testnet.BuiltClient(b, "./internal/bench/farm") }
+
+// farm returns the seconds that the benchmarks' client measures, once the slots are warm.
+func farm(b *testing.B, n *testnet.Network, format string, args ...any) float64 {
 	b.Helper()
-	began := time.Now()
-	for _, p := range start() {
-		if got := p.Output(); got != answer {
-			b.Fatalf("got %q, want %q", got, answer)
-		}
-	}
-	return time.Since(began)
+	return number(b, n.Client(farmProgram(b), strings.Fields("-warm 16 "+fmt.Sprintf(format, args...))...).Output())
 }
 
-// BenchmarkNQueens16 compares a client's whole run with the limit: half the time
-// that two plain processes take, side by side, to solve one board each.
-func BenchmarkNQueens16(b *testing.B) {
-	const answer = "14772512"
-	client := testnet.BuiltModule(b, "nqueens", map[string]string{"main.go": testnet.ReadFile(b, "examples/nqueens/main.go"), "plain.go": plainQueens})
-	n := twoHosts(b)
-	n.Invite("client")
-	plain := func() *testnet.Process {
-		cmd := exec.Command(client)
-		cmd.Env = []string{"PLAIN=1"}
-		return testnet.Start(b, cmd)
-	}
-	var limit, took time.Duration
-	for b.Loop() {
-		limit += timed(b, answer, func() []*testnet.Process { return []*testnet.Process{plain(), plain()} }) / 2
-		took += timed(b, answer, func() []*testnet.Process { return []*testnet.Process{n.Client(client, "-n", "16")} })
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(took.Seconds()/float64(b.N), "s")
-	b.ReportMetric(limit.Seconds()/took.Seconds(), "of-limit")
-}
-
-// BenchmarkT3L reports the broker's peak resident memory on a tree 17,844 levels deep.
-func BenchmarkT3L(b *testing.B) {
-	client := testnet.BuiltClient(b, "./examples/uts")
-	n := twoHosts(b)
-	var took time.Duration
-	for b.Loop() {
-		took += timed(b, "111345631 17844 89076904", func() []*testnet.Process { return []*testnet.Process{n.Client(client, "-tree", "T3L")} })
-	}
-	peak, err := strconv.ParseFloat(testnet.ProcStatus(n.Broker.Pid(), "VmHWM"), 64)
+func number(b *testing.B, text string) float64 {
+	b.Helper()
+	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if err != nil {
 		b.Fatal(err)
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(took.Seconds()/float64(b.N), "s")
-	b.ReportMetric(peak/1024, "broker-MiB")
+	return value
+}
+
+func median(n int, sample func() float64) float64 {
+	samples := make([]float64, n)
+	for i := range samples {
+		samples[i] = sample()
+	}
+	slices.Sort(samples)
+	return samples[n/2]
+}
+
+// mebibytes reads a process's memory: VmRSS now, or VmHWM at its peak.
+func mebibytes(b *testing.B, pid int, field string) float64 {
+	return number(b, testnet.ProcStatus(pid, field)) / 1024
+}
+
+// cpuTime adds up what a process's threads have used.
+func cpuTime(b *testing.B, pid int) (sum time.Duration) {
+	b.Helper()
+	threads, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, thread := range threads {
+		if stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/schedstat", pid, thread.Name())); err == nil {
+			sum += time.Duration(number(b, strings.Fields(string(stat))[0]))
+		}
+	}
+	return sum
 }

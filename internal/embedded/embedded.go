@@ -77,7 +77,7 @@ func (n *Network) start(ctx context.Context, name string, slots int, registry *m
 		return err
 	}
 	h, err := host.New(ctx, host.Config{
-		Dir: dir, Invite: forHost.Word(), Name: "local", Slots: slots, Runner: sandbox.Auto,
+		Dir: dir, Invite: forHost.Word(), Name: "local", Slots: slots, Runner: sandbox.Auto, Compiled: compiledDir(),
 		Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory, Log: slog.New(slog.DiscardHandler), Metrics: registry,
 	})
 	if err != nil {

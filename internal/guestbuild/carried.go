@@ -87,13 +87,14 @@ func BuildClient(ctx context.Context, s Source, path string, skipped func(error)
 	if stamp(builder.packages) != builder.stamp {
 		return errors.New("the source changed during the build; build again")
 	}
-	if err := appendGuests(client, builder.digest, guests); err != nil {
+	if err := AppendGuests(client, builder.digest, guests); err != nil {
 		return err
 	}
 	return os.Rename(client, path)
 }
 
-func appendGuests(client, digest string, guests map[string][]byte) (err error) {
+// AppendGuests makes a client carry guests, by platform.
+func AppendGuests(client, digest string, guests map[string][]byte) (err error) {
 	f, err := os.OpenFile(client, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err

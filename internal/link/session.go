@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -48,7 +49,7 @@ func Multiplex(ctx context.Context, c *Conn, timeout time.Duration) (*Session, e
 		start, first = yamux.Client, s.Open
 	}
 	var err error
-	if s.mux, err = start(c, config); err != nil {
+	if s.mux, err = start(&wholeFrames{Conn: c}, config); err != nil {
 		return nil, err
 	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
@@ -66,6 +67,25 @@ func Multiplex(ctx context.Context, c *Conn, timeout time.Duration) (*Session, e
 		s.End(errors.New("the connection closed"))
 	})
 	return s, nil
+}
+
+// wholeFrames joins the two writes in which yamux sends data, which halves the
+// TLS records, the system calls and the peer's wake-ups.
+type wholeFrames struct {
+	*Conn
+	frame []byte
+}
+
+func (w *wholeFrames) Write(p []byte) (int, error) {
+	// By yamux's specification a header has 12 bytes: the second is its type, and the last four a length.
+	const headerSize, typeData = 12, 0
+	awaitsBody := len(w.frame) == 0 && len(p) == headerSize && p[1] == typeData && binary.BigEndian.Uint32(p[8:]) > 0
+	if w.frame = append(w.frame, p...); awaitsBody {
+		return len(p), nil
+	}
+	_, err := w.Conn.Write(w.frame)
+	w.frame = w.frame[:0]
+	return len(p), err
 }
 
 // watch counts checks, not time: after this process has been frozen, its peers

@@ -18,8 +18,19 @@ import (
 	"github.com/javelin/javelin/internal/limit"
 )
 
-// Process is a running slot. One goroutine talks to it, and ends with Close.
-type Process struct {
+// Slot is a running guest. One goroutine talks to it, and ends with Close.
+type Slot interface {
+	// Receive returns the guest's next call, and some of what it printed since the previous one.
+	Receive() (call guest.Call, printed string, err error)
+	// Send answers the open call.
+	Send(*guest.Reply) error
+	// Exited is closed when the guest has ended.
+	Exited() <-chan struct{}
+	// Close ends the guest and frees all it had. talkErr is what broke the talk, if anything.
+	Close(talkErr error) Ending
+}
+
+type process struct {
 	spec    Spec
 	replies *os.File
 	calls   *bufio.Reader
@@ -34,8 +45,8 @@ type Process struct {
 
 // Start runs a guest until ctx ends. What it prints goes to show, in whole
 // lines where it has them, and always before the call that follows.
-func Start(ctx context.Context, spec Spec, show func(text []byte)) (*Process, error) {
-	p := &Process{spec: spec, exited: make(chan struct{})}
+func Start(ctx context.Context, spec Spec, show func(text []byte)) (Slot, error) {
+	p := &process{spec: spec, exited: make(chan struct{})}
 	ctx, p.kill = context.WithCancelCause(ctx)
 	// The child reads the first two pipes and writes the others.
 	var ours, theirs [4]*os.File
@@ -75,7 +86,7 @@ func closeAll(files []*os.File) {
 	}
 }
 
-func (p *Process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- error) {
+func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- error) {
 	// Linux kills a native slot when the thread that started it ends, so that thread must last.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -95,8 +106,7 @@ func (p *Process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- e
 	close(p.exited)
 }
 
-// Receive returns the guest's next call, and some of what it printed since the previous one.
-func (p *Process) Receive() (call guest.Call, printed string, err error) {
+func (p *process) Receive() (call guest.Call, printed string, err error) {
 	for {
 		if call, err = frame.Read[guest.Call](p.calls, limit.Frame); err != nil {
 			return call, "", err
@@ -108,11 +118,9 @@ func (p *Process) Receive() (call guest.Call, printed string, err error) {
 	}
 }
 
-// Send answers the open call.
-func (p *Process) Send(reply *guest.Reply) error { return frame.Write(p.replies, reply) }
+func (p *process) Send(reply *guest.Reply) error { return frame.Write(p.replies, reply) }
 
-// Exited is closed when the process has ended.
-func (p *Process) Exited() <-chan struct{} { return p.exited }
+func (p *process) Exited() <-chan struct{} { return p.exited }
 
 // Ending says how a process ended.
 type Ending struct {
@@ -124,8 +132,7 @@ type Ending struct {
 // errMemory is a slot's passing its limit, however that was noticed.
 var errMemory = errors.New("out of memory")
 
-// Close ends the process and frees all it had. talkErr is what broke the talk, if anything.
-func (p *Process) Close(talkErr error) Ending {
+func (p *process) Close(talkErr error) Ending {
 	if errors.Is(talkErr, io.EOF) || errors.Is(talkErr, io.ErrUnexpectedEOF) {
 		// It is dying, and its own exit status says more than ours would.
 		select {

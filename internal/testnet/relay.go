@@ -2,18 +2,19 @@ package testnet
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Relay passes connections on to a server, until a test cuts them.
 type Relay struct {
 	// Members dial Address, and the server listens at Behind.
 	Address, Behind string
+	delay           time.Duration
 
 	mu    sync.Mutex
 	conns []net.Conn
@@ -31,11 +32,17 @@ var addresses atomic.Int32
 // NewRelay starts a relay that ends with the test.
 func NewRelay(t testing.TB) *Relay {
 	t.Helper()
+	return NewLongRelay(t, 0)
+}
+
+// NewLongRelay starts a relay that adds a round trip.
+func NewLongRelay(t testing.TB, roundTrip time.Duration) *Relay {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &Relay{Address: listener.Addr().String(), Behind: FreeAddress()}
+	r := &Relay{Address: listener.Addr().String(), Behind: FreeAddress(), delay: roundTrip / 2}
 	var acceptor, copiers sync.WaitGroup
 	acceptor.Go(func() {
 		for {
@@ -66,7 +73,7 @@ func (r *Relay) connect(near net.Conn, copiers *sync.WaitGroup) {
 	r.conns = append(r.conns, near, far)
 	for _, pair := range [][2]net.Conn{{near, far}, {far, near}} {
 		copiers.Go(func() {
-			_, _ = io.Copy(pair[0], pair[1])
+			delayed(pair[0], pair[1], r.delay)
 			_ = pair[0].Close()
 		})
 	}

@@ -1,0 +1,5 @@
+//go:build javelin_guest
+
+package main
+
+func serveCrowd() {}

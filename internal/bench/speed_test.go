@@ -1,0 +1,75 @@
+//go:build linux
+
+package bench
+
+import (
+	"bufio"
+	"context"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/javelin/javelin/internal/guestbuild"
+	"github.com/javelin/javelin/internal/testnet"
+)
+
+func BenchmarkShortestLeaf(b *testing.B) {
+	peers, n := beside(b, "speed", "metg50"), twoHosts(b)
+	record(b, row{name: "METG by Run, µs", javelin: farm(b, n, "-measure metg") * 1e6, peers: peers, atMost: value(peers[mpi]) / 30})
+	record(b, row{name: "METG by Each, µs", javelin: farm(b, n, "-measure metg -call Each") * 1e6, peers: peers})
+}
+
+func BenchmarkRates(b *testing.B) {
+	peers, n := beside(b, "speed", "empty_tasks"), twoHosts(b)
+	rate := func(call string, leaves int) float64 {
+		return float64(leaves) / farm(b, n, "-call %s -leaves %d -times 5", call, leaves)
+	}
+	record(b, row{name: "empty leaves a second, Each", javelin: rate("Each", 5e6), peers: peers, atLeast: 10 * value(peers[mpi])})
+	record(b, row{name: "items a second, Map of a million", javelin: rate("Map", 1e6), peers: peers, atLeast: 4 * value(peers[mpi])})
+}
+
+func BenchmarkRoundTrip(b *testing.B) {
+	peers := beside(b, "speed", "round_trip_median")
+	record(b, row{name: "round trip of one item, µs", javelin: farm(b, twoHosts(b), "-call Map -times 2000") * 1e6, peers: peers, atMost: value(peers[ray]) / 2})
+}
+
+// firstLine returns the median time from a command's start to its first line of output.
+func firstLine(b *testing.B, command ...string) float64 {
+	b.Helper()
+	once := func() float64 {
+		cmd := exec.Command(command[0], command[1:]...)
+		cmd.Dir, cmd.Env = testnet.Root(), append(os.Environ(), "JAVELIN_INVITE=")
+		out, err := cmd.StdoutPipe()
+		began := time.Now()
+		if err != nil || cmd.Start() != nil {
+			b.Fatal("can't start", command)
+		}
+		printed, took := bufio.NewScanner(out).Scan(), time.Since(began)
+		if err := cmd.Wait(); err != nil || !printed {
+			b.Fatal(command, "failed:", err)
+		}
+		return took.Seconds()
+	}
+	once() // fills the caches
+	return median(5, once)
+}
+
+func BenchmarkStart(b *testing.B) {
+	peers := beside(b, "cold", "cold_start")
+	record(b, row{name: "start to first result, built client, s", javelin: firstLine(b, farmProgram(b)), peers: peers, atMost: value(peers[mpi])})
+	record(b, row{name: "start to first result, go run, s", javelin: firstLine(b, "go", "run", "./examples/nqueens", "-n", "4"), peers: peers, atMost: value(peers[ray]) / 2})
+}
+
+func BenchmarkWasmGuest(b *testing.B) {
+	largest := 0
+	for _, example := range []string{"mersenne", "nqueens", "raytrace", "sweep", "uts"} {
+		builder := guestbuild.Builder{Source: guestbuild.Source{Dir: testnet.Root(), Targets: []string{"./examples/" + example}}}
+		program, err := builder.Build(context.Background(), "wasip1/wasm")
+		if err != nil {
+			b.Fatal(err)
+		}
+		largest = max(largest, len(program))
+	}
+	record(b, row{name: "the examples' largest wasm guest, MB", javelin: float64(largest) / 1e6, atMost: 5})
+}
