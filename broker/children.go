@@ -27,9 +27,10 @@ type child struct {
 	drop     context.CancelCauseFunc
 
 	// Of a host.
-	slots  int
-	class  wire.Class
-	memory int64
+	slots   int
+	class   wire.Class
+	memory  int64
+	lastRun string // the client's run that it last finished a leaf for
 
 	// Of a broker.
 	lender, secondary bool

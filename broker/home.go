@@ -33,6 +33,10 @@ type home struct {
 	// away are the children that held pieces before a restart, and haven't come back.
 	away map[string]bool
 
+	// fewAtFirst, unless zero, is all the slots that it gets until the next tick, so
+	// that a short list doesn't trouble every host.
+	fewAtFirst int
+
 	records     []*wire.Delivery // not yet on their way to the disk
 	lastSize    int              // of the last record
 	unsaved     int              // bytes of all records that aren't on disk
@@ -212,7 +216,7 @@ func (b *Broker) tickHome(j *job) {
 	if j.ended {
 		return
 	}
-	if now > reservedFor {
+	if h.fewAtFirst = 0; now > reservedFor {
 		for id := range h.away {
 			j.level.Detach(id)
 		}

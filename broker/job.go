@@ -102,6 +102,7 @@ func (j *job) note(p *post, u *lease.Update) {
 		// A verdict on a crash counts as a leaf, but shows nothing of the host.
 		if p.crashes, p.sound = 0, p.sound || len(u.Yield.Failures) == 0; !p.child.lender {
 			j.use(p.child.id)
+			p.child.lastRun = j.start.Run
 		}
 	case u.Crashed():
 		p.crashes++

@@ -87,7 +87,7 @@ func (b *Broker) startJob(c *client, open *wire.Open, carried []lease.Node) (*jo
 	}
 	j := newJob(open.ID, wire.Start{Spec: open.Spec, Epoch: open.Epoch}, deque.NewHome(open.Spec.Policy, rand.Uint64()))
 	h := &home{charter: charter{Owner: c.id, Client: c.name, Program: c.program, Name: open.Name, Began: time.Now().UnixNano()}}
-	h.Touched = time.Now().Unix()
+	h.Touched, h.fewAtFirst = time.Now().Unix(), max(open.Leaves, 0)
 	if open.Carry != nil {
 		if err := j.level.Restore(carried); err != nil {
 			return nil, b.refuse("frame", true, "the job's ledger arrived damaged: %v", err)

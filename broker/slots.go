@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/share"
 	"github.com/javelin/javelin/internal/wire"
@@ -109,13 +110,16 @@ func (b *Broker) rebalance() {
 		d := j.demand()
 		d.Well = len(b.lenders) > 0 && j.goesWell()
 		claims[i], paused[i] = share.Claim{Spare: d.Spare, Background: d.Background, Turn: j.turn}, d.Paused
+		if j.home != nil {
+			claims[i].Most = j.home.fewAtFirst
+		}
 		for _, l := range b.lenders {
 			if j.lendsTo(l) {
 				j.brief(l, d)
 			}
 		}
 	}
-	hosts := slices.Collect(maps.Values(b.hosts))
+	hosts := b.hostsFor(b.running[len(b.running)-1])
 	lenders := make([]share.Lender, len(hosts))
 	for k, h := range hosts {
 		lenders[k] = share.Lender{Slots: h.slots, Seats: make([]share.Seat, len(claims))}
@@ -136,6 +140,18 @@ func (b *Broker) rebalance() {
 	}
 }
 
+// hostsFor lists all hosts, first those whose slots may be warm for j.
+func (b *Broker) hostsFor(j *job) []*child {
+	hosts, warm := make([]*child, 0, len(b.hosts)), 0
+	for _, h := range b.hosts {
+		if hosts = append(hosts, h); h.lastRun == j.start.Run {
+			hosts[warm], hosts[len(hosts)-1] = h, hosts[warm]
+			warm++
+		}
+	}
+	return hosts
+}
+
 func (j *job) apply(h *child, seat share.Seat) {
 	if p := j.posts[h.id]; p == nil && seat.Slots == 0 || p != nil && p.slots == seat.Slots {
 		return
@@ -144,7 +160,11 @@ func (j *job) apply(h *child, seat share.Seat) {
 	if seat.Evicted {
 		allot.Within = evictAfter
 	}
-	j.allot(h, allot)
+	// A host that has just worked for this run is surely about to ask, so a new job saves that round trip.
+	presume := j.posts[h.id] == nil && h.lastRun == j.start.Run && j.home != nil && j.home.neverSaved()
+	if j.allot(h, allot); presume {
+		_ = j.level.Report(h.id, lease.Report{Status: &lease.Status{Want: allot.Slots}}) // it has just been attached
+	}
 }
 
 // lendsTo reports whether a lending broker takes part in j. Each primary hears

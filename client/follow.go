@@ -85,7 +85,7 @@ func (c *connection) takePlace(ctx context.Context, mode guest.Mode) (leave func
 }
 
 func (c *connection) describe(s submission) (open wire.Open, err error) {
-	open.ID = wire.JobID(rand.Text()[:16])
+	open.ID, open.Leaves = wire.JobID(rand.Text()[:16]), s.leaves
 	open.Spec = wire.Spec{Job: s.job, LeafTimeout: s.leafTimeout, Memory: s.memory, OneClass: s.onePlatform}
 	if s.steal == Deterministic {
 		open.Spec.Policy = deque.Deterministic
@@ -115,7 +115,7 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 		return nil, errors.New("the broker no longer has the job, and this client's copy of it was incomplete; run the program again")
 	}
 	f.offer(s, f.wanted(s))
-	st, err := f.openStream(s, open, ledger)
+	st, err := f.openStream(s, open, ledger, f.nextFeed())
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 				s.End(errors.New("the connection closed"))
 				return nil, errStreamBroke
 			}
-			if msg.Delivery != nil && !msg.Stored {
+			if msg.Delivery != nil && !msg.Stored && msg.Delivery.End == nil {
 				st.out.Put(wire.FromClient{Took: true})
 			}
 			if end, over, err := f.hear(ctx, s, msg); over || err != nil {

@@ -3,6 +3,9 @@
 package client
 
 import (
+	"bufio"
+	"errors"
+
 	"github.com/javelin/javelin/internal/frame"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
@@ -17,7 +20,7 @@ type stream struct {
 	left chan struct{}
 }
 
-func (c *connection) openStream(s *session, open wire.Open, ledger []wire.Page) (*stream, error) {
+func (c *connection) openStream(s *session, open wire.Open, ledger []wire.Page, first *wire.Feed) (*stream, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.open.Err() != nil {
@@ -31,11 +34,7 @@ func (c *connection) openStream(s *session, open wire.Open, ledger []wire.Page) 
 			return
 		}
 		defer conn.Close()
-		err = frame.Write(conn, &wire.Request{Open: &open})
-		for i := 0; err == nil && i < len(ledger); i++ {
-			err = frame.Write(conn, &ledger[i])
-		}
-		if err != nil {
+		if greet(conn, open, ledger, first) != nil {
 			return
 		}
 		c.streams.Go(func() {
@@ -45,6 +44,19 @@ func (c *connection) openStream(s *session, open wire.Open, ledger []wire.Page) 
 		st.read(s, conn)
 	})
 	return st, nil
+}
+
+// greet opens a job, in one write if it is small.
+func greet(conn *link.Stream, open wire.Open, ledger []wire.Page, first *wire.Feed) error {
+	w := bufio.NewWriterSize(conn, 1<<10)
+	err := frame.Write(w, &wire.Request{Open: &open})
+	for i := 0; err == nil && i < len(ledger); i++ {
+		err = frame.Write(w, &ledger[i])
+	}
+	if err == nil && first != nil {
+		err = frame.Write(w, &wire.FromClient{Feed: first})
+	}
+	return errors.Join(err, w.Flush())
 }
 
 func (st *stream) read(s *session, conn *link.Stream) {

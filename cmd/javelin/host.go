@@ -19,6 +19,8 @@ import (
 // A Go program doesn't start in much less than minMemory.
 const minMemory = 128 << 20
 
+const slotsPerThread = 8
+
 func hostCommand() *cobra.Command {
 	var config host.Config
 	cmd := &cobra.Command{Use: "host", Short: "Lend this machine's cores to a network"}
@@ -38,6 +40,8 @@ func hostCommand() *cobra.Command {
 			return fmt.Errorf("--slot-memory is %q; give a size of at least %s, such as 512MiB or 4GiB", *memory, limit.MiB(minMemory))
 		}
 		config.Invite, config.Memory, config.Log, config.Metrics = invite(), int64(bytes), log, registry
+		// The agent only passes messages on, and waking a second thread for each costs more than it gives.
+		runtime.GOMAXPROCS(1 + config.Slots/slotsPerThread)
 		h, err := host.New(ctx, config)
 		if err != nil {
 			return err

@@ -14,24 +14,23 @@ import (
 	"github.com/javelin/javelin/internal/testnet"
 )
 
-func BenchmarkShortestLeaf(b *testing.B) {
-	peers, n := beside(b, "speed", "metg50"), twoHosts(b)
-	record(b, row{name: "METG by Run, µs", javelin: farm(b, n, "-measure metg") * 1e6, peers: peers, atMost: value(peers[mpi]) / 30})
-	record(b, row{name: "METG by Each, µs", javelin: farm(b, n, "-measure metg -call Each") * 1e6, peers: peers})
-}
-
-func BenchmarkRates(b *testing.B) {
-	peers, n := beside(b, "speed", "empty_tasks"), twoHosts(b)
+// BenchmarkSpeed takes each figure right after that of the peer which sets its target, since a shared machine's speed drifts.
+func BenchmarkSpeed(b *testing.B) {
+	n := twoHosts(b)
 	rate := func(call string, leaves int) float64 {
 		return float64(leaves) / farm(b, n, "-call %s -leaves %d -times 5", call, leaves)
 	}
-	record(b, row{name: "empty leaves a second, Each", javelin: rate("Each", 5e6), peers: peers, atLeast: 10 * value(peers[mpi])})
-	record(b, row{name: "items a second, Map of a million", javelin: rate("Map", 1e6), peers: peers, atLeast: 4 * value(peers[mpi])})
-}
+	tasks, metg := value(peer(b, "mpi", "speed", "empty_tasks")), value(peer(b, "mpi", "speed", "metg50"))
+	each, items := rate("Each", 5e6), rate("Map", 1e6)
+	joined, streamed := farm(b, n, "-measure metg"), farm(b, n, "-measure metg -call Each")
+	rayTrip := value(peer(b, "ray", "speed", "round_trip_median"))
+	trip := farm(b, n, "-call Map -times 5000")
 
-func BenchmarkRoundTrip(b *testing.B) {
-	peers := beside(b, "speed", "round_trip_median")
-	record(b, row{name: "round trip of one item, µs", javelin: farm(b, twoHosts(b), "-call Map -times 2000") * 1e6, peers: peers, atMost: value(peers[ray]) / 2})
+	record(b, row{name: "METG by Run, µs", javelin: joined * 1e6, peers: beside(b, "speed", "metg50"), atMost: metg / 30})
+	record(b, row{name: "METG by Each, µs", javelin: streamed * 1e6, peers: beside(b, "speed", "metg50")})
+	record(b, row{name: "empty leaves a second, Each", javelin: each, peers: beside(b, "speed", "empty_tasks"), atLeast: 10 * tasks})
+	record(b, row{name: "items a second, Map of a million", javelin: items, peers: beside(b, "speed", "empty_tasks"), atLeast: 4 * tasks})
+	record(b, row{name: "round trip of one item, µs", javelin: trip * 1e6, peers: beside(b, "speed", "round_trip_median"), atMost: rayTrip / 2})
 }
 
 // firstLine returns the median time from a command's start to its first line of output.

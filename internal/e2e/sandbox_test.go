@@ -69,7 +69,7 @@ func (s *sandboxed) aGuestIsConfined(t *testing.T) {
 	defer listener.Close()
 	attempts := []string{"read -arg " + secret, "stat -arg " + secret, "write -arg " + secret, "dial -arg " + listener.Addr().String(), "start", "environment"}
 	if s.runner == "native" {
-		attempts = append(attempts, "socket", "share", "unlimit", "untie", fmt.Sprint("signal -arg ", s.host.Pid()))
+		attempts = append(attempts, "socket", "continue", "share", "unlimit", "untie", fmt.Sprint("signal -arg ", s.host.Pid()))
 	}
 	for _, attempt := range attempts {
 		if got := submit(t, s.Network, "-n 1 -act "+attempt).Output(); got != "1 denied" {

@@ -44,7 +44,7 @@ func (o *Outbox[T]) Offer(msg T, weight, most int) bool {
 	if len(o.queue) <= maxQueued {
 		o.queue, o.weight = append(o.queue, msg), o.weight+weight
 	}
-	o.signal()
+	signal(o.wake)
 	return true
 }
 
@@ -53,14 +53,7 @@ func (o *Outbox[T]) Close() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.closing = true
-	o.signal()
-}
-
-func (o *Outbox[T]) signal() {
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
+	signal(o.wake)
 }
 
 // Run writes messages to w, several at a time if they are small.

@@ -2,7 +2,6 @@ package link
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +22,8 @@ const (
 
 // ErrSilent is why a session ends when nothing arrives for its whole timeout.
 var ErrSilent = errors.New("no heartbeat")
+
+var errClosed = errors.New("the connection closed")
 
 // Session carries streams, which only the end that dialed opens.
 type Session struct {
@@ -48,12 +49,17 @@ func Multiplex(ctx context.Context, c *Conn, timeout time.Duration) (*Session, e
 	if c.dialed {
 		start, first = yamux.Client, s.Open
 	}
-	var err error
-	if s.mux, err = start(&wholeFrames{Conn: c}, config); err != nil {
-		return nil, err
-	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
+	out := newGatherer(s.ctx, c)
+	var err error
+	if s.mux, err = start(out, config); err != nil {
+		return nil, s.Close(err)
+	}
 	s.workers.Go(func() { s.watch(timeout) })
+	s.workers.Go(func() {
+		_ = out.run() // the reader sees a broken connection too
+		s.End(errClosed)
+	})
 	beats, err := first()
 	if err == nil {
 		err = c.SetDeadline(time.Time{})
@@ -64,28 +70,9 @@ func Multiplex(ctx context.Context, c *Conn, timeout time.Duration) (*Session, e
 	s.workers.Go(func() { s.beat(beats, 2*timeout/checks) })
 	s.workers.Go(func() {
 		_, _ = io.Copy(io.Discard, beats)
-		s.End(errors.New("the connection closed"))
+		s.End(errClosed)
 	})
 	return s, nil
-}
-
-// wholeFrames joins the two writes in which yamux sends data, which halves the
-// TLS records, the system calls and the peer's wake-ups.
-type wholeFrames struct {
-	*Conn
-	frame []byte
-}
-
-func (w *wholeFrames) Write(p []byte) (int, error) {
-	// By yamux's specification a header has 12 bytes: the second is its type, and the last four a length.
-	const headerSize, typeData = 12, 0
-	awaitsBody := len(w.frame) == 0 && len(p) == headerSize && p[1] == typeData && binary.BigEndian.Uint32(p[8:]) > 0
-	if w.frame = append(w.frame, p...); awaitsBody {
-		return len(p), nil
-	}
-	_, err := w.Conn.Write(w.frame)
-	w.frame = w.frame[:0]
-	return len(p), err
 }
 
 // watch counts checks, not time: after this process has been frozen, its peers
@@ -130,7 +117,7 @@ func (s *Session) End(cause error) { s.end(cause) }
 // Close ends the session, waits for its goroutines, and returns why it ended.
 func (s *Session) Close(cause error) error {
 	if errors.Is(cause, io.EOF) || errors.Is(cause, yamux.ErrSessionShutdown) {
-		cause = errors.New("the connection closed")
+		cause = errClosed
 	}
 	s.End(cause)
 	s.workers.Wait()

@@ -43,7 +43,9 @@ func allowList(pid uint32, memory int64, key uintptr) []rule {
 	rules := []rule{
 		allow(unix.SYS_CLONE, low(0, thread)),
 		allow(unix.SYS_CLONE, low(0, thread|unix.CLONE_SETTLS)),
-		allow(unix.SYS_TGKILL, low(0, pid)),
+		// Not SIGCONT, which would undo the stopping of an idle slot.
+		allow(unix.SYS_TGKILL, low(0, pid), low(2, uint32(unix.SIGCONT)-1).orLess()),
+		allow(unix.SYS_TGKILL, low(0, pid), low(2, uint32(unix.SIGURG))),
 		allow(unix.SYS_EXECVEAT, low(5, uint32(key)), high(5, uint32(key>>32))),
 		allow(unix.SYS_FCNTL, low(1, unix.F_GETFD)),
 		allow(unix.SYS_FCNTL, low(1, unix.F_GETFL)),

@@ -5,10 +5,12 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"os"
 )
 
 var errNoNative = errors.New("it needs Linux on amd64 or arm64")
 
-func probeNative(context.Context) error             { return errNoNative }
-func becomeNative(launch) error                     { return errNoNative }
-func watchNative(int, int64, <-chan struct{}) error { return errNoNative }
+func probeNative(context.Context) error { return errNoNative }
+func becomeNative(launch) error         { return errNoNative }
+
+func (*process) watchNative(*os.Process) error { return errNoNative }

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/javelin/javelin/internal/frame"
@@ -37,6 +38,9 @@ type process struct {
 	output  *output
 	files   []*os.File
 
+	turns    atomic.Uint64 // odd while a call is open
+	answered chan struct{}
+
 	kill    context.CancelCauseFunc
 	workers sync.WaitGroup
 	exited  chan struct{}
@@ -46,7 +50,7 @@ type process struct {
 // Start runs a guest until ctx ends. What it prints goes to show, in whole
 // lines where it has them, and always before the call that follows.
 func Start(ctx context.Context, spec Spec, show func(text []byte)) (Slot, error) {
-	p := &process{spec: spec, exited: make(chan struct{})}
+	p := &process{spec: spec, exited: make(chan struct{}), answered: make(chan struct{}, 1)}
 	ctx, p.kill = context.WithCancelCause(ctx)
 	// The child reads the first two pipes and writes the others.
 	var ours, theirs [4]*os.File
@@ -92,7 +96,7 @@ func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- e
 	defer runtime.UnlockOSThread()
 	err := cmd.Start()
 	if err == nil && p.spec.Runner == Native {
-		p.workers.Go(func() { p.kill(watchNative(cmd.Process.Pid, p.spec.Memory, p.exited)) })
+		p.workers.Go(func() { p.kill(p.watchNative(cmd.Process)) })
 	}
 	started <- err
 	if err != nil {
@@ -112,13 +116,21 @@ func (p *process) Receive() (call guest.Call, printed string, err error) {
 			return call, "", err
 		}
 		if len(call.Printed) == 0 {
+			p.turns.Add(1)
 			return call, p.output.settle(), nil
 		}
 		p.output.add(call.Printed)
 	}
 }
 
-func (p *process) Send(reply *guest.Reply) error { return frame.Write(p.replies, reply) }
+func (p *process) Send(reply *guest.Reply) error {
+	p.turns.Add(1)
+	select {
+	case p.answered <- struct{}{}:
+	default:
+	}
+	return frame.Write(p.replies, reply)
+}
 
 func (p *process) Exited() <-chan struct{} { return p.exited }
 

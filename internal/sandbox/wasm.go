@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +42,7 @@ type wasmSlot struct {
 	replies, calls *os.File
 	heapLimit      atomic.Uint64
 	littered       atomic.Bool
+	waiting        sync.Mutex // held while the guest waits for a reply, when it needs no watching
 }
 
 func becomeWasm(l launch) error {
@@ -115,7 +117,7 @@ func (s *wasmSlot) offerImports(ctx context.Context, engine wazero.Runtime) erro
 	span := []api.ValueType{api.ValueTypeI32, api.ValueTypeI32}
 	_, err := engine.NewHostModuleBuilder("javelin").
 		NewFunctionBuilder().WithGoModuleFunction(s.transfer(s.calls.Write), span, nil).Export("send").
-		NewFunctionBuilder().WithGoModuleFunction(s.transfer(s.replies.Read), span, span[:1]).Export("receive").
+		NewFunctionBuilder().WithGoModuleFunction(s.transfer(s.receive), span, span[:1]).Export("receive").
 		Instantiate(ctx)
 	return err
 }
@@ -128,6 +130,12 @@ func (s *wasmSlot) transfer(move func([]byte) (int, error)) api.GoModuleFunc {
 		n, _ := move(span) // zero tells the guest that the talk is over
 		stack[0] = uint64(n)
 	}
+}
+
+func (s *wasmSlot) receive(p []byte) (int, error) {
+	s.waiting.Lock()
+	defer s.waiting.Unlock()
+	return s.replies.Read(p)
 }
 
 // Write takes what the guest prints. It goes between the guest's calls, in order.
@@ -152,7 +160,10 @@ func (s *wasmSlot) tidy() {
 
 func (s *wasmSlot) watchHeap() {
 	for range time.Tick(25 * time.Millisecond) {
-		switch size, most := heapSize(), s.heapLimit.Load(); {
+		s.waiting.Lock()
+		size, most := heapSize(), s.heapLimit.Load()
+		s.waiting.Unlock()
+		switch {
 		case size > most:
 			die(errMemory)
 		case size > most-runRoom+runRoom/8:

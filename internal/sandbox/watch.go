@@ -8,30 +8,34 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"syscall"
 	"time"
 )
 
 const (
 	watchEvery = 25 * time.Millisecond
 	maxThreads = 64
+	// A slot that has waited for this many looks is stopped, and so needs no more.
+	restAfter = 40
 )
 
 // watchNative enforces what an unprivileged process can't ask of the kernel: a
 // bound on one process's threads, and on the one mapping that RLIMIT_DATA lets
 // through. It returns the reason to kill the slot, or nil once that has exited.
-func watchNative(pid int, memory int64, exited <-chan struct{}) error {
-	status, err := os.Open(fmt.Sprintf("/proc/%d/status", pid))
+func (p *process) watchNative(child *os.Process) error {
+	status, err := os.Open(fmt.Sprintf("/proc/%d/status", child.Pid))
 	if err != nil {
-		<-exited // /proc started this process, so only its exit can explain this
+		<-p.exited // /proc started this process, so only its exit can explain this
 		return nil
 	}
 	defer status.Close()
 	tick := time.NewTicker(watchEvery)
 	defer tick.Stop()
 	buf := make([]byte, 8<<10)
-	for headless := 0; ; {
+	var turns uint64
+	for headless, waited := 0, 0; ; {
 		select {
-		case <-exited:
+		case <-p.exited:
 			return nil
 		case <-tick.C:
 		}
@@ -47,10 +51,28 @@ func watchNative(pid int, memory int64, exited <-chan struct{}) error {
 			if headless++; headless > 4 {
 				return errors.New("its main thread exited")
 			}
-		case (field(text, "\nVmData:")+field(text, "\nVmPTE:"))<<10 > memory:
+		case (field(text, "\nVmData:")+field(text, "\nVmPTE:"))<<10 > p.spec.Memory:
 			return errMemory
 		}
+		if now := p.turns.Load(); now != turns || now%2 == 0 {
+			turns, waited = now, 0
+		} else if waited++; waited >= restAfter {
+			p.rest(child, turns)
+		}
 	}
+}
+
+// rest stops a slot until its call is answered. Signals fail only if it has exited.
+func (p *process) rest(child *os.Process, turns uint64) {
+	_ = child.Signal(syscall.SIGSTOP)
+	for p.turns.Load() == turns {
+		select {
+		case <-p.exited:
+			return
+		case <-p.answered:
+		}
+	}
+	_ = child.Signal(syscall.SIGCONT)
 }
 
 func field(status []byte, name string) int64 {

@@ -16,6 +16,8 @@ type Claim struct {
 	Background bool
 	// Turn is when the job last won its first slot or lost its last.
 	Turn time.Duration
+	// Most, unless zero, is all the slots that it could use.
+	Most int
 
 	slots, idle int
 }
@@ -98,7 +100,8 @@ func (c *Claim) before(other *Claim) bool {
 func (d *division) neediest(l Lender) int {
 	best := -1
 	for i := range d.claims {
-		if l.Seats[i].Fits && (best < 0 || d.claims[i].before(&d.claims[best])) {
+		c := &d.claims[i]
+		if l.Seats[i].Fits && (c.Most == 0 || c.slots < c.Most) && (best < 0 || c.before(&d.claims[best])) {
 			best = i
 		}
 	}

@@ -30,6 +30,8 @@ type Open struct {
 	Carry *Mark `cbor:"6,keyasint,omitempty"`
 	// Name, unless the client has had an Opened, finds an earlier run's job.
 	Name *Name `cbor:"7,keyasint,omitempty"`
+	// Leaves is their number, if that is known.
+	Leaves int `cbor:"8,keyasint,omitempty"`
 }
 
 // Name is the Ordinal-th job that a run started under a name, with digests of what must not change.

@@ -9,6 +9,8 @@ func attemptSyscall() (known bool, err error) {
 		_, err = syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	case "signal":
 		err = syscall.Tgkill(number(), number(), 0)
+	case "continue":
+		err = syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), syscall.SIGCONT)
 	case "share":
 		_, err = syscall.Mmap(-1, 0, 1<<20, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED|syscall.MAP_ANON)
 	case "unlimit":
