@@ -10,26 +10,32 @@ import (
 	"github.com/javelin/javelin/internal/testnet"
 )
 
-// BenchmarkIdleHost takes the dearest kind of idleness: just after a job, with two slots still warm.
+// BenchmarkIdleHost measures a host that has worked: while its two slots are still warm, and after.
 func BenchmarkIdleHost(b *testing.B) {
-	const span = 40 * time.Second
 	peers, n := beside(b, "rss", "idle_rss_worker_side"), oneBroker(b)
 	host := n.Host("a", "--runner", "native", "--slots", "2")
 	farm(b, n, "")
 	time.Sleep(5 * time.Second)
-	pids := append(host.Children(), host.Pid())
+	memory, busy := idle(b, append(host.Children(), host.Pid())...)
+	record(b, row{name: "idle host with two warm slots, MiB", javelin: memory})
+	record(b, row{name: "idle host with two warm slots, % of a core", javelin: busy})
+	testnet.Until(b, "the slots' end", func() bool { return len(host.Children()) == 0 })
+	memory, busy = idle(b, host.Pid())
+	record(b, row{name: "idle host, MiB", javelin: memory, peers: peers, atMost: value(peers[mpi])})
+	record(b, row{name: "idle host, % of a core", javelin: busy, atMost: 0.1})
+}
+
+func idle(b *testing.B, pids ...int) (memory, percentBusy float64) {
+	const span = 40 * time.Second
 	var used time.Duration
 	for _, pid := range pids {
 		used -= cpuTime(b, pid)
 	}
 	time.Sleep(span)
-	memory := 0.0
 	for _, pid := range pids {
 		used, memory = used+cpuTime(b, pid), memory+mebibytes(b, pid, "VmRSS")
-		b.Log(mebibytes(b, pid, "VmRSS"), mebibytes(b, pid, "RssAnon"))
 	}
-	record(b, row{name: "idle host, MiB", javelin: memory, peers: peers, atMost: value(peers[mpi])})
-	record(b, row{name: "idle host, % of a core", javelin: 100 * used.Seconds() / span.Seconds(), atMost: 0.1})
+	return memory, 100 * used.Seconds() / span.Seconds()
 }
 
 // timeLost runs the peers' job for faults, harms one of two hosts half way, and

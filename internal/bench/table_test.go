@@ -24,6 +24,7 @@ var table []row
 
 func record(b *testing.B, r row) {
 	b.ReportMetric(0, "ns/op")
+	b.Logf("%s: %s", r.name, digits(r.javelin)) // for a run that is cut short
 	table = append(table, r)
 }
 
