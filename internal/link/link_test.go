@@ -9,6 +9,7 @@ import (
 	"net"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -25,6 +26,13 @@ type wire struct {
 	net.Conn
 	perByte time.Duration
 	mute    chan struct{}
+	closing sync.Mutex
+}
+
+func (w *wire) Close() error {
+	w.closing.Lock()
+	defer w.closing.Unlock()
+	return w.Conn.Close()
 }
 
 func (w *wire) Write(p []byte) (int, error) {
@@ -61,7 +69,7 @@ func sessions(t *testing.T, perByte time.Duration, mute chan struct{}) (atHost, 
 	t.Helper()
 	broker, host := members(t)
 	a, b := net.Pipe()
-	near, far := &Conn{socket: &socket{Conn: &wire{a, perByte, mute}}, dialed: true}, &Conn{socket: &socket{Conn: &wire{Conn: b}}}
+	near, far := &Conn{socket: &socket{Conn: &wire{Conn: a, perByte: perByte, mute: mute}}, dialed: true}, &Conn{socket: &socket{Conn: &wire{Conn: b}}}
 	near.Conn, far.Conn = tls.Client(near.socket, host.DialTLS(identity.Broker)), tls.Server(far.socket, broker.ServerTLS())
 	accepted := make(chan *Session)
 	start := func(c *Conn) *Session {
@@ -113,6 +121,22 @@ func TestALargeTransferOnASlowLinkKeepsItsSession(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestAReaderDoesntSpinWhileItsSessionShutsDown(t *testing.T) {
+	atHost, _ := sessions(t, 0, nil)
+	stream, err := atHost.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The shutdown gets no further than closing the connection until the reader is out.
+	end, _ := atHost.conn.socket.Conn.(*wire)
+	end.closing.Lock()
+	defer end.closing.Unlock()
+	atHost.End(nil)
+	if _, err := stream.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Error(err)
+	}
 }
 
 func TestAStreamFloodIsRefused(t *testing.T) {

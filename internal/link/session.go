@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// maxStreams is far above what an honest member opens at once.
-	maxStreams = 256
 	// chunk keeps one write from holding up the heartbeats behind it.
 	chunk = 16 << 10
 	// A peer is silent after this many checks, and hears from us at every second one.
@@ -32,6 +30,9 @@ type Session struct {
 	ctx     context.Context
 	end     context.CancelCauseFunc
 	workers sync.WaitGroup
+
+	mu      sync.Mutex
+	streams map[*yamux.Stream]bool
 }
 
 // Multiplex turns c into a session, which ends with ctx or after timeout of
@@ -44,7 +45,7 @@ func Multiplex(ctx context.Context, c *Conn, timeout time.Duration) (*Session, e
 	// Our heartbeats alone judge the peer. yamux's would end a slow but live link.
 	config.EnableKeepAlive, config.StreamOpenTimeout, config.ConnectionWriteTimeout = false, 0, 24*time.Hour
 
-	s := &Session{conn: c}
+	s := &Session{conn: c, streams: map[*yamux.Stream]bool{}}
 	start, first := yamux.Server, s.Accept
 	if c.dialed {
 		start, first = yamux.Client, s.Open
@@ -52,7 +53,7 @@ func Multiplex(ctx context.Context, c *Conn, timeout time.Duration) (*Session, e
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	out := newGatherer(s.ctx, c)
 	var err error
-	if s.mux, err = start(out, config); err != nil {
+	if s.mux, err = start(transport{out, s}, config); err != nil {
 		return nil, s.Close(err)
 	}
 	s.workers.Go(func() { s.watch(timeout) })
@@ -69,8 +70,13 @@ func Multiplex(ctx context.Context, c *Conn, timeout time.Duration) (*Session, e
 	}
 	s.workers.Go(func() { s.beat(beats, 2*timeout/checks) })
 	s.workers.Go(func() {
-		_, _ = io.Copy(io.Discard, beats)
-		s.End(errClosed)
+		// io.Discard would hold 8 KiB for each of a broker's hosts.
+		for beat := make([]byte, 16); ; {
+			if _, err := beats.Read(beat); err != nil {
+				s.End(errClosed)
+				return
+			}
+		}
 	})
 	return s, nil
 }
@@ -122,45 +128,4 @@ func (s *Session) Close(cause error) error {
 	s.End(cause)
 	s.workers.Wait()
 	return context.Cause(s.ctx)
-}
-
-// Open starts a stream.
-func (s *Session) Open() (*Stream, error) {
-	stream, err := s.mux.OpenStream()
-	return &Stream{stream}, err
-}
-
-// Accept waits for the peer's next stream.
-func (s *Session) Accept() (*Stream, error) {
-	stream, err := s.mux.AcceptStream()
-	if err == nil && s.mux.NumStreams() > maxStreams {
-		err = fmt.Errorf("%w: over %d", ErrStreams, maxStreams)
-	}
-	return &Stream{stream}, err
-}
-
-// ErrStreams is the refusal of a peer that opens too many streams.
-var ErrStreams = errors.New("too many streams")
-
-// Stream is one conversation. A broken session reads as io.EOF, so everything on it has a length.
-type Stream struct{ stream *yamux.Stream }
-
-func (s *Stream) Read(p []byte) (int, error) { return s.stream.Read(p) }
-
-func (s *Stream) Write(p []byte) (int, error) {
-	for written := 0; written < len(p); {
-		n, err := s.stream.Write(p[written:min(len(p), written+chunk)])
-		if written += n; err != nil {
-			return written, err
-		}
-	}
-	return len(p), nil
-}
-
-// CloseWrite tells the peer that nothing more will come.
-func (s *Stream) CloseWrite() error { return s.stream.Close() }
-
-// Close also wakes whoever is blocked on this end.
-func (s *Stream) Close() error {
-	return errors.Join(s.stream.SetDeadline(time.Unix(1, 0)), s.stream.Close())
 }
