@@ -66,6 +66,7 @@ type Broker struct {
 
 	journal   *journal.Journal
 	wakeSaver chan struct{}
+	downloads chan struct{} // a token for each that has its turn
 
 	mu      sync.Mutex
 	hosts   map[string]*child // by ID
@@ -86,7 +87,8 @@ type Broker struct {
 // New enrols the broker, waiting for the BNS if it must.
 func New(ctx context.Context, config Config) (b *Broker, err error) {
 	b = &Broker{
-		config: config, wakeSaver: make(chan struct{}, 1), hosts: map[string]*child{}, lenders: map[string]*child{},
+		config: config, wakeSaver: make(chan struct{}, 1), downloads: make(chan struct{}, downloads),
+		hosts: map[string]*child{}, lenders: map[string]*child{},
 		homes: map[wire.JobID]*job{}, named: map[seriesKey]*series{}, touched: map[*job]bool{}, damaged: map[wire.JobID]bool{},
 	}
 	if b.lock, err = statedir.Lock(config.Dir, "broker"); err != nil {

@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/frame"
@@ -13,7 +15,12 @@ import (
 	"github.com/javelin/javelin/internal/wire"
 )
 
-const maxPlatforms = 8
+const (
+	maxPlatforms = 8
+	// This many downloads run at once, so that a new job doesn't need buffers for every
+	// host. One that takes longer than downloadTurn goes on, but holds up no other.
+	downloads, downloadTurn = 128, time.Second
+)
 
 type storedGuest struct {
 	wire.Guest
@@ -94,6 +101,10 @@ func (b *Broker) sendGuest(stream *link.Stream, c *child) error {
 		return frame.Write(stream, &wire.Receipt{Refusal: &wire.Refusal{Reason: "ended", Message: "the job has ended"}})
 	}
 	defer pin.Release()
+	b.downloads <- struct{}{}
+	endTurn := sync.OnceFunc(func() { <-b.downloads })
+	defer endTurn()
+	defer time.AfterFunc(downloadTurn, endTurn).Stop()
 	program, err := os.Open(pin.Path)
 	if err != nil {
 		b.config.Log.Error("can't read a guest", "cause", err)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -16,6 +17,9 @@ import (
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/server"
 )
+
+// brokerGCPercent is below Go's 100, which would let garbage grow as large as all the hosts' buffers and stacks.
+const brokerGCPercent = 40
 
 func upCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "up", Short: "Run a name service and a broker together, on one port"}
@@ -76,6 +80,9 @@ func serverCommand(cmd *cobra.Command, config server.Config, invite func() strin
 	return serve(cmd, func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) error {
 		if err := checkBroker(config.Broker); err != nil {
 			return err
+		}
+		if config.Broker != nil && os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(brokerGCPercent)
 		}
 		if invite != nil {
 			config.Broker.Invite = invite()
