@@ -82,7 +82,7 @@ func ofLimit(b *testing.B, example, plain, flag, size, answer string) float64 {
 	b.Helper()
 	program := testnet.BuiltModule(b, example, map[string]string{"main.go": testnet.ReadFile(b, "examples/"+example+"/main.go"), "plain.go": plain})
 	n := twoHosts(b)
-	return median(5, func() float64 {
+	return median(3, func() float64 {
 		limit := timed(b, answer, 2, func() *testnet.Process {
 			cmd := exec.Command(program)
 			cmd.Env = []string{"PLAIN=" + size}

@@ -41,6 +41,7 @@ func TestDivide(t *testing.T) {
 		evicted bool
 	}{
 		"one job gets all":             {[]Claim{eager}, []Lender{lender(3, 0), lender(2, 0)}, []int{5}, false},
+		"a short list gets few":        {[]Claim{{Spare: true, Most: 2}}, []Lender{lender(3, 0), lender(2, 0)}, []int{2}, false},
 		"a new job gets half":          {[]Claim{eager, eager}, []Lender{lender(0, 3, 0), lender(0, 5, 0)}, []int{4, 4}, true},
 		"a third job":                  {[]Claim{eager, eager, eager}, []Lender{lender(0, 6, 0, 0), lender(0, 0, 6, 0)}, []int{4, 4, 4}, true},
 		"an odd slot stays":            {[]Claim{eager, eager}, []Lender{lender(0, 2, 3)}, []int{2, 3}, false},

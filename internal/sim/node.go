@@ -152,7 +152,11 @@ func (n *node) dial() {
 		l.sever(n.FaultEvery / 4)
 		return
 	}
-	n.send(&l.upward, parent, joinWeight, func() {
+	weight := joinWeight
+	if n.now == 0 {
+		weight = 1 // the network was there before the job
+	}
+	n.send(&l.upward, parent, weight, func() {
 		// As in the real broker, a new connection replaces one under the same name.
 		if old := parent.links[n.name]; old != nil {
 			old.sever(0)

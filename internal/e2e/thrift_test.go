@@ -1,0 +1,71 @@
+//go:build unix
+
+package e2e
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/javelin/javelin/internal/testnet"
+)
+
+func TestAWaitingSlotIsStoppedAndGoesOn(t *testing.T) {
+	t.Parallel()
+	needNative(t)
+	n := testnet.Up(t)
+	host := n.Host("h")
+	cmd := exec.Command(probe(t), strings.Fields("-mode stall -jobs 2 -invite "+n.Invite("client"))...)
+	resume, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	client := testnet.Start(t, cmd)
+	client.Await("stalled")
+	testnet.Until(t, "a stopped slot", func() bool {
+		return slices.ContainsFunc(host.Children(), func(pid int) bool { return testnet.ProcStatus(pid, "State") == "T" })
+	})
+	resume.Close()
+	want(t, client.Output(), "8\n8")
+	if starts := strings.Count(client.Stderr(), "a slot's init"); starts > 1 {
+		t.Errorf("%d slots started", starts)
+	}
+}
+
+func TestAHostCompilesAWasmGuestOnce(t *testing.T) {
+	t.Parallel()
+	n, dir := testnet.Up(t), t.TempDir()
+	n.Host("h", "--runner", "wasm", "--slots", "2", "--dir", dir)
+	var compiled []fs.FileInfo
+	// Each client gets new slots.
+	for range 2 {
+		want(t, submit(t, n, "").Output(), "8")
+		paths, _ := filepath.Glob(filepath.Join(dir, "host-guests/*/*/wazero-*/*"))
+		if len(paths) != 1 {
+			t.Fatal("the host has compiled", paths)
+		}
+		info, err := os.Stat(paths[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		compiled = append(compiled, info)
+	}
+	if !compiled[0].ModTime().Equal(compiled[1].ModTime()) {
+		t.Error("the guest was compiled again")
+	}
+}
+
+func TestShortJobsDontEachMeetTheDisk(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	n.Host("h")
+	submit(t, n, "-mode map -n 1 -jobs 500").Output()
+	// A tick saves whichever job is running, and a later commit removes it.
+	if commits := n.Broker.Metric("javelin_broker_journal_commit_seconds_count"); commits >= 500 {
+		t.Errorf("500 jobs made %v commits", commits)
+	}
+}
