@@ -12,21 +12,21 @@ import (
 
 // BenchmarkIdleHost measures a host that has worked: while its two slots are still warm, and after.
 func BenchmarkIdleHost(b *testing.B) {
+	const span = 40 * time.Second
 	peers, n := beside(b, "rss", "idle_rss_worker_side"), oneBroker(b)
 	host := n.Host("a", "--runner", "native", "--slots", "2")
 	farm(b, n, "")
 	time.Sleep(5 * time.Second)
-	memory, busy := idle(b, append(host.Children(), host.Pid())...)
+	memory, busy := idle(b, span, append(host.Children(), host.Pid())...)
 	record(b, row{name: "idle host with two warm slots, MiB", javelin: memory})
 	record(b, row{name: "idle host with two warm slots, % of a core", javelin: busy})
 	testnet.Until(b, "the slots' end", func() bool { return len(host.Children()) == 0 })
-	memory, busy = idle(b, host.Pid())
+	memory, busy = idle(b, span, host.Pid())
 	record(b, row{name: "idle host, MiB", javelin: memory, peers: peers, atMost: value(peers[mpi])})
 	record(b, row{name: "idle host, % of a core", javelin: busy, atMost: 0.1})
 }
 
-func idle(b *testing.B, pids ...int) (memory, percentBusy float64) {
-	const span = 40 * time.Second
+func idle(b *testing.B, span time.Duration, pids ...int) (memory, percentBusy float64) {
 	var used time.Duration
 	for _, pid := range pids {
 		used -= cpuTime(b, pid)

@@ -53,11 +53,13 @@ func BenchmarkCrowd(b *testing.B) {
 	}
 	awaitAll()
 
+	_, heartbeats := idle(b, 10*time.Second, broker.Pid())
 	used, client := cpuTime(b, broker.Pid()), job()
 	took := number(b, client.Output())
 	client.Await("on 5,000 hosts")
-	// The broker sends about as many as it takes in. Heartbeats and the journal count as their cost.
-	messageCost = (cpuTime(b, broker.Pid()) - used) / time.Duration(2*broker.Metric("javelin_broker_messages_total"))
+	used = cpuTime(b, broker.Pid()) - used - time.Duration(heartbeats/100*took*float64(time.Second))
+	// The broker sends about as many as it takes in. The journal and the guest's downloads count as their cost.
+	messageCost = used / time.Duration(2*broker.Metric("javelin_broker_messages_total"))
 	peak := mebibytes(b, broker.Pid(), "VmHWM")
 
 	client = job()
@@ -71,6 +73,7 @@ func BenchmarkCrowd(b *testing.B) {
 	record(b, row{name: "5,000 hosts: the broker's peak, MiB", javelin: max(peak, mebibytes(b, broker.Pid(), "VmHWM")), atMost: 750})
 	record(b, row{name: "5,000 hosts: all back after a restart, s", javelin: back.Seconds(), atMost: 30})
 	record(b, row{name: "5,000 hosts: efficiency of a one-minute job", javelin: (leavesEach * leaf).Seconds() / took})
+	record(b, row{name: "5,000 hosts: the idle broker, % of a core", javelin: heartbeats})
 	record(b, row{name: "5,000 hosts: the broker's time for a message, µs", javelin: messageCost.Seconds() * 1e6})
 }
 
