@@ -27,6 +27,7 @@ import (
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/roster"
 	"github.com/javelin/javelin/internal/statedir"
+	"github.com/javelin/javelin/internal/turns"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -66,7 +67,7 @@ type Broker struct {
 
 	journal   *journal.Journal
 	wakeSaver chan struct{}
-	downloads chan struct{} // a token for each that has its turn
+	downloads *turns.Queue
 
 	mu      sync.Mutex
 	hosts   map[string]*child // by ID
@@ -87,7 +88,7 @@ type Broker struct {
 // New enrols the broker, waiting for the BNS if it must.
 func New(ctx context.Context, config Config) (b *Broker, err error) {
 	b = &Broker{
-		config: config, wakeSaver: make(chan struct{}, 1), downloads: make(chan struct{}, downloads),
+		config: config, wakeSaver: make(chan struct{}, 1), downloads: turns.New(downloads, downloadTurn),
 		hosts: map[string]*child{}, lenders: map[string]*child{},
 		homes: map[wire.JobID]*job{}, named: map[seriesKey]*series{}, touched: map[*job]bool{}, damaged: map[wire.JobID]bool{},
 	}

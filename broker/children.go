@@ -146,7 +146,9 @@ func (b *Broker) talkToChild(s *link.Session, c *child) error {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	workers.Go(func() { s.End(c.out.Run(s.Context(), control)) })
-	workers.Go(func() { serveStreams(s, &workers, func(stream *link.Stream) error { return b.sendGuest(stream, c) }) })
+	workers.Go(func() {
+		serveStreams(s, &workers, func(stream *link.Stream) error { return b.sendGuest(s.Context(), stream, c) })
+	})
 	for err == nil {
 		var msg wire.FromHost
 		if msg, err = frame.Read[wire.FromHost](control, limit.Frame); err == nil {

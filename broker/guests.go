@@ -2,10 +2,10 @@ package broker
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/javelin/javelin/internal/blob"
@@ -17,8 +17,7 @@ import (
 
 const (
 	maxPlatforms = 8
-	// This many downloads run at once, so that a new job doesn't need buffers for every
-	// host. One that takes longer than downloadTurn goes on, but holds up no other.
+	// This many downloads run at once, so that a new job doesn't need buffers for every host.
 	downloads, downloadTurn = 128, time.Second
 )
 
@@ -86,7 +85,7 @@ func (b *Broker) receiveGuest(stream *link.Stream, c *client, g wire.Guest) (ref
 }
 
 // sendGuest hands a child the program of a job that it has been given.
-func (b *Broker) sendGuest(stream *link.Stream, c *child) error {
+func (b *Broker) sendGuest(ctx context.Context, stream *link.Stream, c *child) error {
 	fetch, err := frame.Read[wire.Fetch](stream, limit.SmallFrame)
 	if err != nil {
 		return err
@@ -101,10 +100,11 @@ func (b *Broker) sendGuest(stream *link.Stream, c *child) error {
 		return frame.Write(stream, &wire.Receipt{Refusal: &wire.Refusal{Reason: "ended", Message: "the job has ended"}})
 	}
 	defer pin.Release()
-	b.downloads <- struct{}{}
-	endTurn := sync.OnceFunc(func() { <-b.downloads })
+	endTurn, err := b.downloads.Take(ctx)
+	if err != nil {
+		return err
+	}
 	defer endTurn()
-	defer time.AfterFunc(downloadTurn, endTurn).Stop()
 	program, err := os.Open(pin.Path)
 	if err != nil {
 		b.config.Log.Error("can't read a guest", "cause", err)

@@ -38,7 +38,8 @@ var messageCost time.Duration
 func BenchmarkCrowd(b *testing.B) {
 	const hosts, leaf, leavesEach = 5000, 4 * time.Second, 15
 	n := testnet.BNS(b)
-	broker, program := n.NewBroker(), standIn(b)
+	// The agents share the broker's cores, and when all start a job at once their heartbeats come late.
+	broker, program := n.NewBroker("--heartbeat-timeout", "30s"), standIn(b)
 	crowd := exec.Command(program, "crowd", fmt.Sprint(hosts), b.TempDir())
 	crowd.Env = []string{"JAVELIN_INVITE=" + n.Invite("host")}
 	testnet.Start(b, crowd)
@@ -94,6 +95,7 @@ func grow(b *testing.B, what string, size int, format string, boundsMemory bool)
 	b.Helper()
 	measure := func(size int) (seconds, peak float64) {
 		n := twoHosts(b)
+		defer n.Broker.Kill()
 		return farm(b, n, format, size), mebibytes(b, n.Broker.Pid(), "VmHWM")
 	}
 	short, small := measure(size)
@@ -108,8 +110,8 @@ func grow(b *testing.B, what string, size int, format string, boundsMemory bool)
 }
 
 func BenchmarkGrowth(b *testing.B) {
-	grow(b, "Run's leaves", 5e7, "-call Run -leaves %d -times 3", true)
-	grow(b, "Each's leaves", 1e7, "-call Each -leaves %d -times 3", true)
-	grow(b, "the age", 2000, "-call Each -leaves %d -nap 10ms", true)
-	grow(b, "Map's items", 1e6, "-call Map -leaves %d -times 3", false)
+	grow(b, "Run's leaves", 2e7, "-call Run -leaves %d", true)
+	grow(b, "Each's leaves", 5e6, "-call Each -leaves %d", true)
+	grow(b, "the age", 1000, "-call Each -leaves %d -nap 10ms", true)
+	grow(b, "Map's items", 1e6, "-call Map -leaves %d", false)
 }

@@ -211,6 +211,7 @@ func TestConnectionsThatNeverSpeakDontLockMembersOut(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	l.maxStrangers = 100 // the real bound is past some systems' limit on descriptors
 	callers := make(chan identity.Peer, 1)
 	l.Offer(Service{Member: broker, Refused: func(error) {}, Handle: func(_ context.Context, c *Conn) { callers <- c.Peer }})
 	ended := make(chan error)
@@ -221,7 +222,7 @@ func TestConnectionsThatNeverSpeakDontLockMembersOut(t *testing.T) {
 		}
 	})
 
-	silent := make([]net.Conn, maxStrangers+1)
+	silent := make([]net.Conn, l.maxStrangers+1)
 	for i := range silent {
 		if silent[i], err = net.Dial("tcp", l.Addr().String()); err != nil {
 			t.Fatal(err)
@@ -238,7 +239,7 @@ func TestConnectionsThatNeverSpeakDontLockMembersOut(t *testing.T) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.strangers.Len() > maxStrangers {
+	if l.strangers.Len() > l.maxStrangers {
 		t.Errorf("%d strangers are connected", l.strangers.Len())
 	}
 }

@@ -11,11 +11,16 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/turns"
 )
 
-// maxStrangers bounds the connections that haven't shown a member's
-// certificate. Past it the oldest goes, so silent ones can't lock members out.
-const maxStrangers = 2048
+const (
+	// maxStrangers bounds the connections that haven't shown a member's certificate. Past it
+	// the oldest goes, so silent ones can't lock members out. A full broker's hosts fit in it.
+	maxStrangers = 8192
+	// This many handshakes run at once, so that after a restart the first hosts get through in time.
+	handshakes, handshakeTurn = 128, 500 * time.Millisecond
+)
 
 // Service is a role behind a Listener.
 type Service struct {
@@ -28,7 +33,9 @@ type Service struct {
 
 // Listener serves one or more roles on a port.
 type Listener struct {
-	tcp net.Listener
+	tcp          net.Listener
+	handshakes   *turns.Queue
+	maxStrangers int
 
 	mu        sync.Mutex
 	services  map[string]Service // by ALPN name
@@ -41,7 +48,7 @@ func Listen(ctx context.Context, address string) (*Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; give --listen a free address, such as :7400", err)
 	}
-	return &Listener{tcp: tcp, services: map[string]Service{}}, nil
+	return &Listener{tcp: tcp, maxStrangers: maxStrangers, handshakes: turns.New(handshakes, handshakeTurn), services: map[string]Service{}}, nil
 }
 
 // Addr is the bound address.
@@ -82,7 +89,7 @@ func (l *Listener) Run(ctx context.Context) error {
 func (l *Listener) admit(raw net.Conn) *list.Element {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.strangers.Len() >= maxStrangers {
+	if l.strangers.Len() >= l.maxStrangers {
 		if oldest, ok := l.strangers.Remove(l.strangers.Front()).(net.Conn); ok {
 			_ = oldest.Close()
 		}
@@ -101,6 +108,7 @@ func (l *Listener) serve(ctx context.Context, raw net.Conn, place *list.Element)
 	defer raw.Close()
 	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
 	var service Service
+	endTurn := func() {}
 	c := &Conn{socket: &socket{Conn: raw}}
 	c.Conn = tls.Server(c.socket, &tls.Config{
 		MinVersion: tls.VersionTLS13,
@@ -108,10 +116,19 @@ func (l *Listener) serve(ctx context.Context, raw net.Conn, place *list.Element)
 			if service = l.choose(hello.SupportedProtos); service.Member == nil {
 				return nil, errors.New("no such role here")
 			}
+			// The costly part is next. A caller near the end of its patience isn't worth it.
+			waiting, stop := context.WithTimeout(ctx, Patience-2*handshakeTurn)
+			defer stop()
+			end, err := l.handshakes.Take(waiting)
+			if err != nil {
+				return nil, err
+			}
+			endTurn = end
 			return service.Member.ServerTLS(), nil
 		},
 	})
-	if err := c.greet(ctx); err != nil {
+	err := c.greet(ctx)
+	if endTurn(); err != nil {
 		if service.Member != nil {
 			service.Refused(err)
 		}
