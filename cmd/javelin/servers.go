@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -17,9 +18,6 @@ import (
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/server"
 )
-
-// brokerGCPercent is below Go's 100, which would let garbage grow as large as all the hosts' buffers and stacks.
-const brokerGCPercent = 40
 
 func upCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "up", Short: "Run a name service and a broker together, on one port"}
@@ -63,6 +61,14 @@ func checkBroker(config *broker.Config) error {
 	return nil
 }
 
+// paceCollector suits a broker. Go's default would let garbage grow as large as all the
+// hosts' buffers and stacks. The ballast is never touched, so it takes no memory, and it
+// spares a broker with few hosts a collection for every few batches.
+func paceCollector() (ballast []byte) {
+	debug.SetGCPercent(40)
+	return make([]byte, 96<<20)
+}
+
 func serverCommand(cmd *cobra.Command, config server.Config, invite func() string) *cobra.Command {
 	name, port := "bns", ":7400"
 	if !config.BNS {
@@ -82,7 +88,7 @@ func serverCommand(cmd *cobra.Command, config server.Config, invite func() strin
 			return err
 		}
 		if config.Broker != nil && os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(brokerGCPercent)
+			defer runtime.KeepAlive(paceCollector())
 		}
 		if invite != nil {
 			config.Broker.Invite = invite()

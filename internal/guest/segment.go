@@ -2,7 +2,9 @@ package guest
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"math"
 
 	"github.com/javelin/javelin/internal/codec"
 	"github.com/javelin/javelin/internal/limit"
@@ -38,7 +40,6 @@ type shape struct {
 
 var (
 	segments, _ = codec.New[segment]()
-	indexes, _  = codec.New[int]()
 
 	errDamaged = errors.New("an encoded piece is damaged")
 )
@@ -137,9 +138,11 @@ func (k *Kind[W, R]) Result(data []byte) (result R, err error) {
 // Output decodes the first of a job's streamed results, with its index in a Map.
 func (k *Kind[W, R]) Output(data []byte, mode Mode) (index int, result R, rest []byte, err error) {
 	if mode == Map {
-		if data, err = indexes.Next(data, &index); err != nil {
-			return index, result, nil, err
+		n, size := binary.Uvarint(data)
+		if size <= 0 || n > math.MaxInt {
+			return 0, result, nil, errDamaged
 		}
+		index, data = int(n), data[size:]
 	}
 	rest, err = k.Results.Next(data, &result)
 	return index, result, rest, err

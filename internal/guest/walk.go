@@ -3,6 +3,7 @@ package guest
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -197,7 +198,7 @@ func (w *walk[W, R]) emit(index int, result R) error {
 	w.method = ""
 	start := w.outputs.Len()
 	if w.mode == Map {
-		_ = indexes.Append(&w.outputs, &index) // an int always encodes
+		w.outputs.Write(binary.AppendUvarint(w.outputs.AvailableBuffer(), uint64(index)))
 	}
 	if err := w.Results.Append(&w.outputs, &result); err != nil {
 		w.outputs.Truncate(start)
