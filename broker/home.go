@@ -25,7 +25,8 @@ const (
 // home is the part of a job that only its home has.
 //
 // Each step of the ledger goes into a record. Records are written to the
-// journal, and only then are hosts acknowledged and the client told.
+// journal, and only then are hosts acknowledged and the client told, but for
+// an End that can go early.
 type home struct {
 	charter
 	state

@@ -15,6 +15,9 @@
 // parent's, and each piece that it keeps becomes the root of a new tree. So a
 // lease is always on a leaf of the parent's ledger.
 //
+// A relay reports at a pace that its parent sets, and sooner when that is stealing
+// or waiting. The pace bounds the work lost with it; nothing below depends on it.
+//
 // # Why each result counts once
 //
 // An ID names one state of one piece, and an update is a claim that this state

@@ -110,6 +110,7 @@ func grow(b *testing.B, what string, size int, format string, boundsMemory bool)
 }
 
 func BenchmarkGrowth(b *testing.B) {
+	b.Setenv("GOGC", "100") // with no allowance for garbage, the peak follows what the broker holds
 	grow(b, "Run's leaves", 2e7, "-call Run -leaves %d", true)
 	grow(b, "Each's leaves", 5e6, "-call Each -leaves %d", true)
 	grow(b, "the age", 1000, "-call Each -leaves %d -nap 10ms", true)
