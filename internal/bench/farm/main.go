@@ -127,7 +127,7 @@ func (f *farm) metg() float64 {
 	const slots, probe, jobSeconds = 2, 5_000_000, 0.8
 	perStep := median(15, func() float64 {
 		began := time.Now()
-		spin(probe)
+		_ = spin(probe)
 		return time.Since(began).Seconds() / probe
 	})
 	overhead := median(3, func() float64 { return f.timeSpins(probe, 0) }) / probe
