@@ -56,7 +56,7 @@ func TestImports(t *testing.T) {
 }
 
 func TestTheDequeHasNoClockAndNoGlobalRandomness(t *testing.T) {
-	allowed := map[string][]string{"time": {"Duration", "Hour", "Minute", "Second", "Millisecond"}, "rand": {"Rand", "New", "NewPCG"}}
+	allowed := map[string][]string{"time": {"Duration", "Hour", "Minute", "Second", "Microsecond", "Millisecond"}, "rand": {"Rand", "New", "NewPCG"}}
 	files, _ := filepath.Glob(filepath.Join(testnet.Root(), "deque", "*.go"))
 	uses := 0
 	for _, name := range slices.DeleteFunc(files, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
