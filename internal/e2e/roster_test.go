@@ -228,7 +228,11 @@ func TestTheWrongAddressIsAdvertised(t *testing.T) {
 
 func TestARetryStormStaysSmallAndEnds(t *testing.T) {
 	t.Parallel()
-	const hosts, refusals = 500, 3
+	const refusals = 3
+	hosts := int32(500)
+	if testnet.Race() {
+		hosts = 50 // handshakes cost ten times as much, and would starve the other tests
+	}
 	n := fixedBNS(t)
 	broker := n.NewBroker("--max-hosts", "1")
 	n.Host("first")

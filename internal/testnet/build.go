@@ -118,12 +118,13 @@ func BuiltModule(t testing.TB, name string, files map[string]string) string {
 	return once(t, name+"-module", func(output string) *exec.Cmd { return exec.Command(javelin, "build", module, "-o", output) })
 }
 
-func raceFlag() string {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return "-race"
-	}
-	return "-race=false"
+// Race reports whether the test has the race detector.
+func Race() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
+
+func raceFlag() string { return "-race=" + strconv.FormatBool(Race()) }
 
 // Module writes a researcher's module outside the checkout, and returns its folder.
 func Module(t testing.TB, files map[string]string) string {
