@@ -1,8 +1,10 @@
 package link
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -21,10 +23,9 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// wire is one end of an in-memory link that can be slow, or lose all it is given.
+// wire is one end of an in-memory link that can lose all it is given.
 type wire struct {
 	net.Conn
-	perByte time.Duration
 	mute    chan struct{}
 	closing sync.Mutex
 }
@@ -40,7 +41,6 @@ func (w *wire) Write(p []byte) (int, error) {
 	case <-w.mute:
 		return len(p), nil
 	default:
-		<-time.After(w.perByte * time.Duration(len(p)))
 		return w.Conn.Write(p)
 	}
 }
@@ -64,18 +64,51 @@ func members(t *testing.T) (broker, host *identity.Member) {
 	return broker, host
 }
 
-// sessions connects a host to a broker. Closing mute silences the host.
-func sessions(t *testing.T, perByte time.Duration, mute chan struct{}) (atHost, atBroker *Session) {
+// connect joins a host to a broker. Closing mute silences the host.
+func connect(t *testing.T, mute chan struct{}) (near, far *Conn) {
 	t.Helper()
 	broker, host := members(t)
 	a, b := net.Pipe()
-	near, far := &Conn{socket: &socket{Conn: &wire{Conn: a, perByte: perByte, mute: mute}}, dialed: true}, &Conn{socket: &socket{Conn: &wire{Conn: b}}}
+	near, far = &Conn{socket: &socket{Conn: &wire{Conn: a, mute: mute}}, dialed: true}, &Conn{socket: &socket{Conn: &wire{Conn: b}}}
 	near.Conn, far.Conn = tls.Client(near.socket, host.DialTLS(identity.Broker)), tls.Server(far.socket, broker.ServerTLS())
+	served := make(chan error)
+	go func() { served <- far.HandshakeContext(t.Context()) }()
+	if err := errors.Join(near.HandshakeContext(t.Context()), <-served); err != nil {
+		t.Fatal(err)
+	}
+	return near, far
+}
+
+// connectSlowly delays what the host sends, by whole yamux frames. yamux holds a mutex while
+// it waits for the rest of a frame, and fake time stands still for whoever waits for a mutex.
+func connectSlowly(t *testing.T, perByte time.Duration) (near, far *Conn) {
+	t.Helper()
+	near, in := connect(t, nil)
+	out, far := connect(t, nil)
+	var relays sync.WaitGroup
+	t.Cleanup(relays.Wait)
+	relays.Go(func() { _, _ = io.Copy(in, out) })
+	relays.Go(func() {
+		for {
+			const headerSize, typeData = 12, 0
+			var whole bytes.Buffer
+			if _, err := io.CopyN(&whole, in, headerSize); err != nil {
+				return
+			}
+			if header := whole.Bytes(); header[1] == typeData {
+				_, _ = io.CopyN(&whole, in, int64(binary.BigEndian.Uint32(header[8:]))) // the next header fails too
+			}
+			<-time.After(perByte * time.Duration(whole.Len()))
+			_, _ = whole.WriteTo(out)
+		}
+	})
+	return near, far
+}
+
+func sessions(t *testing.T, near, far *Conn) (atHost, atBroker *Session) {
+	t.Helper()
 	accepted := make(chan *Session)
 	start := func(c *Conn) *Session {
-		if err := c.HandshakeContext(t.Context()); err != nil {
-			t.Error(err)
-		}
 		s, err := Multiplex(t.Context(), c, 10*time.Second)
 		if err != nil {
 			t.Error(err)
@@ -90,7 +123,8 @@ func sessions(t *testing.T, perByte time.Duration, mute chan struct{}) (atHost, 
 func TestASilentPeerIsDroppedAfterTheTimeout(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {
 		mute := make(chan struct{})
-		_, atBroker := sessions(t, 0, mute)
+		near, far := connect(t, mute)
+		_, atBroker := sessions(t, near, far)
 		<-time.After(time.Hour + time.Millisecond)
 		if err := atBroker.Context().Err(); err != nil {
 			t.Fatal("an idle session ended:", context.Cause(atBroker.Context()))
@@ -107,7 +141,8 @@ func TestASilentPeerIsDroppedAfterTheTimeout(t *testing.T) {
 func TestALargeTransferOnASlowLinkKeepsItsSession(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {
 		const size, bytesPerSecond = 20e6, 256e3 / 8
-		atHost, atBroker := sessions(t, time.Second/bytesPerSecond, nil)
+		near, far := connectSlowly(t, time.Second/bytesPerSecond)
+		atHost, atBroker := sessions(t, near, far)
 		go func() {
 			if stream, err := atHost.Open(); err == nil {
 				_, _ = stream.Write(make([]byte, size))
@@ -124,7 +159,8 @@ func TestALargeTransferOnASlowLinkKeepsItsSession(t *testing.T) {
 }
 
 func TestAReaderDoesntSpinWhileItsSessionShutsDown(t *testing.T) {
-	atHost, _ := sessions(t, 0, nil)
+	near, far := connect(t, nil)
+	atHost, _ := sessions(t, near, far)
 	stream, err := atHost.Open()
 	if err != nil {
 		t.Fatal(err)
@@ -141,7 +177,8 @@ func TestAReaderDoesntSpinWhileItsSessionShutsDown(t *testing.T) {
 
 func TestAStreamFloodIsRefused(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {
-		atHost, atBroker := sessions(t, 0, nil)
+		near, far := connect(t, nil)
+		atHost, atBroker := sessions(t, near, far)
 		go func() {
 			for range 2 * maxStreams {
 				_, _ = atHost.Open()

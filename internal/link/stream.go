@@ -53,10 +53,10 @@ type transport struct {
 // spins, and a few hundred of those starve a broker. A past deadline lets them out.
 func (t transport) Close() error {
 	t.session.mu.Lock()
-	defer t.session.mu.Unlock()
 	for stream := range t.session.streams {
 		interrupt(stream)
 	}
+	t.session.mu.Unlock()
 	return t.gatherer.Close()
 }
 
