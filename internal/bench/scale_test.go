@@ -24,7 +24,6 @@ type curve struct {
 	policy     deque.Policy
 	churn      float64
 	efficiency [len(networkSizes)]float64
-	homeBusy   [len(networkSizes)]float64 // a share of the job's time
 }
 
 func (c *curve) String() string {
@@ -42,8 +41,9 @@ func (c *curve) simulate() error {
 		if err != nil {
 			return err
 		}
-		c.efficiency[i], c.homeBusy[i] = config.Efficiency(outcome), outcome.HomeBusy.Seconds()/outcome.Elapsed.Seconds()
-		fmt.Printf("simulated %v, %d hosts: efficiency %.3f, home busy %.3f, ledger %d KiB\n", c, hosts, c.efficiency[i], c.homeBusy[i], outcome.PeakLedger>>10)
+		c.efficiency[i] = config.Efficiency(outcome)
+		homeBusy := outcome.HomeBusy.Seconds() / outcome.Elapsed.Seconds()
+		fmt.Printf("simulated %v, %d hosts: efficiency %.3f, home busy %.3f, ledger %d KiB\n", c, hosts, c.efficiency[i], homeBusy, outcome.PeakLedger>>10)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ package e2e
 
 import (
 	"flag"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -39,6 +40,26 @@ func embedded(t *testing.T, args string) *testnet.Process {
 func submit(t *testing.T, n *testnet.Network, args string) *testnet.Process {
 	t.Helper()
 	return testnet.Start(t, exec.Command(probe(t), strings.Fields("-invite "+n.Invite("client")+" "+args)...))
+}
+
+// stall returns a client that has stopped taking results, until resume is closed.
+func stall(t *testing.T, n *testnet.Network, args string) (client *testnet.Process, resume io.Closer) {
+	t.Helper()
+	cmd := exec.Command(probe(t), strings.Fields("-mode stall -invite "+n.Invite("client")+" "+args)...)
+	resume, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	client = testnet.Start(t, cmd)
+	client.Await("stalled")
+	return client, resume
+}
+
+func wantNoSecondSlot(t *testing.T, client *testnet.Process) {
+	t.Helper()
+	if starts := strings.Count(client.Stderr(), "a slot's init"); starts > 1 {
+		t.Errorf("%d slots started", starts)
+	}
 }
 
 func want(t *testing.T, got, expected string) {

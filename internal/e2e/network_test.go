@@ -164,9 +164,7 @@ func TestSlotsStayWarmForOneClient(t *testing.T) {
 	for _, args := range []string{"-jobs 100", "-jobs 100 -mode together"} {
 		client := submit(t, n, args)
 		want(t, client.Output(), strings.TrimSpace(strings.Repeat("8\n", 100)))
-		if starts := strings.Count(client.Stderr(), "a slot's init"); starts > 1 {
-			t.Errorf("%s: %d slots started", args, starts)
-		}
+		wantNoSecondSlot(t, client)
 	}
 }
 
@@ -174,13 +172,7 @@ func TestASlowClientHoldsUpOnlyItself(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t)
 	n.Host("h")
-	cmd := exec.Command(probe(t), strings.Fields("-mode stall -n 2000 -pad 100000 -act flood -at 5 -arg 40000000 -invite "+n.Invite("client"))...)
-	resume, err := cmd.StdinPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	client := testnet.Start(t, cmd)
-	client.Await("stalled")
+	client, resume := stall(t, n, "-n 2000 -pad 100000 -act flood -at 5 -arg 40000000")
 	n.Await("the pause", func(s wire.Status) bool { return strings.Contains(s.Jobs[0].Reason, "piling up") })
 	want(t, submit(t, n, "").Output(), "8")
 	if size := n.Broker.Metric("javelin_broker_ledger_bytes"); size > 32<<20 {

@@ -5,11 +5,10 @@ package e2e
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
+	"time"
 
 	"github.com/javelin/javelin/internal/testnet"
 )
@@ -19,21 +18,13 @@ func TestAWaitingSlotIsStoppedAndGoesOn(t *testing.T) {
 	needNative(t)
 	n := testnet.Up(t)
 	host := n.Host("h")
-	cmd := exec.Command(probe(t), strings.Fields("-mode stall -jobs 2 -invite "+n.Invite("client"))...)
-	resume, err := cmd.StdinPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	client := testnet.Start(t, cmd)
-	client.Await("stalled")
+	client, resume := stall(t, n, "-jobs 2")
 	testnet.Until(t, "a stopped slot", func() bool {
 		return slices.ContainsFunc(host.Children(), func(pid int) bool { return testnet.ProcStatus(pid, "State") == "T" })
 	})
 	resume.Close()
 	want(t, client.Output(), "8\n8")
-	if starts := strings.Count(client.Stderr(), "a slot's init"); starts > 1 {
-		t.Errorf("%d slots started", starts)
-	}
+	wantNoSecondSlot(t, client)
 }
 
 func TestAHostCompilesAWasmGuestOnce(t *testing.T) {
@@ -63,9 +54,11 @@ func TestShortJobsDontEachMeetTheDisk(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t)
 	n.Host("h")
+	began := time.Now()
 	submit(t, n, "-mode map -n 1 -jobs 500").Output()
-	// A tick saves whichever job is running, and a later commit removes it.
-	if commits := n.Broker.Metric("javelin_broker_journal_commit_seconds_count"); commits >= 500 {
+	// Four ticks a second each save whichever job is running, which then takes a few commits more.
+	byTicks := 4 * 10 * time.Since(began).Seconds()
+	if commits := n.Broker.Metric("javelin_broker_journal_commit_seconds_count"); commits >= max(500, byTicks) {
 		t.Errorf("500 jobs made %v commits", commits)
 	}
 }
