@@ -96,7 +96,7 @@ func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- e
 	defer runtime.UnlockOSThread()
 	err := cmd.Start()
 	if err == nil && p.spec.Runner == Native {
-		p.workers.Go(func() { p.kill(p.watchNative(cmd.Process)) })
+		p.workers.Go(func() { p.kill(p.watchNative(ctx, cmd.Process)) })
 	}
 	started <- err
 	if err != nil {

@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -21,26 +22,24 @@ const (
 
 // watchNative enforces what an unprivileged process can't ask of the kernel: a
 // bound on one process's threads, and on the one mapping that RLIMIT_DATA lets
-// through. It returns the reason to kill the slot, or nil once that has exited.
-func (p *process) watchNative(child *os.Process) error {
+// through. It returns the reason to kill the slot, or nil once that is being ended.
+func (p *process) watchNative(ctx context.Context, child *os.Process) error {
 	status, err := os.Open(fmt.Sprintf("/proc/%d/status", child.Pid))
 	if err != nil {
 		<-p.exited // /proc started this process, so only its exit can explain this
 		return nil
 	}
 	defer status.Close()
-	tick := time.NewTicker(watchEvery)
-	defer tick.Stop()
+	tick, err := newMetronome(watchEvery)
+	if err != nil {
+		return fmt.Errorf("its host can't watch it: %w", err)
+	}
+	defer tick.Close()
+	defer context.AfterFunc(ctx, func() { _ = tick.Close() })()
 	buf := make([]byte, 8<<10)
 	var turns uint64
-	for headless, waited := 0, 0; ; {
-		select {
-		case <-p.exited:
-			return nil
-		case <-tick.C:
-		}
-		n, _ := status.ReadAt(buf, 0)
-		text := buf[:n]
+	for headless, waited := 0, 0; tick.await(); {
+		text := readQuietly(syscall.SYS_PREAD64, status.Fd(), buf)
 		switch {
 		case bytes.HasPrefix(text, []byte("Name:\texe\n")): // still the launcher; a guest can't rename itself
 		case field(text, "\nThreads:") > maxThreads:
@@ -60,6 +59,7 @@ func (p *process) watchNative(child *os.Process) error {
 			p.rest(child, turns)
 		}
 	}
+	return nil
 }
 
 // rest stops a slot until its call is answered. Signals fail only if it has exited.
