@@ -2,8 +2,10 @@ package broker
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/wire"
@@ -146,10 +148,17 @@ func (b *Broker) advance(j *job) {
 	case h.Name != nil && h.Stored > maxKept:
 		b.fail(j, "a named job's results are all kept, and these take over %s; use smaller results, or several names", limit.MiB(int64(maxKept)))
 	}
-	if len(h.records)+len(h.acks) > 0 {
+	if h.unsaved > recordSize || !onlyCheckpoints(&e) {
 		b.touch(j)
+	} else if len(h.records)+len(h.acks) > 0 {
+		b.touched[j] = true // these share the next tick's commit
 	}
 	h.offerRoom(stats.Backlog)
+}
+
+// onlyCheckpoints is true of a step that nobody waits for, and that its reporter alone can replay after a restart.
+func onlyCheckpoints(e *deque.Effects) bool {
+	return e.Yield.Streamed() == 0 && !slices.ContainsFunc(e.Changes, func(c lease.Change) bool { return c.Update == nil })
 }
 
 func (b *Broker) fail(j *job, format string, args ...any) {

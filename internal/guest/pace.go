@@ -13,7 +13,7 @@ const (
 	// The clock is read about this often.
 	glance = 50 * time.Microsecond
 	// The host is asked for news often while thieves are about, and seldom after.
-	minListen, maxListen = 200 * time.Microsecond, 25 * time.Millisecond
+	minListen, maxListen = 200 * time.Microsecond, checkpointEvery
 
 	checkpointEvery = 100 * time.Millisecond
 	streamEvery     = 20 * time.Millisecond
