@@ -15,7 +15,7 @@ const (
 	// maxJobSize bounds a job's ledger and the results that it holds in memory.
 	maxJobSize = 1 << 30
 	// A job pauses while more than this waits for the disk or for its client.
-	maxWaiting = 16 << 20
+	maxWaiting = 4 << 20
 	// An unnamed job also pauses when this much has piled up on disk in its client's absence.
 	maxUncollected = 256 << 20
 	// maxKept bounds the results on disk of a named job, which are all kept.
