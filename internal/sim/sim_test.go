@@ -197,3 +197,13 @@ func TestALongLeafFinishesOnHostsThatDontStay(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHomeIsNoBottleneck(t *testing.T) {
+	c := Volunteers(1200, 10*time.Second, 200*time.Millisecond, deque.Probabilistic)
+	c.Secondaries = 8
+	free := run(t, c)
+	c.MessageCost = 100 * time.Microsecond
+	if charged := run(t, c); charged.Elapsed > free.Elapsed*6/5 {
+		t.Errorf("%v with free messages, and %v with the home busy for %v", free.Elapsed, charged.Elapsed, charged.HomeBusy)
+	}
+}
