@@ -1,13 +1,10 @@
 //go:build linux
 
-// Package bench measures Javelin as separate processes, with TLS, the journal and
-// the native sandbox on, beside its peers. Start it with the script named run.
 package bench
 
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,15 +49,6 @@ func number(b *testing.B, text string) float64 {
 		b.Fatal(err)
 	}
 	return value
-}
-
-func median(n int, sample func() float64) float64 {
-	samples := make([]float64, n)
-	for i := range samples {
-		samples[i] = sample()
-	}
-	slices.Sort(samples)
-	return samples[n/2]
 }
 
 // mebibytes reads a process's memory: VmRSS now, or VmHWM at its peak.

@@ -44,7 +44,7 @@ func timeLost(b *testing.B, call string, signal syscall.Signal) float64 {
 	const leaves, leaf, at = 80, 50 * time.Millisecond, 1025 * time.Millisecond
 	n := oneBroker(b)
 	n.Host("a", "--runner", "native")
-	return median(3, func() float64 {
+	return Median(3, func() float64 {
 		victim := n.Host("b", "--runner", "native")
 		defer victim.Kill()
 		took := farm(b, n, "-call %s -leaves %d -nap %v -victim %d -signal %d -after %v", call, leaves, leaf, victim.Pid(), signal, at)

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"fmt"
 	"os/exec"
 	"testing"
 	"time"
@@ -78,28 +79,30 @@ func timed(b *testing.B, answer string, n int, start func() *testnet.Process) fl
 
 // ofLimit compares a client's whole run with the limit: half the time that two
 // plain processes take, side by side, to do all the work each.
-func ofLimit(b *testing.B, example, plain, flag, size, answer string) float64 {
+func ofLimit(b *testing.B, runs int, example, plain, flag, size, answer string) float64 {
 	b.Helper()
 	program := testnet.BuiltModule(b, example, map[string]string{"main.go": testnet.ReadFile(b, "examples/"+example+"/main.go"), "plain.go": plain})
 	n := twoHosts(b)
-	return median(3, func() float64 {
+	return Median(runs, func() float64 {
 		limit := timed(b, answer, 2, func() *testnet.Process {
 			cmd := exec.Command(program)
 			cmd.Env = []string{"PLAIN=" + size}
 			return testnet.Start(b, cmd)
 		}) / 2
-		return limit / timed(b, answer, 1, func() *testnet.Process { return n.Client(program, flag, size) })
+		took := timed(b, answer, 1, func() *testnet.Process { return n.Client(program, flag, size) })
+		fmt.Printf("%s %s: %.2f s against %.2f s, %.3f\n", example, size, took, limit, limit/took)
+		return limit / took
 	})
 }
 
 func BenchmarkNQueens(b *testing.B) {
-	record(b, row{name: "N-Queens 16, of the limit", javelin: ofLimit(b, "nqueens", plainQueens, "-n", "16", "14772512"), atLeast: 0.97})
+	record(b, row{name: "N-Queens 16, of the limit", javelin: ofLimit(b, 9, "nqueens", plainQueens, "-n", "16", "14772512"), atLeast: 0.97})
 }
 
 func BenchmarkT1L(b *testing.B) {
-	record(b, row{name: "UTS T1L, of the limit", javelin: ofLimit(b, "uts", plainTree, "-tree", "T1L", "102181082 13 81746377"), atLeast: 0.85})
+	record(b, row{name: "UTS T1L, of the limit", javelin: ofLimit(b, 3, "uts", plainTree, "-tree", "T1L", "102181082 13 81746377"), atLeast: 0.85})
 }
 
 func BenchmarkT3L(b *testing.B) {
-	record(b, row{name: "UTS T3L, of the limit", javelin: ofLimit(b, "uts", plainTree, "-tree", "T3L", "111345631 17844 89076904"), atLeast: 0.75})
+	record(b, row{name: "UTS T3L, of the limit", javelin: ofLimit(b, 3, "uts", plainTree, "-tree", "T3L", "111345631 17844 89076904"), atLeast: 0.75})
 }

@@ -90,17 +90,22 @@ func BenchmarkDelay(b *testing.B) {
 	record(b, row{name: "16 hosts at 100 ms: efficiency", javelin: length.Seconds() / took, atLeast: 0.9})
 }
 
-// grow runs a job at one size and at ten times that, each on a new network.
+// grow runs a job at one size and at ten times that, three times each on a new network.
 func grow(b *testing.B, what string, size int, format string, boundsMemory bool) {
 	b.Helper()
 	measure := func(size int) (seconds, peak float64) {
-		n := twoHosts(b)
-		defer n.Broker.Kill()
-		return farm(b, n, format, size), mebibytes(b, n.Broker.Pid(), "VmHWM")
+		seconds = Median(3, func() float64 {
+			n := twoHosts(b)
+			defer n.Broker.Kill()
+			took := farm(b, n, format, size)
+			peak += mebibytes(b, n.Broker.Pid(), "VmHWM") / 3
+			return took
+		})
+		return seconds, peak
 	}
 	short, small := measure(size)
 	long, large := measure(10 * size)
-	b.Logf("%s: %.3g s and %.3g MiB, then %.3g s and %.3g MiB", what, short, small, long, large)
+	fmt.Printf("%s: %.3g s and %.3g MiB, then %.3g s and %.3g MiB\n", what, short, small, long, large)
 	record(b, row{name: "ten times " + what + ": time, times", javelin: long / short, atMost: 10})
 	r := row{name: "ten times " + what + ": broker's peak, times", javelin: large / small}
 	if boundsMemory {
@@ -112,7 +117,7 @@ func grow(b *testing.B, what string, size int, format string, boundsMemory bool)
 func BenchmarkGrowth(b *testing.B) {
 	b.Setenv("GOGC", "100") // with no allowance for garbage, the peak follows what the broker holds
 	grow(b, "Run's leaves", 2e7, "-call Run -leaves %d", true)
-	grow(b, "Each's leaves", 5e6, "-call Each -leaves %d", true)
-	grow(b, "the age", 1000, "-call Each -leaves %d -nap 10ms", true)
+	grow(b, "Each's leaves", 2e7, "-call Each -leaves %d", true) // long enough to fill the broker's buffers
+	grow(b, "the age", 600, "-call Each -leaves %d -nap 10ms", true)
 	grow(b, "Map's items", 1e6, "-call Map -leaves %d", false)
 }

@@ -51,7 +51,7 @@ func firstLine(b *testing.B, command ...string) float64 {
 		return took.Seconds()
 	}
 	once() // fills the caches
-	return median(5, once)
+	return Median(5, once)
 }
 
 func BenchmarkStart(b *testing.B) {

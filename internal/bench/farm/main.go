@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/client"
+	"github.com/javelin/javelin/internal/bench"
 	"github.com/javelin/javelin/work"
 )
 
@@ -47,7 +48,7 @@ func main() {
 		case *nap > 0:
 			seconds = f.timeNaps(*leaves, *nap)
 		default:
-			seconds = median(*times, func() float64 { return f.timeSpins(*leaves, 0) })
+			seconds = bench.Median(*times, func() float64 { return f.timeSpins(*leaves, 0) })
 		}
 		if f.err == nil {
 			fmt.Println(seconds)
@@ -112,28 +113,19 @@ func timeJob[W work.Joinable[W, R], R int | uint64](f *farm, root, leaf W, n int
 	return took
 }
 
-func median(n int, sample func() float64) float64 {
-	samples := make([]float64, n)
-	for i := range samples {
-		samples[i] = sample()
-	}
-	slices.Sort(samples)
-	return samples[n/2]
-}
-
 // metg finds the shortest leaf at which two slots are half busy, by the peers'
 // method: double the leaf until that is passed, and interpolate on its logarithm.
 func (f *farm) metg() float64 {
 	const slots, probe, jobSeconds = 2, 5_000_000, 0.8
-	perStep := median(15, func() float64 {
+	perStep := bench.Median(15, func() float64 {
 		began := time.Now()
 		_ = spin(probe)
 		return time.Since(began).Seconds() / probe
 	})
-	overhead := median(3, func() float64 { return f.timeSpins(probe, 0) }) / probe
+	overhead := bench.Median(3, func() float64 { return f.timeSpins(probe, 0) }) / probe
 	efficiency := func(leaf float64) float64 {
 		n, steps := int(jobSeconds/(overhead+leaf/slots)), math.Round(leaf/perStep)
-		return median(3, func() float64 { return float64(n) * steps * perStep / slots / f.timeSpins(n, int(steps)) })
+		return bench.Median(3, func() float64 { return float64(n) * steps * perStep / slots / f.timeSpins(n, int(steps)) })
 	}
 	leaf := overhead
 	low := efficiency(leaf)

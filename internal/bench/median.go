@@ -1,0 +1,15 @@
+// Package bench measures Javelin as separate processes, with TLS, the journal and
+// the native sandbox on, beside its peers. Start it with the script named run.
+package bench
+
+import "slices"
+
+// Median takes n samples.
+func Median(n int, sample func() float64) float64 {
+	samples := make([]float64, n)
+	for i := range samples {
+		samples[i] = sample()
+	}
+	slices.Sort(samples)
+	return samples[n/2]
+}
