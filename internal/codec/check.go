@@ -3,7 +3,6 @@ package codec
 import (
 	stdencoding "encoding"
 	"fmt"
-	"math/big"
 	"reflect"
 	"slices"
 	"strings"
@@ -79,7 +78,8 @@ func (c *checker) check(t reflect.Type, path string) error {
 }
 
 func encodesItself(t reflect.Type, path string) (bool, error) {
-	if t == reflect.TypeFor[big.Float]() {
+	// By name, since the type itself would link its arithmetic into every guest.
+	if t.PkgPath() == "math/big" && t.Name() == "Float" {
 		return false, refuse(path, "a big.Float would lose its precision; use big.Rat, or the bytes from its GobEncode")
 	}
 	ptr := reflect.PointerTo(t)
