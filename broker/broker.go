@@ -19,12 +19,15 @@ import (
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/blob"
+	"github.com/javelin/javelin/internal/chunk"
+	"github.com/javelin/javelin/internal/fetch"
 	"github.com/javelin/javelin/internal/frame"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/journal"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/resources"
 	"github.com/javelin/javelin/internal/roster"
 	"github.com/javelin/javelin/internal/statedir"
 	"github.com/javelin/javelin/internal/turns"
@@ -49,6 +52,8 @@ type Config struct {
 	Grace time.Duration
 	// Keep is how long a named job outlasts its client and its last progress.
 	Keep time.Duration
+	// DataDisk bounds the data on disk, and ResourceMemory the named resources in memory, in bytes.
+	DataDisk, ResourceMemory int64
 	// Volatile says that Dir won't outlast the process, so nothing need be synced to disk.
 	Volatile bool
 	Log      *slog.Logger
@@ -61,6 +66,7 @@ type Broker struct {
 	lock   io.Closer
 	names  *bns.Client
 	guests *blob.Store
+	data   fetch.Cache
 	counts counters
 	began  time.Time
 	roster *roster.Roster
@@ -68,6 +74,7 @@ type Broker struct {
 	journal   *journal.Journal
 	wakeSaver chan struct{}
 	downloads *turns.Queue
+	transfers *turns.Queue
 
 	mu      sync.Mutex
 	hosts   map[string]*child // by ID
@@ -77,10 +84,13 @@ type Broker struct {
 	running []*job              // oldest first, with those that it relays
 	homes   map[wire.JobID]*job // with those that have ended and are kept
 	named   map[seriesKey]*series
+	holders map[string]int // of data, and their connections
+	values  *resources.Cache[cellKey]
 
 	// What the journal has yet to hear of.
 	touched     map[*job]bool
 	dropped     []wire.JobID
+	pending     []pendingAnswer
 	damaged     map[wire.JobID]bool
 	diskTrouble string
 }
@@ -89,6 +99,7 @@ type Broker struct {
 func New(ctx context.Context, config Config) (b *Broker, err error) {
 	b = &Broker{
 		config: config, wakeSaver: make(chan struct{}, 1), downloads: turns.New(downloads, downloadTurn),
+		transfers: turns.New(transfers, transferTurn), holders: map[string]int{}, values: resources.NewCache[cellKey](config.ResourceMemory),
 		hosts: map[string]*child{}, lenders: map[string]*child{},
 		homes: map[wire.JobID]*job{}, named: map[seriesKey]*series{}, touched: map[*job]bool{}, damaged: map[wire.JobID]bool{},
 	}
@@ -98,6 +109,9 @@ func New(ctx context.Context, config Config) (b *Broker, err error) {
 	b.names, err = bns.Enrol(ctx, bns.Enrolment{Invite: config.Invite, Role: identity.Broker, File: filepath.Join(config.Dir, "broker.json"), Log: config.Log})
 	if err == nil {
 		b.guests, err = blob.Open(filepath.Join(config.Dir, "broker-guests"), guestCache)
+	}
+	if b.data.Log = config.Log; err == nil {
+		b.data.Store, err = chunk.Open(filepath.Join(config.Dir, "broker-data"), config.DataDisk)
 	}
 	if err == nil {
 		b.roster, err = roster.New(config.Roster, roster.Broker{Dir: config.Dir, Names: b.names, Room: b.room, Log: config.Log})
@@ -160,6 +174,8 @@ func (b *Broker) tick() {
 	}
 	b.rebalance()
 	b.sendCensus()
+	b.releaseData()
+	b.values.Trim(b.now())
 	b.saveNow()
 }
 

@@ -133,6 +133,7 @@ func (b *Broker) dismiss(c *child) {
 		if j.posts[c.id] != nil {
 			delete(j.posts, c.id)
 			j.level.Detach(c.id)
+			j.routes.Detach(c.id)
 			b.flush(j)
 		}
 	}
@@ -147,7 +148,7 @@ func (b *Broker) talkToChild(s *link.Session, c *child) error {
 	defer workers.Wait()
 	workers.Go(func() { s.End(c.out.Run(s.Context(), control)) })
 	workers.Go(func() {
-		serveStreams(s, &workers, func(stream *link.Stream) error { return b.sendGuest(s.Context(), stream, c) })
+		serveStreams(s, &workers, func(stream *link.Stream) error { return b.serveFetch(s.Context(), stream, c) })
 	})
 	for err == nil {
 		var msg wire.FromHost
@@ -156,6 +157,17 @@ func (b *Broker) talkToChild(s *link.Session, c *child) error {
 		}
 	}
 	return s.Close(err)
+}
+
+func (b *Broker) serveFetch(ctx context.Context, stream *link.Stream, c *child) error {
+	switch fetch, err := frame.Read[wire.Fetch](stream, limit.SmallFrame); {
+	case err != nil:
+		return err
+	case fetch.Chunk != nil:
+		return b.serveChildChunk(ctx, stream, c, *fetch.Chunk)
+	default:
+		return b.sendGuest(ctx, stream, c, fetch)
+	}
 }
 
 func (b *Broker) hear(c *child, msg wire.FromHost) error {
@@ -179,6 +191,8 @@ func (b *Broker) hear(c *child, msg wire.FromHost) error {
 		j.use(msg.Used)
 	case msg.Superseded > j.start.Epoch && c.lender:
 		b.supersede(j)
+	case msg.Ask != nil || msg.Offer != nil:
+		return b.hearResources(j, c, msg)
 	case msg.Report != nil:
 		return b.hearReport(j, p, *msg.Report)
 	}

@@ -19,6 +19,7 @@ const maxClients = 1024
 type client struct {
 	id, name, program string
 	run               string                  // the same on each connection of one run
+	holder            string                  // of its data
 	guests            map[string]*storedGuest // by platform
 }
 
@@ -27,17 +28,21 @@ func (b *Broker) serveClient(ctx context.Context, conn *link.Conn, hello wire.He
 		id: conn.Peer.ID, name: wire.Label(hello.Name, conn.Peer), program: plain.Line(hello.Client.Program, 64),
 		run: conn.Peer.ID + "/" + plain.Line(hello.Client.Run, 64), guests: map[string]*storedGuest{},
 	}
-	if b.config.Roster.Secondary {
+	if c.holder = holderOf(c.id, c.run, hello.Client.Job); b.config.Roster.Secondary {
 		return b.refuse("secondary", false, "it is a secondary broker, and only primaries take jobs")
 	}
 	var welcome wire.Welcome
 	var clients int
 	b.locked(func() {
 		b.clients++
+		b.holders[c.holder]++
 		clients, welcome.Platforms = b.clients, b.platforms()
 	})
 	defer b.locked(func() {
 		b.clients--
+		if b.holders[c.holder]--; b.holders[c.holder] == 0 {
+			delete(b.holders, c.holder)
+		}
 		releaseAll(c.guests)
 	})
 	if clients > maxClients {
@@ -60,6 +65,10 @@ func (b *Broker) serveRequest(ctx context.Context, stream *link.Stream, c *clien
 		return frame.Write(stream, &wire.Receipt{Refusal: b.receiveGuest(stream, c, *request.Upload)})
 	case request.Open != nil:
 		return b.serveJob(ctx, stream, c, request.Open)
+	case request.Chunk != nil:
+		return b.serveClientChunk(ctx, stream, c, *request.Chunk)
+	case request.ReadBack != nil:
+		return b.sendValues(stream, c, *request.ReadBack)
 	}
 	return nil
 }
@@ -154,13 +163,15 @@ func (b *Broker) obey(j *job, from *stream, msg wire.FromClient) error {
 		return errStreamOver
 	case msg.Took:
 		h.took()
-	case f != nil && len(f.Roots) > wire.MaxRoots:
+	case f != nil && len(f.Roots)+len(f.Values) > wire.MaxRoots:
 		return frame.ErrTooLarge
 	case f != nil && f.Seq == h.Mark.Fed+1 && !h.Mark.Sealed && !j.ended:
 		for _, root := range f.Roots {
 			j.level.Add(root)
 		}
 		h.Mark.Fed, h.Mark.Sealed = f.Seq, f.Last
+		h.Values += int64(lease.WritesSize(f.Values))
+		b.write(j, f.Values, false)
 		b.touch(j)
 	}
 	b.flush(j)

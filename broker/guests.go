@@ -10,7 +10,6 @@ import (
 
 	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -85,11 +84,7 @@ func (b *Broker) receiveGuest(stream *link.Stream, c *client, g wire.Guest) (ref
 }
 
 // sendGuest hands a child the program of a job that it has been given.
-func (b *Broker) sendGuest(ctx context.Context, stream *link.Stream, c *child) error {
-	fetch, err := frame.Read[wire.Fetch](stream, limit.SmallFrame)
-	if err != nil {
-		return err
-	}
+func (b *Broker) sendGuest(ctx context.Context, stream *link.Stream, c *child, fetch wire.Fetch) error {
 	var pin *blob.Pin
 	b.locked(func() {
 		if j := b.job(fetch.Job); j != nil && j.posts[c.id] != nil && j.guests[fetch.Platform] != nil {

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/deque"
+	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/resources"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -53,6 +55,11 @@ type home struct {
 	endedEarly  bool   // its client was sent the End before the disk had it
 	forgotten   bool
 
+	locks       *resources.Locks
+	written     map[lease.Cell]cellValue // not yet on their way to the disk
+	missing     []blob.Hash              // chunks that the client is yet to be asked for
+	dataTrouble string
+
 	stream      *stream // nil while the client is away
 	awaySince   time.Duration
 	pausedTicks int
@@ -82,6 +89,8 @@ type state struct {
 	LogTo   uint64 `cbor:"5,keyasint,omitempty"`
 	Outcome string `cbor:"6,keyasint,omitempty"` // once it has ended
 	Touched int64  `cbor:"7,keyasint"`           // Unix time, in seconds
+	// Values is the size of its named resources.
+	Values int64 `cbor:"8,keyasint,omitempty"`
 }
 
 func (h *home) waiting() int {
@@ -135,7 +144,7 @@ func (b *Broker) advance(j *job) {
 			h.Stored += int64(e.Yield.Streamed())
 		}
 	}
-	if e.Result != nil {
+	if b.serveAsks(j, e.Yield.Commits); e.Result != nil {
 		h.result = e.Result
 	}
 	switch {
@@ -145,6 +154,8 @@ func (b *Broker) advance(j *job) {
 		b.end(j, "done", nil)
 	case stats.Size+h.waiting() > maxJobSize:
 		b.fail(j, "the job's open pieces and waiting results take over %s on the broker; use smaller pieces and results", limit.MiB(maxJobSize))
+	case h.Values > maxValues:
+		b.fail(j, "the job's named resources take over %s; put large parts in resource.Data", limit.MiB(int64(maxValues)))
 	case h.Name != nil && h.Stored > maxKept:
 		b.fail(j, "a named job's results are all kept, and these take over %s; use smaller results, or several names", limit.MiB(int64(maxKept)))
 	}
@@ -178,7 +189,7 @@ func (b *Broker) end(j *job, outcome string, fatal *lease.Failure) {
 	d.End = &wire.End{Result: h.result, Fatal: fatal, Progress: b.progressOf(j)}
 	h.result, h.Outcome = nil, outcome
 	// A client that gets this delivery never asks again, and one that doesn't is in step with the disk.
-	if h.endedEarly = h.Name == nil && h.stream != nil && d.Seq == h.saved.Seq+1; h.endedEarly {
+	if h.endedEarly = h.Name == nil && !h.Mark.Stays && h.stream != nil && d.Seq == h.saved.Seq+1; h.endedEarly {
 		h.stream.deliver(d, 0)
 	}
 	b.counts.jobs.WithLabelValues(outcome).Inc()
@@ -234,11 +245,13 @@ func (b *Broker) tickHome(j *job) {
 	}
 	if h.pausedTicks++; !h.paused() {
 		h.pausedTicks = 0
+		b.counts.stalled.Add(float64(h.locks.Expire(now)))
 	}
 	if b.flush(j); h.stream != nil && !j.ended {
-		if h.stream.wantsCopy(now) {
+		if h.stream.wantsCopy(now) && !h.Mark.Stays {
 			b.copyLedger(j)
 		}
 		h.stream.out.Offer(wire.ToClient{Progress: new(b.progressOf(j))}, 64, limit.Printed)
+		h.missing = nil
 	}
 }

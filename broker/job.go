@@ -6,6 +6,7 @@ import (
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/resources"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -18,6 +19,7 @@ type job struct {
 	start  wire.Start
 	guests map[string]*storedGuest // by platform
 	level  *deque.Level
+	routes *resources.Relay
 	ended  bool
 
 	home  *home // one of these two is set
@@ -32,7 +34,10 @@ type job struct {
 }
 
 func newJob(id wire.JobID, start wire.Start, level *deque.Level) *job {
-	return &job{id: id, start: start, level: level, guests: map[string]*storedGuest{}, posts: map[string]*post{}, used: map[string]bool{}}
+	return &job{
+		id: id, start: start, level: level, routes: resources.NewRelay(start.Spec.Job.Resources),
+		guests: map[string]*storedGuest{}, posts: map[string]*post{}, used: map[string]bool{},
+	}
 }
 
 // post is a child's place in a job.
@@ -142,8 +147,15 @@ func (b *Broker) flush(j *job) {
 	default:
 		effects := j.level.Flush(b.now())
 		j.order(effects.Orders)
+		offers, asks := j.routes.Flush()
+		for i := range offers {
+			j.relay.up.out.Put(wire.FromHost{Job: j.id, Offer: &offers[i]})
+		}
 		for i := range effects.Reports {
 			j.relay.up.out.Put(wire.FromHost{Job: j.id, Report: &effects.Reports[i]})
+		}
+		for i := range asks {
+			j.relay.up.out.Put(wire.FromHost{Job: j.id, Ask: &asks[i]})
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 type counters struct {
 	leaves, requeued, backups, benched, timeouts, messages prometheus.Counter
+	uploaded, loads, reruns, stalled                       prometheus.Counter
 	commits                                                prometheus.Histogram
 	steals, jobs, refusals                                 *prometheus.CounterVec
 }
@@ -39,7 +40,14 @@ func (b *Broker) register(r *metrics.Registry) counters {
 		}
 		return size
 	})
+	gauge("broker_resource_bytes", "Memory charged to cached values of named resources.", func() int { return int(b.values.Size()) })
+	r.Gauge("broker_data_bytes", "Disk taken by data.", func() int { return int(b.data.Size()) })
+	b.data.Fetched = r.Counter("broker_data_fetched_bytes_total", "Data fetched from other brokers.")
 	return counters{
+		uploaded: r.Counter("broker_data_uploaded_bytes_total", "Data received from clients."),
+		loads:    r.Counter("broker_resource_loads_total", "Values of named resources read from the journal."),
+		reruns:   r.Counter("broker_lock_reruns_total", "Leaves told to start again, after a deadlock or a lost lock."),
+		stalled:  r.Counter("broker_lock_stalls_total", "Leaves that lost their locks by keeping others waiting."),
 		leaves:   r.Counter("broker_leaves_total", "Leaves finished."),
 		messages: r.Counter("broker_messages_total", "Messages from hosts and lending brokers."),
 		requeued: r.Counter("broker_requeued_total", "Pieces re-queued after their slot or host was lost."),

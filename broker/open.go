@@ -103,7 +103,8 @@ func (b *Broker) startJob(c *client, open *wire.Open, carried []lease.Node) (*jo
 		delete(b.damaged, j.id)
 		b.dropped = append(b.dropped, j.id)
 	}
-	j.home = h
+	h.Mark.Stays = len(open.Spec.Job.Resources) > 0
+	j.becomeHome(h)
 	b.adopt(j)
 	b.config.Log.Debug("job started", "job", j.id, "program", h.Program, "client", h.Client)
 	return j, nil

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -50,11 +51,11 @@ func (b *Broker) recoverJob(id wire.JobID) (_ *job, err error) {
 		return nil, err
 	}
 	j := newJob(id, h.Start, deque.NewHome(h.Start.Spec.Policy, rand.Uint64()))
-	j.home, j.ended, h.saved = h, h.Outcome != "", h.state
-	if j.ended {
+	j.becomeHome(h)
+	if j.ended, h.saved = h.Outcome != "", h.state; j.ended {
 		return j, nil
 	}
-	if err := b.replay(j); err != nil {
+	if err := errors.Join(b.replay(j), b.recoverScores(j)); err != nil {
 		return nil, err
 	}
 	for _, name := range j.level.Reserve() {

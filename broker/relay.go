@@ -43,6 +43,10 @@ func (b *Broker) obeyParent(up *uplink, msg wire.ToHost) {
 		b.stop(j)
 	case msg.Order != nil:
 		j.level.Obey(*msg.Order)
+	case msg.Answer != nil:
+		j.answer(*msg.Answer)
+	case msg.Scores != nil:
+		j.settle(msg.Scores)
 	case msg.Demand != nil:
 		j.relay.demand, j.relay.offered = *msg.Demand, msg.Guests[:min(len(msg.Guests), maxPlatforms)]
 		b.fetchGuests(j)
@@ -76,6 +80,8 @@ func (b *Broker) startRelay(up *uplink, id wire.JobID, start wire.Start) *job {
 	j.relay.parent, j.relay.up, j.relay.usage = up.address, up, wire.Usage{}
 	clear(j.used) // this parent may not have heard of them
 	j.level.Connect()
+	j.routes.Connect()
+	j.settle(start.Scores)
 	return j
 }
 
@@ -95,6 +101,7 @@ func (b *Broker) unlink(up *uplink) {
 		if j.relay != nil && j.relay.up == up {
 			j.relay.up, j.relay.lostAt = nil, b.now()
 			j.level.Disconnect()
+			j.routes.Disconnect()
 		}
 	}
 }

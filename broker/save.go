@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"syscall"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/javelin/javelin/internal/journal"
+	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -18,6 +20,7 @@ const (
 	kindCharter = 'c'
 	kindState   = 's'
 	kindLedger  = 'l' // a wire.Delivery with a Page or Changes
+	kindValue   = 'v' // a cellValue, under its cell's number
 	kindResults = 'r' // a wire.Delivery with results or the End
 )
 
@@ -34,6 +37,7 @@ type save struct {
 	state     state
 	ledger    []wire.Delivery // the last entries up to state.LogTo
 	records   []*wire.Delivery
+	values    map[lease.Cell]cellValue
 	collected uint64
 	size      int
 	acks      []func()
@@ -52,7 +56,7 @@ func (h *home) neverSaved() bool { return h.saved.Touched == 0 && h.saving == ni
 // is over before the next tick never meets the disk. Its client has all of it.
 func (h *home) canWait() bool {
 	awaited := h.Seq > 0 && !h.endedEarly || h.Mark.Fed > 0 && !h.Mark.Sealed || h.unsaved > recordSize
-	return h.neverSaved() && h.Name == nil && !awaited
+	return h.neverSaved() && h.Name == nil && !h.Mark.Stays && !awaited
 }
 
 func (b *Broker) saveNow() {
@@ -65,7 +69,7 @@ func (b *Broker) saveNow() {
 // cut takes what a job has yet to save.
 func (j *job) cut() *save {
 	h := j.home
-	s := &save{job: j, records: h.records, acks: h.acks, size: h.unsaved, collected: h.collected}
+	s := &save{job: j, records: h.records, values: h.written, acks: h.acks, size: h.unsaved, collected: h.collected}
 	if h.newCharter {
 		s.charter = new(h.charter)
 		s.charter.Start, s.charter.Guests = j.start, j.guestList()
@@ -81,7 +85,7 @@ func (j *job) cut() *save {
 		s.ledger = changesOf(s.records)
 	}
 	h.LogTo, h.Touched = h.LogTo+uint64(len(s.ledger)), time.Now().Unix()
-	h.records, h.acks, h.newCharter, h.newSnapshot, s.state = nil, nil, false, false, h.state
+	h.records, h.written, h.acks, h.newCharter, h.newSnapshot, s.state = nil, nil, nil, false, false, h.state
 	return s
 }
 
@@ -94,12 +98,16 @@ func changesOf(records []*wire.Delivery) (entries []wire.Delivery) {
 	return entries
 }
 
-func put[T any](e *journal.Edit, kind byte, seq uint64, value T) {
+func encode[T any](value T) []byte {
 	data, err := cbor.Marshal(value)
 	if err != nil {
 		panic(err) // these are plain structs
 	}
-	e.Put = append(e.Put, journal.Entry{Key: journal.Key{Kind: kind, Seq: seq}, Value: data})
+	return data
+}
+
+func put[T any](e *journal.Edit, kind byte, seq uint64, value T) {
+	e.Put = append(e.Put, journal.Entry{Key: journal.Key{Kind: kind, Seq: seq}, Value: encode(value)})
 }
 
 func (s *save) edit() journal.Edit {
@@ -111,6 +119,12 @@ func (s *save) edit() journal.Edit {
 	for i, entry := range s.ledger {
 		put(&e, kindLedger, s.state.LogTo-uint64(len(s.ledger)-1-i), entry)
 	}
+	if s.state.Outcome == cancelled {
+		e.Clear = append(e.Clear, allValues)
+	}
+	for _, cell := range slices.Sorted(maps.Keys(s.values)) {
+		put(&e, kindValue, uint64(cell), s.values[cell])
+	}
 	for _, d := range s.records {
 		if d.Seq > s.collected {
 			put(&e, kindResults, d.Seq, wire.Delivery{Seq: d.Seq, Outputs: d.Outputs, Failures: d.Failures, End: d.End, Mark: d.Mark})
@@ -121,10 +135,18 @@ func (s *save) edit() journal.Edit {
 
 // keepSaving is the journal's one writer. Whatever happens during a commit makes the next one's batch.
 func (b *Broker) keepSaving(ctx context.Context) {
+	var pending []pendingAnswer
 	for ctx.Err() == nil {
 		wake, retry := b.wakeSaver, (<-chan time.Time)(nil)
+		// Taken before the commit, so that they see all that was written before they were asked for.
+		b.locked(func() { pending, b.pending = append(pending, b.pending...), nil })
 		if err := b.saveOnce(); err != nil {
 			wake, retry = nil, time.After(retryEvery)
+		} else {
+			for _, p := range pending {
+				b.loadValue(p)
+			}
+			pending = nil
 		}
 		select {
 		case <-ctx.Done():
@@ -190,6 +212,9 @@ func (b *Broker) cutAll() (saves []*save, drops []journal.Edit) {
 func (b *Broker) saved(s *save) {
 	j, h := s.job, s.job.home
 	h.saving, h.saved, h.unsaved = nil, s.state, h.unsaved-s.size
+	for cell, v := range s.values {
+		b.values.Put(cellKey{h, cell}, v.Value, b.now())
+	}
 	for _, ack := range s.acks {
 		ack()
 	}
@@ -201,10 +226,14 @@ func (b *Broker) saved(s *save) {
 	}
 }
 
+func isDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+}
+
 func (b *Broker) noteDisk(err error) {
 	trouble := ""
 	switch {
-	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG):
+	case isDiskFull(err):
 		trouble = "the broker's disk is full; the job goes on when its operator makes room"
 	case err != nil:
 		trouble = "the broker can't write its journal; the job goes on when its operator has mended that"

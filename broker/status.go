@@ -48,7 +48,8 @@ func (b *Broker) progressOf(j *job) wire.Progress {
 	h, usage := j.home, b.usageOf(j)
 	p := wire.Progress{
 		Leaves: h.Mark.Leaves, Share: h.Mark.Share, Hosts: usage.Hosts, HostsUsed: len(j.used),
-		Steals: j.counted.Steals, Requeued: j.counted.Requeued, Backups: j.counted.Backups, Waiting: b.diskTrouble,
+		Steals: j.counted.Steals, Requeued: j.counted.Requeued, Backups: j.counted.Backups, Waiting: cmp.Or(b.diskTrouble, h.dataTrouble),
+		Missing: h.missing,
 	}
 	if j.ended {
 		return p
@@ -58,6 +59,8 @@ func (b *Broker) progressOf(j *job) wire.Progress {
 	p.Lacking = slices.DeleteFunc(slices.Clone(present), func(platform string) bool { return j.guests[platform] != nil })
 	switch class := j.start.Spec.Class; {
 	case p.Waiting != "":
+	case len(h.missing) > 0 && h.stream == nil:
+		p.Waiting = "data is damaged or missing on the broker; run the program again, so that it can send that"
 	case !h.Mark.Sealed && h.stream == nil && j.level.Stats().Roots == 0:
 		p.Waiting = "its client has more items to send"
 	case usage.Hosts > 0:

@@ -31,6 +31,7 @@ type stream struct {
 	ended    bool
 	follows  bool // the client's copy of the ledger gets every change
 	copiedAt time.Duration
+	toldMark wire.Mark // of a job that stays
 }
 
 type sentDelivery struct {
@@ -49,14 +50,16 @@ func (s *stream) deliver(record *wire.Delivery, ledgerSize int) {
 	}
 	d, sent := *record, sentDelivery{seq: record.Seq}
 	s.ended = d.End != nil
-	s.follows = d.Page != nil && d.Page.Last || s.follows && s.changeBytes < maxLag+2*ledgerSize
+	s.follows = !d.Mark.Stays && (d.Page != nil && d.Page.Last || s.follows && s.changeBytes < maxLag+2*ledgerSize)
 	d.Follows, d.Changes = s.follows && d.Page == nil && d.End == nil, nil
 	for i := 0; d.Follows && i < len(record.Changes); i++ {
 		if c := record.Changes[i]; c.Lease == nil {
 			d.Changes, sent.changes = append(d.Changes, lease.Change{Root: c.Root, Update: c.Update}), sent.changes+c.Size()
 		}
 	}
-	if d.Seq == 0 && d.Page == nil && len(d.Changes) == 0 {
+	// The client of a job that stays keeps no copy, but must hear that, and which feeds are safe.
+	news := d.Mark.Stays && (!s.toldMark.Stays || s.toldMark.Fed != d.Mark.Fed)
+	if s.toldMark = d.Mark; d.Seq == 0 && d.Page == nil && len(d.Changes) == 0 && !news {
 		return
 	}
 	if d.Seq != 0 {
@@ -97,8 +100,12 @@ func (h *home) offerRoom(backlog int) {
 // copyLedger sends the client a snapshot, in its place among the records.
 func (b *Broker) copyLedger(j *job) {
 	h := j.home
-	for _, page := range wire.Pages(j.level.Snapshot()) {
-		h.records = append(h.records, &wire.Delivery{Page: &page, Mark: h.Mark})
+	if h.Mark.Stays {
+		h.record(0)
+	} else {
+		for _, page := range wire.Pages(j.level.Snapshot()) {
+			h.records = append(h.records, &wire.Delivery{Page: &page, Mark: h.Mark})
+		}
 	}
 	h.stream.copiedAt = b.now()
 	b.touch(j)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/backoff"
+	"github.com/javelin/javelin/internal/fetch"
 	"github.com/javelin/javelin/internal/frame"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
@@ -19,6 +20,7 @@ type uplink struct {
 	address string
 	session *link.Session
 	out     *link.Outbox[wire.FromHost]
+	chunks  *fetch.Chunks
 	fetches sync.WaitGroup
 	census  map[wire.Class]int // as last sent
 }
@@ -126,7 +128,7 @@ func (b *Broker) lend(ctx context.Context, address string, conn *link.Conn, welc
 	if err != nil {
 		return session.Close(err)
 	}
-	up := &uplink{address: address, session: session, out: link.NewOutbox[wire.FromHost]()}
+	up := &uplink{address: address, session: session, out: link.NewOutbox[wire.FromHost](), chunks: fetch.NewChunks(session)}
 	b.locked(func() {
 		b.uplinks = append(b.uplinks, up)
 		b.sendCensus()

@@ -16,6 +16,7 @@ import (
 	"github.com/javelin/javelin/internal/guest"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/port"
 )
 
 // Client is a program's connection to a network. It may run several jobs at once.
@@ -65,11 +66,16 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	return &Client{network: n, defaults: options{steal: config.Steal, name: config.Job}}, nil
 }
 
+// Context returns a context in which package resource can upload and read data
+// through c. Main's function is given one.
+func (c *Client) Context(ctx context.Context) context.Context { return port.WithStore(ctx, c.network) }
+
 // Close cancels any unnamed job that still runs, and prints a summary of all jobs.
 func (c *Client) Close() error { return c.network.close() }
 
 // network is all that a guest's build leaves out.
 type network interface {
+	port.Store
 	// run returns the job's end, or nil if deliver stopped it.
 	run(ctx context.Context, job submission) (*ending, error)
 	close() error

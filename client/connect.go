@@ -19,10 +19,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/javelin/javelin/bns"
+	"github.com/javelin/javelin/internal/chunk"
 	"github.com/javelin/javelin/internal/clientdir"
 	"github.com/javelin/javelin/internal/embedded"
 	"github.com/javelin/javelin/internal/guestbuild"
 	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/inputs"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/progress"
@@ -43,11 +45,16 @@ type shared struct {
 	display      *progress.Display
 	programs     *programs
 	leaves, jobs prometheus.Counter
+	inputs       inputs.Inputs
+	recent       chunk.Recent
+	main         *connection
 
 	tally    sync.Mutex
 	summary  summary
-	ordinals map[string]int // jobs started, by name
-	told     string         // the last reason given for waiting
+	ordinals map[string]int         // jobs started, by name
+	kept     map[string]*connection // by name, those whose brokers may have outputs
+	lastNote string
+	told     string // the last reason given for waiting
 }
 
 // connection is the network as a client program sees it, for unnamed jobs or those of one name.
@@ -61,7 +68,8 @@ type connection struct {
 	hello    *wire.Hello
 
 	places, eachPlaces chan struct{} // one for each running job
-	immovable          atomic.Int32  // jobs that must wait for their home
+	hasOutputs         atomic.Bool
+	immovable          atomic.Int32 // jobs that must wait for their home
 
 	life    context.Context
 	end     context.CancelFunc
@@ -97,7 +105,7 @@ func open(ctx context.Context, config Config, common *shared) (*connection, erro
 	c := &connection{
 		shared: common, first: common == nil, config: config,
 		places: make(chan struct{}, maxJobs), eachPlaces: make(chan struct{}, maxEach), changed: make(chan struct{}),
-		hello: &wire.Hello{Name: name, Client: &wire.ClientHello{Run: rand.Text(), Program: programName()}},
+		hello: &wire.Hello{Name: name, Client: &wire.ClientHello{Run: rand.Text(), Program: programName(), Job: config.Job}},
 	}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	c.open, c.shut = context.WithCancel(c.life)
@@ -110,7 +118,7 @@ func open(ctx context.Context, config Config, common *shared) (*connection, erro
 func (c *connection) start(ctx context.Context) (err error) {
 	registry := metrics.New()
 	if c.first {
-		c.shared = &shared{display: progress.New(os.Stderr), ordinals: map[string]int{}}
+		c.shared = &shared{display: progress.New(os.Stderr), main: c, recent: chunk.Recent{Most: 16}, ordinals: map[string]int{}, kept: map[string]*connection{}}
 		if err := c.serveMetrics(ctx, registry); err != nil {
 			return err
 		}
@@ -204,6 +212,12 @@ func (c *connection) close() (err error) {
 		c.workers.Wait()
 		if c.embedded != nil {
 			err = c.embedded.Close()
+		}
+		if c.first {
+			for _, apart := range c.keepers()[1:] {
+				err = errors.Join(err, apart.close())
+			}
+			c.inputs.Close()
 		}
 		c.display.Status("")
 		c.tally.Lock()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/port"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -20,8 +21,9 @@ import (
 type follower struct {
 	*connection
 	job
-	deliver func(outputs, failures []byte) bool
-	watch   *watch
+	deliver  func(outputs, failures []byte) bool
+	bindings port.Bindings
+	watch    *watch
 	// forget says that the broker is to drop the job when the stream ends.
 	forget bool
 	pinned bool
@@ -43,7 +45,7 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	if s.name != c.config.Job {
 		return c.runApart(ctx, s)
 	}
-	f := &follower{connection: c, deliver: s.deliver}
+	f := &follower{connection: c, deliver: s.deliver, bindings: s.bindings}
 	if f.job.open, err = c.describe(s); err != nil {
 		return nil, err
 	}
@@ -51,6 +53,9 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	var stopRoots func()
 	f.nextRoot, stopRoots = iter.Pull(s.roots)
 	defer stopRoots()
+	var stopValues func()
+	f.nextValue, stopValues = iter.Pull2(s.bindings.Initial())
+	defer stopValues()
 	f.watch = c.startWatch(s.leaves)
 	defer f.watch.stop()
 	defer f.pin(false)
@@ -115,6 +120,7 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 		return nil, errors.New("the broker no longer has the job, and this client's copy of it was incomplete; run the program again")
 	}
 	f.offer(s, f.wanted(s))
+	f.offerInputs(s)
 	st, err := f.openStream(s, open, ledger, f.nextFeed())
 	if err != nil {
 		return nil, err
@@ -123,6 +129,10 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 	for {
 		for feed := f.nextFeed(); feed != nil; feed = f.nextFeed() {
 			st.out.Put(wire.FromClient{Feed: feed})
+		}
+		if f.err != nil {
+			f.forget = true
+			return nil, f.err
 		}
 		select {
 		case <-ctx.Done():
@@ -174,7 +184,13 @@ func (f *follower) hear(ctx context.Context, s *session, msg wire.ToClient) (end
 	case msg.Progress != nil:
 		f.offer(s, msg.Progress.Lacking)
 		f.watch.update(*msg.Progress)
+		if err = f.supply(ctx, s, msg.Progress.Missing); err != nil {
+			f.forget = f.job.open.Name == nil
+		}
 	case msg.Delivery != nil:
+		if msg.Delivery.Mark.Stays {
+			f.hasOutputs.Store(true)
+		}
 		fresh := f.take(msg.Delivery)
 		if f.pin(f.mirror == nil); fresh {
 			return f.pass(ctx, msg.Delivery)
@@ -227,6 +243,12 @@ func (f *follower) pass(ctx context.Context, d *wire.Delivery) (end *ending, ove
 		f.forget = true
 		return nil, true, nil
 	case d.End != nil:
+		if len(f.bindings) > 0 {
+			if err := f.readBack(ctx, f.job.open.ID, f.bindings); err != nil {
+				f.forget = f.job.open.Name == nil
+				return nil, true, err
+			}
+		}
 		// A named job's results stay for the next run. A failure doesn't, so that the program can be mended.
 		f.forget = f.job.open.Name == nil || d.End.Fatal != nil
 		return &ending{d.End.Result, d.End.Fatal}, true, nil

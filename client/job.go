@@ -23,6 +23,8 @@ type job struct {
 	mark   wire.Mark
 	pages  []lease.Node
 
+	nextValue func() (lease.Write, error, bool)
+	err       error // in encoding a value
 	nextRoot  func() ([]byte, bool)
 	feeds     []*wire.Feed // that the mirror lacks
 	sent      int          // of feeds, on this stream
@@ -61,15 +63,9 @@ func (j *job) nextFeed() *wire.Feed {
 	if j.open.Name != nil && !j.opened {
 		return nil // an earlier run may have sent them
 	}
-	for j.sent == len(j.feeds) && !j.sealed && j.fed < j.room+wire.FeedWindow {
+	for j.sent == len(j.feeds) && !j.sealed && j.err == nil && j.fed < j.room+wire.FeedWindow {
 		j.fed++
-		f := &wire.Feed{Seq: j.fed}
-		for size := 0; size < limit.Page && len(f.Roots) < wire.MaxRoots && !f.Last; {
-			root, ok := j.nextRoot()
-			if f.Last = !ok; ok {
-				f.Roots, size = append(f.Roots, root), size+len(root)
-			}
-		}
+		f := j.gather()
 		if j.sealed = f.Last; f.Seq > j.skip {
 			j.feeds = append(j.feeds, f)
 		}
@@ -81,6 +77,22 @@ func (j *job) nextFeed() *wire.Feed {
 	return j.feeds[j.sent-1]
 }
 
+func (j *job) gather() *wire.Feed {
+	f := &wire.Feed{Seq: j.fed}
+	for size := 0; size < limit.Page && len(f.Values)+len(f.Roots) < wire.MaxRoots && !f.Last && j.err == nil; {
+		if value, err, ok := j.nextValue(); err != nil {
+			j.err = err
+		} else if ok {
+			f.Values, size = append(f.Values, value), size+len(value.Value)
+		} else if root, ok := j.nextRoot(); ok {
+			f.Roots, size = append(f.Roots, root), size+len(root)
+		} else {
+			f.Last = true
+		}
+	}
+	return f
+}
+
 // take brings the mirror up to d in the same step in which d's results are
 // received. It reports whether there are results that the program hasn't had.
 func (j *job) take(d *wire.Delivery) (fresh bool) {
@@ -88,6 +100,8 @@ func (j *job) take(d *wire.Delivery) (fresh bool) {
 		j.open.Received = d.Seq
 	}
 	switch {
+	case d.Mark.Stays:
+		j.mirror, j.pages = nil, nil
 	case d.Page != nil:
 		if j.pages = append(j.pages, d.Page.Nodes...); !d.Page.Last {
 			return false

@@ -129,7 +129,9 @@ func (c *Client) submit(ctx context.Context, s submission, opts []Option) (*endi
 	for _, apply := range opts {
 		apply(&s.options)
 	}
-	if err := cmp.Or(s.check(), context.Cause(ctx)); err != nil {
+	var err error
+	s.job.Resources, err = s.bindings.Declare()
+	if err := cmp.Or(err, s.check(), context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 	return c.network.run(ctx, s)

@@ -53,7 +53,7 @@ func runClient(ctx context.Context, config Config, run func(context.Context, *Cl
 			err = closeErr
 		}
 	}()
-	return run(ctx, c)
+	return run(c.Context(ctx), c)
 }
 
 // ownFlag marks Main's flags, which stay with the client.

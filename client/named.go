@@ -5,8 +5,11 @@ package client
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -14,6 +17,12 @@ import (
 // runApart runs a job whose name is not the connection's on a connection of its
 // own: its home may be another broker, or another embedded network.
 func (c *connection) runApart(ctx context.Context, s submission) (*ending, error) {
+	c.tally.Lock()
+	apart := c.kept[s.name]
+	c.tally.Unlock()
+	if apart != nil {
+		return apart.run(ctx, s)
+	}
 	config := c.config
 	config.Job, config.Web = s.name, ""
 	apart, err := open(ctx, config, c.shared)
@@ -21,10 +30,31 @@ func (c *connection) runApart(ctx context.Context, s submission) (*ending, error
 		return nil, err
 	}
 	end, err := apart.run(ctx, s)
+	if c.keep(apart) {
+		return end, err
+	}
 	if closeErr := apart.close(); closeErr != nil {
 		err = errors.Join(err, closeErr)
 	}
 	return end, err
+}
+
+// keep leaves a connection open until the client closes, if the program may yet read outputs through it.
+func (c *connection) keep(apart *connection) bool {
+	c.tally.Lock()
+	defer c.tally.Unlock()
+	keep := apart.hasOutputs.Load() && c.kept[apart.config.Job] == nil && c.open.Err() == nil
+	if keep {
+		c.kept[apart.config.Job] = apart
+	}
+	return keep
+}
+
+// keepers lists the connections that may reach outputs, the main one first.
+func (c *shared) keepers() []*connection {
+	c.tally.Lock()
+	defer c.tally.Unlock()
+	return slices.AppendSeq([]*connection{c.main}, maps.Values(c.kept))
 }
 
 // nameOf returns what lets a later run find the job, and know it for the same.
@@ -36,6 +66,16 @@ func (c *connection) nameOf(s submission, spec wire.Spec) *wire.Name {
 
 	root := sha256.New()
 	fmt.Fprintln(root, spec.Job.Type, spec.Job.Mode, spec.LeafTimeout, spec.Memory, spec.OneClass)
+	for _, d := range spec.Job.Resources {
+		fmt.Fprintf(root, "%q %d %d %d %v %v\n", d.Name, d.Kind, d.Shape, d.Len, d.Score, d.Maximum)
+	}
+	for w, err := range s.bindings.Initial() {
+		if err != nil {
+			break // feeding the job meets it again
+		}
+		root.Write(binary.BigEndian.AppendUint64(nil, uint64(w.Cell)))
+		root.Write(w.Value)
+	}
 	for batch := range s.roots {
 		root.Write(batch)
 	}

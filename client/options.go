@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/javelin/javelin/internal/port"
+	"github.com/javelin/javelin/work/resource"
 )
 
 // Policy is the order in which an idle host looks for work to steal.
@@ -33,6 +36,7 @@ type options struct {
 	leafTimeout time.Duration
 	memory      int64
 	onePlatform bool
+	bindings    port.Bindings
 }
 
 func (o options) check() error {
@@ -61,3 +65,8 @@ func Memory(bytes int64) Option { return func(o *options) { o.memory = bytes } }
 // floating-point features, so that its result has the same bits on any of them.
 // It takes the kind that has the most slots when the job starts.
 func OnePlatform() Option { return func(o *options) { o.onePlatform = true } }
+
+// Share gives a job named resources. Such a job never moves to another broker: it waits for its home.
+func Share(bindings ...resource.Binding) Option {
+	return func(o *options) { o.bindings = append(o.bindings, bindings...) }
+}

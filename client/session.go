@@ -10,6 +10,8 @@ import (
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/backoff"
+	"github.com/javelin/javelin/internal/fetch"
+	"github.com/javelin/javelin/internal/inputs"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -24,9 +26,14 @@ type session struct {
 	platforms []string // of the network's hosts, when it began
 	grace     time.Duration
 	// usable ends with the session, or with the broker's refusal of a guest.
-	usable  context.Context
-	refuse  context.CancelCauseFunc
-	offered map[string]bool // by platform; the connection's lock guards it
+	usable context.Context
+	refuse context.CancelCauseFunc
+	chunks *fetch.Chunks
+
+	// The connection's lock guards these.
+	offered    map[string]bool // by platform
+	uploaded   map[*inputs.Input]bool
+	inputsSeen int
 }
 
 type joiner func(context.Context, *wire.Hello) (*link.Conn, wire.Welcome, error)
@@ -36,10 +43,11 @@ func (c *connection) join(ctx context.Context, how joiner) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{broker: c.names.Broker(), platforms: welcome.Platforms, grace: welcome.Grace, offered: map[string]bool{}}
+	s := &session{broker: c.names.Broker(), platforms: welcome.Platforms, grace: welcome.Grace, offered: map[string]bool{}, uploaded: map[*inputs.Input]bool{}}
 	if s.Session, err = link.Multiplex(c.life, conn, welcome.Timeout); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
+	s.chunks = fetch.NewChunks(s.Session)
 	s.usable, s.refuse = context.WithCancelCause(s.Context())
 	return s, nil
 }

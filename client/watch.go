@@ -125,6 +125,16 @@ func (w *watch) explain(p wire.Progress) {
 	}
 }
 
+// noteOnce says something that stays true for a while.
+func (c *shared) noteOnce(text string) {
+	c.tally.Lock()
+	defer c.tally.Unlock()
+	if text != c.lastNote {
+		c.lastNote = text
+		c.display.Note("%s", text)
+	}
+}
+
 func (w *watch) print(p *wire.Printed) {
 	w.dropped += p.Dropped
 	w.display.Print(string(p.Text))

@@ -29,7 +29,7 @@ func (u *uplink) change(r *root, y lease.Yield, size int) {
 	}
 	r.yield.Add(y)
 	r.dirty, u.streamed = r.dirty+max(size, 1), u.streamed+y.Streamed()
-	if r.dirty >= batchSize || y.Fatal != nil {
+	if r.dirty >= batchSize || y.Fatal != nil || len(y.Commits) > 0 {
 		u.large = append(u.large, r)
 	}
 }

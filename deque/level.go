@@ -36,6 +36,7 @@ type Level struct {
 	heard      []*child
 	nextReview time.Duration
 
+	allow  func([]lease.Commit) bool
 	paused bool
 	stats  Stats
 	out    Effects
@@ -94,6 +95,10 @@ func (l *Level) Add(work []byte) {
 	l.log(lease.Change{Root: &root})
 	l.inbox.pushNewest(l.ledger.plant(root))
 }
+
+// Guard makes a home refuse each update whose commits allow doesn't, and run its work again.
+// The owner must make the writes of one update before it passes on the next.
+func (l *Level) Guard(allow func([]lease.Commit) bool) { l.allow = allow }
 
 // Pause withholds acknowledgements, or resumes them. Without them the levels
 // below stall, which bounds the results that wait for a slow client.

@@ -50,7 +50,7 @@ func (l *Level) update(c *child, u *lease.Update) error {
 		if l.letGo(c, p) {
 			l.publish(c, p)
 		}
-	case !l.ledger.fresh(u.Tree):
+	case !l.ledger.fresh(u.Tree) || l.allow != nil && !l.allow(u.Yield.Commits):
 		l.takeBack(c, []*piece{p})
 		l.refuse(c, u)
 	default:

@@ -16,6 +16,8 @@ import (
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/blob"
+	"github.com/javelin/javelin/internal/chunk"
+	"github.com/javelin/javelin/internal/fetch"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/sandbox"
@@ -39,6 +41,8 @@ type Config struct {
 	Memory, MaxMemory int64
 	Log               *slog.Logger
 	Metrics           *metrics.Registry
+	// DataDisk bounds the cache of researchers' data, in bytes.
+	DataDisk int64
 	// Compiled, unless empty, keeps what the wasm runner compiles, for a host whose Dir doesn't last.
 	Compiled string
 	// Start, unless nil, replaces the sandbox, for a benchmark of more hosts than a machine has processes.
@@ -51,6 +55,7 @@ type Host struct {
 	lock    io.Closer
 	names   *bns.Client
 	guests  *blob.Store
+	data    fetch.Cache
 	began   time.Time
 	workers sync.WaitGroup // slots and downloads
 	wake    chan struct{}  // tells keepTime that alarm has moved
@@ -91,6 +96,9 @@ func New(ctx context.Context, config Config) (h *Host, err error) {
 	h.names, err = bns.Enrol(ctx, bns.Enrolment{Invite: config.Invite, Role: identity.Host, File: filepath.Join(config.Dir, "host.json"), Log: config.Log})
 	if err == nil {
 		h.guests, err = blob.Open(filepath.Join(config.Dir, "host-guests"), guestCache)
+	}
+	if h.data.Log = config.Log; err == nil {
+		h.data.Store, err = chunk.Open(filepath.Join(config.Dir, "host-data"), config.DataDisk)
 	}
 	if err != nil {
 		return nil, errors.Join(err, h.Close())
@@ -180,6 +188,8 @@ func (h *Host) register(r *metrics.Registry) {
 		}
 		return 1
 	})
+	r.Gauge("host_data_bytes", "Disk taken by cached data.", func() int { return int(h.data.Size()) })
+	h.data.Fetched = r.Counter("host_data_fetched_bytes_total", "Data fetched from brokers.")
 	h.leaves = r.Counter("host_leaves_total", "Leaves computed.")
 	h.crashes = r.Counter("host_slot_crashes_total", "Slots that ended by their guest's doing.")
 	h.connections = r.Counter("host_connections_total", "Times that the host has joined a broker.")

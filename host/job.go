@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/blob"
+	"github.com/javelin/javelin/internal/chunk"
 	"github.com/javelin/javelin/internal/crew"
 	"github.com/javelin/javelin/internal/fetch"
 	"github.com/javelin/javelin/internal/limit"
@@ -28,9 +29,12 @@ type job struct {
 	program wire.Guest
 	memory  int64 // for each slot
 	// key is equal for jobs that one slot can serve in turn.
-	key   string
-	crew  *crew.Crew
-	allot wire.Allot
+	key    string
+	crew   *crew.Crew
+	allot  wire.Allot
+	recent chunk.Recent
+	epoch  uint32
+	stays  bool // it has named resources, or has stored an output from here
 
 	linked   bool // to the broker's level, on this connection
 	guest    *blob.Pin
@@ -38,25 +42,42 @@ type job struct {
 	dropped  uint64 // printed bytes that the broker hasn't been told are lost
 }
 
+func (h *Host) newJob(id wire.JobID, start wire.Start, program wire.Guest) *job {
+	spec := start.Spec
+	j := &job{
+		id: id, spec: spec, program: program, memory: min(max(h.config.Memory, spec.Memory), h.config.MaxMemory),
+		crew: crew.New(h.label(), spec.Policy, spec.Job.Resources, rand.Uint64()), stays: len(spec.Job.Resources) > 0,
+	}
+	j.recent.Most = 2 + 2*h.config.Slots
+	j.key = fmt.Sprintf("%q %s %d %q", start.Run, program.Hash, j.memory, spec.Job.Flags)
+	h.jobs = append(h.jobs, j)
+	h.config.Log.Debug("job started", "job", j.id)
+	return j
+}
+
 func (h *Host) obey(msg wire.ToHost) {
 	var j *job
 	if i := slices.IndexFunc(h.jobs, func(j *job) bool { return j.id == msg.Job }); i >= 0 {
 		j = h.jobs[i]
-	} else if msg.Start != nil && len(msg.Guests) == 1 && len(h.jobs) < maxJobs {
-		spec := msg.Start.Spec
-		j = &job{
-			id: msg.Job, spec: spec, program: msg.Guests[0], memory: min(max(h.config.Memory, spec.Memory), h.config.MaxMemory),
-			crew: crew.New(h.label(), spec.Policy, rand.Uint64()),
-		}
-		j.key = fmt.Sprintf("%q %s %d %q", msg.Start.Run, j.program.Hash, j.memory, spec.Job.Flags)
-		h.jobs = append(h.jobs, j)
-		h.config.Log.Debug("job started", "job", j.id)
-	} else {
+	}
+	// It moved before its client knew that it couldn't, so the work here may rest on what the old home had.
+	if j != nil && msg.Start != nil && j.stays && j.epoch != msg.Start.Epoch {
+		h.endJob(j)
+		j = nil
+	}
+	if j == nil && msg.Start != nil && len(msg.Guests) == 1 && len(h.jobs) < maxJobs {
+		j = h.newJob(msg.Job, *msg.Start, msg.Guests[0])
+	}
+	if j == nil {
 		return
 	}
 	if msg.Start != nil {
-		j.linked = true
-		j.crew.Level.Connect()
+		j.linked, j.epoch = true, msg.Start.Epoch
+		j.crew.Connect()
+		j.crew.Settle(msg.Start.Scores)
+	}
+	if j.crew.Settle(msg.Scores); msg.Answer != nil {
+		j.crew.Answer(*msg.Answer)
 	}
 	if msg.Allot != nil && !h.stopping {
 		j.allot = *msg.Allot
@@ -88,7 +109,7 @@ func (h *Host) disconnect() {
 	h.uplink, h.lostAt = nil, h.now()
 	for _, j := range h.jobs {
 		j.linked = false
-		j.crew.Level.Disconnect()
+		j.crew.Disconnect()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/sandbox"
+	"github.com/javelin/javelin/internal/wire"
 )
 
 const (
@@ -131,8 +132,17 @@ func (h *Host) recruit(j *job) bool {
 func (h *Host) flush(j *job, now time.Duration) bool {
 	effects := j.crew.Flush(now)
 	h.wakeAt(effects.Wake)
+	for i := range effects.Offers {
+		h.uplink.out.Put(wire.FromHost{Job: j.id, Offer: &effects.Offers[i]})
+	}
 	for i := range effects.Reports {
 		h.report(j, &effects.Reports[i])
+	}
+	for i := range effects.Asks {
+		h.uplink.out.Put(wire.FromHost{Job: j.id, Ask: &effects.Asks[i]})
+	}
+	for _, t := range effects.Transfers {
+		h.transfer(j, t)
 	}
 	for _, r := range effects.Replies {
 		h.reply(h.slot(r.Slot), r.Reply)

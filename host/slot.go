@@ -30,7 +30,8 @@ type slot struct {
 	briefed  bool // it knows its job
 	leaving  bool
 	stale    bool          // it is running work that nobody needs
-	ranSince time.Duration // its last reply
+	ranSince time.Duration // its last reply, but for asides
+	asideAt  time.Duration // when its open call came, if that is an aside
 	inLeaf   bool          // its open call came from inside a leaf
 	overtime time.Duration // when the running leaf passes its job's time limit, unless zero
 	deadline time.Duration // when it is killed, unless zero
@@ -106,6 +107,9 @@ func (h *Host) called(s *slot, call *guest.Call, printed string) error {
 		s.deadline = 0
 	}
 	s.started, s.calling, s.stale, s.inLeaf = true, true, false, call.Within
+	if s.asideAt = 0; call.Aside != nil {
+		s.asideAt = h.now()
+	}
 	switch {
 	case s.enlisted:
 		h.leaves.Add(float64(call.Leaves))
@@ -143,7 +147,11 @@ func (h *Host) reply(s *slot, r guest.Reply) {
 	if !s.briefed {
 		r.Job, r.Memory, s.briefed = &s.job.spec.Job, s.memory, true
 	}
-	s.calling, s.ranSince = false, h.now()
+	if s.calling = false; s.asideAt == 0 || r.Piece != nil {
+		s.ranSince = h.now()
+	} else if s.overtime != 0 {
+		s.overtime += h.now() - s.asideAt // waiting for data or a lock is not the leaf's time
+	}
 	if most := s.job.spec.LeafTimeout; most > 0 && (!s.inLeaf || r.Piece != nil) {
 		s.overtime = h.now() + most + overtimeSlack
 	}

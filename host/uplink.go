@@ -10,6 +10,7 @@ import (
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/backoff"
+	"github.com/javelin/javelin/internal/fetch"
 	"github.com/javelin/javelin/internal/frame"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
@@ -20,6 +21,7 @@ import (
 type uplink struct {
 	session *link.Session
 	out     *link.Outbox[wire.FromHost]
+	chunks  *fetch.Chunks
 }
 
 func (h *Host) stayConnected(ctx context.Context) error {
@@ -86,7 +88,7 @@ func (h *Host) serve(ctx context.Context, conn *link.Conn, welcome wire.Welcome)
 	if err != nil {
 		return session.Close(err)
 	}
-	up := &uplink{session, link.NewOutbox[wire.FromHost]()}
+	up := &uplink{session, link.NewOutbox[wire.FromHost](), fetch.NewChunks(session)}
 	h.do(func() { h.uplink = up })
 	defer h.do(h.disconnect)
 	h.connections.Inc()

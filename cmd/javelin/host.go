@@ -7,7 +7,6 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/javelin/javelin/host"
@@ -30,16 +29,13 @@ func hostCommand() *cobra.Command {
 	cmd.Flags().IntVar(&config.Slots, "slots", runtime.GOMAXPROCS(0), "the number of cores to lend")
 	cmd.Flags().StringVar((*string)(&config.Runner), "runner", string(sandbox.Auto), "how guests are confined: auto, native or wasm")
 	cmd.Flags().StringVar(&config.Name, "name", machine, "the name that the network's members see")
-	memory := cmd.Flags().String("slot-memory", humanize.IBytes(uint64(limit.SlotMemory)), "the most memory for one slot")
+	sizeFlag(cmd, &config.Memory, "slot-memory", limit.SlotMemory, minMemory, limit.MaxSlotMemory, "the most memory for one slot")
+	sizeFlag(cmd, &config.DataDisk, "data-disk", limit.HostData, minDisk, maxDisk, "the most disk for cached data")
 	return serve(cmd, func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) error {
 		if config.Slots < 1 || config.Slots > limit.Slots {
 			return fmt.Errorf("--slots is %d; give 1 to %d", config.Slots, limit.Slots)
 		}
-		bytes, err := humanize.ParseBytes(*memory)
-		if err != nil || bytes < minMemory || bytes > uint64(limit.MaxSlotMemory) {
-			return fmt.Errorf("--slot-memory is %q; give a size of at least %s, such as 512MiB or 4GiB", *memory, limit.MiB(minMemory))
-		}
-		config.Invite, config.Memory, config.Log, config.Metrics = invite(), int64(bytes), log, registry
+		config.Invite, config.Log, config.Metrics = invite(), log, registry
 		// The agent only passes messages on, and waking a second thread for each costs more than it gives.
 		runtime.GOMAXPROCS(1 + config.Slots/slotsPerThread)
 		h, err := host.New(ctx, config)

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/javelin/javelin/broker"
+	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/server"
 )
@@ -43,6 +44,8 @@ func brokerFlags(cmd *cobra.Command) *broker.Config {
 	cmd.Flags().DurationVar(&config.Timeout, "heartbeat-timeout", 10*time.Second, "the silence after which a host or client counts as lost")
 	cmd.Flags().DurationVar(&config.Grace, "client-grace", 10*time.Minute, "how long a job waits for a lost client")
 	cmd.Flags().DurationVar(&config.Keep, "keep-jobs", 7*24*time.Hour, "how long a named job is kept after its client and its progress have stopped")
+	sizeFlag(cmd, &config.DataDisk, "data-disk", 64<<30, minDisk, maxDisk, "the most disk for researchers' data")
+	sizeFlag(cmd, &config.ResourceMemory, "resource-memory", limit.ResourceMemory, 1<<20, limit.MaxSlotMemory, "the most memory for jobs' named resources; the rest stay on disk")
 	return &config
 }
 

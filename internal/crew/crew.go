@@ -9,16 +9,22 @@ import (
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/guest"
 	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/port"
+	"github.com/javelin/javelin/internal/resources"
 )
 
 // Crew is not safe for concurrent use. Call Flush after each event.
 type Crew struct {
-	// Level takes the events of the link to the broker.
+	// Level takes the broker's orders.
 	Level *deque.Level
 
 	host    string
 	mint    lease.Mint
 	members []*member
+
+	resources *resources.Relay
+	scores    int // how often they have changed
+	transfers []Transfer
 }
 
 type member struct {
@@ -26,12 +32,22 @@ type member struct {
 	tether  guest.Tether
 	calling bool // its call awaits a reply
 	leaving bool
+
+	// Of its running step. An ID is zero if there is none.
+	awaits, locksAs lease.ID
+	answer          *lease.Answer
+	scores          int // as last told
 }
 
 // Effects is what the owner must do after a Flush.
 type Effects struct {
+	// These three go to the broker, in this order.
+	Offers  []lease.Offer
 	Reports []lease.Report
-	Replies []Reply
+	Asks    []lease.Ask
+
+	Transfers []Transfer
+	Replies   []Reply
 	// Left have left the crew as asked. Their calls are still open.
 	Left []string
 	// Stale are running work that nobody needs. They are members again once they call.
@@ -46,8 +62,20 @@ type Reply struct {
 }
 
 // New returns an empty crew. The seed must be random.
-func New(host string, policy deque.Policy, seed uint64) *Crew {
-	return &Crew{Level: deque.NewRelay(policy, seed), host: host, mint: lease.Mint{Origin: ^seed}}
+func New(host string, policy deque.Policy, list port.List, seed uint64) *Crew {
+	return &Crew{Level: deque.NewRelay(policy, seed), host: host, mint: lease.Mint{Origin: ^seed}, resources: resources.NewRelay(list)}
+}
+
+// Connect starts a link to a broker.
+func (c *Crew) Connect() {
+	c.Level.Connect()
+	c.resources.Connect()
+}
+
+// Disconnect notes that the link is broken.
+func (c *Crew) Disconnect() {
+	c.Level.Disconnect()
+	c.resources.Disconnect()
 }
 
 // Add enlists a slot whose guest is waiting for a piece.
@@ -61,7 +89,10 @@ func (c *Crew) Add(slot string) {
 // Call takes in a guest's call. After an error the guest must be treated as crashed.
 func (c *Crew) Call(slot string, call *guest.Call, printed string) error {
 	m := c.member(slot)
-	m.calling = true
+	if m.calling = true; call.Aside != nil && m.tether.Holds() {
+		return c.aside(m, call.Aside)
+	}
+	c.endStep(m)
 	before := m.tether
 	report, err := m.tether.Report(call, printed, m.leaving)
 	if err == nil {
@@ -95,6 +126,7 @@ func (c *Crew) Crashed(slot, cause, stderr string) {
 // Remove drops a slot, at no cost to its piece.
 func (c *Crew) Remove(slot string) {
 	c.Level.Detach(slot)
+	c.resources.Detach(slot)
 	c.members = slices.DeleteFunc(c.members, func(m *member) bool { return m.name == slot })
 }
 
@@ -120,12 +152,16 @@ func (c *Crew) Flush(now time.Duration) Effects {
 			again = c.deliver(o, &out) || again
 		}
 	}
+	out.Offers, out.Asks = c.resources.Flush()
+	out.Transfers, c.transfers = c.transfers, nil
 	for _, m := range c.members {
-		if !m.calling || c.Level.Stalled() && !m.leaving {
+		if !m.calling || m.awaits != (lease.ID{}) || c.Level.Stalled() && !m.leaving {
 			continue
 		}
 		if reply, ok := m.tether.Reply(!c.Level.Published(m.name), m.leaving); ok {
-			m.calling = false
+			if m.calling, reply.Answer, m.answer = false, m.answer, nil; m.scores != c.scores {
+				m.scores, reply.Scores = c.scores, c.resources.Scores()
+			}
 			out.Replies = append(out.Replies, Reply{m.name, reply})
 		}
 	}
@@ -156,7 +192,7 @@ func (c *Crew) deliver(o deque.Addressed, out *Effects) bool {
 	if len(o.Order.Revoke) == 0 {
 		return false
 	}
-	if !m.calling {
+	if c.endStep(m); !m.calling {
 		out.Stale = append(out.Stale, m.name)
 		return false
 	}

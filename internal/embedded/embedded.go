@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -78,7 +79,7 @@ func (n *Network) start(ctx context.Context, name string, slots int, registry *m
 	}
 	h, err := host.New(ctx, host.Config{
 		Dir: dir, Invite: forHost.Word(), Name: "local", Slots: slots, Runner: sandbox.Auto, Compiled: compiledDir(),
-		Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory, Log: slog.New(slog.DiscardHandler), Metrics: registry,
+		DataDisk: limit.HostData, Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory, Log: slog.New(slog.DiscardHandler), Metrics: registry,
 	})
 	if err != nil {
 		return err
@@ -120,7 +121,7 @@ func (n *Network) startServer(ctx context.Context, dir string, volatile bool, re
 		return server.Run(ctx, server.Config{
 			Dir: dir, Listen: "127.0.0.1:0", BNS: true, Log: slog.New(slog.DiscardHandler), Metrics: registry,
 			// All members share one process, so silence means a busy machine and not a death.
-			Broker: &broker.Config{MaxHosts: 1, Timeout: time.Hour, Grace: time.Hour, Keep: keepFor, Volatile: volatile},
+			Broker: &broker.Config{MaxHosts: 1, Timeout: time.Hour, Grace: time.Hour, Keep: keepFor, Volatile: volatile, DataDisk: math.MaxInt64, ResourceMemory: limit.ResourceMemory},
 			Ready:  func(server.Ready) { close(ready) },
 		})
 	})

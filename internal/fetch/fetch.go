@@ -1,4 +1,4 @@
-// Package fetch gets a job's guest from the broker above.
+// Package fetch gets a job's guest, and chunks of data, from the broker above.
 package fetch
 
 import (

@@ -13,7 +13,7 @@ const (
 	// The clock is read about this often.
 	glance = 50 * time.Microsecond
 	// The host is asked for news often while thieves are about, and seldom after.
-	minListen, maxListen = 200 * time.Microsecond, checkpointEvery
+	minListen = 200 * time.Microsecond
 
 	checkpointEvery = 100 * time.Millisecond
 	streamEvery     = 20 * time.Millisecond
@@ -44,6 +44,7 @@ type pace struct {
 	paused, called, reported, demanded time.Duration
 	cost                               time.Duration // of encoding the last report
 
+	maxListen time.Duration
 	longest   time.Duration // between two pauses, since the last report
 	muteUntil time.Duration
 
@@ -54,7 +55,7 @@ type pace struct {
 
 // newPace reads the clock at every step if no alarm can say that a leaf took long.
 func newPace(alarm bool) pace {
-	p := pace{careful: firstCareful, tank: 1, maxTank: 1}
+	p := pace{careful: firstCareful, tank: 1, maxTank: 1, maxListen: checkpointEvery}
 	if alarm {
 		p.maxTank = 4096
 	}
@@ -125,7 +126,7 @@ func (p *pace) reportDue(now time.Duration, streaming bool) bool {
 func (p *pace) muted() bool { return p.paused < p.muteUntil }
 
 func (p *pace) listenDue(now time.Duration) bool {
-	return now-p.called >= min(max((now-p.demanded)/4, minListen), maxListen)
+	return now-p.called >= min(max((now-p.demanded)/4, minListen), p.maxListen)
 }
 
 func (p *pace) didReport(began, encoded time.Duration) {

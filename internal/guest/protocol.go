@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/port"
 )
 
 // Mode is what a job does with its pieces.
@@ -28,6 +29,8 @@ type Job struct {
 	Shape []byte `cbor:"2,keyasint"`
 	Mode  Mode   `cbor:"3,keyasint,omitempty"`
 	Flags []Flag `cbor:"4,keyasint,omitempty"`
+	// Resources are the job's named ones.
+	Resources port.List `cbor:"5,keyasint,omitempty"`
 }
 
 // Flag is one call of a flag's Set method.
@@ -53,6 +56,28 @@ type Call struct {
 	Longest time.Duration `cbor:"9,keyasint,omitempty"`
 	// Within says that the call comes from inside a leaf, which goes on afterwards.
 	Within bool `cbor:"10,keyasint,omitempty"`
+	// Aside comes alone, from inside any step. Every other call releases the slot's locks.
+	Aside  *Aside        `cbor:"11,keyasint,omitempty"`
+	Commit *lease.Commit `cbor:"12,keyasint,omitempty"`
+	// Retry hands the piece back as it was last reported.
+	Retry bool `cbor:"13,keyasint,omitempty"`
+}
+
+// Aside is a choice of one. With none it only asks for the scores.
+type Aside struct {
+	Ask   *lease.Ask   `cbor:"1,keyasint,omitempty"`
+	Offer *lease.Offer `cbor:"2,keyasint,omitempty"`
+	// Read is answered with the range's bytes, as far as its first chunk has them.
+	Read *Range `cbor:"3,keyasint,omitempty"`
+	// Put is a chunk for the home to store. It is answered with its hash.
+	Put []byte `cbor:"4,keyasint,omitempty"`
+}
+
+// Range is a part of some data.
+type Range struct {
+	Data   port.Data `cbor:"1,keyasint"`
+	Offset int64     `cbor:"2,keyasint,omitempty"`
+	Size   int       `cbor:"3,keyasint"`
 }
 
 // Reply is the host's answer.
@@ -65,6 +90,10 @@ type Reply struct {
 	Yield   bool `cbor:"4,keyasint,omitempty"`
 	// Memory, with Job, is the slot's limit in bytes.
 	Memory int64 `cbor:"5,keyasint,omitempty"`
+	// Answer is to an Aside.
+	Answer *lease.Answer `cbor:"6,keyasint,omitempty"`
+	// Scores are those of the job's bounds, when they have changed.
+	Scores []lease.Offer `cbor:"7,keyasint,omitempty"`
 }
 
 // A piece that crashes its slot is retried with ever shorter strides between

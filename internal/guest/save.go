@@ -53,9 +53,7 @@ func Restore[S any](ctx context.Context, state *S) (found bool, err error) {
 	return len(data) > 0, nil
 }
 
-// errAbandoned unwinds a leaf whose slot has been given other work.
-var errAbandoned = errors.New("this leaf goes on elsewhere")
-
+// abandon unwinds a leaf whose slot has been given other work.
 func (w *walk[W, R]) abandon() {
 	w.abandoned, w.method = true, "Do"
 	panic(errAbandoned)
@@ -85,6 +83,9 @@ func (w *walk[W, R]) restore() ([]byte, error) { return w.saved, w.enter() }
 func (w *walk[W, R]) save(state []byte) error {
 	if err := w.enter(); err != nil {
 		return err
+	}
+	if w.locking {
+		return errors.New("a leaf can't save once it holds a lock, since its changes count only with its result; lock after the last Save")
 	}
 	w.saved = state
 	if w.measure(w.Now()); w.muted() {

@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/port"
 )
 
 // Host is a guest's whole world.
@@ -36,20 +38,30 @@ type runner interface {
 // server is the state that outlasts a job.
 type server struct {
 	Host
-	reply    Reply // the latest
-	hungUp   bool
 	flagsSet bool
+	view     *port.View // of the latest job
 	alarmed  atomic.Bool
+	listened atomic.Int64 // when it last asked for news
+	blocks   [blocks]atomic.Pointer[block]
+
+	// A step's own goroutines may call too. The walk reads these only between steps.
+	talking sync.Mutex
+	reply   Reply // the latest
+	hungUp  bool
+	// abandoned says that a call from inside a step was answered with other work. The walk makes no more calls.
+	abandoned bool
 }
 
 // Serve runs pieces until the host hangs up.
 func Serve(h Host) {
-	s := &server{Host: h}
+	s := &server{Host: h, view: port.NewView(nil, nil)}
+	s.Context = port.WithStore(h.Context, s)
 	s.alarmed.Store(h.Alarm != nil)
 	var job runner
-	for s.call(&Call{}); !s.hungUp; {
+	for s.call(&Call{}); !s.hungUp; s.abandoned = false {
 		if s.reply.Job != nil {
 			job = s.start(s.reply.Job)
+			s.view.Hear(s.reply.Scores...)
 		}
 		if piece := s.reply.Piece; piece != nil && job != nil {
 			job.run(piece)
@@ -61,9 +73,20 @@ func Serve(h Host) {
 
 // call reports whether the guest may go on with what it was doing.
 func (s *server) call(c *Call) bool {
+	s.talking.Lock()
+	defer s.talking.Unlock()
+	return s.exchange(c)
+}
+
+func (s *server) exchange(c *Call) bool {
+	if s.abandoned {
+		return false
+	}
 	var ok bool
 	s.reply, ok = s.Exchange(c)
-	s.hungUp = !ok
+	if s.hungUp = !ok; s.reply.Job == nil {
+		s.view.Hear(s.reply.Scores...)
+	}
 	return ok && s.reply.Piece == nil
 }
 
@@ -138,5 +161,5 @@ func (k *Kind[W, R]) start(s *server, job *Job) (runner, error) {
 	if !bytes.Equal(job.Shape, k.Job(job.Mode).Shape) || job.Mode != Map && k.Split == nil || job.Mode == Run && k.Join == nil {
 		return nil, errors.New("the source has changed since this program was built, and its types no longer match; build it again, or use `javelin build`")
 	}
-	return newWalk(s, k, job.Mode), nil
+	return newWalk(s, k, job), nil
 }

@@ -73,6 +73,7 @@ func (w *walk[W, R]) isolateLeaf() bool {
 func (w *walk[W, R]) tell(c *Call) bool {
 	goOn := w.call(c)
 	w.called = w.Now()
+	w.listened.Store(int64(w.called))
 	return goOn
 }
 

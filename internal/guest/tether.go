@@ -51,7 +51,9 @@ func (t *Tether) Reply(publish, yield bool) (Reply, bool) {
 // its previous one. A slot that is leaving asks for nothing more.
 func (t *Tether) Report(c *Call, printed string, leaving bool) (lease.Report, error) {
 	var r lease.Report
-	if t.held != nil && len(c.Tree) > 0 {
+	if t.held != nil && c.Retry {
+		r.Update, t.held = &lease.Update{ID: t.held.ID}, nil
+	} else if t.held != nil && len(c.Tree) > 0 {
 		var err error
 		if r.Update, err = t.update(c, printed); err != nil {
 			return r, err
@@ -94,6 +96,9 @@ func (t *Tether) update(c *Call, printed string) (*lease.Update, error) {
 			return nil, err
 		}
 		u.Yield.Failures = append(u.Yield.Failures, encoded...)
+	}
+	if c.Commit != nil {
+		u.Yield.Commits = []lease.Commit{*c.Commit}
 	}
 	if c.Fatal != nil {
 		u.Yield.Fatal = new(t.sign(*c.Fatal, printed))

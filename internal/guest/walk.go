@@ -12,6 +12,7 @@ import (
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/port"
 )
 
 // walk runs one job's pieces depth first. A step is the Split of one piece,
@@ -31,7 +32,7 @@ type walk[W Task[R], R any] struct {
 
 	// What the next leaf has saved, and that leaf as it was before it began.
 	saved, pristine []byte
-	abandoned       bool
+	locking         bool // the running leaf has asked for a lock
 
 	// What the next report will carry.
 	news    Call
@@ -40,16 +41,20 @@ type walk[W Task[R], R any] struct {
 	dropped int // parts that could not be sent
 }
 
-func newWalk[W Task[R], R any](s *server, k *Kind[W, R], mode Mode) *walk[W, R] {
-	w := &walk[W, R]{server: s, Kind: k, pace: newPace(s.Alarm != nil), mode: mode}
-	w.ctx = context.WithValue(s.Context, keeperKey{}, keeper(w))
+func newWalk[W Task[R], R any](s *server, k *Kind[W, R], job *Job) *walk[W, R] {
+	w := &walk[W, R]{server: s, Kind: k, pace: newPace(s.Alarm != nil), mode: job.Mode}
+	if s.view = port.NewView(job.Resources, w); s.view.HasBound() {
+		w.maxListen = boundListen
+	}
+	w.ctx = port.WithView(context.WithValue(s.Context, keeperKey{}, keeper(w)), s.view)
 	return w
 }
 
 func (w *walk[W, R]) run(piece *lease.Node) {
 	defer func() { w.stack = nil }()
 	w.news, w.changed, w.trouble = Call{}, false, piece.Trouble
-	w.saved, w.pristine, w.abandoned = nil, nil, false
+	w.saved, w.pristine = nil, nil
+	w.unlock()
 	w.outputs.Reset()
 	head, frames, rest, err := w.decode(piece.Data, w.mode == Run)
 	switch {
@@ -145,6 +150,10 @@ func (w *walk[W, R]) visit(f *frame[W, R]) (stopped bool, err error) {
 	if w.abandoned {
 		return true, nil
 	}
+	var commit *lease.Commit
+	if w.locking && err == nil {
+		commit, err = w.view.Commit()
+	}
 	if err != nil {
 		return false, err
 	}
@@ -153,7 +162,10 @@ func (w *walk[W, R]) visit(f *frame[W, R]) (stopped bool, err error) {
 	} else if err := w.emit(w.index+f.next, result); err != nil {
 		return false, err
 	}
-	w.retire(f)
+	if w.retire(f); w.locking {
+		w.news.Commit = commit
+		w.unlock()
+	}
 	return false, nil
 }
 
@@ -237,7 +249,9 @@ func OwnStack(trace []byte) string {
 
 // fail blames the step that is next, and reports whether the walk goes on.
 func (w *walk[W, R]) fail(failure lease.Failure) bool {
-	w.method, w.saved, w.pristine = "", nil, nil
+	if w.method, w.saved, w.pristine = "", nil, nil; w.locking {
+		w.unlock()
+	}
 	f := w.top()
 	if f.next == len(f.parts) {
 		w.abort(w.blame(failure, f.piece, 0))

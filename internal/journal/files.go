@@ -7,7 +7,8 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
-	"runtime"
+
+	"github.com/javelin/javelin/internal/statedir"
 )
 
 // A stored value is a tag, the value's checksum, and then the value or its file's name.
@@ -60,16 +61,12 @@ func (f files) load(stored []byte) (value []byte, err error) {
 	return value, err
 }
 
-// settle makes new files' names durable. Windows does that by itself, and can't sync a folder.
+// settle makes new files' names durable.
 func (f files) settle(written []string) error {
-	if len(written) == 0 || !f.sync || runtime.GOOS == "windows" {
+	if len(written) == 0 || !f.sync {
 		return nil
 	}
-	dir, err := os.Open(f.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return statedir.SyncFolder(f.dir)
 }
 
 // remove leaves what it can't delete to the next keepOnly.

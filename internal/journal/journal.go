@@ -172,7 +172,26 @@ func (j *Journal) Jobs() (names []string, err error) {
 	return names, err
 }
 
-// Get returns a value, which must be there.
+// Seqs lists, in order, up to most of a job's values of one kind, from a key on.
+func (j *Journal) Seqs(job string, from Key, most int) (seqs []uint64, err error) {
+	err = j.db.View(func(tx *bolt.Tx) error {
+		bucket := tx.Bucket(jobsBucket).Bucket([]byte(job))
+		if bucket == nil {
+			return fmt.Errorf("job %s: %w", job, ErrMissing)
+		}
+		cursor := bucket.Cursor()
+		for key, _ := cursor.Seek(from.bytes()); len(key) == len(from.bytes()) && key[0] == from.Kind && len(seqs) < most; key, _ = cursor.Next() {
+			seqs = append(seqs, binary.BigEndian.Uint64(key[1:]))
+		}
+		return nil
+	})
+	return seqs, err
+}
+
+// ErrMissing is the error for a value that was never stored.
+var ErrMissing = errors.New("it is not in the journal")
+
+// Get returns a value.
 func (j *Journal) Get(job string, key Key) ([]byte, error) {
 	var stored []byte
 	err := j.db.View(func(tx *bolt.Tx) error {
@@ -182,7 +201,7 @@ func (j *Journal) Get(job string, key Key) ([]byte, error) {
 		return nil
 	})
 	if err == nil && len(stored) == 0 {
-		err = fmt.Errorf("the journal lacks value %c%d of job %s", key.Kind, key.Seq, job)
+		err = fmt.Errorf("value %c%d of job %s: %w", key.Kind, key.Seq, job, ErrMissing)
 	}
 	if err != nil {
 		return nil, err

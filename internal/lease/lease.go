@@ -91,12 +91,15 @@ type Yield struct {
 	Share float64 `cbor:"5,keyasint,omitempty"`
 	// Longest is the time that the slowest of the leaves took.
 	Longest time.Duration `cbor:"6,keyasint,omitempty"`
+	// Commits are of the leaves that held locks. Others are waiting, so they travel at once.
+	Commits []Commit `cbor:"7,keyasint,omitempty"`
 }
 
 // Add merges more into y.
 func (y *Yield) Add(more Yield) {
 	y.Outputs = append(y.Outputs, more.Outputs...)
 	y.Failures = append(y.Failures, more.Failures...)
+	y.Commits = append(y.Commits, more.Commits...)
 	y.Leaves += more.Leaves
 	y.Share += more.Share
 	y.Longest = max(y.Longest, more.Longest)
@@ -124,6 +127,9 @@ func (u *Update) Size() int {
 	size := NodeCost + u.Yield.Streamed()
 	for _, n := range u.Tree {
 		size += NodeCost + len(n.Data)
+	}
+	for _, c := range u.Yield.Commits {
+		size += WritesSize(c.Writes)
 	}
 	return size
 }

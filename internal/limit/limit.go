@@ -28,6 +28,24 @@ const (
 	MaxSlotMemory int64 = 1 << 44
 	// Depth bounds the open pieces on one slot's stack.
 	Depth = 250_000
+	// Chunk is the unit in which data is stored and sent.
+	Chunk = 1 << 20
+	// Data is the most that one chunk of hashes can list.
+	Data int64 = Chunk / 32 * Chunk
+	// HostData is the disk for a host's cache of chunks unless its volunteer chooses otherwise.
+	HostData int64 = 4 << 30
+	// Resources bounds a job's named resources.
+	Resources = 1024
+	// Name bounds the name of one.
+	Name = 64
+	// Locks bounds the values that one leaf locks.
+	Locks = 4096
+	// Writes bounds the size of those that it changes.
+	Writes = 32 << 20
+	// ResourceMemory is a broker's budget for named resources unless its operator chooses otherwise.
+	ResourceMemory int64 = 256 << 20
+	// Answer bounds what goes with a bound's score.
+	Answer = 1 << 20
 	// Text bounds a failure's cause and its standard error, each.
 	Text = 8 << 10
 	// Printed bounds the printed text that waits in any one queue. More is dropped and counted.

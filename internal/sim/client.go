@@ -19,6 +19,7 @@ type client struct {
 	mirror   *deque.Level // nil while it lacks changes whose results have been counted
 	seen     map[int]bool
 	received int // commits
+	values   values
 	leaves   uint64
 	share    float64
 	result   []byte
@@ -31,6 +32,11 @@ func (c *client) submit(config Config, home *deque.Level) (err error) {
 		return err
 	}
 	c.job, c.tree, c.seen = c.kind.Job(config.Mode), config.Tree, map[int]bool{}
+	if c.tree.Shares {
+		if c.job.Resources, err = declare(); err != nil {
+			return err
+		}
+	}
 	roots := []Span{{1, c.tree.Leaves + 1}}
 	if config.Mode == guest.Map {
 		roots = nil
@@ -55,6 +61,7 @@ func (c *client) guilty() int { return c.tree.Failing + c.tree.Crashing }
 // receive takes the next commit. Its changes continue the mirror if inStep is set.
 func (c *client) receive(e commit, inStep bool) (err error) {
 	c.received++
+	c.values.apply(e)
 	c.leaves, c.share = c.leaves+e.Yield.Leaves, c.share+e.Yield.Share
 	c.result, c.fatal, c.ended = e.Result, e.Yield.Fatal, e.last
 	if !inStep {
@@ -98,6 +105,11 @@ func (c *client) checkFailure(f lease.Failure) error {
 }
 
 func (c *client) verdict() error {
+	if c.tree.Shares && c.fatal == nil {
+		if err := c.values.check(c.tree.Leaves, c.guilty()); err != nil {
+			return err
+		}
+	}
 	switch {
 	case c.fatal != nil && c.job.Mode == guest.Run:
 		return c.checkFailure(*c.fatal)

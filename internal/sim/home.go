@@ -6,6 +6,7 @@ import (
 
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/resources"
 )
 
 const (
@@ -17,7 +18,8 @@ const (
 // commit is one write to the home's journal, which then goes to the client.
 type commit struct {
 	deque.Effects
-	last bool
+	offers []lease.Offer
+	last   bool
 }
 
 // journal is what outlasts the home, and its link to the client.
@@ -31,8 +33,10 @@ type journal struct {
 }
 
 func (w *world) startHome(level *deque.Level, snapshot []lease.Node) {
-	home := &node{world: w, name: "home", level: level, links: map[string]*link{}}
-	w.brokers[0] = home
+	home := &node{world: w, name: "home", level: level, links: map[string]*link{}, routes: resources.NewRelay(w.client.job.Resources)}
+	if w.brokers[0] = home; w.Tree.Shares {
+		home.keepResources()
+	}
 	level.Flush(w.now) // its changes so far are in the snapshot
 	w.journal.snapshot, w.journal.first = snapshot, len(w.journal.commits)
 	for _, name := range level.Reserve() {
@@ -46,17 +50,18 @@ func (w *world) startHome(level *deque.Level, snapshot []lease.Node) {
 }
 
 // commit writes a flush's effects to disk, and only then acknowledges and delivers them.
-func (n *node) commit(e deque.Effects, acks []func()) {
+func (n *node) commit(c commit, acks []func()) {
 	stats := n.level.Stats()
 	n.outcome.PeakLedger = max(n.outcome.PeakLedger, stats.Size)
 	if stats.Roots == 0 && stats.Size != 0 {
 		n.fail(fmt.Errorf("the finished ledger still holds %d bytes", stats.Size))
 	}
-	if len(e.Changes)+len(acks) == 0 || n.over {
+	if len(c.Changes)+len(acks) == 0 || n.over {
 		return
 	}
-	n.over = stats.Roots == 0 || e.Yield.Fatal != nil
-	c, j := commit{e, n.over}, &n.journal
+	n.over = stats.Roots == 0 || c.Yield.Fatal != nil
+	c.last = n.over
+	j := &n.journal
 	j.disk = max(j.disk, n.now+n.about(diskDelay))
 	n.at(j.disk, func() {
 		if n.dead {
@@ -130,7 +135,7 @@ func (w *world) strikeHome() {
 
 // replaceHome restarts the home from its journal, or starts another from the client's mirror.
 func (w *world) replaceHome(move bool) {
-	if !move || w.client.mirror == nil {
+	if !move || w.Tree.Shares || w.client.mirror == nil {
 		w.outcome.Restarts++
 		level := w.recover()
 		w.startHome(level, level.Snapshot())

@@ -1,11 +1,15 @@
 package sim
 
 import (
+	"maps"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/crew"
 	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/resources"
 )
 
 // node is one life of a broker or a host.
@@ -16,6 +20,10 @@ type node struct {
 	level *deque.Level
 	up    *link
 	links map[string]*link // to children
+
+	routes *resources.Relay // nil in a host
+	locks  *resources.Locks // nil but in the home of a job that shares
+	values values
 
 	crew  *crew.Crew // nil in a broker
 	slots map[string]*slot
@@ -45,6 +53,7 @@ type lane struct {
 
 func (w *world) startBroker(name string, place int) *node {
 	n := &node{world: w, name: name, place: place, level: deque.NewRelay(w.Policy, w.rand.Uint64()), links: map[string]*link{}, skew: w.about(24 * time.Hour)}
+	n.routes = resources.NewRelay(w.client.job.Resources)
 	n.dial()
 	return n
 }
@@ -95,32 +104,77 @@ func (n *node) flush() {
 			l.order(o.Order)
 		}
 	}
-	n.report(effects.Reports, effects.Wake)
-	if n == n.brokers[0] {
-		n.commit(effects, acks)
+	if n != n.brokers[0] {
+		offers, asks := n.routes.Flush()
+		n.report(offers, effects.Reports, asks)
+		n.wakeAt(effects.Wake)
+		return
 	}
+	n.wakeAt(effects.Wake)
+	c := commit{Effects: effects}
+	if n.locks != nil {
+		acks = append(acks, n.serveAsks(&c)...)
+	}
+	n.commit(c, acks)
 }
 
-func (l *link) order(o lease.Order) {
+func (n *node) children() []string { return slices.Sorted(maps.Keys(n.links)) }
+
+func (n *node) detach(child string) {
+	n.level.Detach(child)
+	n.routes.Detach(child)
+}
+
+func (l *link) order(o lease.Order) { l.toChild(func(c *node) { c.level.Obey(o) }) }
+
+func (l *link) toChild(deliver func(child *node)) {
 	l.parent.send(&l.down, l.child, 1, func() {
 		if l.child.up == l {
-			l.child.level.Obey(o)
+			deliver(l.child)
 		}
 	})
 }
 
-func (n *node) report(reports []lease.Report, wake time.Duration) {
-	l := n.up
-	for _, r := range reports {
-		n.send(&l.upward, l.parent, weigh(r), func() {
-			if l.parent.links[n.name] == l {
-				n.fail(l.parent.level.Report(n.name, r))
-			}
-		})
+func (l *link) toParent(weight int, deliver func(parent *node) error) {
+	l.child.send(&l.upward, l.parent, weight, func() {
+		if l.parent.links[l.child.name] == l {
+			l.child.fail(deliver(l.parent))
+		}
+	})
+}
+
+func (n *node) report(offers []lease.Offer, reports []lease.Report, asks []lease.Ask) {
+	for _, o := range offers {
+		n.up.toParent(1, func(p *node) error { return p.routes.Offer(o) })
 	}
+	for _, r := range reports {
+		n.up.toParent(weigh(r), func(p *node) error { return p.level.Report(n.name, r) })
+	}
+	for _, a := range asks {
+		n.up.toParent(1, func(p *node) error { return p.routes.Ask(n.name, a, math.MaxInt) })
+	}
+}
+
+func (n *node) wakeAt(wake time.Duration) {
 	if at := wake - n.skew; wake != 0 && (n.wake <= n.now || at < n.wake) {
 		n.wake = at
 		n.after(at-n.now, func() {})
+	}
+}
+
+// setOnline tells the node's passive parts of its link to the parent.
+func (n *node) setOnline(online bool) {
+	switch {
+	case n.crew != nil && online:
+		n.crew.Connect()
+	case n.crew != nil:
+		n.crew.Disconnect()
+	case online:
+		n.level.Connect()
+		n.routes.Connect()
+	default:
+		n.level.Disconnect()
+		n.routes.Disconnect()
 	}
 }
 
@@ -160,13 +214,14 @@ func (n *node) dial() {
 		// As in the real broker, a new connection replaces one under the same name.
 		if old := parent.links[n.name]; old != nil {
 			old.sever(0)
+			parent.routes.Detach(n.name)
 		}
 		parent.links[n.name] = l
 		parent.level.AttachRelay(n.name)
-		parent.send(&l.down, n, 1, func() {
-			if n.up == l {
-				n.level.Connect()
-			}
+		scores := parent.routes.Scores()
+		l.toChild(func(*node) {
+			n.setOnline(true)
+			n.settle(scores)
 		})
 	})
 }
@@ -184,12 +239,12 @@ func (l *link) sever(patience time.Duration) {
 		second.cut = true
 		if l.parent.links[l.child.name] == l {
 			delete(l.parent.links, l.child.name)
-			l.parent.level.Detach(l.child.name)
+			l.parent.detach(l.child.name)
 		}
 	})
 	l.child.after(w.about(patience+w.Delay), func() {
 		if l.child.up == l {
-			l.child.level.Disconnect()
+			l.child.setOnline(false)
 			l.child.dial()
 		}
 	})

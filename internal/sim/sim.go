@@ -53,6 +53,7 @@ type Outcome struct {
 	Executions      int           // of leaves, with repeats
 	Crashes         int
 	Restarts, Moves int // of the home
+	Reruns, Stalls  int // of leaves with locks
 	Messages        int // between hosts and brokers
 	HostsUsed       int
 	PeakLedger      int           // at the home
@@ -80,6 +81,11 @@ func Random(seed uint64) Config {
 		c.Tree.Failing = 1 + r.IntN(c.Tree.Leaves)
 	} else if r.IntN(4) == 0 {
 		c.Tree.Crashing = 1 + r.IntN(c.Tree.Leaves)
+	}
+	if c.Tree.Shares = r.IntN(5) == 0; c.Tree.Shares {
+		// Its leaves take turns, so the faults are spread over a longer time.
+		c.Tree.Leaves = max(c.Tree.Leaves/4, c.Tree.Failing, c.Tree.Crashing, 1)
+		c.FaultEvery += time.Duration(c.Tree.Leaves) * (c.Tree.Leaf/2 + 4*c.Delay) / time.Duration(c.Faults+1)
 	}
 	return c
 }

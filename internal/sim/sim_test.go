@@ -40,9 +40,11 @@ func TestFaults(t *testing.T) {
 		o := run(t, Random(*firstSeed+seed))
 		sum.Requeued, sum.Backups = sum.Requeued+o.Requeued, sum.Backups+o.Backups
 		sum.Crashes, sum.Restarts, sum.Moves = sum.Crashes+o.Crashes, sum.Restarts+o.Restarts, sum.Moves+o.Moves
+		sum.Reruns, sum.Stalls = sum.Reruns+o.Reruns, sum.Stalls+o.Stalls
 	}
-	t.Logf("%d seeds: %d re-queued, %d backups, %d crashes, %d restarts, %d moves", *seeds, sum.Requeued, sum.Backups, sum.Crashes, sum.Restarts, sum.Moves)
-	if *seeds >= 100 && min(int(sum.Requeued), int(sum.Backups), sum.Crashes, sum.Restarts, sum.Moves) == 0 {
+	t.Logf("%d seeds: %d re-queued, %d backups, %d crashes, %d restarts, %d moves, %d reruns, %d stalls",
+		*seeds, sum.Requeued, sum.Backups, sum.Crashes, sum.Restarts, sum.Moves, sum.Reruns, sum.Stalls)
+	if *seeds >= 100 && min(int(sum.Requeued), int(sum.Backups), sum.Crashes, sum.Restarts, sum.Moves, sum.Reruns, sum.Stalls) == 0 {
 		t.Error("some kind of fault never struck")
 	}
 }
@@ -58,7 +60,7 @@ func TestASeedRepeatsExactly(t *testing.T) {
 func TestWithoutFaultsEachLeafRunsOnce(t *testing.T) {
 	for seed := range uint64(200) {
 		c := Random(seed)
-		c.Faults, c.Slow, c.Tree.Crashing, c.Tree.Failing = 0, 0, 0, 0
+		c.Faults, c.Slow, c.Tree.Crashing, c.Tree.Failing, c.Tree.Shares = 0, 0, 0, 0, false
 		if o := run(t, c); o.Executions != o.Leaves || o.Requeued != 0 {
 			t.Fatalf("seed %d: %+v", seed, o)
 		}

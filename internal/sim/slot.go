@@ -33,7 +33,7 @@ type slot struct {
 type slotKey struct{}
 
 func (w *world) startHost(name string, place int) *node {
-	n := &node{world: w, name: name, place: place, crew: crew.New(name, w.Policy, w.rand.Uint64()), slots: map[string]*slot{}, skew: w.about(24 * time.Hour)}
+	n := &node{world: w, name: name, place: place, crew: crew.New(name, w.Policy, w.client.job.Resources, w.rand.Uint64()), slots: map[string]*slot{}, skew: w.about(24 * time.Hour)}
 	n.level = n.crew.Level
 	for range w.Slots {
 		n.startSlot()
@@ -64,7 +64,8 @@ func (n *node) startSlot() {
 
 func (n *node) flushCrew() {
 	effects := n.crew.Flush(n.now + n.skew)
-	n.report(effects.Reports, effects.Wake)
+	n.report(effects.Offers, effects.Reports, effects.Asks)
+	n.wakeAt(effects.Wake)
 	for _, r := range effects.Replies {
 		n.slots[r.Slot].run(r.Reply)
 	}

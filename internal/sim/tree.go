@@ -17,6 +17,7 @@ type Tree struct {
 	Uneven   bool // one leaf in eight is long, and the rest are trivial
 	Tail     int  // unless zero, only this many leaves at the end are long
 	Saves    int  // how often each leaf saves its state
+	Shares   bool // leaves use named resources
 	// These leaves, unless zero, return an error and crash their slot.
 	Failing, Crashing int
 }
@@ -88,6 +89,9 @@ func (p Span) Do(ctx context.Context) (Span, error) {
 	if p.Lo == w.Tree.Failing {
 		return Span{}, errors.New("a failing leaf")
 	}
+	if w.Tree.Shares {
+		return p, best.Improve(ctx, score(p.Lo), p.Lo)
+	}
 	return p, nil
 }
 
@@ -101,6 +105,11 @@ func (p Span) spend(ctx context.Context, s *slot, cost time.Duration) error {
 		}
 	}
 	for {
+		if w.Tree.Shares && state.Hi == w.Tree.Saves {
+			if err := count(ctx, w); err != nil {
+				return err
+			}
+		}
 		stage := cost / time.Duration(w.Tree.Saves+1)
 		s.clock, w.outcome.Busy = s.clock+stage, w.outcome.Busy+stage
 		if state.Hi++; state.Hi > w.Tree.Saves {

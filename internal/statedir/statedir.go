@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/gofrs/flock"
 )
@@ -72,4 +73,16 @@ func Write[T any](path string, value T) error {
 		return err
 	}
 	return os.Rename(f.Name(), path)
+}
+
+// SyncFolder makes the names in a folder durable. Windows does that by itself, and can't sync a folder.
+func SyncFolder(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
 }

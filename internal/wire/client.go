@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/javelin/javelin/internal/lease"
+import (
+	"github.com/javelin/javelin/internal/blob"
+	"github.com/javelin/javelin/internal/lease"
+)
 
 // Request opens a client's stream.
 type Request struct {
@@ -8,12 +11,30 @@ type Request struct {
 	Upload *Guest `cbor:"1,keyasint,omitempty"`
 	// Open starts a job, or attaches to it. FromClient and ToClient messages follow.
 	Open *Open `cbor:"2,keyasint,omitempty"`
+	// Chunk has the same number as in a Fetch, so that all members ask alike.
+	Chunk *Chunk `cbor:"3,keyasint,omitempty"`
+	// ReadBack gets Values, up to the Last.
+	ReadBack *ReadBack `cbor:"4,keyasint,omitempty"`
 }
 
-// The reasons for refusing an Open that a client acts on.
+// ReadBack asks for the changed cells of a job that has ended, from one on.
+type ReadBack struct {
+	Job  JobID      `cbor:"1,keyasint"`
+	From lease.Cell `cbor:"2,keyasint,omitempty"`
+}
+
+// Values are some of those cells, in order.
+type Values struct {
+	Refusal *Refusal      `cbor:"1,keyasint,omitempty"`
+	Writes  []lease.Write `cbor:"2,keyasint,omitempty"`
+	Last    bool          `cbor:"3,keyasint,omitempty"`
+}
+
+// The reasons for a refusal that a client acts on.
 const (
 	ReasonLost    = "lost"    // the broker doesn't have the job to resume
 	ReasonChanged = "changed" // the name is that of a different job
+	ReasonMissing = "missing" // the broker doesn't have the chunk
 )
 
 // Open attaches a stream to a job.
@@ -50,6 +71,8 @@ type Mark struct {
 	Leaves uint64  `cbor:"3,keyasint,omitempty"`
 	Share  float64 `cbor:"4,keyasint,omitempty"`
 	Class  Class   `cbor:"5,keyasint,omitempty"`
+	// Stays says that the job can't move: its home has named resources or outputs that the ledger doesn't.
+	Stays bool `cbor:"6,keyasint,omitempty"`
 }
 
 // Page is a part of a snapshot of a ledger.
@@ -94,6 +117,8 @@ type Feed struct {
 	Seq   uint64   `cbor:"1,keyasint"`
 	Roots [][]byte `cbor:"2,keyasint,omitempty"`
 	Last  bool     `cbor:"3,keyasint,omitempty"`
+	// Values start the named resources, and all come before the first root.
+	Values []lease.Write `cbor:"4,keyasint,omitempty"`
 }
 
 // ToClient travels on a job's stream. The first is a Refusal or an Opened.
@@ -155,4 +180,6 @@ type Progress struct {
 	Waiting string `cbor:"7,keyasint,omitempty"`
 	// Lacking lists the platforms of hosts for which the job has no guest.
 	Lacking []string `cbor:"8,keyasint,omitempty"`
+	// Missing are chunks that pieces are waiting for, and that the client is to send.
+	Missing []blob.Hash `cbor:"10,keyasint,omitempty"`
 }

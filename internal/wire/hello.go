@@ -40,6 +40,8 @@ type LenderHello struct {
 type ClientHello struct {
 	Run     string `cbor:"1,keyasint"`
 	Program string `cbor:"2,keyasint"`
+	// Job is the name of its jobs, if they have one. Its data is kept as long as they are.
+	Job string `cbor:"3,keyasint,omitempty"`
 }
 
 // MinTimeout is the shortest Timeout that a Welcome may set.

@@ -18,7 +18,9 @@ type ToHost struct {
 	End    bool         `cbor:"5,keyasint,omitempty"`
 	Demand *Demand      `cbor:"6,keyasint,omitempty"`
 	// Guests can be fetched. A host gets just its own, with the Start.
-	Guests []Guest `cbor:"7,keyasint,omitempty"`
+	Guests []Guest       `cbor:"7,keyasint,omitempty"`
+	Answer *lease.Answer `cbor:"8,keyasint,omitempty"`
+	Scores []lease.Offer `cbor:"9,keyasint,omitempty"`
 }
 
 // Start links the child's level of a job to the parent's.
@@ -26,6 +28,8 @@ type Start struct {
 	Spec  Spec   `cbor:"1,keyasint"`
 	Run   string `cbor:"2,keyasint"`
 	Epoch uint32 `cbor:"3,keyasint,omitempty"`
+	// Scores are those of the job's bounds so far.
+	Scores []lease.Offer `cbor:"4,keyasint,omitempty"`
 }
 
 // Allot is the number of a host's slots that a job is to have.
@@ -56,7 +60,9 @@ type FromHost struct {
 	// Census is of the link, not of a job.
 	Census *Census `cbor:"7,keyasint,omitempty"`
 	// Used is the ID of a host below that has finished a leaf of the job.
-	Used string `cbor:"8,keyasint,omitempty"`
+	Used  string       `cbor:"8,keyasint,omitempty"`
+	Ask   *lease.Ask   `cbor:"9,keyasint,omitempty"`
+	Offer *lease.Offer `cbor:"10,keyasint,omitempty"`
 }
 
 // Census counts the slots on and below a broker.
@@ -83,4 +89,6 @@ type Unfit struct {
 type Fetch struct {
 	Job      JobID  `cbor:"1,keyasint"`
 	Platform string `cbor:"2,keyasint"`
+	// Chunk, if set, is what the stream is for instead.
+	Chunk *Chunk `cbor:"3,keyasint,omitempty"`
 }

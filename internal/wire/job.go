@@ -48,8 +48,17 @@ type Printed struct {
 	Dropped uint64 `cbor:"2,keyasint,omitempty"`
 }
 
-// Receipt answers an Upload or a Fetch.
+// Chunk asks for a chunk of data, which follows a Receipt that says Send.
+type Chunk struct {
+	Job  JobID     `cbor:"1,keyasint,omitempty"` // unless a client asks
+	Hash blob.Hash `cbor:"2,keyasint"`
+	// Put, unless zero, offers the chunk instead, and is its size. Another Receipt follows its bytes.
+	Put int `cbor:"3,keyasint,omitempty"`
+}
+
+// Receipt answers an Upload, a Fetch or a Chunk.
 type Receipt struct {
 	Refusal *Refusal `cbor:"1,keyasint,omitempty"`
 	Send    bool     `cbor:"2,keyasint,omitempty"`
+	Size    int      `cbor:"3,keyasint,omitempty"` // of the chunk that follows
 }

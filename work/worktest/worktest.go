@@ -8,21 +8,26 @@
 //   - a part that changes memory which it shares with another piece or result.
 //
 // Sharing memory that nobody changes is fine. Split is called more than once
-// for each piece, and panics are not recovered.
+// for each piece, and panics are not recovered. Each call takes the bindings that
+// client.Share would.
 package worktest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/port"
 	"github.com/javelin/javelin/work"
+	"github.com/javelin/javelin/work/resource"
 )
 
 // Run returns root's joined result, or the first error.
-func Run[W work.Joinable[W, R], R any](ctx context.Context, root W) (R, error) {
+func Run[W work.Joinable[W, R], R any](ctx context.Context, root W, shared ...resource.Binding) (R, error) {
 	var none R
-	results, err := check(ctx, guest.Run, []W{root})
+	results, err := check(ctx, guest.Run, []W{root}, shared)
 	if err != nil {
 		return none, err
 	}
@@ -30,26 +35,35 @@ func Run[W work.Joinable[W, R], R any](ctx context.Context, root W) (R, error) {
 }
 
 // Each returns the results of root's leaves, depth first, or the first error.
-func Each[W work.Splittable[W, R], R any](ctx context.Context, root W) ([]R, error) {
-	return check(ctx, guest.Each, []W{root})
+func Each[W work.Splittable[W, R], R any](ctx context.Context, root W, shared ...resource.Binding) ([]R, error) {
+	return check(ctx, guest.Each, []W{root}, shared)
 }
 
 // Map returns the items' results in order, or the first error.
-func Map[W work.Task[R], R any](ctx context.Context, items []W) ([]R, error) {
-	return check(ctx, guest.Map, items)
+func Map[W work.Task[R], R any](ctx context.Context, items []W, shared ...resource.Binding) ([]R, error) {
+	return check(ctx, guest.Map, items, shared)
 }
 
 type checker[W work.Task[R], R any] struct {
 	*guest.Kind[W, R]
 	mode guest.Mode
+	home *home
 }
 
-func check[W work.Task[R], R any](ctx context.Context, mode guest.Mode, roots []W) ([]R, error) {
+func check[W work.Task[R], R any](ctx context.Context, mode guest.Mode, roots []W, shared port.Bindings) ([]R, error) {
 	kind, err := guest.NewKind[W]()
 	if err != nil {
 		return nil, err
 	}
-	return checker[W, R]{kind, mode}.parts(ctx, roots)
+	home, err := newHome(shared)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := port.StoreOf(ctx); err != nil {
+		ctx = Context(ctx)
+	}
+	results, err := checker[W, R]{kind, mode, home}.parts(port.WithView(ctx, home.View), roots)
+	return results, cmp.Or(err, home.readBack(shared))
 }
 
 const sharingAdvice = "give each part its own copy, with slices.Clone or maps.Clone"
@@ -95,7 +109,12 @@ func (c checker[W, R]) piece(ctx context.Context, piece, sent W) ([]R, error) {
 		return nil, err
 	}
 	if len(parts) == 0 {
-		result, err := sameResult(c, "Do", piece, sent, func(w W) (R, error) { return w.Do(ctx) })
+		var commit *lease.Commit
+		result, err := sameResult(c, "Do", piece, sent, func(w W) (result R, err error) {
+			result, commit, err = leaf(c.home, func() (R, error) { return w.Do(ctx) })
+			return result, err
+		})
+		c.home.apply(commit)
 		return []R{result}, err
 	}
 	open, err := send(c.Pieces, piece)
@@ -124,6 +143,9 @@ func (c checker[W, R]) split(ctx context.Context, piece, sent W) ([]W, error) {
 	parts, err := split(piece)
 	if err != nil {
 		return nil, failed("Split", sent, err)
+	}
+	if c.home.HasBound() {
+		return parts, nil // a second Split could see a better score
 	}
 	if at := diverges(c.Pieces, sent, parts, split); at != "" {
 		return nil, fmt.Errorf("piece %s splits differently once it has been sent, at %s: either its parts share memory, "+
