@@ -31,3 +31,12 @@ func TestTheREADMEsProgramAndTheGuidesTest(t *testing.T) {
 		t.Error(out)
 	}
 }
+
+func TestTheProgramThatSharesData(t *testing.T) {
+	t.Parallel()
+	module := testnet.Module(t, map[string]string{
+		"main.go":  firstGoBlock(t, "docs/resources.md"),
+		"book.txt": strings.Repeat("banana\n", 400_000),
+	})
+	want(t, goRun(t, module, ".", "book.txt").Output(), "1200000 of 2800000 bytes are a")
+}

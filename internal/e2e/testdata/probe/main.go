@@ -101,12 +101,15 @@ func main() {
 	flag.Func("word", "may be repeated", func(w string) error { words = append(words, w); return nil })
 	work.Register[Span]()
 	work.Register[Secretive]()
+	work.Register[Sharer]()
 	client.Main(func(ctx context.Context, c *client.Client) (err error) {
 		switch *mode {
 		case "unconfined":
 			r, err := perform(ctx, Span{})
 			fmt.Println(r.Note)
 			return err
+		case "share":
+			err = share(ctx, c)
 		case "unregistered":
 			_, err = client.Map(ctx, c, []Unregistered{{}})
 		case "unexported":
