@@ -59,6 +59,8 @@ func TestABadTableNamesItsLine(t *testing.T) {
 		"1,2\r\n\r\n3":                       "line 3 has 1 values, not 2",
 		"1,5;2,5":                            `line 1: value 1, "1,5"`,
 		"1,5 2,5":                            `line 1: value 1, "1,5"`,
+		"1,2\n#N/A,4":                        `line 2: value 1, "#N/A"`,
+		`"1,400.5",2`:                        `line 1: value 1, "\"1"`,
 		"1,2\n,4":                            `line 2: value 1, ""`,
 		"1,2\nNaN,4":                         `line 2: value 1, "NaN"`,
 		"x,y\nNA,2\n3,4":                     `line 2: value 1, "NA"`,

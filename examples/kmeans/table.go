@@ -45,7 +45,8 @@ func readTable(r io.Reader, each func([]float64) error) error {
 			separator = separatorOf(lines.Text())
 		}
 		cells := cellsOf(lines.Text(), separator)
-		if len(cells) == 0 || strings.HasPrefix(cells[0], "#") || point == nil && !slices.ContainsFunc(cells, startsAsNumber) {
+		// A note needs its space, since a spreadsheet's errors start with # too.
+		if len(cells) == 0 || strings.HasPrefix(lines.Text(), "# ") || point == nil && !slices.ContainsFunc(cells, startsAsNumber) {
 			continue
 		}
 		if point == nil {
@@ -100,7 +101,9 @@ func cellsOf(line, separator string) []string {
 		cells = strings.Split(line, separator)
 	}
 	for i, cell := range cells {
-		cells[i] = strings.Trim(cell, " \t\u00a0\"")
+		if cells[i] = strings.TrimSpace(cell); strings.Count(cell, `"`) == 2 {
+			cells[i] = strings.Trim(cells[i], ` "`)
+		}
 	}
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
