@@ -98,31 +98,37 @@ func (r *relaxation) shortestTree(penalties []float64) oneTree {
 
 // ascend tunes the penalties, and returns the tree with the highest bound, or one that is a tour.
 func (r *relaxation) ascend(penalties []float64, toBeat float64) (best oneTree, hopeful bool) {
-	n := len(r.distances)
-	steps, stride, decay := 20+n/2, 1.0, 0.93
+	n, clusters := len(r.distances), r.clusters()
+	steps, stride, decay := 100, 1.0, 0.95
 	if penalties == nil {
-		penalties, steps, stride, decay = make([]float64, n), 600, 2, 0.99
+		penalties, steps, stride, decay = make([]float64, n), 2000, 2, 0.996
 	}
 	best.bound = math.Inf(-1)
+	surplus := make([]float64, len(clusters))
 	for range steps {
 		t := r.shortestTree(penalties)
 		// Lengths are whole numbers, and a tenth is far more than the rounding error.
-		if t.bound > toBeat-0.9 {
-			return t, false
-		}
-		excess := 0
-		for _, degree := range t.degrees {
-			excess += (degree - 2) * (degree - 2)
-		}
-		if excess == 0 {
-			return t, true
+		if hopeful = t.bound <= toBeat-0.9; !hopeful || slices.Max(t.degrees) == 2 {
+			return t, hopeful
 		}
 		if t.bound > best.bound {
 			best = t
 		}
+		norm := 0.0
+		for i, c := range clusters {
+			edges := 0
+			for _, city := range c.cities {
+				edges += t.degrees[city] - 2
+			}
+			surplus[i] = 0.7*surplus[i] + 0.3*float64(edges) // single trees zigzag
+			norm += c.moat * float64(edges*edges)
+		}
 		penalties, stride = slices.Clone(penalties), stride*decay
-		for city, degree := range t.degrees {
-			penalties[city] += stride * (toBeat - t.bound) / float64(excess) * float64(degree-2)
+		for i, c := range clusters {
+			for _, city := range c.cities {
+				// Within limits, or rounding could swamp the bound.
+				penalties[city] = max(min(penalties[city]+stride*(toBeat-best.bound)/norm*c.moat*surplus[i], 10*maxDistance), -10*maxDistance)
+			}
 		}
 	}
 	return best, true
@@ -150,10 +156,17 @@ func (t oneTree) tour() []int {
 	return tour
 }
 
-// fork returns the city with the most edges, the far ends of those that are still open to choice, and how many aren't.
-func (r *relaxation) fork(t oneTree) (city int, others []int, required int) {
-	city = slices.Index(t.degrees, slices.Max(t.degrees))
-	others = slices.DeleteFunc(t.neighbours(city), func(other int) bool { return r.bias[city][other] != 0 })
-	slices.SortFunc(others, func(a, b int) int { return cmp.Compare(r.distances[city][a], r.distances[city][b]) })
-	return city, others, r.required[city]
+// fork returns the city with the longest open edge among those that have too many, with the far ends of its open edges, the farthest first.
+func (r *relaxation) fork(t oneTree) (city int, others []int) {
+	for c, degree := range t.degrees {
+		if degree <= 2 {
+			continue
+		}
+		open := slices.DeleteFunc(t.neighbours(c), func(other int) bool { return r.bias[c][other] != 0 })
+		slices.SortFunc(open, func(a, b int) int { return cmp.Compare(r.distances[c][b], r.distances[c][a]) })
+		if others == nil || r.distances[c][open[0]] > r.distances[city][others[0]] {
+			city, others = c, open
+		}
+	}
+	return city, others
 }

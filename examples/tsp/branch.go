@@ -44,12 +44,12 @@ func (b Branch) Split(ctx context.Context) ([]Branch, error) {
 	}
 
 	// The tree has a city with too many edges. Each part rules that out in its own way.
-	city, others, required := r.fork(tree)
+	city, others := r.fork(tree)
 	part := func(choices ...Choice) Branch {
 		return Branch{b.Distances, slices.Concat(b.Choices, choices), tree.penalties}
 	}
 	first, notFirst := Choice{city, others[0], true}, Choice{city, others[0], false}
-	if required == 1 {
+	if r.required[city] == 1 {
 		return []Branch{part(first), part(notFirst)}, nil
 	}
 	return []Branch{part(first, Choice{city, others[1], true}), part(first, Choice{city, others[1], false}), part(notFirst)}, nil

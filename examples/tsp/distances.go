@@ -69,3 +69,34 @@ func (d distances) untangle(tour []int) {
 		}
 	}
 }
+
+// cluster is a city, or several that are nearer to each other than to the rest, by moat.
+// Their penalties move together, in steps of that size; one by one they would take for ever.
+type cluster struct {
+	cities     []int
+	span, moat float64
+}
+
+func (d distances) clusters() []cluster {
+	all, latest := make([]cluster, len(d)), make([]int, len(d))
+	var pairs [][2]int
+	for a := range d {
+		all[a].cities, latest[a] = []int{a}, a
+		for b := range a {
+			pairs = append(pairs, [2]int{a, b})
+		}
+	}
+	slices.SortFunc(pairs, func(p, q [2]int) int { return int(d[p[0]][p[1]] - d[q[0]][q[1]]) })
+	for _, pair := range pairs {
+		a, b, span := &all[latest[pair[0]]], &all[latest[pair[1]]], float64(d[pair[0]][pair[1]])+1
+		if a == b {
+			continue
+		}
+		a.moat, b.moat = span-a.span, span-b.span
+		all = append(all, cluster{cities: slices.Concat(a.cities, b.cities), span: span})
+		for _, city := range all[len(all)-1].cities {
+			latest[city] = len(all) - 1
+		}
+	}
+	return all
+}

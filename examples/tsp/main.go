@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,6 +45,9 @@ func run(ctx context.Context, c *client.Client) error {
 	p, err := readFile(flag.Arg(0))
 	if err != nil {
 		return err
+	}
+	if _, err := os.Stat(filepath.Dir(*picture)); err != nil {
+		return fmt.Errorf("-o: %w", err) // before a search that may be long
 	}
 	tour, err := solve(ctx, p.distances, func(root Branch, bound resource.Binding) error {
 		_, err := client.Run(ctx, c, root, client.Share(bound))

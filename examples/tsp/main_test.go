@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/xml"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -89,6 +90,27 @@ func TestRandomMatrices(t *testing.T) {
 	}
 	if improved == 0 {
 		t.Error("the search never had to beat the first tour")
+	}
+}
+
+func TestClustersNeedFewBranches(t *testing.T) {
+	random, text := rand.New(rand.NewPCG(1, 0)), "DIMENSION: 30\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n"
+	for city := range 30 {
+		text += fmt.Sprintln(city+1, city%3*10_000+random.IntN(30), city%3%2*9000+random.IntN(30))
+	}
+	p, err := parse(text)
+	ctx := worktest.Context(t.Context())
+	if err == nil {
+		_, err = solve(ctx, p.distances, func(root Branch, bound resource.Binding) error {
+			leaves, err := worktest.Each(ctx, root, bound)
+			if len(leaves) > 1000 {
+				t.Errorf("the search had %d leaves", len(leaves))
+			}
+			return err
+		})
+	}
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
