@@ -61,6 +61,7 @@ func TestABadTableNamesItsLine(t *testing.T) {
 		"1,5 2,5":                            `line 1: value 1, "1,5"`,
 		"1,2\n#N/A,4":                        `line 2: value 1, "#N/A"`,
 		`"1,400.5",2`:                        `line 1: value 1, "\"1"`,
+		"NaN,NaN\n1,2":                       `line 1: value 1, "NaN"`,
 		"1,2\n,4":                            `line 2: value 1, ""`,
 		"1,2\nNaN,4":                         `line 2: value 1, "NaN"`,
 		"x,y\nNA,2\n3,4":                     `line 2: value 1, "NA"`,

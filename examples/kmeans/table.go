@@ -112,6 +112,6 @@ func cellsOf(line, separator string) []string {
 }
 
 func startsAsNumber(cell string) bool {
-	cell = strings.TrimLeft(cell, "+-.")
-	return cell != "" && '0' <= cell[0] && cell[0] <= '9'
+	cell = strings.ToLower(strings.TrimLeft(cell, "+-."))
+	return cell == "nan" || cell == "inf" || cell != "" && '0' <= cell[0] && cell[0] <= '9'
 }
