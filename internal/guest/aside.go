@@ -20,27 +20,38 @@ const (
 // errAbandoned ends a step whose slot has been given other work.
 var errAbandoned = errors.New("this piece goes on elsewhere; return this error from its method")
 
-// aside makes a call from inside one of the researcher's methods, on any goroutine.
-func (s *server) aside(a *Aside) (lease.Answer, error) {
+// interject makes a call from inside one of the researcher's methods, on any goroutine.
+func (s *server) interject(a *Aside) (Reply, error) {
 	s.talking.Lock()
 	defer s.talking.Unlock()
-	var answer lease.Answer
-	goOn := s.exchange(&Call{Aside: a, Within: true})
-	if goOn && s.reply.Answer != nil {
-		answer = *s.reply.Answer
+	if s.abandoned.Load() {
+		return Reply{}, errAbandoned
 	}
-	if answer.Retry {
-		s.exchange(&Call{Retry: true})
+	reply, ok := s.exchange(&Call{Aside: a, Within: true})
+	retry := ok && reply.Piece == nil && reply.Answer != nil && reply.Answer.Retry
+	if retry {
+		reply, ok = s.exchange(&Call{Retry: true})
 	}
 	s.listened.Store(int64(s.Now()))
-	switch {
-	case !goOn || answer.Retry:
-		s.abandoned = true
-		return lease.Answer{}, errAbandoned
-	case answer.Error != "":
-		return answer, errors.New(answer.Error)
+	if ok && !retry && reply.Piece == nil {
+		return reply, nil
 	}
-	return answer, nil
+	if s.diverted = &reply; !ok {
+		reply = Reply{} // the next call finds the host gone too
+	}
+	s.abandoned.Store(true)
+	return Reply{}, errAbandoned
+}
+
+func (s *server) aside(a *Aside) (lease.Answer, error) {
+	switch reply, err := s.interject(a); {
+	case reply.Answer == nil:
+		return lease.Answer{}, err
+	case reply.Answer.Error != "":
+		return *reply.Answer, errors.New(reply.Answer.Error)
+	default:
+		return *reply.Answer, nil
+	}
 }
 
 // Upload is port.Store's. The host does the hashing, which keeps SHA-256 out of guests.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/javelin/javelin/internal/codec"
+	"github.com/javelin/javelin/internal/port"
 )
 
 type keeperKey struct{}
@@ -23,6 +24,9 @@ func Save[S any](ctx context.Context, state S) error {
 	var buf bytes.Buffer
 	if err == nil {
 		err = c.Append(&buf, &state)
+	}
+	if port.HoldsLock(ctx) {
+		err = errors.New("a leaf can't save once it holds a lock, since its changes count only with its result; lock after the last Save")
 	}
 	if k, ok := ctx.Value(keeperKey{}).(keeper); ok && err == nil {
 		err = k.save(buf.Bytes())
@@ -55,7 +59,8 @@ func Restore[S any](ctx context.Context, state *S) (found bool, err error) {
 
 // abandon unwinds a leaf whose slot has been given other work.
 func (w *walk[W, R]) abandon() {
-	w.abandoned, w.method = true, "Do"
+	w.method = "Do"
+	w.abandoned.Store(true)
 	panic(errAbandoned)
 }
 
@@ -63,7 +68,7 @@ func (w *walk[W, R]) abandon() {
 // since the leaf may go on to use its own fields as scratch memory.
 func (w *walk[W, R]) enter() error {
 	switch {
-	case w.abandoned:
+	case w.abandoned.Load():
 		w.abandon()
 	case w.method != "Do":
 		return errors.New("only Do may call it")
@@ -83,9 +88,6 @@ func (w *walk[W, R]) restore() ([]byte, error) { return w.saved, w.enter() }
 func (w *walk[W, R]) save(state []byte) error {
 	if err := w.enter(); err != nil {
 		return err
-	}
-	if w.locking {
-		return errors.New("a leaf can't save once it holds a lock, since its changes count only with its result; lock after the last Save")
 	}
 	w.saved = state
 	if w.measure(w.Now()); w.muted() {

@@ -44,12 +44,15 @@ type server struct {
 	listened atomic.Int64 // when it last asked for news
 	blocks   [blocks]atomic.Pointer[block]
 
-	// A step's own goroutines may call too. The walk reads these only between steps.
+	reply  Reply // to the walk's latest call
+	hungUp bool
+
+	// A step's own goroutines may call too, and even outlast it.
 	talking sync.Mutex
-	reply   Reply // the latest
-	hungUp  bool
-	// abandoned says that a call from inside a step was answered with other work. The walk makes no more calls.
-	abandoned bool
+	// abandoned says that the piece was taken away inside a step, so the walk makes no more calls.
+	abandoned atomic.Bool
+	// diverted is the reply that said so, unless the walk got that itself.
+	diverted *Reply
 }
 
 // Serve runs pieces until the host hangs up.
@@ -58,9 +61,9 @@ func Serve(h Host) {
 	s.Context = port.WithStore(h.Context, s)
 	s.alarmed.Store(h.Alarm != nil)
 	var job runner
-	for s.call(&Call{}); !s.hungUp; s.abandoned = false {
+	for s.call(&Call{}); !s.hungUp; s.resume() {
 		if s.reply.Job != nil {
-			job = s.start(s.reply.Job)
+			job, s.reply.Job = s.start(s.reply.Job), nil
 			s.view.Hear(s.reply.Scores...)
 		}
 		if piece := s.reply.Piece; piece != nil && job != nil {
@@ -71,23 +74,39 @@ func Serve(h Host) {
 	}
 }
 
+// resume takes up the work for which a piece was abandoned.
+func (s *server) resume() {
+	s.talking.Lock()
+	defer s.talking.Unlock()
+	if s.diverted != nil {
+		if s.diverted.Job == nil {
+			s.diverted.Job, s.diverted.Memory = s.reply.Job, s.reply.Memory // which may not have been started yet
+		}
+		s.reply = *s.diverted
+	}
+	s.diverted = nil
+	s.abandoned.Store(false)
+}
+
 // call reports whether the guest may go on with what it was doing.
 func (s *server) call(c *Call) bool {
 	s.talking.Lock()
 	defer s.talking.Unlock()
-	return s.exchange(c)
-}
-
-func (s *server) exchange(c *Call) bool {
-	if s.abandoned {
+	if s.abandoned.Load() {
 		return false
 	}
 	var ok bool
-	s.reply, ok = s.Exchange(c)
-	if s.hungUp = !ok; s.reply.Job == nil {
-		s.view.Hear(s.reply.Scores...)
-	}
+	s.reply, ok = s.exchange(c)
+	s.hungUp = !ok
 	return ok && s.reply.Piece == nil
+}
+
+func (s *server) exchange(c *Call) (Reply, bool) {
+	reply, ok := s.Exchange(c)
+	if reply.Job == nil {
+		s.view.Hear(reply.Scores...)
+	}
+	return reply, ok
 }
 
 // abort ends the job.

@@ -74,7 +74,7 @@ func (w *walk[W, R]) run(piece *lease.Node) {
 	}
 	for {
 		failure, stopped := w.steps()
-		if stopped || w.abandoned || !w.fail(failure) {
+		if stopped || w.abandoned.Load() || !w.fail(failure) {
 			return
 		}
 	}
@@ -147,7 +147,7 @@ func (w *walk[W, R]) visit(f *frame[W, R]) (stopped bool, err error) {
 	w.method = "Do"
 	result, err := f.parts[f.next].Do(w.ctx)
 	f = w.top() // a leaf that saves is cut from its stack
-	if w.abandoned {
+	if w.abandoned.Load() {
 		return true, nil
 	}
 	var commit *lease.Commit
@@ -234,7 +234,7 @@ func (w *walk[W, R]) catch(failure *lease.Failure) {
 	if w.method == "" {
 		return
 	}
-	if p := recover(); p != nil && !w.abandoned {
+	if p := recover(); p != nil && !w.abandoned.Load() {
 		*failure = lease.Failure{Cause: fmt.Sprintf("%s: panic: %v", w.method, p), Stderr: OwnStack(debug.Stack())}
 	}
 }

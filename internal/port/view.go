@@ -182,6 +182,17 @@ func (v *View) Commit() (*lease.Commit, error) {
 	return commit, nil
 }
 
+// HoldsLock reports whether ctx is that of a leaf with a lock.
+func HoldsLock(ctx context.Context) bool {
+	v, ok := ctx.Value(viewKey{}).(*View)
+	if !ok {
+		return false
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.token != 0
+}
+
 // Unlock forgets the leaf's locks.
 func (v *View) Unlock() {
 	v.mu.Lock()
