@@ -8,14 +8,20 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 )
 
 // Decode returns decode's value for the data, and keeps it in the slot for later
 // pieces and jobs. So nobody may change the value, and it must depend on the data
 // alone. Values that haven't been used for longest make room for others.
+//
+// Pass a named function: each closure over variables counts as a new one, and is called again.
 func Decode[T any](ctx context.Context, d Data, decode func(*io.SectionReader) (T, error)) (T, error) {
-	key := decodedKey{d, reflect.TypeFor[T](), reflect.ValueOf(decode).Pointer()}
-	if value, ok := decoded.get(key).(*T); ok {
+	// Not reflect's Pointer, which is the same for all the closures of one literal.
+	entry := decoded.entry(decodedKey{d, reflect.TypeFor[T](), *(*unsafe.Pointer)(unsafe.Pointer(&decode))})
+	entry.mu.Lock()
+	defer entry.mu.Unlock()
+	if value, ok := entry.value.(*T); ok {
 		return *value, nil
 	}
 	from := &witness{reader: reader{ctx, d}}
@@ -24,7 +30,7 @@ func Decode[T any](ctx context.Context, d Data, decode func(*io.SectionReader) (
 		err = *failed
 	}
 	if err == nil {
-		decoded.put(key, &value)
+		entry.value = &value
 	}
 	return value, err
 }
@@ -46,7 +52,7 @@ func (w *witness) ReadAt(p []byte, offset int64) (int, error) {
 type decodedKey struct {
 	data    Data
 	result  reflect.Type
-	decoder uintptr
+	decoder unsafe.Pointer
 }
 
 // cost goes by the data's size, since a value's own isn't known.
@@ -54,7 +60,8 @@ func (k decodedKey) cost() int64 { return k.data.Size + 1<<10 }
 
 type decodedValue struct {
 	key   decodedKey
-	value any // a pointer to key.result
+	mu    sync.Mutex // held while it is decoded
+	value any        // a pointer to key.result, or nil
 }
 
 // decoded belongs to the process, as the memory that it takes does.
@@ -63,33 +70,24 @@ var decoded = decodedCache{byKey: map[decodedKey]*list.Element{}}
 type decodedCache struct {
 	mu    sync.Mutex
 	byKey map[decodedKey]*list.Element
-	byUse list.List // of decodedValue, the latest first
+	byUse list.List // of *decodedValue, the latest first
 	size  int64
 }
 
-func (c *decodedCache) get(key decodedKey) any {
+// entry makes room for a value before it is decoded.
+func (c *decodedCache) entry(key decodedKey) *decodedValue {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e := c.byKey[key]
-	if e == nil {
-		return nil
+	if c.byKey[key] == nil {
+		// A slot sets the runtime's limit to three quarters of its own.
+		room := min(debug.SetMemoryLimit(-1)/3, 4<<30)
+		for c.size += key.cost(); c.size > room && c.byUse.Len() > 0; {
+			old := c.byUse.Remove(c.byUse.Back()).(*decodedValue).key
+			delete(c.byKey, old)
+			c.size -= old.cost()
+		}
+		c.byKey[key] = c.byUse.PushFront(&decodedValue{key: key})
 	}
-	c.byUse.MoveToFront(e)
-	return e.Value.(decodedValue).value
-}
-
-func (c *decodedCache) put(key decodedKey, value any) {
-	// A slot sets the runtime's limit to three quarters of its own.
-	room := min(debug.SetMemoryLimit(-1)/3, 4<<30)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.byKey[key] != nil {
-		return
-	}
-	for c.size += key.cost(); c.size > room && c.byUse.Len() > 0; {
-		old := c.byUse.Remove(c.byUse.Back()).(decodedValue).key
-		delete(c.byKey, old)
-		c.size -= old.cost()
-	}
-	c.byKey[key] = c.byUse.PushFront(decodedValue{key, value})
+	c.byUse.MoveToFront(c.byKey[key])
+	return c.byKey[key].Value.(*decodedValue)
 }

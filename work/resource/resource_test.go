@@ -13,6 +13,7 @@ import (
 	"testing/iotest"
 
 	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/work"
 	"github.com/javelin/javelin/work/resource"
 	"github.com/javelin/javelin/work/worktest"
 )
@@ -73,6 +74,16 @@ func TestDecodeKeepsOnlyWholeValues(t *testing.T) {
 	}
 }
 
+func TestDecodeTellsClosuresApart(t *testing.T) {
+	ctx := worktest.Context(t.Context())
+	d, _ := resource.Upload(ctx, strings.NewReader("abc"))
+	for i := range 3 {
+		if got, err := resource.Decode(ctx, d, func(*io.SectionReader) (int, error) { return i, nil }); got != i {
+			t.Errorf("closure %d gave %d, %v", i, got, err)
+		}
+	}
+}
+
 const (
 	words = resource.Value[map[string]int]("words")
 	slots = resource.Array[int]("slots")
@@ -95,6 +106,9 @@ func (s Step) Do(ctx context.Context) (n int, err error) {
 		return slots.Get(ctx, 2)
 	case "wrong kind":
 		return resource.Value[int](slots).Get(ctx)
+	case "save":
+		_, err = slots.Lock(ctx, 0)
+		return 0, errors.Join(err, work.Save(ctx, 1))
 	case "NaN":
 		return 0, best.Improve(ctx, math.NaN(), "")
 	case "long answer":
@@ -127,6 +141,7 @@ func TestMistakesWithNamedResources(t *testing.T) {
 		"lock in Split": "only Do may lock it",
 		"past the end":  `"slots" has 2 elements, so there is no element 2`,
 		"wrong kind":    `"slots" is a resource.Array[int], not a resource.Value`,
+		"save":          "lock after the last Save",
 		"NaN":           "the score is NaN",
 		"long answer":   "over the limit of 1 MiB",
 	} {
