@@ -86,6 +86,8 @@ type Broker struct {
 	named   map[seriesKey]*series
 	holders map[string]int // of data, and their connections
 	values  *resources.Cache[cellKey]
+	// dataArrived is closed, and replaced, when a client has sent a chunk.
+	dataArrived chan struct{}
 
 	// What the journal has yet to hear of.
 	touched     map[*job]bool
@@ -98,7 +100,7 @@ type Broker struct {
 // New enrols the broker, waiting for the BNS if it must.
 func New(ctx context.Context, config Config) (b *Broker, err error) {
 	b = &Broker{
-		config: config, wakeSaver: make(chan struct{}, 1), downloads: turns.New(downloads, downloadTurn),
+		config: config, dataArrived: make(chan struct{}), wakeSaver: make(chan struct{}, 1), downloads: turns.New(downloads, downloadTurn),
 		transfers: turns.New(transfers, transferTurn), holders: map[string]int{}, values: resources.NewCache[cellKey](config.ResourceMemory),
 		hosts: map[string]*child{}, lenders: map[string]*child{},
 		homes: map[wire.JobID]*job{}, named: map[seriesKey]*series{}, touched: map[*job]bool{}, damaged: map[wire.JobID]bool{},

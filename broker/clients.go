@@ -36,7 +36,7 @@ func (b *Broker) serveClient(ctx context.Context, conn *link.Conn, hello wire.He
 	b.locked(func() {
 		b.clients++
 		b.holders[c.holder]++
-		clients, welcome.Platforms = b.clients, b.platforms()
+		clients, welcome.Platforms, welcome.DataDisk = b.clients, b.platforms(), b.config.DataDisk
 	})
 	defer b.locked(func() {
 		b.clients--

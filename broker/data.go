@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/javelin/javelin/internal/blob"
@@ -21,7 +22,8 @@ const (
 	// This many chunks are in memory at once, but for those of slow peers.
 	transfers, transferTurn = 32, time.Second
 	// maxMissing is how many lost chunks a job asks its client for at a time.
-	maxMissing = 16
+	maxMissing   = 16
+	supplyWithin = 5 * time.Second
 )
 
 // holderOf names whoever keeps chunks from eviction: the jobs of one name, or else one run of a program.
@@ -31,6 +33,9 @@ func holderOf(owner, run, name string) string {
 	}
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(run)))
 }
+
+// A holder's inputs are held apart from its outputs, since only they can be sent again.
+const inputsSuffix = "-inputs"
 
 func (j *job) holder() string {
 	if h := j.home; h.Name != nil {
@@ -43,7 +48,7 @@ func (j *job) holder() string {
 func (b *Broker) releaseData() {
 	unclaimed := map[string]bool{}
 	for _, holder := range b.data.Holders() {
-		if b.holders[holder] == 0 {
+		if holder = strings.TrimSuffix(holder, inputsSuffix); b.holders[holder] == 0 {
 			unclaimed[holder] = true
 		}
 	}
@@ -58,6 +63,7 @@ func (b *Broker) releaseData() {
 	}
 	for holder := range unclaimed {
 		b.data.Release(holder)
+		b.data.Release(holder + inputsSuffix)
 	}
 }
 
@@ -80,7 +86,7 @@ func (b *Broker) serveChunk(ctx context.Context, stream *link.Stream, request wi
 	}
 	data, err := fetch.ReadChunk(stream, request.Hash, request.Put)
 	if errors.Is(err, chunk.ErrDamaged) {
-		return frame.Write(stream, &wire.Receipt{Refusal: b.refuse("data", false, "a chunk of data arrived damaged; try again")})
+		return frame.Write(stream, &wire.Receipt{Refusal: b.refuse("frame", false, "a chunk of data arrived damaged; try again")})
 	} else if err != nil {
 		return err
 	}
@@ -103,7 +109,7 @@ func (b *Broker) keepChunk(holder string, hash blob.Hash, data []byte, durable b
 	case err == nil && here:
 		return nil
 	case err == nil || errors.Is(err, chunk.ErrFull):
-		return b.refuse("data", true, "the broker's %s for data are full of data in use; upload less, remove named jobs with `javelin cancel`, or ask its operator to raise --data-disk", limit.MiB(b.config.DataDisk))
+		return b.refuse(wire.ReasonDataFull, true, "the broker's %s for data are full of data in use; upload less, remove named jobs with `javelin cancel`, or ask its operator to raise --data-disk", limit.MiB(b.config.DataDisk))
 	case isDiskFull(err):
 		return b.refuse("disk", false, "the broker's disk is full; its operator must make room")
 	}
@@ -113,8 +119,13 @@ func (b *Broker) keepChunk(holder string, hash blob.Hash, data []byte, durable b
 
 // serveClientChunk doesn't sync what it stores, since a client can send its inputs again.
 func (b *Broker) serveClientChunk(ctx context.Context, stream *link.Stream, c *client, request wire.Chunk) error {
+	holder := c.holder + inputsSuffix
+	if request.Release {
+		b.data.Release(holder)
+		return frame.Write(stream, &wire.Receipt{})
+	}
 	if request.Put != 0 {
-		if here, err := b.data.Hold(c.holder, request.Hash, false); here && err == nil {
+		if here, err := b.data.Hold(holder, request.Hash, false); here && err == nil {
 			return frame.Write(stream, &wire.Receipt{})
 		}
 	}
@@ -122,7 +133,11 @@ func (b *Broker) serveClientChunk(ctx context.Context, stream *link.Stream, c *c
 		func() ([]byte, *wire.Refusal) { return b.localChunk(request.Hash) },
 		func(data []byte) *wire.Refusal {
 			b.counts.uploaded.Add(float64(len(data)))
-			return b.keepChunk(c.holder, request.Hash, data, false)
+			defer b.locked(func() {
+				close(b.dataArrived)
+				b.dataArrived = make(chan struct{})
+			})
+			return b.keepChunk(holder, request.Hash, data, false)
 		})
 }
 
@@ -141,7 +156,7 @@ func (b *Broker) serveChildChunk(ctx context.Context, stream *link.Stream, c *ch
 	switch {
 	case j != nil && j.home != nil:
 		return b.serveChunk(ctx, stream, request,
-			func() ([]byte, *wire.Refusal) { return b.homeChunk(j, request.Hash) },
+			func() ([]byte, *wire.Refusal) { return b.homeChunk(ctx, j, request.Hash) },
 			func(data []byte) *wire.Refusal { return b.keepOutput(j, request.Hash, data) })
 	case up != nil:
 		return b.serveChunk(ctx, stream, request,
@@ -163,17 +178,30 @@ func passOn(err error) *wire.Refusal {
 	return errNoParent
 }
 
-// homeChunk asks the job's client for a chunk that isn't here. The host tries again meanwhile.
-func (b *Broker) homeChunk(j *job, hash blob.Hash) ([]byte, *wire.Refusal) {
+// homeChunk asks the job's client for a chunk that isn't here, and waits a while for it. After that the host tries again.
+func (b *Broker) homeChunk(ctx context.Context, j *job, hash blob.Hash) ([]byte, *wire.Refusal) {
 	data, refusal := b.localChunk(hash)
-	if h := j.home; refusal != nil {
-		b.locked(func() {
-			if len(h.missing) < maxMissing && !slices.Contains(h.missing, hash) {
-				h.missing = append(h.missing, hash)
-			}
-		})
+	if refusal == nil {
+		return data, nil
 	}
-	return data, refusal
+	var arrived chan struct{}
+	b.locked(func() {
+		h := j.home
+		if arrived = b.dataArrived; len(h.missing) < maxMissing && !slices.Contains(h.missing, hash) {
+			h.missing = append(h.missing, hash)
+		}
+		b.sendProgress(j)
+	})
+	ctx, cancel := context.WithTimeout(ctx, supplyWithin)
+	defer cancel()
+	for !b.data.Has(hash) && ctx.Err() == nil {
+		select {
+		case <-arrived:
+			b.locked(func() { arrived = b.dataArrived })
+		case <-ctx.Done():
+		}
+	}
+	return b.localChunk(hash)
 }
 
 // keepOutput ties the job to this home, which has the only copy.

@@ -251,6 +251,12 @@ func (b *Broker) tickHome(j *job) {
 		if h.stream.wantsCopy(now) && !h.Mark.Stays {
 			b.copyLedger(j)
 		}
+		b.sendProgress(j)
+	}
+}
+
+func (b *Broker) sendProgress(j *job) {
+	if h := j.home; h.stream != nil && !j.ended {
 		h.stream.out.Offer(wire.ToClient{Progress: new(b.progressOf(j))}, 64, limit.Printed)
 		h.missing = nil
 	}

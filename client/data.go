@@ -32,12 +32,22 @@ func (c *connection) Upload(ctx context.Context, r io.Reader) (port.Data, error)
 	}
 	var shown atomic.Int64
 	return input.Data, c.persist(ctx, func(s *session) error {
-		var sent atomic.Int64
-		err := c.sendInput(ctx, s, input, func(size int) {
-			// After a lost connection it counts again from the start, quickly.
-			shown.Store(max(shown.Load(), min(sent.Add(int64(size)), input.Size)))
-			c.display.Status(fmt.Sprintf("uploading data: %s of %s", humanize.IBytes(uint64(shown.Load())), humanize.IBytes(uint64(input.Size))))
-		})
+		if s.dataDisk != 0 && input.Size > s.dataDisk {
+			return ownError{fmt.Errorf("it takes %s, and the broker has %s for data; ask its operator to raise --data-disk", humanize.IBytes(uint64(input.Size)), humanize.IBytes(uint64(s.dataDisk)))}
+		}
+		// Earlier inputs give way, since they can be sent again. So does this one, if that wasn't enough.
+		var err error
+		for range 2 {
+			var sent atomic.Int64
+			err = c.sendInput(ctx, s, input, func(size int) {
+				// After a lost connection it counts again from the start, quickly.
+				shown.Store(max(shown.Load(), min(sent.Add(int64(size)), input.Size)))
+				c.display.Status(fmt.Sprintf("uploading data: %s of %s", humanize.IBytes(uint64(shown.Load())), humanize.IBytes(uint64(input.Size))))
+			})
+			if refusal, ok := errors.AsType[*wire.Refusal](err); !ok || refusal.Reason != wire.ReasonDataFull || s.chunks.Release(ctx) != nil {
+				break
+			}
+		}
 		if err == nil {
 			c.claimInput(s, input)
 		}
@@ -73,12 +83,13 @@ type ownError struct{ error }
 func (e ownError) Unwrap() error { return e.error }
 
 func (c *connection) sendInput(ctx context.Context, s *session, input *inputs.Input, sent func(size int)) error {
-	group, ctx := errgroup.WithContext(ctx)
+	// Transfers that have begun aren't cut short by another's failure, so that none is stored after this returns.
+	group, failed := errgroup.WithContext(ctx)
 	group.SetLimit(fetch.Parallel / 2)
 	for _, chunk := range input.Chunks {
 		group.Go(func() error {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
+			if failed.Err() != nil {
+				return context.Cause(failed)
 			}
 			err := s.chunks.Put(ctx, "", chunk.Hash, chunk.Size, func() ([]byte, error) { return readInput(chunk) })
 			if err == nil {
@@ -142,7 +153,7 @@ func (c *connection) Read(ctx context.Context, d port.Data, offset int64, size i
 }
 
 var errNoData = errors.New("the broker doesn't have the data: either it is a piece's output and was damaged or removed there, " +
-	"or its handle is from an earlier run; run the job that made it again, or upload it in this run")
+	"or its handle is from an earlier run; run the program again, after `javelin cancel NAME` if the output is a named job's")
 
 // findChunk looks among the inputs, and then asks each broker that has run a job with outputs.
 func (c *shared) findChunk(ctx context.Context, hash blob.Hash) (data []byte, err error) {

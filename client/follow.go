@@ -185,7 +185,7 @@ func (f *follower) hear(ctx context.Context, s *session, msg wire.ToClient) (end
 		f.offer(s, msg.Progress.Lacking)
 		f.watch.update(*msg.Progress)
 		if err = f.supply(ctx, s, msg.Progress.Missing); err != nil {
-			f.forget = f.job.open.Name == nil
+			f.forget = f.job.open.Name == nil || errors.Is(err, errNoData)
 		}
 	case msg.Delivery != nil:
 		if msg.Delivery.Mark.Stays {

@@ -25,6 +25,7 @@ type session struct {
 	broker    string
 	platforms []string // of the network's hosts, when it began
 	grace     time.Duration
+	dataDisk  int64
 	// usable ends with the session, or with the broker's refusal of a guest.
 	usable context.Context
 	refuse context.CancelCauseFunc
@@ -43,7 +44,7 @@ func (c *connection) join(ctx context.Context, how joiner) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{broker: c.names.Broker(), platforms: welcome.Platforms, grace: welcome.Grace, offered: map[string]bool{}, uploaded: map[*inputs.Input]bool{}}
+	s := &session{broker: c.names.Broker(), platforms: welcome.Platforms, grace: welcome.Grace, dataDisk: welcome.DataDisk, offered: map[string]bool{}, uploaded: map[*inputs.Input]bool{}}
 	if s.Session, err = link.Multiplex(c.life, conn, welcome.Timeout); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}

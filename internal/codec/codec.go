@@ -62,7 +62,7 @@ func (c Codec[T]) Append(buf *bytes.Buffer, v *T) error {
 	start := buf.Len()
 	err := encoding.MarshalToBuffer(v, buf)
 	if size := buf.Len() - start; err == nil && size > limit.Value {
-		err = fmt.Errorf("it encodes to %d bytes, over the limit of %s for one value; use smaller pieces", size, limit.MiB(limit.Value))
+		err = fmt.Errorf("it encodes to %d bytes, over the limit of %s for one value; use smaller ones, or put large parts in resource.Data", size, limit.MiB(limit.Value))
 	}
 	if err != nil {
 		buf.Truncate(start)

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -79,13 +80,23 @@ func TestDataWithinDiskLimits(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t, "--data-disk", "48MiB")
 	host := n.Host("small", "--data-disk", "32MiB")
-	submit(t, n, "-mode share -act read -arg "+inputFile(t, 50<<20)).Fails("48 MiB for data are full.*raise --data-disk")
-	testnet.Until(t, "room, once the first client's claim has gone", func() bool {
-		return submit(t, n, "-mode share -act read -arg "+inputFile(t, 40<<20)).Wait() == 0
-	})
+	submit(t, n, "-mode share -act read -arg "+inputFile(t, 50<<20)).Fails("it takes 50 MiB, and the broker has 48 MiB for data.*raise --data-disk")
+
+	t.Log("a program's earlier input gives way to its own, but not to another's")
+	host.Signal(syscall.SIGSTOP)
+	first := submit(t, n, "-mode share -act read -word "+inputFile(t, 20<<20)+" -arg "+inputFile(t, 40<<20))
+	first.Await("uploaded")
+	submit(t, n, "-mode share -act read -arg "+inputFile(t, 10<<20)).Fails("48 MiB for data are full.*raise --data-disk")
+	host.Signal(syscall.SIGCONT)
+	first.Output()
 	if size := host.Metric("javelin_host_data_bytes"); size == 0 || size > 32<<20 {
 		t.Errorf("the host keeps %v bytes", size)
 	}
+}
+
+func TestReadsThatOutlastTheirLeavesDoNoHarm(t *testing.T) {
+	t.Parallel()
+	embedded(t, "-mode share -act stray -n 200 -arg "+inputFile(t, 1<<20)).Output()
 }
 
 func TestDataOnFullDisks(t *testing.T) {

@@ -107,6 +107,11 @@ func (c *Chunks) Put(ctx context.Context, job wire.JobID, hash blob.Hash, size i
 	})
 }
 
+// Release leaves a client's inputs to the broker's cache.
+func (c *Chunks) Release(ctx context.Context) error {
+	return c.exchange(ctx, wire.Chunk{Release: true}, func(*link.Stream, int) error { return nil })
+}
+
 // Cache is a host's or a broker's store of chunks, as a cache of those above.
 type Cache struct {
 	*chunk.Store

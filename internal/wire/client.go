@@ -32,9 +32,10 @@ type Values struct {
 
 // The reasons for a refusal that a client acts on.
 const (
-	ReasonLost    = "lost"    // the broker doesn't have the job to resume
-	ReasonChanged = "changed" // the name is that of a different job
-	ReasonMissing = "missing" // the broker doesn't have the chunk
+	ReasonLost     = "lost"    // the broker doesn't have the job to resume
+	ReasonChanged  = "changed" // the name is that of a different job
+	ReasonDataFull = "data"    // the broker has no room for the chunk
+	ReasonMissing  = "missing" // the broker doesn't have the chunk
 )
 
 // Open attaches a stream to a job.

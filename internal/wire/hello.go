@@ -59,6 +59,8 @@ type Welcome struct {
 	Status    *Status  `cbor:"5,keyasint,omitempty"`
 	// Others are the other brokers that this one knows, with a Refusal too.
 	Others []Listing `cbor:"6,keyasint,omitempty"`
+	// DataDisk is a broker's space for data.
+	DataDisk int64 `cbor:"7,keyasint,omitempty"`
 }
 
 // Label is how a member is shown: its own choice of name, and enough of its ID to tell it apart.

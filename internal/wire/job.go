@@ -54,6 +54,8 @@ type Chunk struct {
 	Hash blob.Hash `cbor:"2,keyasint"`
 	// Put, unless zero, offers the chunk instead, and is its size. Another Receipt follows its bytes.
 	Put int `cbor:"3,keyasint,omitempty"`
+	// Release, from a client, instead lets all its inputs be evicted.
+	Release bool `cbor:"4,keyasint,omitempty"`
 }
 
 // Receipt answers an Upload, a Fetch or a Chunk.

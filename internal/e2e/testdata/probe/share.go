@@ -87,6 +87,9 @@ func (s Sharer) Do(ctx context.Context) (r Shared, err error) {
 	case "read":
 		time.Sleep(*sleep)
 		r.Number, err = checksum(s.part(s.Input.Open(ctx)))
+	case "stray":
+		go func() { _, _ = checksum(s.Input.Open(ctx)) }()
+		time.Sleep(time.Millisecond)
 	case "write":
 		r.Output, err = resource.Upload(ctx, bytes.NewReader(noise(s.Index, *pad)))
 	case "swap":
@@ -127,9 +130,11 @@ func (s Sharer) swap(ctx context.Context) error {
 func share(ctx context.Context, c *client.Client) (err error) {
 	items, contents := make([]Sharer, *n), make([][]byte, *n)
 	var input resource.Data
-	if *act == "read" {
-		if input, err = resource.UploadFile(ctx, *arg); err != nil {
-			return err
+	if *act == "read" || *act == "stray" {
+		for _, path := range append(words, *arg) {
+			if input, err = resource.UploadFile(ctx, path); err != nil {
+				return err
+			}
 		}
 		fmt.Fprintln(os.Stderr, "uploaded")
 	}
