@@ -92,8 +92,17 @@ func tooDeep(v reflect.Value, room int) bool {
 		if isScalar(v.Type().Elem()) {
 			return false
 		}
-		for _, elem := range v.Seq2() {
-			if tooDeep(elem, room-1) {
+		// Not by Seq2, which would link reflect's calls of functions into every guest.
+		if v.Kind() == reflect.Map {
+			for entries := v.MapRange(); entries.Next(); {
+				if tooDeep(entries.Value(), room-1) {
+					return true
+				}
+			}
+			return false
+		}
+		for i := range v.Len() {
+			if tooDeep(v.Index(i), room-1) {
 				return true
 			}
 		}

@@ -39,6 +39,7 @@ type View struct {
 	mu     sync.Mutex
 	token  uint64
 	locked map[lease.Cell]locked
+	order  []lease.Cell
 }
 
 type locked struct {
@@ -147,6 +148,7 @@ func Fetch[T any](ctx context.Context, name string, kind Kind, index int, lock b
 		return nil, fmt.Errorf("%s: %w", v.list.Describe(cell), err)
 	}
 	if lock {
+		v.order = append(v.order, cell)
 		v.locked[cell] = locked{value, answer.Value, func(buf *bytes.Buffer) error { return c.Append(buf, value) }}
 	}
 	return value, nil
@@ -159,13 +161,8 @@ func (v *View) Commit() (*lease.Commit, error) {
 	if v.token == 0 {
 		return nil, nil
 	}
-	cells := make([]lease.Cell, 0, len(v.locked))
-	for cell := range v.locked {
-		cells = append(cells, cell)
-	}
-	slices.Sort(cells)
 	commit, size := &lease.Commit{Token: v.token}, 0
-	for _, cell := range cells {
+	for _, cell := range v.order {
 		var buf bytes.Buffer
 		l := v.locked[cell]
 		if err := l.encode(&buf); err != nil {
@@ -197,7 +194,7 @@ func HoldsLock(ctx context.Context) bool {
 func (v *View) Unlock() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.token = 0
+	v.token, v.order = 0, nil
 	clear(v.locked)
 }
 
