@@ -83,6 +83,11 @@ func (b *Broker) crashesForever(j *job, u *lease.Update) bool {
 	if !u.Crashed() {
 		return false
 	}
+	if x := j.home.exchange; x != nil {
+		x.Crashed(u.Tree[0].Trouble.Last)
+		b.serveRanks(j)
+		return j.ended
+	}
 	// With one bad host among good ones that have long leaves, most hosts aren't crashing.
 	if j.crashes++; j.crashes < spare+perSlot*b.usageOf(j).Slots || !j.allCrashing() {
 		return false

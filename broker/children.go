@@ -134,6 +134,7 @@ func (b *Broker) dismiss(c *child) {
 			delete(j.posts, c.id)
 			j.level.Detach(c.id)
 			j.routes.Detach(c.id)
+			b.passUp(j, j.seats.Detach(c.id)...)
 			b.flush(j)
 		}
 	}
@@ -191,6 +192,8 @@ func (b *Broker) hear(c *child, msg wire.FromHost) error {
 		j.use(msg.Used)
 	case msg.Superseded > j.start.Epoch && c.lender:
 		b.supersede(j)
+	case msg.Mail != nil:
+		return b.hearMail(j, c, *msg.Mail)
 	case msg.Ask != nil || msg.Offer != nil:
 		return b.hearResources(j, c, msg)
 	case msg.Report != nil:

@@ -10,6 +10,7 @@ import (
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/ranks"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -129,6 +130,7 @@ func (b *Broker) serveJob(ctx context.Context, conn *link.Stream, c *client, ope
 	b.locked(func() {
 		if j.home.stream == s {
 			j.home.stream, j.home.awaySince = nil, b.now()
+			b.passUp(j, ranks.Mail{Close: true})
 			b.touch(j)
 		}
 	})
@@ -161,6 +163,8 @@ func (b *Broker) obey(j *job, from *stream, msg wire.FromClient) error {
 	case msg.Close:
 		b.release(j)
 		return errStreamOver
+	case msg.Call != nil:
+		b.passUp(j, ranks.Mail{Calls: []ranks.Call{*msg.Call}})
 	case msg.Took:
 		h.took()
 	case f != nil && len(f.Roots)+len(f.Values) > wire.MaxRoots:

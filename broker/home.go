@@ -7,6 +7,7 @@ import (
 
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/blob"
+	"github.com/javelin/javelin/internal/exchange"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/resources"
@@ -59,6 +60,9 @@ type home struct {
 	written     map[lease.Cell]cellValue // not yet on their way to the disk
 	missing     []blob.Hash              // chunks that the client is yet to be asked for
 	dataTrouble string
+
+	exchange   *exchange.Exchange   // nil unless it is a running job of ranks
+	checkpoint *exchange.Checkpoint // not yet on its way to the disk
 
 	stream      *stream // nil while the client is away
 	awaySince   time.Duration
@@ -247,6 +251,7 @@ func (b *Broker) tickHome(j *job) {
 		h.pausedTicks = 0
 		b.counts.stalled.Add(float64(h.locks.Expire(now)))
 	}
+	b.serveRanks(j)
 	if b.flush(j); h.stream != nil && !j.ended {
 		if h.stream.wantsCopy(now) && !h.Mark.Stays {
 			b.copyLedger(j)

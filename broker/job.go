@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/deque"
+	"github.com/javelin/javelin/internal/exchange"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/resources"
@@ -20,6 +21,7 @@ type job struct {
 	guests map[string]*storedGuest // by platform
 	level  *deque.Level
 	routes *resources.Relay
+	seats  exchange.Switch
 	ended  bool
 
 	home  *home // one of these two is set
@@ -169,6 +171,9 @@ func (b *Broker) stop(j *job) {
 	clear(j.posts)
 	releaseAll(j.guests)
 	j.level = deque.NewHome(j.start.Spec.Policy, 0)
+	if j.home != nil {
+		j.home.exchange = nil
+	}
 	b.running = without(b.running, j)
 	b.rebalance()
 }

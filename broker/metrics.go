@@ -14,6 +14,7 @@ import (
 type counters struct {
 	leaves, requeued, backups, benched, timeouts, messages prometheus.Counter
 	uploaded, loads, reruns, stalled                       prometheus.Counter
+	calls, restarts, checkpoints                           prometheus.Counter
 	commits                                                prometheus.Histogram
 	steals, jobs, refusals                                 *prometheus.CounterVec
 }
@@ -44,20 +45,23 @@ func (b *Broker) register(r *metrics.Registry) counters {
 	r.Gauge("broker_data_bytes", "Disk taken by data.", func() int { return int(b.data.Size()) })
 	b.data.Fetched = r.Counter("broker_data_fetched_bytes_total", "Data fetched from other brokers.")
 	return counters{
-		uploaded: r.Counter("broker_data_uploaded_bytes_total", "Data received from clients."),
-		loads:    r.Counter("broker_resource_loads_total", "Values of named resources read from the journal."),
-		reruns:   r.Counter("broker_lock_reruns_total", "Leaves told to start again, after a deadlock or a lost lock."),
-		stalled:  r.Counter("broker_lock_stalls_total", "Leaves that lost their locks by keeping others waiting."),
-		leaves:   r.Counter("broker_leaves_total", "Leaves finished."),
-		messages: r.Counter("broker_messages_total", "Messages from hosts and lending brokers."),
-		requeued: r.Counter("broker_requeued_total", "Pieces re-queued after their slot or host was lost."),
-		backups:  r.Counter("broker_backups_total", "Backup copies of stragglers started."),
-		benched:  r.Counter("broker_benched_total", "Times that a host was taken off a job."),
-		commits:  r.Durations("broker_journal_commit_seconds", "Time taken by the journal's commits."),
-		timeouts: r.Counter("broker_heartbeat_timeouts_total", "Members dropped for silence."),
-		steals:   r.Counters("broker_steals_total", "Pieces stolen, between hosts or within one.", "policy"),
-		jobs:     r.Counters("broker_jobs_ended_total", "Jobs ended, by outcome.", "outcome"),
-		refusals: r.Counters("broker_refusals_total", "Connections and requests refused, by reason.", "reason"),
+		uploaded:    r.Counter("broker_data_uploaded_bytes_total", "Data received from clients."),
+		loads:       r.Counter("broker_resource_loads_total", "Values of named resources read from the journal."),
+		reruns:      r.Counter("broker_lock_reruns_total", "Leaves told to start again, after a deadlock or a lost lock."),
+		stalled:     r.Counter("broker_lock_stalls_total", "Leaves that lost their locks by keeping others waiting."),
+		calls:       r.Counter("broker_rank_calls_total", "Calls that ranks have made, with repeats."),
+		restarts:    r.Counter("broker_rank_restarts_total", "Ranks that lost their place, or were moved."),
+		checkpoints: r.Counter("broker_rank_checkpoints_total", "Checkpoints of groups stored."),
+		leaves:      r.Counter("broker_leaves_total", "Leaves finished."),
+		messages:    r.Counter("broker_messages_total", "Messages from hosts and lending brokers."),
+		requeued:    r.Counter("broker_requeued_total", "Pieces re-queued after their slot or host was lost."),
+		backups:     r.Counter("broker_backups_total", "Backup copies of stragglers started."),
+		benched:     r.Counter("broker_benched_total", "Times that a host was taken off a job."),
+		commits:     r.Durations("broker_journal_commit_seconds", "Time taken by the journal's commits."),
+		timeouts:    r.Counter("broker_heartbeat_timeouts_total", "Members dropped for silence."),
+		steals:      r.Counters("broker_steals_total", "Pieces stolen, between hosts or within one.", "policy"),
+		jobs:        r.Counters("broker_jobs_ended_total", "Jobs ended, by outcome.", "outcome"),
+		refusals:    r.Counters("broker_refusals_total", "Connections and requests refused, by reason.", "reason"),
 	}
 }
 

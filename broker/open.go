@@ -6,7 +6,9 @@ import (
 
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/ranks"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -82,6 +84,8 @@ func (b *Broker) startJob(c *client, open *wire.Open, carried []lease.Node) (*jo
 		return nil, b.refuse("jobs", true, "the broker is running its limit of %d jobs; try again later", maxRunning)
 	case len(b.homes) >= maxStored:
 		return nil, b.refuse("jobs", true, "the broker keeps its limit of %d jobs; remove some with `javelin cancel`", maxStored)
+	case open.Spec.Job.Ranks > limit.Ranks:
+		return nil, b.refuse("frame", true, "a job has at most %d ranks", limit.Ranks)
 	case open.ID == "" || plain.Line(string(open.ID), 32) != string(open.ID) || open.Name != nil && len(open.Name.Name) > 64:
 		return nil, b.refuse("frame", true, "a job's id is 1 to 32 plain characters, and its name at most 64")
 	}
@@ -103,8 +107,9 @@ func (b *Broker) startJob(c *client, open *wire.Open, carried []lease.Node) (*jo
 		delete(b.damaged, j.id)
 		b.dropped = append(b.dropped, j.id)
 	}
-	h.Mark.Stays = len(open.Spec.Job.Resources) > 0
+	h.Mark.Stays = len(open.Spec.Job.Resources) > 0 || open.Spec.Job.Ranks > 0
 	j.becomeHome(h)
+	j.openExchange(nil)
 	b.adopt(j)
 	b.config.Log.Debug("job started", "job", j.id, "program", h.Program, "client", h.Client)
 	return j, nil
@@ -130,7 +135,9 @@ func (b *Broker) attach(j *job, c *client, s *stream) {
 		old.out.Close()
 	}
 	h.stream, h.newCharter, j.start.Run = s, true, c.run
-	j.adoptGuests(c)
+	if j.adoptGuests(c); j.start.Spec.Member {
+		b.passUp(j, ranks.Mail{Open: &ranks.Open{Host: c.name}})
+	}
 	b.touch(j)
 	if b.flush(j); !j.ended {
 		b.copyLedger(j)

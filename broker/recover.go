@@ -55,7 +55,7 @@ func (b *Broker) recoverJob(id wire.JobID) (_ *job, err error) {
 	if j.ended, h.saved = h.Outcome != "", h.state; j.ended {
 		return j, nil
 	}
-	if err := errors.Join(b.replay(j), b.recoverScores(j)); err != nil {
+	if err := errors.Join(b.replay(j), b.recoverScores(j), b.recoverRanks(j)); err != nil {
 		return nil, err
 	}
 	for _, name := range j.level.Reserve() {

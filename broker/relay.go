@@ -45,6 +45,8 @@ func (b *Broker) obeyParent(up *uplink, msg wire.ToHost) {
 		j.level.Obey(*msg.Order)
 	case msg.Answer != nil:
 		j.answer(*msg.Answer)
+	case msg.Letters != nil:
+		j.passDown(msg.Letters)
 	case msg.Scores != nil:
 		j.settle(msg.Scores)
 	case msg.Demand != nil:
@@ -82,6 +84,7 @@ func (b *Broker) startRelay(up *uplink, id wire.JobID, start wire.Start) *job {
 	j.level.Connect()
 	j.routes.Connect()
 	j.settle(start.Scores)
+	b.passUp(j, j.seats.Opens()...)
 	return j
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/javelin/javelin/internal/exchange"
 	"github.com/javelin/javelin/internal/journal"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/wire"
@@ -21,6 +22,7 @@ const (
 	kindState   = 's'
 	kindLedger  = 'l' // a wire.Delivery with a Page or Changes
 	kindValue   = 'v' // a cellValue, under its cell's number
+	kindRanks   = 'g' // an exchange.Checkpoint
 	kindResults = 'r' // a wire.Delivery with results or the End
 )
 
@@ -32,15 +34,16 @@ const (
 
 // save is one job's part of a commit. Nothing in it changes once it is cut.
 type save struct {
-	job       *job
-	charter   *charter
-	state     state
-	ledger    []wire.Delivery // the last entries up to state.LogTo
-	records   []*wire.Delivery
-	values    map[lease.Cell]cellValue
-	collected uint64
-	size      int
-	acks      []func()
+	job        *job
+	charter    *charter
+	state      state
+	ledger     []wire.Delivery // the last entries up to state.LogTo
+	records    []*wire.Delivery
+	values     map[lease.Cell]cellValue
+	checkpoint *exchange.Checkpoint
+	collected  uint64
+	size       int
+	acks       []func()
 }
 
 // touch has the job saved soon.
@@ -70,6 +73,7 @@ func (b *Broker) saveNow() {
 func (j *job) cut() *save {
 	h := j.home
 	s := &save{job: j, records: h.records, values: h.written, acks: h.acks, size: h.unsaved, collected: h.collected}
+	s.checkpoint, h.checkpoint = h.checkpoint, nil
 	if h.newCharter {
 		s.charter = new(h.charter)
 		s.charter.Start, s.charter.Guests = j.start, j.guestList()
@@ -121,6 +125,9 @@ func (s *save) edit() journal.Edit {
 	}
 	if s.state.Outcome == cancelled {
 		e.Clear = append(e.Clear, allValues)
+	}
+	if s.checkpoint != nil {
+		putCheckpoint(&e, s.checkpoint)
 	}
 	for _, cell := range slices.Sorted(maps.Keys(s.values)) {
 		put(&e, kindValue, uint64(cell), s.values[cell])

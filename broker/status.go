@@ -63,6 +63,8 @@ func (b *Broker) progressOf(j *job) wire.Progress {
 		p.Waiting = "data is damaged or missing on the broker; run the program again, so that it can send that"
 	case !h.Mark.Sealed && h.stream == nil && j.level.Stats().Roots == 0:
 		p.Waiting = "its client has more items to send"
+	case h.exchange != nil && h.exchange.Waiting() != "":
+		p.Waiting = h.exchange.Waiting()
 	case usage.Hosts > 0:
 	case len(present) == 0 && h.Mark.Leaves > 0:
 		p.Waiting = "no hosts are connected at the moment"

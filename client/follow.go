@@ -24,6 +24,7 @@ type follower struct {
 	deliver  func(outputs, failures []byte) bool
 	bindings port.Bindings
 	watch    *watch
+	member   member
 	// forget says that the broker is to drop the job when the stream ends.
 	forget bool
 	pinned bool
@@ -59,8 +60,15 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	f.watch = c.startWatch(s.leaves)
 	defer f.watch.stop()
 	defer f.pin(false)
+	if s.member != nil {
+		return f.followAsMember(ctx, s.member)
+	}
+	return f.followToEnd(ctx)
+}
+
+func (f *follower) followToEnd(ctx context.Context) (*ending, error) {
 	for {
-		session, err := c.awaitSession(ctx)
+		session, err := f.awaitSession(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +99,7 @@ func (c *connection) takePlace(ctx context.Context, mode guest.Mode) (leave func
 
 func (c *connection) describe(s submission) (open wire.Open, err error) {
 	open.ID, open.Leaves = wire.JobID(rand.Text()[:16]), s.leaves
-	open.Spec = wire.Spec{Job: s.job, LeafTimeout: s.leafTimeout, Memory: s.memory, OneClass: s.onePlatform}
+	open.Spec = wire.Spec{Job: s.job, LeafTimeout: s.leafTimeout, Memory: s.memory, OneClass: s.onePlatform, Member: s.member != nil}
 	if s.steal == Deterministic {
 		open.Spec.Policy = deque.Deterministic
 	}
@@ -134,9 +142,14 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 			f.forget = true
 			return nil, f.err
 		}
+		for _, call := range f.member.Flush() {
+			st.out.Put(wire.FromClient{Call: &call})
+		}
 		select {
 		case <-ctx.Done():
 			return nil, f.stopped(ctx)
+		case call := <-f.member.calls:
+			f.member.Call(call)
 		case <-s.usable.Done():
 			if refusal, ok := errors.AsType[*wire.Refusal](context.Cause(s.usable)); ok {
 				f.forget = open.Name == nil
@@ -179,6 +192,10 @@ func (f *follower) hear(ctx context.Context, s *session, msg wire.ToClient) (end
 		return nil, true, f.refused(msg.Refusal)
 	case msg.Opened != nil:
 		err = f.noteOpened(msg.Opened, s.broker)
+	case msg.Letter != nil && f.member.calls != nil:
+		if err = f.member.hear(*msg.Letter); err != nil {
+			f.forget = f.job.open.Name == nil
+		}
 	case msg.Printed != nil:
 		f.watch.print(msg.Printed)
 	case msg.Progress != nil:

@@ -131,7 +131,7 @@ func (c *Client) submit(ctx context.Context, s submission, opts []Option) (*endi
 	}
 	var err error
 	s.job.Resources, err = s.bindings.Declare()
-	if err := cmp.Or(err, s.check(), context.Cause(ctx)); err != nil {
+	if err := cmp.Or(err, s.check(), s.checkRanks(), context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 	return c.network.run(ctx, s)

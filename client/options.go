@@ -1,6 +1,7 @@
 package client
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -37,6 +38,7 @@ type options struct {
 	memory      int64
 	onePlatform bool
 	bindings    port.Bindings
+	member      func(context.Context) error
 }
 
 func (o options) check() error {

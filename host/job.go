@@ -79,6 +79,9 @@ func (h *Host) obey(msg wire.ToHost) {
 	if j.crew.Settle(msg.Scores); msg.Answer != nil {
 		j.crew.Answer(*msg.Answer)
 	}
+	for _, letter := range msg.Letters {
+		j.crew.Letter(letter)
+	}
 	if msg.Allot != nil && !h.stopping {
 		j.allot = *msg.Allot
 	}

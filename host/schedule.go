@@ -141,6 +141,9 @@ func (h *Host) flush(j *job, now time.Duration) bool {
 	for i := range effects.Asks {
 		h.uplink.out.Put(wire.FromHost{Job: j.id, Ask: &effects.Asks[i]})
 	}
+	for i := range effects.Mail {
+		h.uplink.out.Put(wire.FromHost{Job: j.id, Mail: &effects.Mail[i]})
+	}
 	for _, t := range effects.Transfers {
 		h.transfer(j, t)
 	}

@@ -14,6 +14,8 @@ type Transfer struct {
 // aside takes in a call from inside a step.
 func (c *Crew) aside(m *member, a *guest.Aside) error {
 	switch {
+	case a.Post != nil:
+		c.post(m, a.Post)
 	case a.Offer != nil:
 		return c.resources.Offer(*a.Offer)
 	case a.Ask != nil:
@@ -36,6 +38,7 @@ func (c *Crew) aside(m *member, a *guest.Aside) error {
 func (c *Crew) endStep(m *member) {
 	m.awaits, m.locksAs, m.answer = lease.ID{}, lease.ID{}, nil
 	c.resources.Detach(m.name)
+	c.closeSeat(m)
 }
 
 func (c *Crew) awaiting(id lease.ID) *member {

@@ -10,6 +10,7 @@ import (
 	"github.com/javelin/javelin/internal/guest"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/port"
+	"github.com/javelin/javelin/internal/ranks"
 	"github.com/javelin/javelin/internal/resources"
 )
 
@@ -25,6 +26,8 @@ type Crew struct {
 	resources *resources.Relay
 	scores    int // how often they have changed
 	transfers []Transfer
+	online    bool
+	mail      []ranks.Mail
 }
 
 type member struct {
@@ -37,14 +40,17 @@ type member struct {
 	awaits, locksAs lease.ID
 	answer          *lease.Answer
 	scores          int // as last told
+	seat            *seat
+	posting         bool // its open call is its seat's
 }
 
 // Effects is what the owner must do after a Flush.
 type Effects struct {
-	// These three go to the broker, in this order.
+	// These four go to the broker, in this order.
 	Offers  []lease.Offer
 	Reports []lease.Report
 	Asks    []lease.Ask
+	Mail    []ranks.Mail
 
 	Transfers []Transfer
 	Replies   []Reply
@@ -70,12 +76,22 @@ func New(host string, policy deque.Policy, list port.List, seed uint64) *Crew {
 func (c *Crew) Connect() {
 	c.Level.Connect()
 	c.resources.Connect()
+	for _, m := range c.members {
+		if m.seat != nil && c.online {
+			c.mail = append(c.mail, ranks.Mail{Seat: m.seat.id, Close: true})
+		}
+	}
+	c.online = true
+	for _, m := range c.members {
+		c.openSeat(m.seat)
+	}
 }
 
 // Disconnect notes that the link is broken.
 func (c *Crew) Disconnect() {
 	c.Level.Disconnect()
 	c.resources.Disconnect()
+	c.online, c.mail = false, nil
 }
 
 // Add enlists a slot whose guest is waiting for a piece.
@@ -89,7 +105,8 @@ func (c *Crew) Add(slot string) {
 // Call takes in a guest's call. After an error the guest must be treated as crashed.
 func (c *Crew) Call(slot string, call *guest.Call, printed string) error {
 	m := c.member(slot)
-	if m.calling = true; call.Aside != nil && m.tether.Holds() {
+	m.calling, m.posting = true, call.Aside != nil && call.Aside.Post != nil
+	if call.Aside != nil && m.tether.Holds() {
 		return c.aside(m, call.Aside)
 	}
 	c.endStep(m)
@@ -126,7 +143,7 @@ func (c *Crew) Crashed(slot, cause, stderr string) {
 // Remove drops a slot, at no cost to its piece.
 func (c *Crew) Remove(slot string) {
 	c.Level.Detach(slot)
-	c.resources.Detach(slot)
+	c.endStep(c.member(slot))
 	c.members = slices.DeleteFunc(c.members, func(m *member) bool { return m.name == slot })
 }
 
@@ -153,14 +170,17 @@ func (c *Crew) Flush(now time.Duration) Effects {
 		}
 	}
 	out.Offers, out.Asks = c.resources.Flush()
-	out.Transfers, c.transfers = c.transfers, nil
+	out.Transfers, out.Mail, c.transfers, c.mail = c.transfers, c.mail, nil, nil
 	for _, m := range c.members {
-		if !m.calling || m.awaits != (lease.ID{}) || c.Level.Stalled() && !m.leaving {
+		if !m.calling || m.awaits != (lease.ID{}) || m.seat.idle() || c.Level.Stalled() && !m.leaving {
 			continue
 		}
 		if reply, ok := m.tether.Reply(!c.Level.Published(m.name), m.leaving); ok {
 			if m.calling, reply.Answer, m.answer = false, m.answer, nil; m.scores != c.scores {
 				m.scores, reply.Scores = c.scores, c.resources.Scores()
+			}
+			if m.posting && m.seat != nil {
+				reply.Letters = m.seat.take()
 			}
 			out.Replies = append(out.Replies, Reply{m.name, reply})
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/port"
+	"github.com/javelin/javelin/internal/ranks"
 )
 
 // Mode is what a job does with its pieces.
@@ -31,6 +32,8 @@ type Job struct {
 	Flags []Flag `cbor:"4,keyasint,omitempty"`
 	// Resources are the job's named ones.
 	Resources port.List `cbor:"5,keyasint,omitempty"`
+	// Ranks, unless zero, makes each piece a seat for some of that many.
+	Ranks int `cbor:"6,keyasint,omitempty"`
 }
 
 // Flag is one call of a flag's Set method.
@@ -71,6 +74,16 @@ type Aside struct {
 	Read *Range `cbor:"3,keyasint,omitempty"`
 	// Put is a chunk for the home to store. It is answered with its hash.
 	Put []byte `cbor:"4,keyasint,omitempty"`
+	// Post is answered with Letters.
+	Post *Post `cbor:"5,keyasint,omitempty"`
+}
+
+// Post is a seat's call. The first opens it.
+type Post struct {
+	Calls []ranks.Call `cbor:"1,keyasint,omitempty"`
+	// Wait holds the reply until there is a letter.
+	Wait   bool  `cbor:"2,keyasint,omitempty"`
+	Memory int64 `cbor:"3,keyasint,omitempty"`
 }
 
 // Range is a part of some data.
@@ -93,7 +106,8 @@ type Reply struct {
 	// Answer is to an Aside.
 	Answer *lease.Answer `cbor:"6,keyasint,omitempty"`
 	// Scores are those of the job's bounds, when they have changed.
-	Scores []lease.Offer `cbor:"7,keyasint,omitempty"`
+	Scores  []lease.Offer  `cbor:"7,keyasint,omitempty"`
+	Letters []ranks.Letter `cbor:"8,keyasint,omitempty"`
 }
 
 // A piece that crashes its slot is retried with ever shorter strides between

@@ -180,5 +180,11 @@ func (k *Kind[W, R]) start(s *server, job *Job) (runner, error) {
 	if !bytes.Equal(job.Shape, k.Job(job.Mode).Shape) || job.Mode != Map && k.Split == nil || job.Mode == Run && k.Join == nil {
 		return nil, errors.New("the source has changed since this program was built, and its types no longer match; build it again, or use `javelin build`")
 	}
-	return newWalk(s, k, job), nil
+	switch {
+	case job.Ranks == 0:
+		return newWalk(s, k, job), nil
+	case newSeat == nil:
+		return nil, errors.New("the program starts ranks, but doesn't import work/group; for pieces that don't talk, use client.Map")
+	}
+	return newSeat(s, k.RunRank), nil
 }

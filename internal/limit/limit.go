@@ -46,6 +46,10 @@ const (
 	ResourceMemory int64 = 256 << 20
 	// Answer bounds what goes with a bound's score.
 	Answer = 1 << 20
+	// Ranks bounds a job's group.
+	Ranks = 1024
+	// RankLog is how much of their traffic is kept, since their last checkpoint, so that one of them can run again alone.
+	RankLog = 256 << 20
 	// Text bounds a failure's cause and its standard error, each.
 	Text = 8 << 10
 	// Printed bounds the printed text that waits in any one queue. More is dropped and counted.

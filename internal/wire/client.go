@@ -3,6 +3,7 @@ package wire
 import (
 	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/ranks"
 )
 
 // Request opens a client's stream.
@@ -104,6 +105,8 @@ type FromClient struct {
 	Took bool `cbor:"2,keyasint,omitempty"`
 	// Close forgets the job, finished or not.
 	Close bool `cbor:"3,keyasint,omitempty"`
+	// Call is of the client's own rank.
+	Call *ranks.Call `cbor:"4,keyasint,omitempty"`
 }
 
 const (
@@ -132,7 +135,8 @@ type ToClient struct {
 	Delivery *Delivery `cbor:"5,keyasint,omitempty"`
 	Opened   *Opened   `cbor:"6,keyasint,omitempty"`
 	// Stored marks a Delivery from before this stream, which is not to be confirmed.
-	Stored bool `cbor:"7,keyasint,omitempty"`
+	Stored bool          `cbor:"7,keyasint,omitempty"`
+	Letter *ranks.Letter `cbor:"8,keyasint,omitempty"`
 }
 
 // Opened says which job a stream is attached to.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/ranks"
 )
 
 // A broker lends its hosts to another broker's jobs over the same messages that
@@ -18,9 +19,10 @@ type ToHost struct {
 	End    bool         `cbor:"5,keyasint,omitempty"`
 	Demand *Demand      `cbor:"6,keyasint,omitempty"`
 	// Guests can be fetched. A host gets just its own, with the Start.
-	Guests []Guest       `cbor:"7,keyasint,omitempty"`
-	Answer *lease.Answer `cbor:"8,keyasint,omitempty"`
-	Scores []lease.Offer `cbor:"9,keyasint,omitempty"`
+	Guests  []Guest        `cbor:"7,keyasint,omitempty"`
+	Answer  *lease.Answer  `cbor:"8,keyasint,omitempty"`
+	Scores  []lease.Offer  `cbor:"9,keyasint,omitempty"`
+	Letters []ranks.Letter `cbor:"10,keyasint,omitempty"`
 }
 
 // Start links the child's level of a job to the parent's.
@@ -63,6 +65,7 @@ type FromHost struct {
 	Used  string       `cbor:"8,keyasint,omitempty"`
 	Ask   *lease.Ask   `cbor:"9,keyasint,omitempty"`
 	Offer *lease.Offer `cbor:"10,keyasint,omitempty"`
+	Mail  *ranks.Mail  `cbor:"11,keyasint,omitempty"`
 }
 
 // Census counts the slots on and below a broker.

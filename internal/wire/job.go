@@ -23,6 +23,8 @@ type Spec struct {
 	// OneClass keeps the job to hosts of one Class, which its home chooses.
 	OneClass bool  `cbor:"5,keyasint,omitempty"`
 	Class    Class `cbor:"6,keyasint,omitempty"`
+	// Member says that the client is the first of the job's ranks.
+	Member bool `cbor:"7,keyasint,omitempty"`
 }
 
 // Class is a host's platform and, after a space, the processor features that change arithmetic.

@@ -1,0 +1,73 @@
+package group
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/javelin/javelin/internal/ranks"
+)
+
+func joined[T any](parts [][]T, err error) ([]T, error) {
+	switch {
+	case err != nil:
+		return nil, err
+	case len(parts) == 1:
+		return parts[0], nil
+	}
+	return slices.Concat(parts...), nil
+}
+
+// blocks cuts values into a part for each rank, as evenly as can be.
+func blocks[T any](values []T, n int) [][]T {
+	parts := make([][]T, n)
+	for i := range parts {
+		parts[i] = values[int64(len(values))*int64(i)/int64(n) : int64(len(values))*int64(i+1)/int64(n)]
+	}
+	return parts
+}
+
+func equalBlocks[T any](g *Group, call string, values []T) ([][]T, error) {
+	if len(values)%g.size != 0 {
+		return nil, failed(call, fmt.Errorf("%d values don't divide among %d ranks; use %sv", len(values), g.size, call))
+	}
+	return blocks(values, g.size), nil
+}
+
+// Bcast returns a copy of the root's values. Other ranks' are ignored.
+func Bcast[T any](g *Group, root int, values []T) ([]T, error) {
+	c := ranks.Call{Kind: ranks.FromRoot, Name: "Bcast", Root: root}
+	if g.rank == root {
+		return joined(swap(g, c, values))
+	}
+	return joined(swap[T](g, c))
+}
+
+// Gather returns all ranks' values to the root, in rank order, and nil to the others. Each gives as many.
+func Gather[T any](g *Group, root int, values []T) ([]T, error) {
+	return joined(swap(g, ranks.Call{Kind: ranks.ToRoot, Name: "Gather", Root: root, Counts: []int{len(values)}}, values))
+}
+
+// Allgather is Gather to every rank.
+func Allgather[T any](g *Group, values []T) ([]T, error) {
+	return joined(swap(g, ranks.Call{Kind: ranks.ToAll, Name: "Allgather", Counts: []int{len(values)}}, values))
+}
+
+// Scatter cuts the root's values into equal parts, and returns each rank its own. Other ranks' are ignored.
+func Scatter[T any](g *Group, root int, values []T) (_ []T, err error) {
+	var parts [][]T
+	if g.rank == root {
+		if parts, err = equalBlocks(g, "Scatter", values); err != nil {
+			return nil, err
+		}
+	}
+	return joined(swap(g, ranks.Call{Kind: ranks.Scatter, Name: "Scatter", Root: root}, parts...))
+}
+
+// Alltoall is a Scatter from every rank. It returns the caller's parts, in the order of their senders.
+func Alltoall[T any](g *Group, values []T) ([]T, error) {
+	parts, err := equalBlocks(g, "Alltoall", values)
+	if err != nil {
+		return nil, err
+	}
+	return joined(swap(g, ranks.Call{Kind: ranks.AllToAll, Name: "Alltoall", Counts: []int{len(values)}}, parts...))
+}

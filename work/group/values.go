@@ -1,0 +1,104 @@
+package group
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"reflect"
+	"strconv"
+	"sync"
+	"unsafe"
+
+	"github.com/javelin/javelin/internal/codec"
+	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/ranks"
+)
+
+// Numbers travel as they are in memory, and other values as results do.
+func isRaw[T any]() bool {
+	kind := reflect.TypeFor[T]().Kind()
+	return kind >= reflect.Int && kind <= reflect.Complex128
+}
+
+func sizeOf[T any]() int { return int(reflect.TypeFor[T]().Size()) }
+
+// typeName differs on a client whose numbers aren't laid out as every slot's are, so that it gets an error and not wrong values.
+func typeName[T any]() string {
+	t := reflect.TypeFor[T]()
+	name := plain.Cut(t.String(), 100)
+	if word := t.Kind() == reflect.Int || t.Kind() == reflect.Uint || t.Kind() == reflect.Uintptr; word && strconv.IntSize != 64 {
+		name += " (of 32 bits)"
+	}
+	if isRaw[T]() && binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
+		name += " (big-endian)"
+	}
+	return name
+}
+
+func memoryOf[T any](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*sizeOf[T]())
+}
+
+var codecs sync.Map // of codec.Codec[[]T], by T
+
+func codecOf[T any]() (codec.Codec[[]T], error) {
+	if known, ok := codecs.Load(reflect.TypeFor[T]()); ok {
+		return known.(codec.Codec[[]T]), nil
+	}
+	c, err := codec.New[[]T]()
+	if err == nil {
+		codecs.Store(reflect.TypeFor[T](), c)
+	}
+	return c, err
+}
+
+func encode[T any](values []T) ([]byte, error) {
+	if isRaw[T]() {
+		return bytes.Clone(memoryOf(values)), nil
+	}
+	var buf bytes.Buffer
+	c, err := codecOf[T]()
+	if err == nil && len(values) > 0 {
+		err = c.Append(&buf, &values)
+	}
+	return buf.Bytes(), err
+}
+
+func decode[T any](data []byte) (values []T, err error) {
+	switch {
+	case len(data) == 0:
+	case !isRaw[T]():
+		c, _ := codecOf[T]() // the call was checked
+		_, err = c.Next(data, &values)
+	case len(data)%sizeOf[T]() != 0:
+		err = errors.New("they are cut short")
+	default:
+		values = make([]T, len(data)/sizeOf[T]())
+		copy(memoryOf(values), data)
+	}
+	return values, err
+}
+
+// send makes a call with some parts.
+func send[T any](g *Group, c ranks.Call, parts ...[]T) (a ranks.Answer, err error) {
+	c.Type, c.Parts = typeName[T](), make([][]byte, len(parts))
+	_, err = encode[T](nil) // a rank that only receives is refused the type too
+	for i := 0; err == nil && i < len(parts); i++ {
+		c.Parts[i], err = encode(parts[i])
+	}
+	if err != nil {
+		return a, failed(c.Name, err)
+	}
+	return g.call(c)
+}
+
+// swap is send, and returns the parts that come back.
+func swap[T any](g *Group, c ranks.Call, parts ...[]T) ([][]T, error) {
+	a, err := send(g, c, parts...)
+	got := make([][]T, len(a.Parts))
+	for i := 0; err == nil && i < len(got); i++ {
+		got[i], err = decode[T](a.Parts[i])
+		err = failed(c.Name, err)
+	}
+	return got, err
+}
