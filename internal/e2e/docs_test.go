@@ -40,3 +40,8 @@ func TestTheProgramThatSharesData(t *testing.T) {
 	})
 	want(t, goRun(t, module, ".", "book.txt").Output(), "1200000 of 2800000 bytes are a")
 }
+
+func TestTheProgramOfRanks(t *testing.T) {
+	t.Parallel()
+	want(t, goRun(t, testnet.Module(t, map[string]string{"main.go": firstGoBlock(t, "docs/groups.md")}), ".").Output(), "3.141593")
+}

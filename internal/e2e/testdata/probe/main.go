@@ -102,6 +102,7 @@ func main() {
 	work.Register[Span]()
 	work.Register[Secretive]()
 	work.Register[Sharer]()
+	work.Register[Stepper]()
 	client.Main(func(ctx context.Context, c *client.Client) (err error) {
 		switch *mode {
 		case "unconfined":
@@ -110,6 +111,8 @@ func main() {
 			return err
 		case "share":
 			err = share(ctx, c)
+		case "ranks", "member":
+			err = step(ctx, c)
 		case "unregistered":
 			_, err = client.Map(ctx, c, []Unregistered{{}})
 		case "unexported":
