@@ -1,11 +1,11 @@
 package worktest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/exchange"
@@ -17,8 +17,8 @@ import (
 	"github.com/javelin/javelin/work"
 )
 
-// Ranks returns the results of n ranks, or the first error. Just before they return, it
-// runs them all again as if their host had died, and fails if one goes another way.
+// Ranks returns the results of n ranks, or the first error. Just before each checkpoint, and before they
+// return, it runs them all again as if their host had died, and fails if one goes another way.
 func Ranks[W work.Task[R], R any](ctx context.Context, program W, n int) ([]R, error) {
 	if n < 1 || n > limit.Ranks {
 		return nil, fmt.Errorf("a job has 1 to %d ranks, and this one asks for %d", limit.Ranks, n)
@@ -47,11 +47,35 @@ func Ranks[W work.Task[R], R any](ctx context.Context, program W, n int) ([]R, e
 	return kind.RankResults(results)
 }
 
+// rerun holds back each rank's checkpoint or return, until a second run has come to the same.
+type rerun struct {
+	ranks map[uint64]int // by token
+	first map[int]ranks.Call
+	again bool
+}
+
+func (r *rerun) filter(calls []ranks.Call) (passed []ranks.Call, err error) {
+	for _, c := range calls {
+		rank := r.ranks[c.Token]
+		switch first, held := r.first[rank]; {
+		case c.Kind != ranks.Checkpoint && c.Kind != ranks.Return:
+		case !r.again:
+			r.first[rank] = c
+			continue
+		case held && (first.Kind != c.Kind || !bytes.Equal(first.Parts[0], c.Parts[0])):
+			return nil, fmt.Errorf("rank %d ran again, and came to another result or checkpoint; it must do the same from the same inputs, "+
+				"and have all that changes in its checkpoint", rank)
+		}
+		passed = append(passed, c)
+	}
+	return passed, nil
+}
+
 func runTwice(ctx context.Context, seat *ranks.Seat, n int) ([][]byte, error) {
 	home := exchange.New(exchange.Config{Ranks: n, Log: math.MaxInt32 / 4}, nil)
 	open := ranks.Mail{Seat: new(lease.Mint).Next(), Open: &ranks.Open{Host: "worktest"}}
 	home.Hear(open, seat.Now())
-	for again := false; ctx.Err() == nil; {
+	for r := (rerun{ranks: map[uint64]int{}, first: map[int]ranks.Call{}}); ctx.Err() == nil; {
 		e := home.Flush(seat.Now(), func() int { return 1 })
 		switch {
 		case e.Fatal != nil && e.Fatal.Index >= 0:
@@ -62,16 +86,21 @@ func runTwice(ctx context.Context, seat *ranks.Seat, n int) ([][]byte, error) {
 			return e.Results, nil
 		case e.Save != nil:
 			home.Saved()
+			r.again, r.first = false, map[int]ranks.Call{}
 		}
 		for _, letter := range e.Letters {
-			seat.Hear(letter)
+			if seat.Hear(letter); letter.Start != nil {
+				r.ranks[letter.Start.Token] = letter.Start.Rank
+			}
 		}
 		calls, _ := seat.Step()
-		if !again && len(calls) == 0 && e.Save == nil {
-			again = true
+		if !r.again && len(calls) == 0 && e.Save == nil {
+			r.again = true
 			home.Hear(open, seat.Now())
-		} else if !again {
-			calls = slices.DeleteFunc(calls, func(c ranks.Call) bool { return c.Kind == ranks.Return })
+		}
+		calls, err := r.filter(calls)
+		if err != nil {
+			return nil, err
 		}
 		home.Hear(ranks.Mail{Seat: open.Seat, Calls: calls}, seat.Now())
 	}
