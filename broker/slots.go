@@ -105,9 +105,14 @@ func (b *Broker) rebalance() {
 		return
 	}
 	claims, paused := make([]share.Claim, len(b.running)), make([]bool, len(b.running))
+	queued := false
 	for i, j := range b.running {
 		b.chooseClass(j)
 		d := j.demand()
+		// Jobs that need all their slots at once go in order, or two could each hold half for ever.
+		if spec := j.start.Spec; spec.Job.Ranks > 0 && spec.Memory > 0 && !d.Background {
+			d.Background, queued = queued, true
+		}
 		d.Well = len(b.lenders) > 0 && j.goesWell()
 		claims[i], paused[i] = share.Claim{Spare: d.Spare, Background: d.Background, Turn: j.turn}, d.Paused
 		if j.home != nil {

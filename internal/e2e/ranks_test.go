@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/wire"
 )
 
 func TestCubes(t *testing.T) {
@@ -81,6 +82,18 @@ func TestRanksAcrossBrokersAndRunners(t *testing.T) {
 	want(t, submit(t, n, "-mode ranks -n 3 -jobs 60 -pad 400000 -memory 2000000000").Output(), "180")
 	want(t, submit(t, n, "-mode member -n 48 -jobs 3").Output(), "3384")
 	submit(t, n, "-mode ranks -n 4 -memory 2000000000").Await("waiting: the ranks need .* each, and the job's slots lack room for 1 of them")
+}
+
+func TestJobsThatEachNeedAllSlotsGoInTurn(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	const args = "-mode ranks -n 2 -jobs 20 -memory 2000000000"
+	clients := []*testnet.Process{submit(t, n, args), submit(t, n, args)}
+	n.Await("both jobs", func(s wire.Status) bool { return len(s.Jobs) == 2 })
+	n.Host("h", "--slots", "2")
+	for _, client := range clients {
+		want(t, client.Output(), "20")
+	}
 }
 
 func TestARankThatGoesAnotherWayIsCaught(t *testing.T) {

@@ -17,6 +17,7 @@ package exchange
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/javelin/javelin/internal/lease"
@@ -55,7 +56,8 @@ type Exchange struct {
 	// These count bytes: of the logs, and of messages, open calls and results.
 	logged, held int
 	unlogged     bool // the logs have a gap
-	crashes      int  // since the last new call
+	// made counts calls since the last checkpoint, and furthest is its highest. crashes are those since that last rose.
+	made, furthest, crashes int
 
 	last    *Checkpoint
 	saving  *Checkpoint
@@ -125,7 +127,9 @@ func (x *Exchange) Hear(mail ranks.Mail, now time.Duration) {
 		case r.open != nil || !x.wellFormed(r, c):
 			x.fail("rank %d, on %s, broke the protocol", r.index, r.seat.Host)
 		default:
-			x.crashes = 0
+			if x.made++; x.made > x.furthest {
+				x.furthest, x.crashes = x.made, 0
+			}
 			x.begin(r, c)
 		}
 	}
@@ -237,8 +241,10 @@ func (x *Exchange) end(f *lease.Failure) {
 func (x *Exchange) Crashed(last lease.Failure) {
 	const tries = 3
 	if x.crashes++; x.crashes >= tries {
-		last.Cause = fmt.Sprintf("the ranks can't get on, with up to %d in a slot: %s. If they need more memory than they share, "+
-			"add hosts, and give each rank's need with client.Memory", x.mostInASeat, last.Cause)
+		last.Cause = fmt.Sprintf("the ranks can't get on, with up to %d in a slot: %s", x.mostInASeat, last.Cause)
+		if x.mostInASeat > 1 && strings.Contains(last.Cause, "memory") {
+			last.Cause += "; they share its memory, unless client.Memory gives each rank's need"
+		}
 		x.end(&last)
 	}
 }

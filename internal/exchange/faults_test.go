@@ -241,3 +241,20 @@ func TestFaults(t *testing.T) {
 		t.Error("no fault struck")
 	}
 }
+
+func TestCrashesCountEvenIfEachSendsAllRanksBack(t *testing.T) {
+	home, mint := exchange.New(exchange.Config{Ranks: 1, Log: 1}, nil), lease.Mint{}
+	flush := func() exchange.Effects { return home.Flush(0, func() int { return 1 }) }
+	for crashes := 1; crashes <= 3; crashes++ {
+		seat := mint.Next()
+		home.Hear(ranks.Mail{Seat: seat, Open: &ranks.Open{}}, 0)
+		letters := flush().Letters
+		home.Hear(ranks.Mail{Seat: seat, Calls: []ranks.Call{{Token: letters[len(letters)-1].Start.Token, Kind: ranks.ToAll, Wait: true}}}, 0)
+		flush()
+		home.Crashed(lease.Failure{})
+		home.Hear(ranks.Mail{Seat: seat, Close: true}, 0)
+		if failed := flush().Fatal != nil; failed != (crashes == 3) {
+			t.Fatalf("after %d crashes the job has failed: %v", crashes, failed)
+		}
+	}
+}

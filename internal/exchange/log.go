@@ -60,9 +60,21 @@ func (x *Exchange) repeat(r *rank, c *ranks.Call) {
 	if x.setCursor(r, r.cursor+1); c.Kind == ranks.Restore {
 		e.Answer = x.last.restored(r.index)
 	}
+	if c.Kind == ranks.Clock && c.Wait && e.Answer != nil {
+		e.Answer = &ranks.Answer{Clock: e.Answer.Clock, Next: readings(r.log[r.cursor:])}
+	}
 	if e.Answer != nil && c.Wait {
 		x.send(r.seat, ranks.Letter{Answer: e.Answer, For: []uint64{r.token}})
 	}
+}
+
+// readings returns those of the clock that a log starts with, so that a rank which polled it needn't ask for each.
+func readings(log []Entry) (clocks []float64) {
+	const most = 1 << 14
+	for i := 0; i < min(len(log), most) && log[i].Name == ranks.ClockName && log[i].Answer != nil; i++ {
+		clocks = append(clocks, log[i].Answer.Clock)
+	}
+	return clocks
 }
 
 func (x *Exchange) setCursor(r *rank, cursor int) {
@@ -130,7 +142,7 @@ func (x *Exchange) checkpoint(states [][]byte) {
 func (x *Exchange) Saved() {
 	x.last, x.saving = x.saving, nil
 	late := slices.DeleteFunc(slices.Clone(x.ranks), func(r *rank) bool { return r.seat != nil && r.cursor == len(r.log) })
-	x.unlogged, x.unsettled = false, true
+	x.unlogged, x.unsettled, x.made, x.furthest = false, true, 0, 0
 	x.cutLogs()
 	for _, r := range late {
 		x.evict(r)
@@ -153,6 +165,7 @@ func (x *Exchange) rewind() {
 		x.evict(r)
 	}
 	x.waiting, x.returned, x.behind, x.logged, x.held, x.unlogged, x.unsettled = 0, 0, 0, 0, 0, false, true
+	x.made = 0
 	everyone := make([]int, x.Ranks)
 	x.ranks = make([]*rank, x.Ranks)
 	for i := range x.ranks {

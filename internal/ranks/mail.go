@@ -83,6 +83,8 @@ type Answer struct {
 	// Checkpoints counts those that have been made.
 	Checkpoints int     `cbor:"6,keyasint,omitempty"`
 	Clock       float64 `cbor:"7,keyasint,omitempty"`
+	// Next are the readings of the Clock calls that follow a repeated one directly.
+	Next []float64 `cbor:"8,keyasint,omitempty"`
 }
 
 // Mail goes from a seat to the home. The client's seat has the zero ID.

@@ -23,8 +23,9 @@ type Rank struct {
 	line    func(*Call) (Answer, error)
 	now     func() time.Duration
 	began   time.Duration
-	latest  float64 // of its clock's readings
-	unsaid  int     // bytes sent since it last waited
+	latest  float64   // of its clock's readings
+	next    []float64 // the logged readings of its next calls
+	unsaid  int       // bytes sent since it last waited
 	calling atomic.Bool
 }
 
@@ -56,7 +57,7 @@ func (r *Rank) Call(c Call) (Answer, error) {
 	defer r.calling.Store(false)
 	switch r.Logged--; {
 	case c.Kind == Clock:
-		c.Wait = r.Logged >= 0
+		c.Wait = r.Logged >= 0 && len(r.next) == 0
 	case c.Kind == Checkpoint || c.Kind == Restore:
 		c.Wait, r.unsaid = true, 0 // so that a rank which starts from here waits at the same sends
 	case c.Kind == Message && c.From == Nobody:
@@ -70,12 +71,21 @@ func (r *Rank) Call(c Call) (Answer, error) {
 	return r.line(&c)
 }
 
+// ClockName is the Name of each Clock call.
+const ClockName = "Wtime"
+
 // Seconds reads the job's clock. A rank that runs again gets the readings of its first run.
 func (r *Rank) Seconds() float64 {
 	repeat := r.Logged > 0
 	reading := max(r.latest, r.Clock+(r.now()-r.began).Seconds())
-	if answer, err := r.Call(Call{Kind: Clock, Name: "Wtime", Clock: reading}); repeat && err == nil {
-		reading = answer.Clock
+	if len(r.next) > 0 {
+		reading = r.next[0]
+	}
+	switch answer, err := r.Call(Call{Kind: Clock, Name: ClockName, Clock: reading}); {
+	case len(r.next) > 0:
+		r.next = r.next[1:]
+	case repeat && err == nil:
+		reading, r.next = answer.Clock, answer.Next
 	}
 	r.latest = reading
 	return reading

@@ -127,3 +127,41 @@ func TestFoldingIsInRankOrderAtAnySize(t *testing.T) {
 		}
 	}
 }
+
+// Forgetful leaves its sum out of its checkpoints.
+type Forgetful struct{}
+
+func (Forgetful) Do(ctx context.Context) (sum int, err error) {
+	g, step := must(group.World(ctx)), 0
+	for _, err = group.Restore(g, &step); err == nil && step < 4; err = group.Checkpoint(g, step) {
+		step++
+		sum += step
+	}
+	return sum, err
+}
+
+func TestAStateThatIsNotInTheCheckpointIsCaught(t *testing.T) {
+	if sums, err := worktest.Ranks(t.Context(), Forgetful{}, 2); err == nil || !strings.Contains(err.Error(), "came to another result") {
+		t.Error(sums, err)
+	}
+}
+
+// Polling returns its readings of the clock, which worktest compares between two runs.
+type Polling struct{}
+
+func (Polling) Do(ctx context.Context) (readings []float64, err error) {
+	g := must(group.World(ctx))
+	for i := 0; i < 50_000 && err == nil; i++ {
+		if readings = append(readings, g.Wtime()); i%20_000 == 1 {
+			err = g.Barrier()
+		}
+	}
+	return readings, err
+}
+
+func TestTheClockRepeatsAndNeverGoesBack(t *testing.T) {
+	all, err := worktest.Ranks(t.Context(), Polling{}, 2)
+	if err != nil || !slices.IsSorted(all[1]) || all[1][0] == slices.Max(all[1]) {
+		t.Error(err)
+	}
+}
