@@ -32,7 +32,7 @@ func main() {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; long flags take two dashes, and `%s --help` lists them", err, cmd.CommandPath())
 	})
-	root.AddCommand(upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), hostCommand(), statusCommand(), jobsCommand(), cancelCommand(), buildCommand())
+	root.AddCommand(upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), hostCommand(), statusCommand(), jobsCommand(), cancelCommand(), buildCommand(), topologyCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once

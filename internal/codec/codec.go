@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -52,6 +53,20 @@ func New[T any]() (Codec[T], error) {
 	c := checker{open: map[reflect.Type]bool{}}
 	err := c.check(t, t.String())
 	return Codec[T]{Shape: c.shape.String(), recursive: c.recursive}, err
+}
+
+var cache sync.Map // of Codec[T], by T
+
+// Cached is New for callers that have nowhere to keep the result.
+func Cached[T any]() (Codec[T], error) {
+	if known, ok := cache.Load(reflect.TypeFor[T]()); ok {
+		return known.(Codec[T]), nil
+	}
+	c, err := New[T]()
+	if err == nil {
+		cache.Store(reflect.TypeFor[T](), c)
+	}
+	return c, err
 }
 
 // Append encodes v at the end of buf. After an error buf is as it was.

@@ -22,6 +22,7 @@ func describe(c *ranks.Call) string {
 	switch {
 	case c.Kind == ranks.Return:
 		return "its return"
+	case c.Tag == ranks.OwnTag:
 	case c.Kind == ranks.Message && c.From == ranks.Nobody:
 		text += fmt.Sprintf(" to rank %d with tag %d", c.To, c.Tag)
 	case c.Kind == ranks.Message:

@@ -260,6 +260,9 @@ func (x *Exchange) Flush(now time.Duration, slots func() int) (e Effects) {
 		x.fail("the ranks' open calls, unread messages and results take over %s on the broker; pass fewer values at a time", limit.MiB(maxHeld))
 	case x.returned == x.Ranks:
 		x.finish()
+	case x.waiting == x.Ranks && x.allIdle():
+		x.answer(&ranks.Answer{Rank: ranks.Nobody}, x.ranks...)
+		x.arrange(slots)
 	case x.returned+x.waiting == x.Ranks && x.saving == nil:
 		x.fail("no rank can go on: %s", x.standstill())
 	default:

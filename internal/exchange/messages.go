@@ -66,11 +66,18 @@ func (x *Exchange) serve(r *rank) {
 	}
 }
 
+// allIdle reports whether each rank is a node that has nothing to do.
+func (x *Exchange) allIdle() bool {
+	return !slices.ContainsFunc(x.ranks, func(r *rank) bool {
+		return r.open == nil || r.open.Kind != ranks.Message || r.open.FromTag != ranks.OwnTag
+	})
+}
+
 // take removes the earliest message that c matches.
 func (r *rank) take(c *ranks.Call) (best Message, ok bool) {
 	queues, place := r.inbox[c.Group], 0
 	consider := func(queue []Message) {
-		i := slices.IndexFunc(queue, func(m Message) bool { return c.FromTag == ranks.Any || m.Tag == c.FromTag })
+		i := slices.IndexFunc(queue, func(m Message) bool { return c.FromTag == ranks.Any && m.Tag >= 0 || m.Tag == c.FromTag })
 		if i >= 0 && (!ok || queue[i].Serial < best.Serial) {
 			best, place, ok = queue[i], i, true
 		}

@@ -13,6 +13,9 @@ const (
 	Nobody = -2
 )
 
+// OwnTag is package segment's, and Any doesn't match it. When all ranks wait for it, each gets an answer from Nobody.
+const OwnTag = -3
+
 // Kind is what the home does with a call.
 type Kind uint8
 

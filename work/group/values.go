@@ -6,7 +6,6 @@ import (
 	"errors"
 	"reflect"
 	"strconv"
-	"sync"
 	"unsafe"
 
 	"github.com/javelin/javelin/internal/codec"
@@ -39,25 +38,12 @@ func memoryOf[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*sizeOf[T]())
 }
 
-var codecs sync.Map // of codec.Codec[[]T], by T
-
-func codecOf[T any]() (codec.Codec[[]T], error) {
-	if known, ok := codecs.Load(reflect.TypeFor[T]()); ok {
-		return known.(codec.Codec[[]T]), nil
-	}
-	c, err := codec.New[[]T]()
-	if err == nil {
-		codecs.Store(reflect.TypeFor[T](), c)
-	}
-	return c, err
-}
-
 func encode[T any](values []T) ([]byte, error) {
 	if isRaw[T]() {
 		return bytes.Clone(memoryOf(values)), nil
 	}
 	var buf bytes.Buffer
-	c, err := codecOf[T]()
+	c, err := codec.Cached[[]T]()
 	if err == nil && len(values) > 0 {
 		err = c.Append(&buf, &values)
 	}
@@ -68,7 +54,7 @@ func decode[T any](data []byte) (values []T, err error) {
 	switch {
 	case len(data) == 0:
 	case !isRaw[T]():
-		c, _ := codecOf[T]() // the call was checked
+		c, _ := codec.Cached[[]T]() // the call was checked
 		_, err = c.Next(data, &values)
 	case len(data)%sizeOf[T]() != 0:
 		err = errors.New("they are cut short")

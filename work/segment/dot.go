@@ -1,0 +1,222 @@
+//go:build !javelin_guest
+
+package segment
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"gonum.org/v1/gonum/graph/formats/dot"
+	"gonum.org/v1/gonum/graph/formats/dot/ast"
+
+	"github.com/javelin/javelin/internal/plain"
+)
+
+const maxFile, maxEdges, maxNesting = 16 << 20, 1 << 21, 100
+
+// ReadDOT reads a file in Graphviz's language. Its nodes are in the order in which it first names them.
+func ReadDOT(path string) (t Topology, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return t, err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	if len(text) > maxFile {
+		err = errors.New("it is over the limit of 16 MiB; leave out attributes that only serve the drawing")
+	}
+	if err == nil {
+		t, err = parseDOT(string(text))
+	}
+	if err != nil {
+		return Topology{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return t, nil
+}
+
+func parseDOT(text string) (Topology, error) {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) + "\n"
+	for i, line := range strings.Split(text, "\n") {
+		if !utf8.ValidString(line) {
+			return Topology{}, fmt.Errorf("line %d is not UTF-8; save the file in that encoding", i+1)
+		}
+	}
+	file, err := dot.ParseString(text)
+	if err != nil {
+		return Topology{}, syntaxError(text, err)
+	}
+	if len(file.Graphs) != 1 {
+		return Topology{}, fmt.Errorf("it has %d graphs; keep one", len(file.Graphs))
+	}
+	g := file.Graphs[0]
+	b := builder{Topology: Topology{Undirected: !g.Directed}, strict: g.Strict, ranks: map[string]int{}, pairs: map[[2]int]int{}}
+	if b.statements(g.Stmts, &scope{}); errors.Is(b.err, errWrongEdge) {
+		return Topology{}, wrongEdge(text, "--")
+	} else if b.err == nil {
+		_, b.err = b.outlooks(-1)
+	}
+	return b.Topology, b.err
+}
+
+func syntaxError(text string, err error) error {
+	if strings.HasPrefix(err.Error(), "undirected graph") {
+		return wrongEdge(text, "->")
+	}
+	if at := regexp.MustCompile(`(?s)^(\d+):(\d+): error: (.*)`).FindStringSubmatch(err.Error()); at != nil {
+		return fmt.Errorf("line %s, column %s: syntax error: %s", at[1], at[2], plain.Line(strings.Replace(at[3], "graphx", "graph", 1), 200))
+	}
+	return err
+}
+
+var errWrongEdge = errors.New("a digraph's edges are written ->, and a graph's --")
+
+// wrongEdge finds the line, which the parser's tree lacks.
+func wrongEdge(text, operator string) error {
+	for _, at := range regexp.MustCompile(`(?s:"(?:\\.|[^"\\])*"|/\*.*?\*/|<[^<>]*>)|(?://|#).*|--|->`).FindAllStringIndex(text, -1) {
+		if text[at[0]:at[1]] == operator {
+			return fmt.Errorf("line %d: syntax error: %w", 1+strings.Count(text[:at[0]], "\n"), errWrongEdge)
+		}
+	}
+	return errWrongEdge
+}
+
+func unquoted(id string) string {
+	switch {
+	case strings.HasPrefix(id, `"`):
+		return strings.NewReplacer(`\\`, `\\`, `\"`, `"`).Replace(id[1 : len(id)-1])
+	case strings.HasPrefix(id, "<"):
+		return id[1 : len(id)-1]
+	}
+	return id
+}
+
+// builder walks the parser's tree as Graphviz would.
+type builder struct {
+	Topology
+	strict bool
+	ranks  map[string]int
+	pairs  map[[2]int]int // the place of the edge between two nodes, in a strict graph
+	err    error
+}
+
+// scope is a graph or a subgraph. One with a name can be opened again.
+type scope struct {
+	parent *scope
+	depth  int
+	label  *string // for edges that give none
+	nodes  []int
+	has    map[int]bool
+	named  map[string]*scope
+}
+
+func (s *scope) defaultLabel() string {
+	for ; s != nil; s = s.parent {
+		if s.label != nil {
+			return *s.label
+		}
+	}
+	return ""
+}
+
+// labelOf returns nil if the attributes have none.
+func labelOf(attrs []*ast.Attr) (label *string) {
+	for _, a := range attrs {
+		if unquoted(a.Key) == "label" {
+			label = new(unquoted(a.Val))
+		}
+	}
+	return label
+}
+
+func (b *builder) statements(all []ast.Stmt, in *scope) {
+	for i := 0; i < len(all) && b.err == nil; i++ {
+		switch s := all[i].(type) {
+		case *ast.NodeStmt:
+			b.vertex(s.Node, in)
+		case *ast.Subgraph:
+			b.vertex(s, in)
+		case *ast.AttrStmt:
+			if label := labelOf(s.Attrs); s.Kind == ast.EdgeKind && label != nil {
+				in.label = label
+			}
+		case *ast.EdgeStmt:
+			b.chain(s, in)
+		}
+	}
+}
+
+// vertex returns the nodes that one end of an edge stands for.
+func (b *builder) vertex(v ast.Vertex, in *scope) []int {
+	sub, isSubgraph := v.(*ast.Subgraph)
+	if !isSubgraph {
+		return []int{b.node(unquoted(v.(*ast.Node).ID), in)}
+	}
+	inner := in.named[unquoted(sub.ID)]
+	if inner == nil || sub.ID == "" {
+		if inner = (&scope{parent: in, depth: in.depth + 1}); in.named == nil {
+			in.named = map[string]*scope{}
+		}
+		in.named[unquoted(sub.ID)] = inner
+	}
+	if inner.depth > maxNesting {
+		b.err = fmt.Errorf("its subgraphs are nested over %d deep; flatten them", maxNesting)
+	}
+	b.statements(sub.Stmts, inner)
+	return slices.Clip(inner.nodes)
+}
+
+func (b *builder) node(name string, in *scope) int {
+	rank, known := b.ranks[name]
+	if !known {
+		rank, b.Nodes = len(b.Nodes), append(b.Nodes, name)
+		b.ranks[name] = rank
+	}
+	for ; in.parent != nil && !in.has[rank]; in = in.parent {
+		if in.has == nil {
+			in.has = map[int]bool{}
+		}
+		in.has[rank], in.nodes = true, append(in.nodes, rank)
+	}
+	return rank
+}
+
+func (b *builder) chain(s *ast.EdgeStmt, in *scope) {
+	own, tails := labelOf(s.Attrs), b.vertex(s.From, in)
+	for step := s.To; step != nil && b.err == nil; step = step.To {
+		heads := b.vertex(step.Vertex, in)
+		switch {
+		case step.Directed == b.Undirected:
+			b.err = errWrongEdge
+		case len(heads) > 0 && len(tails) > (maxEdges-len(b.Edges))/len(heads):
+			b.err = fmt.Errorf("it has over %d edges, the limit", maxEdges)
+		}
+		for i := 0; b.err == nil && i < len(tails)*len(heads); i++ {
+			b.edge(Edge{tails[i/len(heads)], heads[i%len(heads)], in.defaultLabel()}, own)
+		}
+		tails = heads
+	}
+}
+
+func (b *builder) edge(e Edge, label *string) {
+	pair := [2]int{e.From, e.To}
+	if b.Undirected {
+		pair = [2]int{min(e.From, e.To), max(e.From, e.To)}
+	}
+	place, repeated := b.pairs[pair]
+	if !repeated {
+		if place, b.Edges = len(b.Edges), append(b.Edges, e); b.strict {
+			b.pairs[pair] = place
+		}
+	}
+	if label != nil {
+		b.Edges[place].Label = *label
+	}
+}
