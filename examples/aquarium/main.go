@@ -36,8 +36,8 @@ func pace(g *glass) func() Tick {
 }
 
 func run(ctx context.Context, c *client.Client) (err error) {
-	if *tanks < 1 || *tanks > 64 || *fish < 1 || *fish > 100 {
-		return errors.New("-tanks must be 1 to 64, and -fish 1 to 100")
+	if *tanks < 1 || *tanks > 64 || *fish < 1 || *fish > 100 || *duration < 0 {
+		return errors.New("-tanks must be 1 to 64, -fish 1 to 100, and -for not negative")
 	}
 	listener, err := net.Listen("tcp", *listen)
 	if err != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 
 	"github.com/javelin/javelin/work/group"
 	"github.com/javelin/javelin/work/segment"
@@ -107,7 +106,12 @@ func (t *tank) tick(in segment.Data[Tick]) error {
 
 func (t *tank) move(tick Tick) (r Report) {
 	here := func(f Fish) bool { return int(f.X) == t.number }
-	fish := slices.Concat(t.Fish, slices.DeleteFunc(slices.Clone(tick.Crossing), func(f Fish) bool { return !here(f) }))
+	fish := t.Fish
+	for _, f := range tick.Crossing {
+		if here(f) {
+			fish = append(fish, f)
+		}
+	}
 	t.Fish = nil
 	for _, f := range fish {
 		f = f.swim(tick, t.Tanks)

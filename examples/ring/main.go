@@ -19,7 +19,7 @@ var (
 	nodes    = flag.Int("nodes", 6, "the nodes of the ring")
 	laps     = flag.Int("laps", 100, "how often the token goes round")
 	size     = flag.Int("size", 10, "the token's load in `bytes`")
-	topology = flag.String("topology", "", "a DOT `file` to use in place of the ring")
+	topology = flag.String("topology", "", "a DOT `file` to use in place of the ring of -nodes")
 )
 
 // Relay is what each node runs.
@@ -61,7 +61,7 @@ func (r Relay) Do(ctx context.Context) (tally Tally, err error) {
 				n.Finish()
 			} else {
 				tally.Visits, token.Hops = tally.Visits+1, token.Hops+1
-				segment.Put(n.Remote(r.Topology.Nodes[r.Route[token.Hops%len(r.Route)]]), "token", token)
+				segment.Put(r.store(n, r.Route[token.Hops%len(r.Route)]), "token", token)
 			}
 			segment.On(segment.Take[Token](n.Local(), "token"), pass)
 			return nil
@@ -73,6 +73,13 @@ func (r Relay) Do(ctx context.Context) (tally Tally, err error) {
 		return nil
 	})
 	return tally, err
+}
+
+func (r Relay) store(n *segment.Node, rank int) segment.Manager {
+	if rank == n.Rank() {
+		return n.Local()
+	}
+	return n.Remote(r.Topology.Nodes[rank])
 }
 
 // check would notice a token that was lost or doubled.

@@ -17,7 +17,7 @@ func route(t segment.Topology) ([]int, error) {
 		return nil, err
 	}
 	walk, visited := []int{0}, make([]bool, len(t.Nodes))
-	for visited[0] = true; ; {
+	for visited[0] = true; len(t.Nodes) > 1; {
 		missing, at := slices.Index(visited, false), walk[len(walk)-1]
 		path := shortestPath(neighbours, at, func(rank int) bool { return !visited[rank] || missing < 0 && rank == 0 })
 		if path == nil {
@@ -28,6 +28,7 @@ func route(t segment.Topology) ([]int, error) {
 		}
 		visited[path[len(path)-1]] = true
 	}
+	return walk, nil
 }
 
 // shortestPath returns the nodes after from, up to the nearest that is wanted, or nil.

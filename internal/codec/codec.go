@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"reflect"
 	"sync"
 
@@ -43,7 +44,9 @@ func modes() (cbor.UserBufferEncMode, cbor.DecMode) {
 // Codec encodes values of one type. Encodings can be concatenated.
 type Codec[T any] struct {
 	// Shape describes the type's structure, to tell two versions of it apart.
-	Shape     string
+	Shape string
+	// Sum is a hash of that.
+	Sum       uint64
 	recursive bool
 }
 
@@ -52,7 +55,9 @@ func New[T any]() (Codec[T], error) {
 	t := reflect.TypeFor[T]()
 	c := checker{open: map[reflect.Type]bool{}}
 	err := c.check(t, t.String())
-	return Codec[T]{Shape: c.shape.String(), recursive: c.recursive}, err
+	sum := fnv.New64a()
+	sum.Write([]byte(c.shape.String()))
+	return Codec[T]{Shape: c.shape.String(), Sum: sum.Sum64(), recursive: c.recursive}, err
 }
 
 var cache sync.Map // of Codec[T], by T

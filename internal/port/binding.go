@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"iter"
 	"math"
 	"reflect"
@@ -51,9 +50,7 @@ func (d *Declared) signed(score float64) float64 {
 
 func declare[T any](name string, kind Kind) (Declared, codec.Codec[T], error) {
 	c, err := codec.New[T]()
-	shape := fnv.New64a()
-	shape.Write([]byte(c.Shape))
-	return Declared{Name: name, Kind: kind, Type: plain.Cut(reflect.TypeFor[T]().String(), 100), Shape: shape.Sum64()}, c, err
+	return Declared{Name: name, Kind: kind, Type: plain.Cut(reflect.TypeFor[T]().String(), 100), Shape: c.Sum}, c, err
 }
 
 // List is a job's resources. Their places are their ids.

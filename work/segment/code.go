@@ -17,6 +17,9 @@ type awaited struct {
 }
 
 func (n *Node) start(sources []source, body func([]item) error) {
+	if n.ended {
+		panic(stale)
+	}
 	c := &code{sources: sources, items: make([]item, len(sources)), missing: len(sources), body: body}
 	if c.missing == 0 {
 		n.ready = append(n.ready, c)

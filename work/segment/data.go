@@ -21,6 +21,7 @@ type Manager struct {
 // Value is a value of any type. Read one to learn its type before you decode it, or write one to pass it on as it is.
 type Value struct {
 	typeName string
+	shape    uint64
 	data     []byte
 }
 
@@ -37,7 +38,9 @@ func As[T any](v Value) (value T, err error) {
 		return value, fmt.Errorf("the value is of type %s, not %s", v.typeName, want)
 	}
 	c, err := codec.Cached[T]()
-	if err == nil {
+	if err == nil && c.Sum != v.shape {
+		err = fmt.Errorf("the value is of another type that is also named %s", v.typeName)
+	} else if err == nil {
 		_, err = c.Next(v.data, &value)
 	}
 	return value, err
@@ -54,7 +57,7 @@ func write[T any](m Manager, key string, value T, update bool) {
 	if err != nil {
 		m.node.fail(fmt.Errorf("writing the key %.64q: %w", key, err))
 	}
-	m.node.request(m.rank, request{Kind: writes, Key: key, Update: update, Item: item{Writer: m.node.rank, Type: v.typeName, Data: v.data}})
+	m.node.request(m.rank, request{Kind: writes, Key: key, Update: update, Item: item{Writer: m.node.rank, Type: v.typeName, Shape: v.shape, Data: v.data}})
 }
 
 func valueOf[T any](scratch *bytes.Buffer, value *T) (Value, error) {
@@ -68,7 +71,7 @@ func valueOf[T any](scratch *bytes.Buffer, value *T) (Value, error) {
 	if scratch.Len() > maxValue {
 		err = fmt.Errorf("the value is over the limit of %s; write it in parts, or pass a resource.Data", limit.MiB(maxValue))
 	}
-	return Value{reflect.TypeFor[T]().String(), bytes.Clone(scratch.Bytes())}, err
+	return Value{reflect.TypeFor[T]().String(), c.Sum, bytes.Clone(scratch.Bytes())}, err
 }
 
 // Input is a read that a code segment waits for.
@@ -105,7 +108,7 @@ type Data[T any] struct {
 }
 
 func (in Input[T]) decode(it item) (Data[T], error) {
-	value, err := As[T](Value{it.Type, it.Data})
+	value, err := As[T](Value{it.Type, it.Shape, it.Data})
 	nodes := in.node.topology.Nodes
 	if err != nil {
 		err = fmt.Errorf("reading the key %.64q of node %q, which node %q wrote: %w; use one type for a key, or read a segment.Value", in.key, nodes[in.rank], nodes[it.Writer], err)

@@ -57,7 +57,7 @@ func parseDOT(text string) (Topology, error) {
 		return Topology{}, fmt.Errorf("it has %d graphs; keep one", len(file.Graphs))
 	}
 	g := file.Graphs[0]
-	b := builder{Topology: Topology{Undirected: !g.Directed}, strict: g.Strict, ranks: map[string]int{}, pairs: map[[2]int]int{}}
+	b := builder{Topology: Topology{Undirected: !g.Directed}, strict: g.Strict, ranks: map[string]int{}, pairs: map[pair]int{}}
 	if b.statements(g.Stmts, &scope{}); errors.Is(b.err, errWrongEdge) {
 		return Topology{}, wrongEdge(text, "--")
 	} else if b.err == nil {
@@ -71,7 +71,8 @@ func syntaxError(text string, err error) error {
 		return wrongEdge(text, "->")
 	}
 	if at := regexp.MustCompile(`(?s)^(\d+):(\d+): error: (.*)`).FindStringSubmatch(err.Error()); at != nil {
-		return fmt.Errorf("line %s, column %s: syntax error: %s", at[1], at[2], plain.Line(strings.Replace(at[3], "graphx", "graph", 1), 200))
+		inWords := strings.NewReplacer("graphx", "graph", "␚", "the file's end", `got: ","`, `got ",": write a list of nodes as {a b}`)
+		return fmt.Errorf("line %s, column %s: syntax error: %s", at[1], at[2], plain.Line(inWords.Replace(at[3]), 200))
 	}
 	return err
 }
@@ -103,8 +104,14 @@ type builder struct {
 	Topology
 	strict bool
 	ranks  map[string]int
-	pairs  map[[2]int]int // the place of the edge between two nodes, in a strict graph
+	pairs  map[pair]int // the places of edges that can be named again
 	err    error
+}
+
+// pair identifies an edge of a strict graph, or one that has a key.
+type pair struct {
+	from, to int
+	key      string
 }
 
 // scope is a graph or a subgraph. One with a name can be opened again.
@@ -126,14 +133,14 @@ func (s *scope) defaultLabel() string {
 	return ""
 }
 
-// labelOf returns nil if the attributes have none.
-func labelOf(attrs []*ast.Attr) (label *string) {
+// attribute returns nil if there is none of that name.
+func attribute(attrs []*ast.Attr, name string) (value *string) {
 	for _, a := range attrs {
-		if unquoted(a.Key) == "label" {
-			label = new(unquoted(a.Val))
+		if unquoted(a.Key) == name {
+			value = new(unquoted(a.Val))
 		}
 	}
-	return label
+	return value
 }
 
 func (b *builder) statements(all []ast.Stmt, in *scope) {
@@ -144,7 +151,7 @@ func (b *builder) statements(all []ast.Stmt, in *scope) {
 		case *ast.Subgraph:
 			b.vertex(s, in)
 		case *ast.AttrStmt:
-			if label := labelOf(s.Attrs); s.Kind == ast.EdgeKind && label != nil {
+			if label := attribute(s.Attrs, "label"); s.Kind == ast.EdgeKind && label != nil {
 				in.label = label
 			}
 		case *ast.EdgeStmt:
@@ -189,7 +196,7 @@ func (b *builder) node(name string, in *scope) int {
 }
 
 func (b *builder) chain(s *ast.EdgeStmt, in *scope) {
-	own, tails := labelOf(s.Attrs), b.vertex(s.From, in)
+	tails := b.vertex(s.From, in)
 	for step := s.To; step != nil && b.err == nil; step = step.To {
 		heads := b.vertex(step.Vertex, in)
 		switch {
@@ -199,24 +206,27 @@ func (b *builder) chain(s *ast.EdgeStmt, in *scope) {
 			b.err = fmt.Errorf("it has over %d edges, the limit", maxEdges)
 		}
 		for i := 0; b.err == nil && i < len(tails)*len(heads); i++ {
-			b.edge(Edge{tails[i/len(heads)], heads[i%len(heads)], in.defaultLabel()}, own)
+			b.edge(Edge{tails[i/len(heads)], heads[i%len(heads)], in.defaultLabel()}, s.Attrs)
 		}
 		tails = heads
 	}
 }
 
-func (b *builder) edge(e Edge, label *string) {
-	pair := [2]int{e.From, e.To}
+func (b *builder) edge(e Edge, attrs []*ast.Attr) {
+	id, key := pair{from: e.From, to: e.To}, attribute(attrs, "key")
 	if b.Undirected {
-		pair = [2]int{min(e.From, e.To), max(e.From, e.To)}
+		id = pair{from: min(e.From, e.To), to: max(e.From, e.To)}
 	}
-	place, repeated := b.pairs[pair]
+	if key != nil && !b.strict {
+		id.key = "=" + *key
+	}
+	place, repeated := b.pairs[id]
 	if !repeated {
-		if place, b.Edges = len(b.Edges), append(b.Edges, e); b.strict {
-			b.pairs[pair] = place
+		if place, b.Edges = len(b.Edges), append(b.Edges, e); b.strict || key != nil {
+			b.pairs[id] = place
 		}
 	}
-	if label != nil {
+	if label := attribute(attrs, "label"); label != nil {
 		b.Edges[place].Label = *label
 	}
 }

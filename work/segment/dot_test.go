@@ -32,7 +32,8 @@ var samples = map[string]string{
 	`digraph { label=x; node [label=y]; "say \"hi\"" -> -1.5; é }`:                        `1 edges; say "hi": -1.5; -1.5:; é:`,
 	`graph { a -- b -- c [label=on] }`:                                                    "2 edges; a: b=on; b: a c; c: b=on",
 	`digraph { a -> b [label=b] }`:                                                        "1 edges; a: b; b:",
-	`digraph {}`:                                                                          "0 edges",
+	`digraph { a -> b [key=k]; a -> b [key=k label=x]; a -> b }`:                          "2 edges; a: b=x; b:",
+	`digraph {}`: "0 edges",
 }
 
 func TestDOTAsGraphvizReadsIt(t *testing.T) {
@@ -54,6 +55,8 @@ func TestBadDOTIsNamed(t *testing.T) {
 		"graph {\n \"->\" // ->\n a -> b }":    "line 3: syntax error: a digraph's edges are written ->",
 		"digraph {\n a -> b\n b -- a }":        "line 3: syntax error",
 		"graph {\n caf\xe9 }":                  "line 2 is not UTF-8",
+		"graph { a, b -- c }":                  "write a list of nodes as {a b}",
+		"graph {};":                            "the file's end",
 		"graph {} graph {}":                    "it has 2 graphs",
 		"digraph { a -> {b c} [label=x] }":     `"x" is ambiguous at node "a", which has the edges "a" -> "b" [label="x"] and "a" -> "c" [label="x"]`,
 		"digraph { a -> b [label=c] a -> c }":  `"c" is ambiguous at node "a", which has the edges "a" -> "c" and "a" -> "b" [label="c"]`,

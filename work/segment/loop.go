@@ -13,7 +13,7 @@ const (
 	// A node that always has a segment ready takes in its messages about this many seconds apart.
 	busyFor = 0.25
 	// It reads the clock after ever more segments, since each reading is logged.
-	firstGlance, maxGlance = 4, 1 << 16
+	firstGlance, maxGlance = 4, 256
 	// So does one that has sent this much, or two that flood each other would both wait for room.
 	floodSize = 1 << 20
 )

@@ -33,8 +33,8 @@ type Node struct {
 	outbox  []addressed
 	scratch bytes.Buffer
 
-	finished bool
-	err      error
+	finished, ended bool
+	err             error
 }
 
 type requestKind uint8
@@ -91,8 +91,12 @@ func (n *Node) Finish() { n.finished = true }
 
 func (n *Node) fail(err error) { n.err = cmp.Or(n.err, err) }
 
+const stale = "a Node, Manager or Input of package segment is used after its Run; take them from the node that this Run gives"
+
 func (n *Node) request(to int, r request) {
 	switch {
+	case n.ended:
+		panic(stale)
 	case len(r.Key) > maxKey:
 		n.fail(fmt.Errorf("the key %.64q is over the limit of %d bytes", r.Key, maxKey))
 	case n.err != nil:
@@ -141,6 +145,7 @@ func Run(ctx context.Context, t Topology, first func(*Node) error) error {
 		return err
 	}
 	n := &Node{topology: t, rank: world.Rank(), outlook: outlooks[world.Rank()], queues: map[string]*queue{}, awaited: map[uint64]awaited{}}
+	defer func() { n.ended = true }()
 	n.Go(func() error { return first(n) })
 	if err := (&loop{Node: n, own: ranks.Of(ctx)}).run(); err != nil {
 		return fmt.Errorf("node %q: %w", n.Name(), err)
@@ -171,8 +176,10 @@ func (n *Node) conclude(world *group.Group) error {
 
 func (n *Node) oldestReads(most int) (ids []uint64) {
 	for id := range n.awaited {
-		place, _ := slices.BinarySearch(ids, id)
-		ids = slices.Insert(ids, place, id)
+		ids = append(ids, id)
+		for i := len(ids) - 1; i > 0 && ids[i] < ids[i-1]; i-- {
+			ids[i], ids[i-1] = ids[i-1], ids[i]
+		}
 		ids = ids[:min(len(ids), most)]
 	}
 	return ids

@@ -180,6 +180,14 @@ var scenes = map[Scene]func(n *Node, say func(...any)){
 		Put(n.Local(), "x", "1")
 		On(Take[int](n.Local(), "x"), ignore)
 	},
+	"another type that is also named segment.length": func(n *Node, _ func(...any)) {
+		type length struct{ Metres int }
+		Put(n.Local(), "x", length{5})
+		{
+			type length struct{ Feet int }
+			On(Take[length](n.Local(), "x"), ignore)
+		}
+	},
 	`node "a": it has no neighbour "c"; it knows ["b" "on"]`: func(n *Node, _ func(...any)) { Put(n.Remote("c"), "x", 1) },
 	`"on" is ambiguous at node "b", which has the edges "b" -- "c" [label="on"] and "a" -- "b" [label="on"]`: func(n *Node, _ func(...any)) {
 		Put(n.Remote("on"), "x", 1)
@@ -193,5 +201,28 @@ func TestScenes(t *testing.T) {
 		if said, err := worktest.Ranks(t.Context(), want, 3); !strings.Contains(fmt.Sprint(said, err), string(want)) {
 			t.Errorf("got %q, %v\nwant %s", said, err, want)
 		}
+	}
+}
+
+// Stale keeps a store from one run for the next.
+type Stale struct{}
+
+func (Stale) Do(ctx context.Context) (_ int, err error) {
+	var kept Manager
+	for i := 0; i < 2 && err == nil; i++ {
+		err = Run(ctx, Ring(1), func(n *Node) error {
+			if i == 0 {
+				kept = n.Local()
+			}
+			Put(kept, "x", 1)
+			return nil
+		})
+	}
+	return 0, err
+}
+
+func TestAStoreEndsWithItsRun(t *testing.T) {
+	if _, err := worktest.Ranks(t.Context(), Stale{}, 1); err == nil || !strings.Contains(err.Error(), "used after its Run") {
+		t.Error(err)
 	}
 }

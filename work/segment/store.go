@@ -11,6 +11,7 @@ type item struct {
 	Index  int64
 	Writer int
 	Type   string
+	Shape  uint64
 	Data   []byte
 }
 
