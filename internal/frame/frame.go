@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -28,6 +29,20 @@ var decoding = func() cbor.DecMode {
 	return mode
 }()
 
+// buffers spare a stream of large messages the growing, clearing and copying of a new one for each.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// Borrow returns an empty buffer, which is to go to Return.
+func Borrow() *bytes.Buffer { return buffers.Get().(*bytes.Buffer) }
+
+// Return takes back a buffer whose bytes nobody has kept.
+func Return(buf *bytes.Buffer) {
+	const largest = 16 << 20
+	if buf.Reset(); buf.Cap() <= largest {
+		buffers.Put(buf)
+	}
+}
+
 // Append adds msg's frame to buf.
 func Append[T any](buf *bytes.Buffer, msg *T) error {
 	start := buf.Len()
@@ -42,8 +57,9 @@ func Append[T any](buf *bytes.Buffer, msg *T) error {
 
 // Write sends msg in one call to w.
 func Write[T any](w io.Writer, msg *T) error {
-	var buf bytes.Buffer
-	if err := Append(&buf, msg); err != nil {
+	buf := Borrow()
+	defer Return(buf)
+	if err := Append(buf, msg); err != nil {
 		return err
 	}
 	_, err := w.Write(buf.Bytes())
@@ -62,7 +78,9 @@ func Read[T any](r io.Reader, limit int) (T, error) {
 		return msg, fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, size, limit)
 	}
 	// Memory is spent as bytes arrive, not on the sender's word.
-	body := bytes.NewBuffer(make([]byte, 0, min(size, 1<<20)+bytes.MinRead))
+	body := Borrow()
+	defer Return(body) // the decoder copies all that it keeps
+	body.Grow(int(min(size, 1<<20)) + bytes.MinRead)
 	if _, err := io.CopyN(body, r, size); err != nil {
 		return msg, cutShort(err)
 	}

@@ -1,7 +1,6 @@
 package link
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -78,9 +77,10 @@ func (o *Outbox[T]) Run(ctx context.Context, w io.Writer) error {
 }
 
 func writeBatch[T any](w io.Writer, batch []T) error {
-	var buf bytes.Buffer
+	buf := frame.Borrow()
+	defer frame.Return(buf)
 	for i := range batch {
-		if err := frame.Append(&buf, &batch[i]); err != nil {
+		if err := frame.Append(buf, &batch[i]); err != nil {
 			return err
 		}
 		if buf.Len() < chunk && i < len(batch)-1 {
