@@ -103,9 +103,9 @@ func (s *Seat) start(start Start) {
 // Step runs ranks until some calls are due to go. idle says that all of them now wait for the home.
 func (s *Seat) Step() (calls []Call, idle bool) {
 	began := s.Now()
-	for now, size := began, 0; len(s.ready) > 0; {
+	for now, size, awaited := began, 0, false; len(s.ready) > 0; {
 		r := s.ready[0]
-		if len(calls) > 0 && (now-began+r.usual > batchFor || len(calls) == batchCalls || size > limit.Value) {
+		if awaited && now-began+r.usual > batchFor || len(calls) == batchCalls || size > limit.Value {
 			break
 		}
 		call, _ := r.next()
@@ -113,7 +113,7 @@ func (s *Seat) Step() (calls []Call, idle bool) {
 		now = s.Now()
 		call.Token, r.usual = r.token, max(now-then, r.usual/2)
 		calls, size = append(calls, *call), size+Size(call.Parts...)
-		switch {
+		switch awaited = awaited || call.Wait || call.Kind != Clock; {
 		case call.Kind == Return || call.Kind == Fail:
 			s.drop(r.token)
 		case call.Wait:
