@@ -75,9 +75,8 @@ func TestRanksResumeFromTheirCheckpointOnARestartedBroker(t *testing.T) {
 	}
 }
 
-func TestRanksAcrossBrokersAndRunners(t *testing.T) {
-	t.Parallel()
-	n, _ := twoBrokers(t)
+func ranksAcrossBrokers(t *testing.T, n *testnet.Network) {
+	t.Helper()
 	// Three ranks that each need a slot's whole memory must use both hosts.
 	want(t, submit(t, n, "-mode ranks -n 3 -jobs 60 -pad 400000 -memory 2000000000").Output(), "180")
 	want(t, submit(t, n, "-mode member -n 48 -jobs 3").Output(), "3384")

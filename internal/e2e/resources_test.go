@@ -30,20 +30,14 @@ func TestALockedCounterSurvivesHostsAndItsBroker(t *testing.T) {
 	client.Await("reconnected")
 }
 
-// twoBrokers has a host of each runner, each on a broker of its own.
-func twoBrokers(t *testing.T) (n *testnet.Network, home *testnet.Server) {
-	t.Helper()
-	n = testnet.BNS(t)
-	home = n.NewBroker("--max-hosts", "1")
+// One network serves both parts, since a wasm host takes long to compile the guest.
+func TestResourcesAndRanksAcrossBrokersAndRunners(t *testing.T) {
+	t.Parallel()
+	n := testnet.BNS(t)
+	home := n.NewBroker("--max-hosts", "1")
 	n.Host("near", "--runner", "wasm")
 	n.NewBroker("--secondary").Await("lending hosts")
 	n.Host("far", "--slots", "2")
-	return n, home
-}
-
-func TestResourcesWorkAcrossBrokersAndRunners(t *testing.T) {
-	t.Parallel()
-	n, home := twoBrokers(t)
 	want(t, submit(t, n, "-mode share -act climb -n 3").Output(), "0 [0 0] 3 item 2")
 
 	t.Log("leaves lock in opposite orders")
@@ -54,6 +48,7 @@ func TestResourcesWorkAcrossBrokersAndRunners(t *testing.T) {
 	want(t, submit(t, n, "-mode share -act count -n 20 -jobs 3").Output(), "60 [0 0] 0 nobody")
 	submit(t, n, "-mode share -act read -n 30 -sleep 50ms -arg "+inputFile(t, 5<<20+3)).Output()
 	submit(t, n, "-mode share -act write -n 6 -pad 2500000").Output()
+	ranksAcrossBrokers(t, n)
 }
 
 func TestAStalledHolderLosesItsLockAndItsWrite(t *testing.T) {
