@@ -16,12 +16,13 @@ import (
 // plot draws efficiency against hosts as an SVG image.
 func plot(curves []*curve) []byte {
 	const left, right, top, bottom = 70.0, 610.0, 40.0, 300.0
-	lowest := 0.85
+	lowest, highest := 0.85, 1.0
 	for _, c := range curves {
 		lowest = min(lowest, math.Floor(20*slices.Min(c.efficiency[:]))/20)
+		highest = max(highest, slices.Max(c.efficiency[:]))
 	}
 	x := func(size int) float64 { return left + (right-left)*float64(size)/float64(len(networkSizes)-1) }
-	y := func(efficiency float64) float64 { return bottom - (bottom-top)*(efficiency-lowest)/(1-lowest) }
+	y := func(efficiency float64) float64 { return bottom - (bottom-top)*(efficiency-lowest)/(highest-lowest) }
 
 	var svg bytes.Buffer
 	draw := func(format string, args ...any) { fmt.Fprintf(&svg, format+"\n", args...) }
