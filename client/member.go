@@ -54,6 +54,9 @@ func (f *follower) followAsMember(ctx context.Context, run func(context.Context)
 }
 
 func (m *member) call(ctx context.Context, c *ranks.Call) (answer ranks.Answer, _ error) {
+	if ctx.Err() != nil { // or an answer that nobody took could block the follower
+		return answer, context.Cause(ctx)
+	}
 	select {
 	case m.calls <- *c:
 	case <-ctx.Done():
