@@ -21,6 +21,13 @@ func (m Mistake) Do(ctx context.Context) (int, error) {
 	return 0, mistakes[m](ctx, must(group.World(ctx)))
 }
 
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 func only[T any](_ T, err error) error { return err }
 
 func receive[T any](g *group.Group, from, tag int) error {

@@ -1,3 +1,5 @@
+//go:build linux
+
 package group_test
 
 import (
@@ -52,13 +54,6 @@ type script struct {
 	*group.Group
 	in    []int64
 	lines []string
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func (s *script) pick(n, a, b int) int {

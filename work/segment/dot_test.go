@@ -1,3 +1,5 @@
+//go:build !javelin_guest
+
 package segment
 
 import (
