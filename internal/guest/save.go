@@ -20,7 +20,7 @@ type keeper interface {
 
 // Save is work.Save. Outside a slot it only checks that state could be saved.
 func Save[S any](ctx context.Context, state S) error {
-	c, err := codec.New[S]()
+	c, err := codec.Cached[S]()
 	var buf bytes.Buffer
 	if err == nil {
 		err = c.Append(&buf, &state)
@@ -39,7 +39,7 @@ func Save[S any](ctx context.Context, state S) error {
 
 // Restore is work.Restore.
 func Restore[S any](ctx context.Context, state *S) (found bool, err error) {
-	c, err := codec.New[S]()
+	c, err := codec.Cached[S]()
 	var data []byte
 	if k, ok := ctx.Value(keeperKey{}).(keeper); ok && err == nil {
 		data, err = k.restore()

@@ -49,7 +49,7 @@ func (d *Declared) signed(score float64) float64 {
 }
 
 func declare[T any](name string, kind Kind) (Declared, codec.Codec[T], error) {
-	c, err := codec.New[T]()
+	c, err := codec.Cached[T]()
 	return Declared{Name: name, Kind: kind, Type: plain.Cut(reflect.TypeFor[T]().String(), 100), Shape: c.Sum}, c, err
 }
 
