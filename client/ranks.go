@@ -9,6 +9,7 @@ import (
 	"github.com/javelin/javelin/internal/frame"
 	"github.com/javelin/javelin/internal/guest"
 	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/ranks"
 	"github.com/javelin/javelin/work"
 )
 
@@ -17,8 +18,8 @@ import (
 //
 // With fewer slots than ranks, ranks share slots. [Memory] is then what each rank needs.
 func Ranks[W work.Task[R], R any](ctx context.Context, c *Client, program W, n int, opts ...Option) ([]R, error) {
-	if n < 1 || n > limit.Ranks {
-		return nil, fmt.Errorf("a job has 1 to %d ranks, and this one asks for %d", limit.Ranks, n)
+	if err := ranks.CheckCount(n); err != nil {
+		return nil, err
 	}
 	kind, err := guest.Lookup[W]()
 	if err != nil {

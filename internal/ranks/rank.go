@@ -13,6 +13,14 @@ import (
 // syncEvery is how many bytes a rank sends before it waits to hear that there is room for more.
 const syncEvery = 1 << 20
 
+// CheckCount refuses a number of ranks that no job can have.
+func CheckCount(n int) error {
+	if n < 1 || n > limit.Ranks {
+		return fmt.Errorf("a job has 1 to %d ranks, and this one asks for %d", limit.Ranks, n)
+	}
+	return nil
+}
+
 // Rank is one run of a rank, as package group sees it.
 type Rank struct {
 	Start

@@ -11,7 +11,6 @@ import (
 	"github.com/javelin/javelin/internal/exchange"
 	"github.com/javelin/javelin/internal/guest"
 	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/port"
 	"github.com/javelin/javelin/internal/ranks"
 	"github.com/javelin/javelin/work"
@@ -20,8 +19,8 @@ import (
 // Ranks returns the results of n ranks, or the first error. Just before each checkpoint, and before they
 // return, it runs them all again as if their host had died, and fails if one goes another way.
 func Ranks[W work.Task[R], R any](ctx context.Context, program W, n int) ([]R, error) {
-	if n < 1 || n > limit.Ranks {
-		return nil, fmt.Errorf("a job has 1 to %d ranks, and this one asks for %d", limit.Ranks, n)
+	if err := ranks.CheckCount(n); err != nil {
+		return nil, err
 	}
 	kind, err := guest.NewKind[W]()
 	if err != nil {
