@@ -51,8 +51,8 @@ type Exchange struct {
 	groups    map[int]*group
 	nextGroup int
 	sent      uint64 // messages
-	// These count ranks: those in a call that has no answer yet, those that have returned, and those that are repeating calls.
-	waiting, returned, behind int
+	// These count ranks: those in a call that has no answer yet, and those that have returned.
+	waiting, returned int
 	// These count bytes: of the logs, and of messages, open calls and results.
 	logged, held int
 	unlogged     bool // the logs have a gap
@@ -122,7 +122,7 @@ func (x *Exchange) Hear(mail ranks.Mail, now time.Duration) {
 			f := *c.Failure
 			f.Index, f.Host = r.index, r.seat.Host
 			x.end(&f)
-		case r.cursor < len(r.log):
+		case r.repeating():
 			x.repeat(r, c)
 		case r.open != nil || !x.wellFormed(r, c):
 			x.fail("rank %d, on %s, broke the protocol", r.index, r.seat.Host)
@@ -210,7 +210,7 @@ func (x *Exchange) answer(a *ranks.Answer, to ...*rank) {
 		if !x.unlogged && c.Kind != ranks.Checkpoint {
 			r.log[len(r.log)-1].Answer = a
 		}
-		if r.seat == nil || r.cursor < len(r.log) || !c.Wait {
+		if r.seat == nil || r.repeating() || !c.Wait {
 			continue
 		}
 		if i := r.seat.letter; i >= first && i < len(x.effects.Letters) && x.effects.Letters[i].Seat == r.seat.id {
@@ -249,14 +249,11 @@ func (x *Exchange) Crashed(last lease.Failure) {
 	}
 }
 
-// Size is the memory that the job is charged for.
-func (x *Exchange) Size() int { return x.logged + x.held }
-
 // Flush returns what is to be done. slots is how many the job has been allotted.
 func (x *Exchange) Flush(now time.Duration, slots func() int) (e Effects) {
 	switch x.now = now; {
 	case x.over:
-	case x.Size() > maxHeld:
+	case x.logged+x.held > maxHeld:
 		x.fail("the ranks' open calls, unread messages and results take over %s on the broker; pass fewer values at a time", limit.MiB(maxHeld))
 	case x.returned == x.Ranks:
 		x.finish()

@@ -57,7 +57,7 @@ func (x *Exchange) repeat(r *rank, c *ranks.Call) {
 			r.index, r.seat.Host, describe(c), was)
 		return
 	}
-	if x.setCursor(r, r.cursor+1); c.Kind == ranks.Restore {
+	if r.cursor++; c.Kind == ranks.Restore {
 		e.Answer = x.last.restored(r.index)
 	}
 	if c.Kind == ranks.Clock && c.Wait && e.Answer != nil {
@@ -77,18 +77,12 @@ func readings(log []Entry) (clocks []float64) {
 	return clocks
 }
 
-func (x *Exchange) setCursor(r *rank, cursor int) {
-	if r.cursor < len(r.log) {
-		x.behind--
-	}
-	if r.cursor = cursor; cursor < len(r.log) {
-		x.behind++
-	}
-}
+// repeating reports whether the rank's present run, or its next, has logged calls still to make.
+func (r *rank) repeating() bool { return r.cursor < len(r.log) }
 
 // cutLogs leaves the preludes. Every rank must be at its log's end, or about to start again.
 func (x *Exchange) cutLogs() {
-	x.logged, x.behind = 0, 0
+	x.logged = 0
 	for _, r := range x.ranks {
 		r.log, r.cursor = slices.Clone(r.log[:r.prelude]), r.prelude
 	}
@@ -96,7 +90,7 @@ func (x *Exchange) cutLogs() {
 
 // trimLogs gives up replaying single ranks, until the next checkpoint, rather than run out of memory.
 func (x *Exchange) trimLogs() {
-	if x.logged > x.Log && x.behind == 0 && x.saving == nil {
+	if x.logged > x.Log && x.saving == nil && !slices.ContainsFunc(x.ranks, (*rank).repeating) {
 		x.unlogged = true
 		x.cutLogs()
 	}
@@ -141,7 +135,7 @@ func (x *Exchange) checkpoint(states [][]byte) {
 // Saved lets the ranks go on from the checkpoint that is now on disk.
 func (x *Exchange) Saved() {
 	x.last, x.saving = x.saving, nil
-	late := slices.DeleteFunc(slices.Clone(x.ranks), func(r *rank) bool { return r.seat != nil && r.cursor == len(r.log) })
+	late := slices.DeleteFunc(slices.Clone(x.ranks), func(r *rank) bool { return r.seat != nil && !r.repeating() })
 	x.unlogged, x.unsettled, x.made, x.furthest = false, true, 0, 0
 	x.cutLogs()
 	for _, r := range late {
@@ -164,8 +158,7 @@ func (x *Exchange) rewind() {
 	for _, r := range x.ranks {
 		x.evict(r)
 	}
-	x.waiting, x.returned, x.behind, x.logged, x.held, x.unlogged, x.unsettled = 0, 0, 0, 0, 0, false, true
-	x.made = 0
+	x.waiting, x.returned, x.made, x.logged, x.held, x.unlogged, x.unsettled = 0, 0, 0, 0, 0, false, true
 	everyone := make([]int, x.Ranks)
 	x.ranks = make([]*rank, x.Ranks)
 	for i := range x.ranks {
@@ -186,5 +179,5 @@ func (x *Exchange) rewind() {
 		x.sent = max(x.sent, m.Serial)
 		x.post(m)
 	}
-	x.nextGroup, x.behind = c.NextGroup, x.Ranks
+	x.nextGroup = c.NextGroup
 }

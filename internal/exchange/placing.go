@@ -75,7 +75,7 @@ func (x *Exchange) evict(r *rank) {
 		x.effects.Restarts++
 	}
 	if x.unsettled = true; !r.returned {
-		x.setCursor(r, 0)
+		r.cursor = 0
 	}
 }
 
