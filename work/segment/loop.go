@@ -14,7 +14,7 @@ const (
 	busyFor = 0.25
 	// It reads the clock after ever more segments, since each reading is logged.
 	firstGlance, maxGlance = 4, 256
-	// So does one that has sent this much, or two that flood each other would both wait for room.
+	// A node also takes in its messages once it has sent this much, or two that flood each other would both wait for room.
 	floodSize = 1 << 20
 )
 
