@@ -166,7 +166,15 @@ func (b *Broker) flush(j *job) {
 func (b *Broker) stop(j *job) {
 	j.ended = true
 	for _, p := range j.posts {
-		p.child.out.Put(wire.ToHost{Job: j.id, End: true})
+		end := func() { p.child.out.Put(wire.ToHost{Job: j.id, End: true}) }
+		if h := j.home; h == nil || h.Outcome == "" || h.endedEarly || b.diskTrouble != "" {
+			end()
+			continue
+		}
+		// The child keeps its last reports until the disk has the end, but its slots are free.
+		if j.home.acks = append(j.home.acks, end); !p.child.lender {
+			p.child.out.Put(wire.ToHost{Job: j.id, Allot: &wire.Allot{}})
+		}
 	}
 	clear(j.posts)
 	releaseAll(j.guests)

@@ -94,7 +94,8 @@ func (b *Broker) jobStatus(j *job) wire.JobStatus {
 	if h.Name != nil {
 		s.Name, s.Number = h.Name.Name, h.Name.Ordinal+1
 	}
-	if j.ended {
+	// An end that a restart would undo is not yet one.
+	if h.saved.Outcome != "" || h.endedEarly {
 		s.State, s.Reason = h.Outcome, ""
 	} else if p.Waiting != "" {
 		s.State = "waiting"
