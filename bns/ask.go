@@ -22,9 +22,9 @@ type reply struct {
 }
 
 // ask puts a query to the first BNS that answers.
-func ask(ctx context.Context, addresses []string, config *tls.Config, query *wire.Query) (reply, error) {
+func ask(ctx context.Context, route link.Route, addresses []string, config *tls.Config, query *wire.Query) (reply, error) {
 	r, err := firstOf(ctx, addresses, func(ctx context.Context, address string) (reply, error) {
-		c, err := link.Dial(ctx, address, config)
+		c, err := route.Dial(ctx, address, config)
 		if err != nil {
 			return reply{}, err
 		}

@@ -3,26 +3,16 @@ package bns
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/statedir"
 	"github.com/javelin/javelin/internal/wire"
 )
 
-const (
-	maxRemembered = 16
-	// lockWithin is far longer than the one write for which a lock is held.
-	lockWithin = 10 * time.Second
-)
+const maxRemembered = 16
 
 // book is the servers that a member knows. It is safe for concurrent use.
 type book struct {
@@ -46,6 +36,12 @@ func (b *book) brokers() (known []wire.Listing) {
 		known = append(known, wire.Listing{Address: k.Address, Secondary: k.Secondary, Room: 1})
 	}
 	return known
+}
+
+func (b *book) bars(broker string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Contains(b.stored.Barred, broker)
 }
 
 func (b *book) isSecondary(address string) bool {
@@ -95,12 +91,13 @@ func (b *book) update(change func(*identity.Stored)) {
 	defer b.mu.Unlock()
 	old := b.stored
 	change(&b.stored)
-	same := slices.Equal(old.Addresses, b.stored.Addresses) && slices.Equal(old.NameServers, b.stored.NameServers) && slices.Equal(old.Brokers, b.stored.Brokers)
+	same := slices.Equal(old.Addresses, b.stored.Addresses) && slices.Equal(old.NameServers, b.stored.NameServers) && slices.Equal(old.Brokers, b.stored.Brokers) &&
+		slices.Equal(old.Barred, b.stored.Barred) && bytes.Equal(old.Certificate, b.stored.Certificate)
 	if same || b.file == "" {
 		return
 	}
 	// A member that can't store what it learns works all the same while a name server does.
-	_ = withLock(context.Background(), b.file, func() error {
+	_ = statedir.WithLock(context.Background(), b.file, func() error {
 		// Client programs share a file, so the change applies to what is there now.
 		current, _, err := identity.Load(b.file)
 		if err != nil || !bytes.Equal(current.Seed, old.Seed) {
@@ -109,21 +106,6 @@ func (b *book) update(change func(*identity.Stored)) {
 		change(&current)
 		return statedir.Write(b.file, current)
 	})
-}
-
-// withLock keeps other processes from writing an identity file during do.
-func withLock(ctx context.Context, file string, do func() error) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, lockWithin)
-	defer cancel()
-	lock := flock.New(file + ".lock")
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("can't lock %s: %w; check that its folder can be written, and that no stopped process holds it", file, err)
-	}
-	defer lock.Close()
-	return do()
 }
 
 // nameServersIn is sorted, so that every name server's answer gives the same list.

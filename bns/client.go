@@ -15,13 +15,14 @@ import (
 type Client struct {
 	Member *identity.Member
 	book   book
+	route  link.Route
 
 	mu   sync.Mutex
 	last string // the broker that was last joined
 }
 
-func newClient(member *identity.Member, stored identity.Stored, file string) *Client {
-	return &Client{Member: member, book: book{file: file, stored: stored}}
+func newClient(member *identity.Member, stored identity.Stored, e Enrolment) *Client {
+	return &Client{Member: member, route: e.Route, book: book{file: e.File, stored: stored}}
 }
 
 // ErrNoBroker says that the BNS answers, but lists no broker.
@@ -43,9 +44,26 @@ func (c *Client) Ask(ctx context.Context, query *wire.Query) (wire.Answer, error
 
 // AskAt is Ask among the given name servers.
 func (c *Client) AskAt(ctx context.Context, query *wire.Query, nameServers ...string) (wire.Answer, error) {
-	reply, err := ask(ctx, nameServers, c.Member.DialTLS(identity.BNS), query)
+	reply, err := ask(ctx, c.route, nameServers, c.Member.DialTLS(identity.BNS), query)
+	if err == nil {
+		renewed := query.Enrol == nil && reply.Certificate != nil && c.Member.Renew(reply.Certificate) == nil
+		c.book.update(func(s *identity.Stored) {
+			if s.Barred = reply.Barred; renewed {
+				s.Certificate = reply.Certificate
+			}
+		})
+	}
 	c.book.learn(reply.Brokers, nameServersIn(reply.Answer))
 	return reply.Answer, err
+}
+
+// Refresh hears the name service's news, which renews a certificate that is due. A failure can wait.
+func (c *Client) Refresh(ctx context.Context) { _, _ = c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{}}) }
+
+// IsExpired reports whether a broker refused a certificate for its age. By then it has been renewed, if it can be.
+func IsExpired(err error) bool {
+	refusal, ok := errors.AsType[*wire.Refusal](err)
+	return ok && refusal.Reason == wire.ReasonExpired
 }
 
 // Rejoin says hello to the broker that was last joined, and to no other.
@@ -59,7 +77,7 @@ func (c *Client) Rejoin(ctx context.Context, hello *wire.Hello) (*link.Conn, wir
 
 // Greet says hello to one broker. That doesn't make it the one last joined.
 func (c *Client) Greet(ctx context.Context, address string, hello *wire.Hello) (*link.Conn, wire.Welcome, error) {
-	conn, err := link.Dial(ctx, address, c.Member.DialTLS(identity.Broker))
+	conn, err := c.route.Dial(ctx, address, c.Member.DialTLS(identity.Broker))
 	if err != nil {
 		return nil, wire.Welcome{}, err
 	}
@@ -86,9 +104,16 @@ func (c *Client) Broker() string {
 
 // greet closes conn unless the broker says welcome.
 func (c *Client) greet(ctx context.Context, conn *link.Conn, address string, hello *wire.Hello) (wire.Welcome, error) {
+	if c.book.bars(c.Member.Identify(conn.ConnectionState()).ID) {
+		_ = conn.Close()
+		return wire.Welcome{}, fmt.Errorf("%s: the network's operator has revoked it", address)
+	}
 	welcome, err := link.Ask[wire.Welcome](ctx, conn, hello)
 	c.book.learn(welcome.Others, nil)
 	switch {
+	case welcome.Refusal != nil && welcome.Refusal.Reason == wire.ReasonExpired:
+		err = welcome.Refusal
+		c.Refresh(ctx) // for the next try
 	case welcome.Refusal != nil:
 		err = welcome.Refusal
 	case err == nil && welcome.Timeout < wire.MinTimeout:

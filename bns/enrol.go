@@ -11,6 +11,7 @@ import (
 
 	"github.com/javelin/javelin/internal/backoff"
 	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/statedir"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -21,6 +22,9 @@ type Enrolment struct {
 	Invite string
 	// Role is what the invite must be for. Any will do if it is empty.
 	Role identity.Role
+	// Name is what the operator's list of members shows.
+	Name  string
+	Route link.Route
 	// File keeps the identity between runs, unless it is empty.
 	File string
 	// Log, if set, makes Enrol wait for a BNS that is down, and hears why.
@@ -48,7 +52,7 @@ func (e Enrolment) enrol(ctx context.Context) (*Client, error) {
 		return nil, fmt.Errorf("no invite; pass the word from `javelin invite %s` as --invite, or in JAVELIN_INVITE", e.Role)
 	}
 	if e.Invite == "" {
-		return newClient(member, stored, e.File), nil
+		return newClient(member, stored, e), nil
 	}
 	invite, err := identity.ParseInvite(e.Invite)
 	key := identity.NewKey()
@@ -61,7 +65,7 @@ func (e Enrolment) enrol(ctx context.Context) (*Client, error) {
 		return nil, fmt.Errorf("this invite is for a %s, not a %s; ask the network's operator for `javelin invite %[2]s`", invite.Role, e.Role)
 	case member == nil:
 	case stored.Invite == invite.Digest():
-		c := newClient(member, stored, e.File)
+		c := newClient(member, stored, e)
 		c.book.update(func(s *identity.Stored) { s.Addresses = invite.Addresses })
 		return c, nil
 	case stored.Network() != invite.Fingerprint:
@@ -75,11 +79,11 @@ func (e Enrolment) enrol(ctx context.Context) (*Client, error) {
 func (e Enrolment) withPatience(ctx context.Context, invite identity.Invite, key ed25519.PrivateKey) (*Client, error) {
 	var retry backoff.Backoff
 	for told := ""; ; {
-		request := &wire.Enrol{Role: invite.Role, Secret: invite.Secret[:], Key: identity.PublicKey(key)}
-		reply, err := ask(ctx, invite.Addresses, invite.DialTLS(), &wire.Query{Enrol: request})
+		request := &wire.Enrol{Role: invite.Role, Secret: invite.Secret[:], Key: identity.PublicKey(key), Name: e.Name}
+		reply, err := ask(ctx, e.Route, invite.Addresses, invite.DialTLS(), &wire.Query{Enrol: request})
 		if err == nil {
 			stored := identity.NewStored(invite, key, reply.Certificate, reply.root)
-			stored.NameServers = nameServersIn(reply.Answer)
+			stored.NameServers, stored.Barred = nameServersIn(reply.Answer), reply.Barred
 			return e.keep(ctx, stored)
 		}
 		if e.Log == nil || IsFinal(err) {
@@ -99,7 +103,7 @@ func (e Enrolment) withPatience(ctx context.Context, invite identity.Invite, key
 func (e Enrolment) keep(ctx context.Context, stored identity.Stored) (*Client, error) {
 	member, err := identity.NewMember(stored.Seed, stored.Certificate, stored.Authority)
 	if err == nil && e.File != "" {
-		err = withLock(ctx, e.File, func() error {
+		err = statedir.WithLock(ctx, e.File, func() error {
 			if other, _, err := identity.Load(e.File); err == nil && !bytes.Equal(other.Seed, stored.Seed) {
 				return errOvertaken
 			}
@@ -109,5 +113,5 @@ func (e Enrolment) keep(ctx context.Context, stored identity.Stored) (*Client, e
 	if err != nil {
 		return nil, err
 	}
-	return newClient(member, stored, e.File), nil
+	return newClient(member, stored, e), nil
 }

@@ -117,7 +117,7 @@ func (j *joining) run(s *search) (outcome, error) {
 }
 
 func (j *joining) dial(address string) {
-	conn, err := link.Dial(j.ctx, address, j.client.Member.DialTLS(identity.Broker))
+	conn, err := j.client.route.Dial(j.ctx, address, j.client.Member.DialTLS(identity.Broker))
 	j.outcomes <- outcome{address: address, conn: conn, err: err}
 }
 

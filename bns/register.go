@@ -58,10 +58,13 @@ func (s *Server) register(ctx context.Context, r *wire.Register, c *link.Conn) w
 	if !listed {
 		s.log.Info("broker listed", "address", address, "secondary", r.Secondary)
 	}
-	return wire.Answer{
-		Brokers: s.listings(), Seeds: s.seeds(),
-		Registered: &wire.Registered{Address: address, GossipKey: s.authority.GossipKey(), Partial: now < listingLasts},
+	s.door.hearBans(ctx, r.Bans)
+	rules := s.door.rules()
+	registered := &wire.Registered{Address: address, GossipKey: s.authority.GossipKey(), Partial: now < listingLasts, Rules: rules.digest}
+	if r.Rules != rules.digest || len(r.Bans) > 0 {
+		registered.Verdicts = rules.Verdicts
 	}
+	return wire.Answer{Brokers: s.listings(), Seeds: s.seeds(), Registered: registered}
 }
 
 // check refuses an address unless the server at the other end of c answers there.

@@ -12,17 +12,18 @@ import (
 	"github.com/javelin/javelin/internal/gossip"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/members"
 	"github.com/javelin/javelin/internal/wire"
 )
 
 // The authority never changes, so a replica copies it once. Brokers register
-// with every name server. What remains to share is where the name servers are.
+// with every name server. Each name server asks the others where the rest are, and for their rules and rolls.
 
 const introduceEvery = 5 * time.Second
 
 // ReplicaInvite returns the invite for Config.Replicate.
 func ReplicaInvite(dir string) (identity.Invite, error) {
-	authority, err := loadAuthority(dir)
+	authority, err := LoadAuthority(dir)
 	if err != nil {
 		return identity.Invite{}, err
 	}
@@ -44,9 +45,15 @@ func replicate(ctx context.Context, config Config) (copied bool, err error) {
 	case !errors.Is(err, fs.ErrNotExist):
 		return false, err
 	}
-	reply, err := ask(ctx, invite.Addresses, invite.DialTLS(), &wire.Query{Replicate: &wire.Replicate{Secret: invite.Secret[:]}})
+	reply, err := ask(ctx, link.Route{}, invite.Addresses, invite.DialTLS(), &wire.Query{Replicate: &wire.Replicate{Secret: invite.Secret[:]}})
 	if err != nil {
 		return false, err
+	}
+	// First, so that it never admits anyone by an invite that has been withdrawn.
+	if r := reply.Records; r != nil && r.Rules != nil {
+		if err := members.Merge(ctx, config.Dir, *r.Rules); err != nil {
+			return false, err
+		}
 	}
 	return true, identity.Import(config.Dir, config.Advertise, reply.Authority)
 }
@@ -57,11 +64,11 @@ func (s *Server) handOver(r *wire.Replicate, c *link.Conn) wire.Answer {
 		return refuse("invite", err.Error())
 	}
 	s.log.Warn("the network's identity was copied to a new name server", "caller", c.RemoteAddr())
-	return wire.Answer{Authority: exported}
+	return wire.Answer{Authority: exported, Records: &wire.Records{Rules: &s.door.rules().Rules}}
 }
 
 // meet lists a name server that has introduced itself.
-func (s *Server) meet(ctx context.Context, other identity.NameServer, c *link.Conn) wire.Answer {
+func (s *Server) meet(ctx context.Context, other identity.NameServer, has wire.Has, c *link.Conn) wire.Answer {
 	if !slices.Contains(s.authority.NameServers(), other) {
 		if answer := s.check(ctx, other.Address, c); answer.Refusal != nil {
 			return answer
@@ -71,7 +78,7 @@ func (s *Server) meet(ctx context.Context, other identity.NameServer, c *link.Co
 		}
 		s.log.Info("name server listed", "address", other.Address)
 	}
-	return wire.Answer{Seeds: s.seeds()}
+	return wire.Answer{Seeds: s.seeds(), Records: s.door.share(has)}
 }
 
 // Run keeps this server known to the other name servers until ctx ends. It
@@ -115,7 +122,15 @@ func (s *Server) introduce(ctx context.Context, others []string) (heardOf []stri
 }
 
 func (s *Server) introduceTo(ctx context.Context, address string) ([]string, error) {
-	reply, err := ask(ctx, []string{address}, s.self.DialTLS(identity.BNS), &wire.Query{Introduce: &s.authority.NameServers()[0]})
+	s.mu.Lock()
+	has := wire.Has{Rules: s.door.rules().digest, Entries: s.copied[address]}
+	s.mu.Unlock()
+	reply, err := ask(ctx, link.Route{}, []string{address}, s.self.DialTLS(identity.BNS), &wire.Query{Introduce: &s.authority.NameServers()[0], Has: has})
+	if r := reply.Records; r != nil && s.door.learn(ctx, r) {
+		s.mu.Lock()
+		s.copied[address] = r.Next
+		s.mu.Unlock()
+	}
 	s.gossip.Suggest(reply.Seeds)
 	return nameServersIn(reply.Answer), err
 }

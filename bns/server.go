@@ -6,9 +6,7 @@ package bns
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"sync"
 	"time"
@@ -18,6 +16,7 @@ import (
 	"github.com/javelin/javelin/internal/frame"
 	"github.com/javelin/javelin/internal/gossip"
 	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/statedir"
@@ -35,6 +34,8 @@ type Config struct {
 	Advertise string
 	// Replicate is an invite from ReplicaInvite. With it, an empty Dir gets a copy of that network's identity.
 	Replicate string
+	// EnrolBurst, unless zero, replaces the constant.
+	EnrolBurst int
 	// Gossip is nil if the server doesn't gossip.
 	Gossip  *gossip.Node
 	Log     *slog.Logger
@@ -50,6 +51,7 @@ type Server struct {
 	lock      io.Closer
 	authority *identity.Authority
 	self      *identity.Member
+	door      *door
 	gossip    *gossip.Node
 	// replicated says that this start copied the identity.
 	replicated bool
@@ -60,12 +62,13 @@ type Server struct {
 
 	mu      sync.Mutex
 	brokers directory
-	beside  string // the ID of the broker in this process
+	beside  string         // the ID of the broker in this process
+	copied  map[string]int // entries of other name servers' rolls, by address
 }
 
 // New opens the network's identity in config.Dir, or creates it.
 func New(ctx context.Context, config Config) (s *Server, err error) {
-	s = &Server{log: config.Log, gossip: config.Gossip, checks: make(chan struct{}, maxChecks), began: time.Now(), brokers: directory{}}
+	s = &Server{log: config.Log, gossip: config.Gossip, checks: make(chan struct{}, maxChecks), began: time.Now(), brokers: directory{}, copied: map[string]int{}}
 	if s.lock, err = statedir.Lock(config.Dir, "bns"); err != nil {
 		return nil, err
 	}
@@ -77,6 +80,9 @@ func New(ctx context.Context, config Config) (s *Server, err error) {
 	}
 	if err == nil {
 		s.self, err = s.authority.NewMember(identity.BNS)
+	}
+	if err == nil {
+		s.door, err = openDoor(config, s.authority)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -92,25 +98,12 @@ func New(ctx context.Context, config Config) (s *Server, err error) {
 // Close releases the folder.
 func (s *Server) Close() error { return s.lock.Close() }
 
-// Invite returns an invite to the network whose BNS keeps its identity in dir.
-func Invite(dir string, role identity.Role) (identity.Invite, error) {
-	authority, err := loadAuthority(dir)
-	if err != nil {
-		return identity.Invite{}, err
-	}
-	return authority.Invite(role), nil
-}
-
-func loadAuthority(dir string) (*identity.Authority, error) {
-	authority, err := identity.LoadAuthority(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("there is no network in %s; give --dir the folder of `javelin bns` or `javelin up`, or start one there first", dir)
-	}
-	return authority, err
-}
-
 func (s *Server) handle(ctx context.Context, c *link.Conn) {
-	query, err := frame.Read[wire.Query](c, maxQuery)
+	most := maxQuery
+	if c.Peer.Role == identity.Broker {
+		most = limit.SmallFrame
+	}
+	query, err := frame.Read[wire.Query](c, most)
 	if err != nil {
 		s.refusals.WithLabelValues("frame").Inc()
 		return
@@ -119,16 +112,22 @@ func (s *Server) handle(ctx context.Context, c *link.Conn) {
 	if r := answer.Refusal; r != nil {
 		s.refusals.WithLabelValues(r.Reason).Inc()
 	} else {
-		answer.NameServers = s.authority.NameServers()
+		answer.NameServers, answer.Barred = s.authority.NameServers(), s.door.rules().barred
+		// Even after its expiry, since a volunteer's machine may be off for a year.
+		if now := time.Now(); c.Peer.ID != "" && query.Enrol == nil && query.Replicate == nil && c.Peer.Due(now) {
+			answer.Certificate = s.authority.Certify(c.Peer, now)
+		}
 	}
 	_ = frame.Write(c, &answer) // the caller asks again
 }
 
 func (s *Server) answer(ctx context.Context, q wire.Query, c *link.Conn) wire.Answer {
-	switch {
+	switch barred := s.door.rules().Verdicts.Check(c.Peer); {
+	case barred != nil:
+		return refuse(wire.ReasonBarred, barred.Error())
 	case q.Enrol != nil:
 		s.queries.WithLabelValues("enrol").Inc()
-		return s.enrol(q.Enrol)
+		return s.door.enrol(q.Enrol, c)
 	case q.Replicate != nil:
 		s.queries.WithLabelValues("replicate").Inc()
 		return s.handOver(q.Replicate, c)
@@ -143,7 +142,7 @@ func (s *Server) answer(ctx context.Context, q wire.Query, c *link.Conn) wire.An
 		return refuse("role", "only a name server can introduce itself; ask the operator for `javelin bns invite`")
 	case q.Introduce != nil:
 		s.queries.WithLabelValues("introduce").Inc()
-		return s.meet(ctx, *q.Introduce, c)
+		return s.meet(ctx, *q.Introduce, q.Has, c)
 	case q.Lookup != nil:
 		s.queries.WithLabelValues("lookup").Inc()
 		return s.lookup(q.Lookup, c.Peer.Role)
@@ -158,17 +157,6 @@ func refuse(reason, message string) wire.Answer {
 // postpone refuses what may succeed later.
 func postpone(reason, message string) wire.Answer {
 	return wire.Answer{Refusal: &wire.Refusal{Reason: reason, Message: message}}
-}
-
-func (s *Server) enrol(e *wire.Enrol) wire.Answer {
-	if !s.authority.Admits(e.Role, e.Secret) {
-		return refuse("invite", "the network doesn't accept this invite; ask its operator for a new one from `javelin invite`")
-	}
-	certificate, err := s.authority.Certify(e.Role, e.Key)
-	if err != nil {
-		return refuse("key", err.Error())
-	}
-	return wire.Answer{Certificate: certificate}
 }
 
 func (s *Server) lookup(l *wire.Lookup, asker identity.Role) wire.Answer {

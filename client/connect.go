@@ -162,7 +162,7 @@ func (c *connection) serveMetrics(ctx context.Context, registry *metrics.Registr
 }
 
 func (c *connection) findNetwork(ctx context.Context, registry *metrics.Registry) (e bns.Enrolment, err error) {
-	e.Role, e.Invite = identity.Client, c.config.Invite
+	e.Role, e.Invite, e.Name, e.Route.Proxy = identity.Client, c.config.Invite, c.hello.Name, true
 	if e.Invite != "" {
 		// An unnamed job needs nothing stored.
 		if c.account, err = clientdir.Open(e.Invite); c.config.Job == "" {

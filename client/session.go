@@ -72,7 +72,7 @@ func (c *connection) joinFirst(ctx context.Context) (*session, error) {
 	}
 	for began := time.Now(); ; {
 		s, err := c.join(ctx, c.names.Join)
-		if !errors.Is(err, bns.ErrNoBroker) || time.Since(began) > 2*time.Second || !retry.Wait(ctx) {
+		if !errors.Is(err, bns.ErrNoBroker) && !bns.IsExpired(err) || time.Since(began) > 2*time.Second || !retry.Wait(ctx) {
 			return s, err
 		}
 	}

@@ -2,16 +2,15 @@ package identity
 
 import (
 	"crypto/ed25519"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/subtle"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -22,11 +21,10 @@ const authorityVersion = 1
 
 // authorityFile is the stored form of an Authority.
 type authorityFile struct {
-	Version     int             `json:"version"`
-	Seed        []byte          `json:"seed"`
-	Certificate []byte          `json:"certificate"`
-	Secrets     map[Role][]byte `json:"secrets"`
-	GossipKey   []byte          `json:"gossip_key"`
+	Version     int    `json:"version"`
+	Seed        []byte `json:"seed"`
+	Certificate []byte `json:"certificate"`
+	GossipKey   []byte `json:"gossip_key"`
 	// NameServers starts with the one whose folder this is.
 	NameServers []NameServer `json:"name_servers"`
 }
@@ -68,8 +66,8 @@ func parseAuthority(dir string, file authorityFile) (a *Authority, err error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(file.GossipKey) != len(GossipKey{}) || slices.ContainsFunc(Invited(), func(r Role) bool { return len(file.Secrets[r]) != len(Secret{}) }):
-		return nil, errors.New("a secret is missing")
+	case len(file.GossipKey) != len(GossipKey{}):
+		return nil, errors.New("the gossip key is missing")
 	case len(file.NameServers) == 0:
 		return nil, errors.New("it lists no name server")
 	}
@@ -95,14 +93,9 @@ func OpenAuthority(dir, address string) (a *Authority, created bool, err error) 
 
 func newAuthority(dir string) (*Authority, error) {
 	a := &Authority{dir: dir, key: NewKey(), file: authorityFile{
-		Version: authorityVersion, Secrets: map[Role][]byte{},
-		GossipKey: make([]byte, len(GossipKey{})), NameServers: []NameServer{{ID: rand.Text()}},
+		Version: authorityVersion, GossipKey: make([]byte, len(GossipKey{})), NameServers: []NameServer{{ID: rand.Text()}},
 	}}
 	rand.Read(a.file.GossipKey)
-	for _, role := range Invited() {
-		a.file.Secrets[role] = make([]byte, len(Secret{}))
-		rand.Read(a.file.Secrets[role])
-	}
 	root := template("authority")
 	root.IsCA, root.KeyUsage = true, x509.KeyUsageCertSign
 	var err error
@@ -114,7 +107,7 @@ func newAuthority(dir string) (*Authority, error) {
 	return a, err
 }
 
-// template is valid at any date, since volunteers' clocks can't be trusted.
+// template is valid at any date.
 func template(name string) *x509.Certificate {
 	return &x509.Certificate{
 		Subject:               pkix.Name{Organization: []string{"Javelin"}, CommonName: name},
@@ -130,30 +123,35 @@ func fingerprint(certificate []byte) Fingerprint {
 	return Fingerprint(sum[:])
 }
 
-// Invite returns the invite for one of the Invited roles.
-func (a *Authority) Invite(role Role) Invite {
-	return Invite{Role: role, Fingerprint: fingerprint(a.cert.Raw), Secret: Secret(a.file.Secrets[role]), Addresses: Addresses(a.NameServers())}
+// Invite returns the first invite for one of the Invited roles.
+func (a *Authority) Invite(role Role) Invite { return a.NamedInvite(role, "", 0) }
+
+// NamedInvite derives an invite, so that every name server knows it and none stores its secret.
+func (a *Authority) NamedInvite(role Role, name string, generation int) Invite {
+	proof := hmac.New(sha256.New, a.file.Seed)
+	fmt.Fprintf(proof, "javelin invite\x00%s\x00%s\x00%d", role, name, generation)
+	return Invite{Role: role, Fingerprint: fingerprint(a.cert.Raw), Secret: Secret(proof.Sum(nil)), Addresses: Addresses(a.NameServers())}
 }
 
-// Admits reports whether secret is that of role's invite.
-func (a *Authority) Admits(role Role, secret []byte) bool {
-	return slices.Contains(Invited(), role) && subtle.ConstantTimeCompare(a.file.Secrets[role], secret) == 1
-}
-
-// Certify returns the certificate that gives key a role.
-func (a *Authority) Certify(role Role, key ed25519.PublicKey) ([]byte, error) {
-	if len(key) != ed25519.PublicKeySize {
-		return nil, fmt.Errorf("an Ed25519 key has %d bytes, not %d", ed25519.PublicKeySize, len(key))
+// Certify returns a certificate for p that lasts from now.
+func (a *Authority) Certify(p Peer, now time.Time) []byte {
+	cert := template(string(p.Role))
+	if cert.NotAfter = now.Add(certificateLasts); p.Invite != "" {
+		cert.Subject.OrganizationalUnit = []string{p.Invite}
 	}
-	return x509.CreateCertificate(rand.Reader, template(string(role)), a.cert, key, a.key)
+	certificate, err := x509.CreateCertificate(rand.Reader, cert, a.cert, p.key, a.key)
+	if err != nil {
+		panic(err) // a Peer's key has been checked
+	}
+	return certificate
 }
 
 // NewMember makes a member with a new key, as the BNS does for itself.
 func (a *Authority) NewMember(role Role) (*Member, error) {
 	key := NewKey()
-	certificate, err := a.Certify(role, PublicKey(key))
+	peer, err := NewPeer(role, "", PublicKey(key))
 	if err != nil {
 		return nil, err
 	}
-	return NewMember(key.Seed(), certificate, a.cert.Raw)
+	return NewMember(key.Seed(), a.Certify(peer, time.Now()), a.cert.Raw)
 }

@@ -23,6 +23,8 @@ type Stored struct {
 	NameServers []string `json:"name_servers,omitempty"`
 	// Brokers are the way in while no name server answers, the latest first.
 	Brokers []KnownBroker `json:"brokers,omitempty"`
+	// Barred are the IDs of brokers that have been revoked.
+	Barred []string `json:"barred,omitempty"`
 }
 
 // KnownBroker is a broker that a member has heard of.

@@ -13,7 +13,8 @@ import (
 func Protocol(server Role) string { return "javelin-" + string(server) }
 
 func (m *Member) certificates() []tls.Certificate {
-	return []tls.Certificate{{Certificate: [][]byte{m.cert.Raw, m.authority.Raw}, PrivateKey: m.private, Leaf: m.cert}}
+	cert := m.cert.Load()
+	return []tls.Certificate{{Certificate: [][]byte{cert.Raw, m.authority.Raw}, PrivateKey: m.private, Leaf: cert}}
 }
 
 // ServerTLS admits callers with no certificate too, who can only enrol: see Identify.
@@ -39,7 +40,7 @@ func (m *Member) Identify(state tls.ConnectionState) Peer {
 
 // DialTLS reaches a server of this member's network.
 func (m *Member) DialTLS(server Role) *tls.Config {
-	config := pinned(fingerprint(m.authority.Raw), server)
+	config := pinned(m.Network(), server)
 	config.Certificates = m.certificates()
 	return config
 }

@@ -55,15 +55,17 @@ func (s *socket) Read(p []byte) (int, error) {
 // Close ends the connection at once. TLS's own farewell could wait for a dead peer.
 func (c *Conn) Close() error { return c.socket.Close() }
 
-// Dial connects and greets. Its errors name the address.
+// Dial connects directly, and greets. Its errors name the address.
 func Dial(ctx context.Context, address string, config *tls.Config) (*Conn, error) {
+	return Route{}.Dial(ctx, address, config)
+}
+
+// Dial is the function of that name, by way of r.
+func (r Route) Dial(ctx context.Context, address string, config *tls.Config) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	raw, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	raw, err := r.connect(ctx, address)
 	if err != nil {
-		if op, ok := errors.AsType[*net.OpError](err); ok {
-			err = op.Err
-		}
 		return nil, fmt.Errorf("%s can't be reached: %w", address, err)
 	}
 	c := &Conn{socket: &socket{Conn: raw}, dialed: true}

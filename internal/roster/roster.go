@@ -61,13 +61,18 @@ type Roster struct {
 	address string
 	// heard is the name servers' list, less those that gossip has since given up.
 	// It stands through their outage, in case gossip is blocked.
-	heard []wire.Listing
+	heard    []wire.Listing
+	verdicts verdicts
+	unsaved  bool // the verdicts
 }
 
 // New returns a roster that does nothing until Run.
 func New(config Config, broker Broker) (r *Roster, err error) {
 	r = &Roster{config: config, broker: broker, listed: make(chan struct{}), address: config.Advertise}
 	if r.stored, err = statedir.Read[stored](r.file(), storedVersion); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if err := r.loadVerdicts(); err != nil {
 		return nil, err
 	}
 	if config.Beside != nil {

@@ -32,7 +32,8 @@ type run struct {
 	standing
 	callers sync.WaitGroup
 	replies chan reply
-	calling map[string]bool // the name servers that owe a reply
+	calling map[string]bool   // the name servers that owe a reply
+	rules   map[string]string // the digest that each last gave
 	ready   bool
 	told    string // the trouble last logged
 }
@@ -40,9 +41,10 @@ type run struct {
 // Run registers with every BNS and renews, through any outage of them. It
 // returns when ctx ends, or the BNS refuses the broker for good.
 func (r *Roster) Run(ctx context.Context) error {
-	l := &run{Roster: r, replies: make(chan reply), calling: map[string]bool{}}
+	l := &run{Roster: r, replies: make(chan reply), calling: map[string]bool{}, rules: map[string]string{}}
 	l.standing = standing{proven: r.stored.Address != "" && r.stored.Advertise == r.config.Advertise, latest: map[string]error{}}
 	defer r.unlist(ctx)
+	defer r.saveVerdicts()
 	defer l.callers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -54,6 +56,7 @@ func (r *Roster) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-announce.C:
+			r.saveVerdicts()
 		case <-renew.C:
 			l.register(ctx)
 		case <-impatience:
@@ -85,14 +88,15 @@ func (r *Roster) nameServers() []string {
 
 // register calls each name server apart, so that a silent one delays no other.
 func (l *run) register(ctx context.Context) {
-	query := &wire.Query{Register: &wire.Register{
-		Address: l.config.Advertise, Secondary: l.config.Secondary, Room: l.broker.Room(), Gossip: l.config.Gossip.Address(),
-	}}
+	register := wire.Register{
+		Address: l.config.Advertise, Secondary: l.config.Secondary, Room: l.broker.Room(), Gossip: l.config.Gossip.Address(), Bans: l.unsent(),
+	}
 	for _, server := range l.nameServers() {
 		if l.calling[server] {
 			continue
 		}
-		l.calling[server] = true
+		l.calling[server], register.Rules = true, l.rules[server]
+		query := &wire.Query{Register: new(register)}
 		l.callers.Go(func() {
 			answer, err := l.broker.Names.AskAt(ctx, query, server)
 			if err == nil && answer.Registered == nil {
@@ -112,8 +116,14 @@ func (l *run) register(ctx context.Context) {
 func (l *run) hear(r reply) error {
 	delete(l.calling, r.server)
 	if l.latest[r.server] = r.err; r.err == nil {
+		if l.rules[r.server] = r.answer.Registered.Rules; len(r.answer.Registered.Verdicts) > 0 {
+			l.learnVerdicts(r.answer.Registered.Verdicts)
+		}
 		l.accept(r.answer)
 		return nil
+	}
+	if refusal, ok := errors.AsType[*wire.Refusal](r.err); ok && refusal.Reason == wire.ReasonBarred {
+		return refusal
 	}
 	fatal, cause := l.judge(l.nameServers())
 	if fatal {

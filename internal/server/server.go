@@ -28,6 +28,8 @@ type Config struct {
 	Broker *broker.Config
 	// Replicate is the invite with which a new BNS copies another's identity.
 	Replicate string
+	// EnrolBurst is the BNS's.
+	EnrolBurst int
 	// Gossip is nil for a server that doesn't gossip.
 	Gossip  *Gossip
 	Log     *slog.Logger
@@ -63,7 +65,7 @@ func Run(ctx context.Context, config Config) error {
 	var names *bns.Server
 	if config.BNS {
 		names, err = bns.New(ctx, bns.Config{
-			Dir: config.Dir, Listener: listener, Advertise: ready.Address, Replicate: config.Replicate,
+			Dir: config.Dir, Listener: listener, Advertise: ready.Address, Replicate: config.Replicate, EnrolBurst: config.EnrolBurst,
 			Gossip: node, Log: config.Log, Metrics: config.Metrics,
 		})
 		if err != nil {

@@ -3,6 +3,7 @@
 package statedir
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -27,6 +29,22 @@ func Lock(dir, role string) (io.Closer, error) {
 		return nil, fmt.Errorf("a %s is already running in %s; stop it, or give this one its own --dir", role, dir)
 	}
 	return lock, nil
+}
+
+// WithLock keeps other processes from writing a file during do.
+func WithLock(ctx context.Context, file string, do func() error) error {
+	const within = 10 * time.Second // far longer than the one write for which a lock is held
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	lock := flock.New(file + ".lock")
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return fmt.Errorf("can't lock %s: %w; check that its folder can be written, and that no stopped process holds it", file, err)
+	}
+	defer lock.Close()
+	return do()
 }
 
 // Read loads a file whose "version" field is at most newest.

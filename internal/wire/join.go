@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/members"
 	"github.com/javelin/javelin/internal/plain"
 )
 
@@ -28,13 +29,35 @@ type Query struct {
 	Replicate *Replicate `cbor:"4,keyasint,omitempty"`
 	// Introduce is one name server's word to another of where it is.
 	Introduce *identity.NameServer `cbor:"5,keyasint,omitempty"`
+	// Has goes with Introduce.
+	Has Has `cbor:"6,keyasint,omitzero"`
 }
 
-// Enrol trades an invite's secret for a certificate.
+// Has is what a name server has of another's records: the digest of the rules, and so many entries of the roll.
+type Has struct {
+	Rules   string `cbor:"1,keyasint,omitempty"`
+	Entries int    `cbor:"2,keyasint,omitempty"`
+}
+
+// Records are what it lacks. Next is its new count of entries.
+type Records struct {
+	Rules   *members.Rules  `cbor:"1,keyasint,omitempty"`
+	Entries []members.Entry `cbor:"2,keyasint,omitempty"`
+	Next    int             `cbor:"3,keyasint,omitempty"`
+}
+
+// The reasons for a refusal that any member acts on.
+const (
+	ReasonBarred  = "barred"  // it is revoked or banned
+	ReasonExpired = "expired" // its certificate must be renewed first
+)
+
+// Enrol trades an invite's secret for a certificate. A broker needs no secret to enrol a browser's host.
 type Enrol struct {
 	Role   identity.Role `cbor:"1,keyasint"`
 	Secret []byte        `cbor:"2,keyasint"`
 	Key    []byte        `cbor:"3,keyasint"`
+	Name   string        `cbor:"4,keyasint,omitempty"`
 }
 
 // Replicate trades the secret of a name server's invite for the network's authority.
@@ -51,6 +74,9 @@ type Register struct {
 	Secondary bool   `cbor:"4,keyasint,omitempty"`
 	// Gossip is where the broker gossips, once it does.
 	Gossip string `cbor:"5,keyasint,omitempty"`
+	// Rules is the digest that this name server last gave, and Bans are those that no name server has listed.
+	Rules string            `cbor:"6,keyasint,omitempty"`
+	Bans  []members.Verdict `cbor:"7,keyasint,omitempty"`
 }
 
 // Lookup asks for a few brokers to choose from, or for all.
@@ -62,8 +88,9 @@ type Lookup struct {
 
 // Answer is the BNS's reply.
 type Answer struct {
-	Refusal     *Refusal `cbor:"1,keyasint,omitempty"`
-	Certificate []byte   `cbor:"2,keyasint,omitempty"`
+	Refusal *Refusal `cbor:"1,keyasint,omitempty"`
+	// Certificate answers Enrol, and comes unasked when a member's is due for renewal.
+	Certificate []byte `cbor:"2,keyasint,omitempty"`
 	// Brokers are those looked up or, after a Register, all that are listed.
 	Brokers []Listing `cbor:"3,keyasint,omitempty"`
 	// NameServers are all of the network's, the one that answers first.
@@ -73,6 +100,10 @@ type Answer struct {
 	Authority []byte `cbor:"6,keyasint,omitempty"`
 	// Seeds are gossip addresses, for brokers and name servers.
 	Seeds []string `cbor:"7,keyasint,omitempty"`
+	// Records answer Replicate and Introduce.
+	Records *Records `cbor:"8,keyasint,omitempty"`
+	// Barred are the IDs of revoked brokers.
+	Barred []string `cbor:"9,keyasint,omitempty"`
 }
 
 // Registered is what only a listed broker is told.
@@ -81,6 +112,9 @@ type Registered struct {
 	GossipKey identity.GossipKey `cbor:"2,keyasint"`
 	// Partial says that the name service has just started, and may not have heard from every broker.
 	Partial bool `cbor:"3,keyasint,omitempty"`
+	// Verdicts come if the digest of the Rules is news.
+	Rules    string           `cbor:"4,keyasint,omitempty"`
+	Verdicts members.Verdicts `cbor:"5,keyasint,omitempty"`
 }
 
 // RenewEvery is how often a broker registers.

@@ -1,0 +1,181 @@
+package bns
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/members"
+	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/ration"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+const (
+	// EnrolBurst is how many members may enrol at once from one address, unless the operator
+	// chooses otherwise. A cluster behind one NAT that fills two brokers fits in it.
+	EnrolBurst = 10_000
+	// One invite allows as much as this many addresses.
+	addressesPerInvite = 10
+	// BrowserInvite stands for an invite in the entries of hosts that a broker's web page enrols.
+	BrowserInvite = "(browser)"
+)
+
+// door decides who enrols, and who is barred. It is safe for concurrent use.
+type door struct {
+	authority *identity.Authority
+	log       *slog.Logger
+
+	mu                  sync.Mutex
+	watch               members.Watch
+	current             *rulebook
+	roll                *members.Roll
+	byAddress, byInvite *ration.Ration
+}
+
+// rulebook is one version of the rules, with what follows from it. It never changes.
+type rulebook struct {
+	members.Rules
+	digest   string
+	bySecret map[identity.Secret]members.Terms
+	barred   []string // brokers
+}
+
+func openDoor(config Config, authority *identity.Authority) (d *door, err error) {
+	burst := config.EnrolBurst
+	if burst == 0 {
+		burst = EnrolBurst
+	}
+	d = &door{
+		authority: authority, log: config.Log, watch: members.Watch{Dir: config.Dir},
+		byAddress: ration.New(burst, time.Second), byInvite: ration.New(burst*addressesPerInvite, time.Second/addressesPerInvite),
+	}
+	if d.roll, err = members.ReadRoll(config.Dir); err != nil {
+		return nil, err
+	}
+	return d, d.reload()
+}
+
+func (d *door) reload() error {
+	rules, err := members.ReadRules(d.watch.Dir)
+	if err != nil {
+		return err
+	}
+	d.current = &rulebook{rules, rules.Digest(), map[identity.Secret]members.Terms{}, rules.Verdicts.Brokers()}
+	for _, t := range rules.Invites.All() {
+		d.current.bySecret[d.authority.NamedInvite(t.Role, t.Name, t.Generation).Secret] = t
+	}
+	return nil
+}
+
+func (d *door) rules() *rulebook {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.watch.Changed() {
+		if err := d.reload(); err != nil {
+			d.log.Error("going on with the rules as they were", "cause", err)
+		}
+	}
+	return d.current
+}
+
+const askAgain = "ask its operator for a new one from `javelin invite`"
+
+func (d *door) enrol(e *wire.Enrol, c *link.Conn) wire.Answer {
+	rules := d.rules()
+	terms, known := members.Terms{Role: identity.Host, Name: BrowserInvite}, c.Peer.Role == identity.Broker && rules.Verdicts.Check(c.Peer) == nil
+	if len(e.Secret) == len(identity.Secret{}) {
+		terms, known = rules.bySecret[identity.Secret(e.Secret)]
+	}
+	if !known || terms.Role != e.Role {
+		return refuse("invite", "the network doesn't accept this invite, which may have been replaced; "+askAgain)
+	}
+	peer, err := identity.NewPeer(e.Role, terms.Name, e.Key)
+	if err != nil {
+		return refuse("key", err.Error())
+	}
+	if err := rules.Verdicts.Check(peer); err != nil {
+		return refuse(wire.ReasonBarred, err.Error())
+	}
+	entry := members.Entry{ID: peer.ID, Role: e.Role, Invite: terms.Name, Generation: terms.Generation, Name: plain.Line(e.Name, 64), Joined: time.Now().UTC().Truncate(time.Second)}
+	if answer := d.enter(entry, terms, c.RemoteAddr()); answer.Refusal != nil {
+		return answer
+	}
+	return wire.Answer{Certificate: d.authority.Certify(peer, time.Now())}
+}
+
+// enter puts a member on the roll. One that is there already, and has lost the answer, costs no second use.
+func (d *door) enter(entry members.Entry, terms members.Terms, from net.Addr) wire.Answer {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.roll.Has(entry) {
+		return wire.Answer{}
+	}
+	now := time.Now()
+	if err := terms.Check(d.roll.Uses(terms), now); err != nil {
+		return refuse("invite", fmt.Sprintf("this invite to the network %v; %s", err, askAgain))
+	}
+	address, _ := netip.ParseAddrPort(from.String())
+	if !d.byAddress.Take(ration.Source(address.Addr()), now) || !d.byInvite.Take(string(terms.Role)+" "+terms.Name, now) {
+		return postpone("rate", "too many have enrolled just now from this address or with this invite; try again in a moment, or ask the operator to raise --enrol-burst")
+	}
+	if err := d.roll.Add(terms.MaxUses > 0, entry); err != nil {
+		d.log.Error("can't enrol a member", "cause", err)
+		return postpone("disk", "the name service can't add to its roll of members; its operator finds the cause in its log")
+	}
+	return wire.Answer{}
+}
+
+// hearBans takes in a broker's verdicts, which can only be bans of hosts.
+func (d *door) hearBans(ctx context.Context, bans []members.Verdict) {
+	var news members.Rules
+	known := d.rules().Verdicts
+	for _, v := range bans {
+		if v.Ban && len(v.Member) == identity.IDSize && !known.Covers(v) {
+			news.Verdicts = append(news.Verdicts, v)
+		}
+	}
+	if len(news.Verdicts) > 0 {
+		d.merge(ctx, news)
+	}
+}
+
+func (d *door) merge(ctx context.Context, news members.Rules) {
+	if err := members.Merge(ctx, d.watch.Dir, news); err != nil && ctx.Err() == nil {
+		d.log.Error("can't store the rules", "cause", err)
+	}
+}
+
+// share returns what another name server lacks.
+func (d *door) share(has wire.Has) *wire.Records {
+	const page = 20_000
+	r := &wire.Records{}
+	if rules := d.rules(); rules.digest != has.Rules {
+		r.Rules = &rules.Rules
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	from, all := has.Entries, d.roll.Entries
+	if from < 0 || from > len(all) { // this roll has been restored from a back-up
+		from = 0
+	}
+	r.Next = min(from+page, len(all))
+	r.Entries = all[from:r.Next]
+	return r
+}
+
+// learn takes in another name server's records, and reports whether it could.
+func (d *door) learn(ctx context.Context, r *wire.Records) bool {
+	if r.Rules != nil {
+		d.merge(ctx, *r.Rules)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.roll.Add(false, r.Entries...) == nil
+}

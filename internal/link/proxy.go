@@ -1,0 +1,89 @@
+package link
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+)
+
+// Route is a member's way out to servers. The zero Route dials them directly.
+type Route struct {
+	// Proxy follows HTTPS_PROXY and NO_PROXY.
+	Proxy bool
+	// OrDirect dials a server directly when the proxy can't be reached.
+	OrDirect bool
+}
+
+func (r Route) connect(ctx context.Context, address string) (net.Conn, error) {
+	var proxy *url.URL
+	if r.Proxy {
+		var err error
+		if proxy, err = http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}}); err != nil {
+			// The library's error would repeat the password.
+			return nil, errors.New("HTTPS_PROXY is not a URL; give one such as http://user:password@proxy.example.org:3128")
+		}
+	}
+	if proxy == nil {
+		return dialTCP(ctx, address)
+	}
+	port := map[string]string{"http": "80", "https": "443"}[proxy.Scheme]
+	if port == "" || proxy.Hostname() == "" {
+		return nil, errors.New("HTTPS_PROXY must be an http or https URL with any special characters escaped, such as http://user:p%40ss@proxy.example.org:3128")
+	}
+	if proxy.Port() == "" {
+		proxy.Host = net.JoinHostPort(proxy.Hostname(), port)
+	}
+	conn, err := dialTCP(ctx, proxy.Host)
+	switch {
+	case err != nil && r.OrDirect:
+		return dialTCP(ctx, address)
+	case err != nil:
+		return nil, fmt.Errorf("the proxy at %s is down (%w), and only a host with --direct-if-proxy-down goes around it", proxy.Host, err)
+	}
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	tunnel, err := tunnelThrough(conn, proxy, address)
+	if stop(); err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("the proxy at %s: %w", proxy.Host, err)
+	}
+	return tunnel, nil
+}
+
+func dialTCP(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err
+	}
+	return conn, err
+}
+
+func tunnelThrough(conn net.Conn, proxy *url.URL, address string) (net.Conn, error) {
+	if proxy.Scheme == "https" {
+		conn = tls.Client(conn, &tls.Config{ServerName: proxy.Hostname()})
+	}
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	if user := proxy.User; user != nil {
+		password, _ := user.Password()
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+	if err := request.Write(conn); err != nil {
+		return nil, err
+	}
+	// The reader can't take bytes of the tunnel, since a TLS server waits to be spoken to.
+	response, err := http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // the body is the tunnel
+	switch {
+	case err != nil:
+		return nil, err
+	case response.StatusCode == http.StatusProxyAuthRequired:
+		return nil, errors.New("it refuses the user name or password; correct them in HTTPS_PROXY")
+	case response.StatusCode/100 != 2:
+		return nil, fmt.Errorf("it answers %d %s; it must allow CONNECT to this port", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return conn, nil
+}

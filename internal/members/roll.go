@@ -1,0 +1,114 @@
+package members
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/statedir"
+)
+
+// MaxEntries bounds the roll.
+const MaxEntries = 1_000_000
+
+// Entry is one key's use of one invite.
+type Entry struct {
+	ID         string        `json:"id"`
+	Role       identity.Role `json:"role"`
+	Invite     string        `json:"invite"`
+	Generation int           `json:"generation"`
+	// Name is the member's own choice.
+	Name   string    `json:"name"`
+	Joined time.Time `json:"joined"`
+}
+
+type invitation struct {
+	role       identity.Role
+	name       string
+	generation int
+}
+
+func (e Entry) invitation() invitation { return invitation{e.Role, e.Invite, e.Generation} }
+
+// Roll lists who has enrolled, in a file with a line of JSON for each. Only the name service adds to it.
+type Roll struct {
+	Entries []Entry
+
+	path  string
+	size  int64 // of the file's whole lines
+	users map[invitation]map[string]bool
+}
+
+// ReadRoll returns the roll in a name service's folder.
+func ReadRoll(dir string) (*Roll, error) {
+	// The name carries the format's version.
+	r := &Roll{path: filepath.Join(dir, "members-1.jsonl"), users: map[invitation]map[string]bool{}}
+	data, err := os.ReadFile(r.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	data = data[:bytes.LastIndexByte(data, '\n')+1] // a crash may have cut the last line short
+	for line := range bytes.Lines(data) {
+		var e Entry
+		if err := json.Unmarshal(line, &e); err != nil {
+			return nil, statedir.Damaged(r.path, fmt.Errorf("line %d: %w", len(r.Entries)+1, err))
+		}
+		r.note(e)
+	}
+	r.size = int64(len(data))
+	return r, nil
+}
+
+func (r *Roll) note(e Entry) {
+	if r.users[e.invitation()] == nil {
+		r.users[e.invitation()] = map[string]bool{}
+	}
+	r.users[e.invitation()][e.ID], r.Entries = true, append(r.Entries, e)
+}
+
+// Has reports whether that key has used that invite.
+func (r *Roll) Has(e Entry) bool { return r.users[e.invitation()][e.ID] }
+
+// Uses counts the keys that have used an invite since it was last rotated.
+func (r *Roll) Uses(t Terms) int { return len(r.users[invitation{t.Role, t.Name, t.Generation}]) }
+
+// Add stores the entries that are news. Unless they are durable, a loss of power may undo that.
+func (r *Roll) Add(durable bool, entries ...Entry) error {
+	var news []Entry
+	var lines bytes.Buffer
+	for _, e := range entries {
+		if !r.Has(e) && json.NewEncoder(&lines).Encode(e) == nil {
+			news = append(news, e)
+		}
+	}
+	if len(news) == 0 {
+		return nil
+	}
+	if len(r.Entries)+len(news) > MaxEntries {
+		return fmt.Errorf("the roll has its limit of %d members", MaxEntries)
+	}
+	f, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = f.Truncate(r.size); err == nil {
+		_, err = f.WriteAt(lines.Bytes(), r.size)
+	}
+	if err == nil && durable {
+		err = f.Sync()
+	}
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	r.size += int64(lines.Len())
+	for _, e := range news {
+		r.note(e)
+	}
+	return nil
+}
