@@ -34,6 +34,9 @@ func IsFinal(err error) bool {
 	return refusal != nil && refusal.Final || errors.Is(err, identity.ErrStranger) || errors.Is(err, link.ErrVersion)
 }
 
+// SetRoute must not be called while c is in use.
+func (c *Client) SetRoute(r link.Route) { c.route = r }
+
 // NameServers lists the addresses in this member's invite, and those that it has learnt.
 func (c *Client) NameServers() []string { return c.book.nameServers() }
 

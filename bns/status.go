@@ -7,12 +7,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/javelin/javelin/internal/credit"
 	"github.com/javelin/javelin/internal/wire"
 )
 
 // Status asks every listed broker for its state. With no name server, it has
 // the list from the brokers that this member remembers.
-func (c *Client) Status(ctx context.Context) (wire.Status, error) {
+func (c *Client) Status(ctx context.Context) (wire.Status, error) { return c.StatusWithCredit(ctx, 0) }
+
+// StatusWithCredit adds up each broker's best accounts too, that many of them.
+func (c *Client) StatusWithCredit(ctx context.Context, accounts int) (wire.Status, error) {
 	// Empty, not nil, so that JSON has arrays.
 	all := wire.Status{Brokers: []wire.BrokerStatus{}, Hosts: []wire.HostStatus{}, Jobs: []wire.JobStatus{}}
 	answer, err := c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}})
@@ -26,14 +30,16 @@ func (c *Client) Status(ctx context.Context) (wire.Status, error) {
 	askers.SetLimit(32)
 	for i, broker := range answer.Brokers {
 		askers.Go(func() error {
-			each[i] = c.statusOf(ctx, broker.Address)
+			each[i] = c.statusOf(ctx, broker.Address, accounts)
 			return ctx.Err()
 		})
 	}
 	err = askers.Wait()
 	for _, s := range each {
 		all.Brokers, all.Hosts, all.Jobs = append(all.Brokers, s.Brokers...), append(all.Hosts, s.Hosts...), append(all.Jobs, s.Jobs...)
+		all.Credits = append(all.Credits, s.Credits...)
 	}
+	all.Credits = credit.Ranked(all.Credits)
 	return all, err
 }
 
@@ -51,8 +57,8 @@ func (c *Client) hearsay(ctx context.Context) []wire.Listing {
 	return found
 }
 
-func (c *Client) statusOf(ctx context.Context, address string) wire.Status {
-	conn, welcome, err := c.Greet(ctx, address, &wire.Hello{Status: true})
+func (c *Client) statusOf(ctx context.Context, address string, accounts int) wire.Status {
+	conn, welcome, err := c.Greet(ctx, address, &wire.Hello{Status: true, Credits: accounts})
 	if err == nil {
 		_ = conn.Close()
 	}

@@ -57,6 +57,9 @@ func (b *Broker) benchIfBroken(j *job, p *post) {
 func (b *Broker) unfit(j *job, p *post, why wire.Unfit) {
 	b.bench(j, p, why)
 	hopeless := len(j.used) == 0 && (j.home == nil || j.home.Mark.Leaves == 0)
+	if j.jury != nil && !p.child.lender {
+		hopeless = hopeless && len(j.jurors) >= j.start.Spec.Verify.Quorum // one host's word isn't enough
+	}
 	for _, other := range j.posts {
 		noHosts := other.child.lender && len(other.child.census) == 0
 		hopeless = hopeless && (noHosts || other.unfit != nil && other.unfit.GuestsFault)
@@ -104,7 +107,7 @@ func (b *Broker) crashesForever(j *job, u *lease.Update) bool {
 // allCrashing reports whether every child that has work has crashed since its last leaf.
 func (j *job) allCrashing() bool {
 	for id, p := range j.posts {
-		if held, _ := j.level.Load(id); held > 0 && p.crashes == 0 {
+		if held, _ := j.load(id); held > 0 && p.crashes == 0 {
 			return false
 		}
 	}

@@ -20,12 +20,14 @@ import (
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/chunk"
+	"github.com/javelin/javelin/internal/credit"
 	"github.com/javelin/javelin/internal/fetch"
 	"github.com/javelin/javelin/internal/frame"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/journal"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/members"
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/resources"
 	"github.com/javelin/javelin/internal/roster"
@@ -54,6 +56,7 @@ type Config struct {
 	Keep time.Duration
 	// DataDisk bounds the data on disk, and ResourceMemory the named resources in memory, in bytes.
 	DataDisk, ResourceMemory int64
+	Quota                    Quota
 	// Volatile says that Dir won't outlast the process, so nothing need be synced to disk.
 	Volatile bool
 	Log      *slog.Logger
@@ -85,7 +88,11 @@ type Broker struct {
 	homes   map[wire.JobID]*job // with those that have ended and are kept
 	named   map[seriesKey]*series
 	holders map[string]int // of data, and their connections
-	values  *resources.Cache[cellKey]
+	credit  *credit.Book
+	// peers are all connections, for when one is barred by a verdict that has yet to be enforced.
+	peers    map[*link.Conn]identity.Peer
+	enforced members.Verdicts
+	values   *resources.Cache[cellKey]
 	// dataArrived is closed, and replaced, when a client has sent a chunk.
 	dataArrived chan struct{}
 
@@ -102,13 +109,13 @@ func New(ctx context.Context, config Config) (b *Broker, err error) {
 	b = &Broker{
 		config: config, dataArrived: make(chan struct{}), wakeSaver: make(chan struct{}, 1), downloads: turns.New(downloads, downloadTurn),
 		transfers: turns.New(transfers, transferTurn), holders: map[string]int{}, values: resources.NewCache[cellKey](config.ResourceMemory),
-		hosts: map[string]*child{}, lenders: map[string]*child{},
+		hosts: map[string]*child{}, lenders: map[string]*child{}, peers: map[*link.Conn]identity.Peer{},
 		homes: map[wire.JobID]*job{}, named: map[seriesKey]*series{}, touched: map[*job]bool{}, damaged: map[wire.JobID]bool{},
 	}
 	if b.lock, err = statedir.Lock(config.Dir, "broker"); err != nil {
 		return nil, err
 	}
-	b.names, err = bns.Enrol(ctx, bns.Enrolment{Invite: config.Invite, Role: identity.Broker, File: filepath.Join(config.Dir, "broker.json"), Log: config.Log})
+	b.names, err = bns.Enrol(ctx, bns.Enrolment{Invite: config.Invite, Role: identity.Broker, Name: config.Roster.Advertise, File: filepath.Join(config.Dir, "broker.json"), Log: config.Log})
 	if err == nil {
 		b.guests, err = blob.Open(filepath.Join(config.Dir, "broker-guests"), guestCache)
 	}
@@ -117,6 +124,9 @@ func New(ctx context.Context, config Config) (b *Broker, err error) {
 	}
 	if err == nil {
 		b.roster, err = roster.New(config.Roster, roster.Broker{Dir: config.Dir, Names: b.names, Room: b.room, Log: config.Log})
+	}
+	if err == nil {
+		b.credit, err = credit.Load(config.Dir)
 	}
 	if err == nil {
 		b.journal, err = journal.Open(config.Dir, config.Volatile)
@@ -153,6 +163,7 @@ func (b *Broker) Run(ctx context.Context) error {
 	var workers sync.WaitGroup
 	workers.Go(func() { lend(ctx) })
 	workers.Go(func() { b.keepSaving(ctx) })
+	workers.Go(func() { b.keepCredit(ctx) })
 	for pause(ctx, tickEvery) {
 		b.locked(b.tick)
 	}
@@ -166,6 +177,7 @@ func (b *Broker) tick() {
 		b.dropped = slices.AppendSeq(b.dropped, maps.Keys(b.damaged))
 		clear(b.damaged)
 	}
+	b.enforce()
 	for _, j := range b.homes {
 		b.tickHome(j)
 	}
@@ -223,7 +235,8 @@ func (b *Broker) refuse(reason string, final bool, format string, args ...any) *
 }
 
 func (b *Broker) handle(ctx context.Context, c *link.Conn) {
-	var refusal *wire.Refusal
+	defer b.watch(c, c.Peer)()
+	refusal := b.screen(c.Peer)
 	most := limit.SmallFrame
 	if c.Peer.ID == "" {
 		most = 4 << 10
@@ -234,10 +247,11 @@ func (b *Broker) handle(ctx context.Context, c *link.Conn) {
 		if errors.Is(err, frame.ErrTooLarge) {
 			b.counts.refusals.WithLabelValues("frame").Inc()
 		}
-	case c.Peer.ID == "":
-		refusal = b.refuse("stranger", true, "this network doesn't know your certificate; join again with an invite and a new --dir")
+	case refusal != nil:
 	case hello.Status:
-		_ = b.welcome(c, wire.Welcome{Status: b.status()}) // nothing follows
+		status := b.status(c.Peer)
+		status.Credits = b.topCredit(hello.Credits)
+		_ = b.welcome(c, wire.Welcome{Status: status}) // nothing follows
 	case hello.Cancel != "":
 		if b.locked(func() { refusal = b.cancel(hello.Cancel, c.Peer.ID, c.Peer.Role == identity.Broker) }); refusal == nil {
 			_ = b.welcome(c, wire.Welcome{}) // nothing follows

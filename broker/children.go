@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/javelin/javelin/internal/frame"
 	"github.com/javelin/javelin/internal/lease"
@@ -27,10 +28,13 @@ type child struct {
 	drop     context.CancelCauseFunc
 
 	// Of a host.
-	slots   int
-	class   wire.Class
-	memory  int64
-	lastRun string // the client's run that it last finished a leaf for
+	slots        int
+	class        wire.Class
+	memory       int64
+	leaving      bool
+	allow        []string
+	joined, busy time.Duration // busy is what it has had credit for
+	lastRun      string        // the client's run that it last finished a leaf for
 
 	// Of a broker.
 	lender, secondary bool
@@ -40,12 +44,12 @@ type child struct {
 var errReplaced = errors.New("it connected again; if this repeats, two members are using copies of one --dir")
 
 func (b *Broker) serveChild(life context.Context, conn *link.Conn, hello wire.Hello) (refusal *wire.Refusal) {
-	c := &child{id: conn.Peer.ID, out: link.NewOutbox[wire.ToHost]()}
+	c := &child{id: conn.Peer.ID, out: link.NewOutbox[wire.ToHost](), joined: b.now()}
 	var resumed map[wire.JobID]int
 	kind := "host"
 	if h := hello.Host; h != nil {
 		c.name, c.slots, c.memory, resumed = wire.Label(hello.Name, conn.Peer), h.Slots, h.Memory, h.Jobs
-		c.class = wire.Class(plain.Line(string(h.Class), 48))
+		c.class, c.allow = wire.Class(plain.Line(string(h.Class), 48)), h.Allow[:min(len(h.Allow), limit.Allowed)]
 	} else {
 		c.name, c.lender, c.secondary, resumed, kind = plain.Line(hello.Name, 300), true, hello.Lender.Secondary, hello.Lender.Jobs, "broker"
 	}
@@ -134,6 +138,7 @@ func (b *Broker) dismiss(c *child) {
 			delete(j.posts, c.id)
 			j.level.Detach(c.id)
 			j.routes.Detach(c.id)
+			j.excuseAll(c)
 			b.passUp(j, j.seats.Detach(c.id)...)
 			b.flush(j)
 		}
@@ -176,6 +181,7 @@ func (b *Broker) hear(c *child, msg wire.FromHost) error {
 	if msg.Census != nil && c.lender {
 		c.census = msg.Census.Slots
 	}
+	c.leaving = c.leaving || msg.Leaving
 	j := b.job(msg.Job)
 	if j == nil || j.posts[c.id] == nil || j.posts[c.id].child != c {
 		return nil // the job has ended, or this connection has been replaced
@@ -196,6 +202,8 @@ func (b *Broker) hear(c *child, msg wire.FromHost) error {
 		return b.hearMail(j, c, *msg.Mail)
 	case msg.Ask != nil || msg.Offer != nil:
 		return b.hearResources(j, c, msg)
+	case msg.Juror != nil && c.lender && j.verified():
+		return b.hearJuror(j, c, *msg.Juror, msg.Report)
 	case msg.Report != nil:
 		return b.hearReport(j, p, *msg.Report)
 	}
@@ -203,11 +211,21 @@ func (b *Broker) hear(c *child, msg wire.FromHost) error {
 }
 
 func (b *Broker) hearReport(j *job, p *post, r lease.Report) error {
-	if err := j.level.Report(p.child.id, r); err != nil {
+	if r.Update != nil && !p.child.lender {
+		b.stamp(p.child, &r.Update.Yield)
+	}
+	if j.verified() && !p.child.lender {
+		if r.Status != nil {
+			p.want = min(max(r.Status.Want, 0), p.child.slots)
+		}
+		if err := j.testify(p.child.id, r); err != nil {
+			return err
+		}
+	} else if err := j.level.Report(p.child.id, r); err != nil {
 		return fmt.Errorf("it broke the protocol: %w", err)
 	}
 	if r.Update != nil {
-		if j.note(p, r.Update); j.home != nil && b.crashesForever(j, r.Update) {
+		if j.note(p, r.Update); j.home != nil && !j.verified() && b.crashesForever(j, r.Update) {
 			return nil
 		}
 	}

@@ -19,6 +19,7 @@ const maxClients = 1024
 // client is one connection of a client program.
 type client struct {
 	id, name, program string
+	researcher        string
 	run               string                  // the same on each connection of one run
 	holder            string                  // of its data
 	guests            map[string]*storedGuest // by platform
@@ -26,10 +27,10 @@ type client struct {
 
 func (b *Broker) serveClient(ctx context.Context, conn *link.Conn, hello wire.Hello) *wire.Refusal {
 	c := &client{
-		id: conn.Peer.ID, name: wire.Label(hello.Name, conn.Peer), program: plain.Line(hello.Client.Program, 64),
+		id: conn.Peer.ID, researcher: conn.Peer.Researcher(), name: wire.Label(hello.Name, conn.Peer), program: plain.Line(hello.Client.Program, 64),
 		run: conn.Peer.ID + "/" + plain.Line(hello.Client.Run, 64), guests: map[string]*storedGuest{},
 	}
-	if c.holder = holderOf(c.id, c.run, hello.Client.Job); b.config.Roster.Secondary {
+	if c.holder = holderOf(c.researcher, c.id, c.run, hello.Client.Job); b.config.Roster.Secondary {
 		return b.refuse("secondary", false, "it is a secondary broker, and only primaries take jobs")
 	}
 	var welcome wire.Welcome
@@ -165,13 +166,19 @@ func (b *Broker) obey(j *job, from *stream, msg wire.FromClient) error {
 		return errStreamOver
 	case msg.Call != nil:
 		b.passUp(j, ranks.Mail{Calls: []ranks.Call{*msg.Call}})
+	case msg.Compared != 0 && j.jury != nil:
+		j.jury.Compared(msg.Compared, msg.Equal)
 	case msg.Took:
 		h.took()
 	case f != nil && len(f.Roots)+len(f.Values) > wire.MaxRoots:
 		return frame.ErrTooLarge
 	case f != nil && f.Seq == h.Mark.Fed+1 && !h.Mark.Sealed && !j.ended:
 		for _, root := range f.Roots {
-			j.level.Add(root)
+			if j.jury != nil {
+				j.jury.Add(root)
+			} else {
+				j.level.Add(root)
+			}
 		}
 		h.Mark.Fed, h.Mark.Sealed = f.Seq, f.Last
 		h.Values += int64(lease.WritesSize(f.Values))

@@ -27,21 +27,24 @@ const (
 )
 
 // holderOf names whoever keeps chunks from eviction: the jobs of one name, or else one run of a program.
-func holderOf(owner, run, name string) string {
+func holderOf(researcher, owner, run, name string) string {
 	if name != "" {
 		run = owner + " " + name
 	}
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(run)))
+	return fmt.Sprintf("%s%x", holderPrefix(researcher), sha256.Sum256([]byte(run)))
 }
+
+// holderPrefix starts the names of all of a researcher's holders. It suits a file's name, as they do.
+func holderPrefix(researcher string) string { return researcher + "+" }
 
 // A holder's inputs are held apart from its outputs, since only they can be sent again.
 const inputsSuffix = "-inputs"
 
 func (j *job) holder() string {
 	if h := j.home; h.Name != nil {
-		return holderOf(h.Owner, "", h.Name.Name)
+		return holderOf(j.start.Researcher, j.start.Owner, "", h.Name.Name)
 	}
-	return holderOf("", j.start.Run, "")
+	return holderOf(j.start.Researcher, "", j.start.Run, "")
 }
 
 // releaseData leaves to the cache the data that no client or job has a claim on.
@@ -125,6 +128,13 @@ func (b *Broker) serveClientChunk(ctx context.Context, stream *link.Stream, c *c
 		return frame.Write(stream, &wire.Receipt{})
 	}
 	if request.Put != 0 {
+		var refusal *wire.Refusal
+		if !b.data.Holds(holder, request.Hash) {
+			b.locked(func() { refusal = b.checkDiskQuota(c.researcher, int64(request.Put)) })
+		}
+		if refusal != nil {
+			return frame.Write(stream, &wire.Receipt{Refusal: refusal})
+		}
 		if here, err := b.data.Hold(holder, request.Hash, false); here && err == nil {
 			return frame.Write(stream, &wire.Receipt{})
 		}
@@ -207,8 +217,14 @@ func (b *Broker) homeChunk(ctx context.Context, j *job, hash blob.Hash) ([]byte,
 // keepOutput ties the job to this home, which has the only copy.
 func (b *Broker) keepOutput(j *job, hash blob.Hash, data []byte) *wire.Refusal {
 	var holder string
-	b.locked(func() { holder, j.home.Mark.Stays = j.holder(), true })
-	refusal := b.keepChunk(holder, hash, data, !b.config.Volatile)
+	var refusal *wire.Refusal
+	b.locked(func() {
+		holder, j.home.Mark.Stays = j.holder(), true
+		refusal = b.checkDiskQuota(j.start.Researcher, int64(len(data)))
+	})
+	if refusal == nil || b.data.Holds(holder, hash) {
+		refusal = b.keepChunk(holder, hash, data, !b.config.Volatile)
+	}
 	b.locked(func() {
 		if j.home.dataTrouble = ""; refusal != nil && !refusal.Final {
 			j.home.dataTrouble = "a piece's output can't be stored: " + refusal.Message

@@ -47,6 +47,8 @@ type home struct {
 	lastSize    int              // of the last record
 	unsaved     int              // bytes of all records that aren't on disk
 	acks        []func()
+	earned      lease.Yield // just the credits of those records
+	measured    int64       // its disk, at the last tick
 	saved       state
 	saving      *save // on its way to the disk, or waiting for another try
 	newCharter  bool
@@ -71,13 +73,11 @@ type home struct {
 
 // charter is what is stored of a job and seldom changes.
 type charter struct {
-	Start   wire.Start   `cbor:"1,keyasint"`
-	Owner   string       `cbor:"2,keyasint"`
-	Client  string       `cbor:"3,keyasint"`
-	Program string       `cbor:"4,keyasint"`
-	Name    *wire.Name   `cbor:"5,keyasint,omitempty"`
-	Guests  []wire.Guest `cbor:"6,keyasint,omitempty"`
-	Began   int64        `cbor:"7,keyasint"` // Unix time, in nanoseconds
+	Start  wire.Start   `cbor:"1,keyasint"`
+	Client string       `cbor:"3,keyasint"`
+	Name   *wire.Name   `cbor:"5,keyasint,omitempty"`
+	Guests []wire.Guest `cbor:"6,keyasint,omitempty"`
+	Began  int64        `cbor:"7,keyasint"` // Unix time, in nanoseconds
 	// Missing counts the first deliveries, which went through an earlier home.
 	Missing uint64 `cbor:"8,keyasint,omitempty"`
 }
@@ -129,10 +129,16 @@ func (h *home) number(d *wire.Delivery) {
 // advance flushes a home's level, and records what it did.
 func (b *Broker) advance(j *job) {
 	h := j.home
+	if j.jury != nil {
+		if b.hearJury(j); j.ended {
+			return
+		}
+	}
 	j.level.Pause(h.paused())
 	e := j.level.Flush(b.now())
 	j.order(e.Orders)
-	stats := j.level.Stats()
+	stats := j.stats()
+	h.earned.Add(lease.Yield{Credits: e.Yield.Credits})
 	b.counts.countWork(j, e.Yield.Leaves, stats)
 	h.Mark.Leaves, h.Mark.Share = h.Mark.Leaves+e.Yield.Leaves, h.Mark.Share+e.Yield.Share
 	if len(e.Changes) > 0 {
@@ -195,6 +201,8 @@ func (b *Broker) end(j *job, outcome string, fatal *lease.Failure) {
 	// A client that gets this delivery never asks again, and one that doesn't is in step with the disk.
 	if h.endedEarly = h.Name == nil && !h.Mark.Stays && h.stream != nil && d.Seq == h.saved.Seq+1; h.endedEarly {
 		h.stream.deliver(d, 0)
+		b.credit.Add(h.earned.Credits)
+		h.earned.Credits = nil
 	}
 	b.counts.jobs.WithLabelValues(outcome).Inc()
 	b.config.Log.Debug("job ended", "job", j.id, "outcome", outcome)
@@ -238,8 +246,13 @@ func (b *Broker) tickHome(j *job) {
 		b.config.Log.Info("a job expired", "job", j.id, "client", h.Client)
 		b.forget(j, "expired")
 	}
-	if j.ended {
+	if b.holdToQuota(j); j.ended {
 		return
+	}
+	if j.jury != nil {
+		for _, host := range j.jury.Idle() {
+			b.instruct(j, host, nil)
+		}
 	}
 	if h.fewAtFirst = 0; now > reservedFor {
 		for id := range h.away {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/exchange"
+	"github.com/javelin/javelin/internal/jury"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/resources"
@@ -27,6 +28,9 @@ type job struct {
 	home  *home // one of these two is set
 	relay *relay
 
+	jury   *jury.Jury        // at the home of a verified job
+	jurors map[string]*child // the way to each of its hosts
+
 	posts   map[string]*post // by the child's ID
 	used    map[string]bool  // the hosts, at any depth, that have finished leaves
 	turn    time.Duration    // when it last won its first slot or lost its last
@@ -38,7 +42,7 @@ type job struct {
 func newJob(id wire.JobID, start wire.Start, level *deque.Level) *job {
 	return &job{
 		id: id, start: start, level: level, routes: resources.NewRelay(start.Spec.Job.Resources),
-		guests: map[string]*storedGuest{}, posts: map[string]*post{}, used: map[string]bool{},
+		guests: map[string]*storedGuest{}, posts: map[string]*post{}, used: map[string]bool{}, jurors: map[string]*child{},
 	}
 }
 
@@ -49,6 +53,8 @@ type post struct {
 	// Of a host.
 	slots        int
 	idle, hunger int // idle slots were hungry at the last two ticks
+	want         int // in a verified job, as it last said
+	restUntil    time.Duration
 
 	// Of a lending broker.
 	usage  wire.Usage
@@ -83,7 +89,9 @@ func (j *job) allot(host *child, allot wire.Allot) {
 	if start != nil {
 		msg.Guests = []wire.Guest{j.guests[host.class.Platform()].Guest}
 	}
-	host.out.Put(msg)
+	if host.out.Put(msg); start != nil && j.verified() {
+		j.summon(host, host.juror())
+	}
 }
 
 // order passes on the level's orders. A home acknowledges only what is on disk.
@@ -120,9 +128,8 @@ func (j *job) use(host string) {
 	if j.used[host] || len(j.used) >= maxUsed || len(host) > 64 {
 		return
 	}
-	if j.used[host] = true; j.relay != nil && j.relay.up != nil {
-		j.relay.up.out.Put(wire.FromHost{Job: j.id, Used: host})
-	}
+	j.used[host] = true
+	j.tellParent(wire.FromHost{Used: host})
 }
 
 func (j *job) print(p wire.Printed) {
@@ -177,8 +184,9 @@ func (b *Broker) stop(j *job) {
 		}
 	}
 	clear(j.posts)
+	clear(j.jurors)
 	releaseAll(j.guests)
-	j.level = deque.NewHome(j.start.Spec.Policy, 0)
+	j.level, j.jury = deque.NewHome(j.start.Spec.Policy, 0), nil
 	if j.home != nil {
 		j.home.exchange = nil
 	}

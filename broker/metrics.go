@@ -14,7 +14,7 @@ import (
 type counters struct {
 	leaves, requeued, backups, benched, timeouts, messages prometheus.Counter
 	uploaded, loads, reruns, stalled                       prometheus.Counter
-	calls, restarts, checkpoints                           prometheus.Counter
+	calls, restarts, checkpoints, checks, caught           prometheus.Counter
 	commits                                                prometheus.Histogram
 	steals, jobs, refusals                                 *prometheus.CounterVec
 }
@@ -52,6 +52,8 @@ func (b *Broker) register(r *metrics.Registry) counters {
 		calls:       r.Counter("broker_rank_calls_total", "Calls that ranks have made, with repeats."),
 		restarts:    r.Counter("broker_rank_restarts_total", "Ranks that lost their place, or were moved."),
 		checkpoints: r.Counter("broker_rank_checkpoints_total", "Checkpoints of groups stored."),
+		checks:      r.Counter("broker_checks_passed_total", "Times that a host agreed with a quorum."),
+		caught:      r.Counter("broker_hosts_caught_total", "Hosts that verification found wrong."),
 		leaves:      r.Counter("broker_leaves_total", "Leaves finished."),
 		messages:    r.Counter("broker_messages_total", "Messages from hosts and lending brokers."),
 		requeued:    r.Counter("broker_requeued_total", "Pieces re-queued after their slot or host was lost."),

@@ -27,13 +27,13 @@ func (b *Broker) seriesOf(owner string, name *wire.Name) *series {
 // enterName files a job under its name, in place of any other.
 func (b *Broker) enterName(j *job) {
 	h := j.home
-	if s := b.seriesOf(h.Owner, h.Name); s != nil && s.jobs[h.Name.Ordinal] != nil {
+	if s := b.seriesOf(h.Start.Owner, h.Name); s != nil && s.jobs[h.Name.Ordinal] != nil {
 		b.bury(s.jobs[h.Name.Ordinal])
 	}
-	s := b.seriesOf(h.Owner, h.Name)
+	s := b.seriesOf(h.Start.Owner, h.Name)
 	if s == nil {
 		s = &series{jobs: map[int]*job{}}
-		b.named[seriesKey{h.Owner, h.Name.Name}] = s
+		b.named[seriesKey{h.Start.Owner, h.Name.Name}] = s
 	}
 	s.jobs[h.Name.Ordinal], s.last = j, max(s.last, h.Name.Ordinal)
 	s.note(h)
@@ -48,9 +48,9 @@ func (s *series) note(h *home) {
 }
 
 func (b *Broker) removeName(h *home) {
-	if s := b.seriesOf(h.Owner, h.Name); s != nil {
+	if s := b.seriesOf(h.Start.Owner, h.Name); s != nil {
 		if delete(s.jobs, h.Name.Ordinal); len(s.jobs) == 0 {
-			delete(b.named, seriesKey{h.Owner, h.Name.Name})
+			delete(b.named, seriesKey{h.Start.Owner, h.Name.Name})
 		}
 	}
 	h.Name = nil
@@ -59,7 +59,7 @@ func (b *Broker) removeName(h *home) {
 // expired reports whether a job has been left alone for long enough.
 func (b *Broker) expired(h *home) bool {
 	away, active := b.now()-h.awaySince, time.Unix(h.Touched, 0)
-	if s := b.seriesOf(h.Owner, h.Name); s != nil {
+	if s := b.seriesOf(h.Start.Owner, h.Name); s != nil {
 		s.note(h)
 		active = s.active
 	} else if h.Outcome != cancelled {
@@ -89,7 +89,7 @@ func (b *Broker) bury(j *job) {
 // cancel ends a job at the request of its owner or an operator.
 func (b *Broker) cancel(id wire.JobID, by string, operator bool) *wire.Refusal {
 	j := b.homes[id]
-	if j != nil && j.home.Owner != by && !operator {
+	if j != nil && j.start.Owner != by && !operator {
 		return b.refuse("owner", true, "job %s is another client's; its owner or the operator can cancel it", id)
 	}
 	if j != nil {

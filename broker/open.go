@@ -24,7 +24,7 @@ func (b *Broker) openJob(c *client, open *wire.Open, carried []lease.Node, opene
 	switch {
 	case j == nil && !open.Resume && open.Name != nil:
 		return b.openNamed(c, open, opened)
-	case j != nil && j.home.Owner != c.id:
+	case j != nil && j.start.Owner != c.id, other != nil && other.start.Owner != c.id:
 		return nil, b.refuse("owner", true, "that job is another client's")
 	case j != nil && j.home.Outcome == cancelled:
 		return nil, b.refuse(cancelled, true, "the job has ended: %s", wasCancelled)
@@ -86,11 +86,16 @@ func (b *Broker) startJob(c *client, open *wire.Open, carried []lease.Node) (*jo
 		return nil, b.refuse("jobs", true, "the broker keeps its limit of %d jobs; remove some with `javelin cancel`", maxStored)
 	case open.Spec.Job.Ranks > limit.Ranks:
 		return nil, b.refuse("frame", true, "a job has at most %d ranks", limit.Ranks)
+	case open.Spec.Verify != nil && (open.Spec.Verify.Quorum < 2 || open.Spec.Verify.Quorum > limit.Quorum || open.Spec.Job.Ranks+len(open.Spec.Job.Resources) > 0):
+		return nil, b.refuse("frame", true, "a verified job has a quorum of 2 to %d, and no ranks or named resources", limit.Quorum)
 	case open.ID == "" || plain.Line(string(open.ID), 32) != string(open.ID) || open.Name != nil && len(open.Name.Name) > 64:
 		return nil, b.refuse("frame", true, "a job's id is 1 to 32 plain characters, and its name at most 64")
 	}
-	j := newJob(open.ID, wire.Start{Spec: open.Spec, Epoch: open.Epoch}, deque.NewHome(open.Spec.Policy, rand.Uint64()))
-	h := &home{charter: charter{Owner: c.id, Client: c.name, Program: c.program, Name: open.Name, Began: time.Now().UnixNano()}}
+	if refusal := b.checkJobQuota(c.researcher); refusal != nil {
+		return nil, refusal
+	}
+	j := newJob(open.ID, wire.Start{Spec: open.Spec, Epoch: open.Epoch, Owner: c.id, Researcher: c.researcher, Program: c.program}, deque.NewHome(open.Spec.Policy, rand.Uint64()))
+	h := &home{charter: charter{Start: j.start, Client: c.name, Name: open.Name, Began: time.Now().UnixNano()}}
 	h.Touched, h.fewAtFirst = time.Now().Unix(), max(open.Leaves, 0)
 	if open.Carry != nil {
 		if err := j.level.Restore(carried); err != nil {
@@ -111,7 +116,7 @@ func (b *Broker) startJob(c *client, open *wire.Open, carried []lease.Node) (*jo
 	j.becomeHome(h)
 	j.openExchange(nil)
 	b.adopt(j)
-	b.config.Log.Debug("job started", "job", j.id, "program", h.Program, "client", h.Client)
+	b.config.Log.Debug("job started", "job", j.id, "program", c.program, "client", h.Client)
 	return j, nil
 }
 
@@ -120,6 +125,7 @@ func (b *Broker) adopt(j *job) {
 	if j.home.Name != nil {
 		b.enterName(j)
 	}
+	b.seatJury(j)
 	if b.homes[j.id] = j; !j.ended {
 		b.running = append(b.running, j)
 	}
@@ -137,6 +143,9 @@ func (b *Broker) attach(j *job, c *client, s *stream) {
 	h.stream, h.newCharter, j.start.Run = s, true, c.run
 	if j.adoptGuests(c); j.start.Spec.Member {
 		b.passUp(j, ranks.Mail{Open: &ranks.Open{Host: c.name}})
+	}
+	if j.jury != nil {
+		j.jury.AskAgain()
 	}
 	b.touch(j)
 	if b.flush(j); !j.ended {

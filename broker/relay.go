@@ -41,6 +41,8 @@ func (b *Broker) obeyParent(up *uplink, msg wire.ToHost) {
 	switch {
 	case msg.End:
 		b.stop(j)
+	case msg.Juror != "":
+		b.instruct(j, msg.Juror, msg.Order)
 	case msg.Order != nil:
 		j.level.Obey(*msg.Order)
 	case msg.Answer != nil:
@@ -64,6 +66,8 @@ func (b *Broker) startRelay(up *uplink, id wire.JobID, start wire.Start) *job {
 		j = kept
 	}
 	switch {
+	case j != nil && j.start.Owner != start.Owner: // or knowing a job's id would be enough to end it
+		return nil
 	case j != nil && j.start.Epoch < start.Epoch:
 		b.supersede(j)
 		j = nil
@@ -81,6 +85,9 @@ func (b *Broker) startRelay(up *uplink, id wire.JobID, start wire.Start) *job {
 	}
 	j.relay.parent, j.relay.up, j.relay.usage = up.address, up, wire.Usage{}
 	clear(j.used) // this parent may not have heard of them
+	if j.verified() {
+		j.summonAgain()
+	}
 	j.level.Connect()
 	j.routes.Connect()
 	j.settle(start.Scores)

@@ -44,6 +44,7 @@ type save struct {
 	collected  uint64
 	size       int
 	acks       []func()
+	credits    []lease.Credit
 }
 
 // touch has the job saved soon.
@@ -74,6 +75,7 @@ func (j *job) cut() *save {
 	h := j.home
 	s := &save{job: j, records: h.records, values: h.written, acks: h.acks, size: h.unsaved, collected: h.collected}
 	s.checkpoint, h.checkpoint = h.checkpoint, nil
+	s.credits, h.earned.Credits = h.earned.Credits, nil
 	if h.newCharter {
 		s.charter = new(h.charter)
 		s.charter.Start, s.charter.Guests = j.start, j.guestList()
@@ -222,6 +224,7 @@ func (b *Broker) saved(s *save) {
 	for cell, v := range s.values {
 		b.values.Put(cellKey{h, cell}, v.Value, b.now())
 	}
+	b.credit.Add(s.credits)
 	for _, ack := range s.acks {
 		ack()
 	}

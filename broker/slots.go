@@ -24,7 +24,7 @@ const (
 func (b *Broker) observe(j *job) {
 	for id, p := range j.posts {
 		b.benchIfBroken(j, p)
-		_, hunger := j.level.Load(id)
+		_, hunger := j.load(id)
 		p.idle, p.hunger = min(hunger, p.hunger, p.slots), hunger
 		if p.unfit != nil && b.now() >= p.retryAt {
 			p.unfit = nil
@@ -33,7 +33,7 @@ func (b *Broker) observe(j *job) {
 }
 
 func (j *job) demand() wire.Demand {
-	spare := j.level.Stats().Spare
+	spare := j.stats().Spare
 	if h := j.home; h != nil {
 		return wire.Demand{Spare: spare, Background: h.stream == nil && h.Name == nil, Paused: h.pausedTicks >= pausedPatience}
 	}
@@ -48,7 +48,11 @@ func (j *job) demand() wire.Demand {
 // suits reports whether a host could ever run the job as it is.
 func (j *job) suits(host *child) bool {
 	spec := j.start.Spec
-	return j.guests[host.class.Platform()] != nil && host.memory >= spec.Memory && (!spec.OneClass || spec.Class == host.class)
+	return j.guests[host.class.Platform()] != nil && host.memory >= spec.Memory && (!spec.OneClass || spec.Class == host.class) && j.allowedBy(host)
+}
+
+func (j *job) allowedBy(host *child) bool {
+	return len(host.allow) == 0 || slices.Contains(host.allow, j.start.Owner) || slices.Contains(host.allow, j.start.Researcher)
 }
 
 // census counts the slots that this broker's own jobs can use or, without primaries, those that it lends.
@@ -114,7 +118,7 @@ func (b *Broker) rebalance() {
 			d.Background, queued = queued, true
 		}
 		d.Well = len(b.lenders) > 0 && j.goesWell()
-		claims[i], paused[i] = share.Claim{Spare: d.Spare, Background: d.Background, Turn: j.turn}, d.Paused
+		claims[i], paused[i] = share.Claim{Researcher: j.start.Researcher, Spare: d.Spare, Background: d.Background, Turn: j.turn}, d.Paused
 		if j.home != nil {
 			claims[i].Most = j.home.fewAtFirst
 		}
@@ -125,18 +129,19 @@ func (b *Broker) rebalance() {
 		}
 	}
 	hosts := b.hostsFor(b.running[len(b.running)-1])
+	now := b.now()
 	lenders := make([]share.Lender, len(hosts))
 	for k, h := range hosts {
 		lenders[k] = share.Lender{Slots: h.slots, Seats: make([]share.Seat, len(claims))}
 		for i, j := range b.running {
-			seat := share.Seat{Fits: j.suits(h) && !paused[i]}
+			seat := share.Seat{Fits: j.suits(h) && !paused[i] && !h.leaving}
 			if p := j.posts[h.id]; p != nil {
-				seat.Fits, seat.Slots, seat.Idle = seat.Fits && p.unfit == nil, p.slots, p.idle
+				seat.Fits, seat.Slots, seat.Idle = seat.Fits && p.unfit == nil && now >= p.restUntil, p.slots, p.idle
 			}
 			lenders[k].Seats[i] = seat
 		}
 	}
-	share.Divide(claims, lenders, b.now())
+	share.Divide(claims, lenders, now)
 	for i, j := range b.running {
 		j.turn = claims[i].Turn
 		for k, h := range hosts {
@@ -166,7 +171,7 @@ func (j *job) apply(h *child, seat share.Seat) {
 		allot.Within = evictAfter
 	}
 	// A host that has just worked for this run is surely about to ask, so a new job saves that round trip.
-	presume := j.posts[h.id] == nil && h.lastRun == j.start.Run && j.home != nil && j.home.neverSaved()
+	presume := j.posts[h.id] == nil && h.lastRun == j.start.Run && j.home != nil && j.home.neverSaved() && !j.verified()
 	if j.allot(h, allot); presume {
 		_ = j.level.Report(h.id, lease.Report{Status: &lease.Status{Want: allot.Slots}}) // it has just been attached
 	}

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -35,8 +37,12 @@ func (b *Broker) obstacle(j *job) string {
 		}
 	}
 	need, most := j.start.Spec.Memory, int64(0)
+	allowed := len(b.hosts) == 0
 	for _, h := range b.hosts {
-		most = max(most, h.memory)
+		most, allowed = max(most, h.memory), allowed || j.allowedBy(h)
+	}
+	if !allowed {
+		return fmt.Sprintf("the hosts work only for other researchers; a volunteer adds you with `javelin host set --allow NAME,%s`", j.start.Researcher)
 	}
 	if most > 0 && most < need {
 		return fmt.Sprintf("the job needs %s for each slot, and hosts offer at most %s; lower client.Memory, or raise a host's --slot-memory", limit.MiB(need), limit.MiB(most))
@@ -53,6 +59,10 @@ func (b *Broker) progressOf(j *job) wire.Progress {
 	}
 	if j.ended {
 		return p
+	}
+	if j.jury != nil {
+		leaves, share := j.jury.Ahead()
+		p.Leaves, p.Share, p.Waiting = p.Leaves+leaves, p.Share+share, cmp.Or(p.Waiting, j.jury.Waiting())
 	}
 	census := b.census(true)
 	present := platformsOf(census)
@@ -87,7 +97,7 @@ func (b *Broker) progressOf(j *job) wire.Progress {
 func (b *Broker) jobStatus(j *job) wire.JobStatus {
 	h, p := j.home, b.progressOf(j)
 	s := wire.JobStatus{
-		ID: string(j.id), Program: h.Program, Client: h.Client, Owner: h.Owner, Broker: b.roster.Address(), State: "running", Reason: p.Waiting,
+		ID: string(j.id), Program: j.start.Program, Client: h.Client, Owner: j.start.Owner, Researcher: j.start.Researcher, Broker: b.roster.Address(), State: "running", Reason: p.Waiting,
 		Steal: j.start.Spec.Policy.String(), Seconds: int64(time.Since(time.Unix(0, h.Began)) / time.Second), Attached: h.stream != nil,
 		Leaves: p.Leaves, Hosts: p.Hosts, Slots: b.usageOf(j).Slots, Steals: p.Steals, Requeued: p.Requeued, Backups: p.Backups, Held: []wire.Held{},
 	}
@@ -100,6 +110,16 @@ func (b *Broker) jobStatus(j *job) wire.JobStatus {
 	} else if p.Waiting != "" {
 		s.State = "waiting"
 	}
+	if v := j.start.Spec.Verify; v != nil {
+		if s.Verify = strconv.Itoa(v.Quorum); v.Spot {
+			s.Verify = "spot"
+		}
+	}
+	if j.jury != nil {
+		for _, l := range j.jury.Leases(shownLeases) {
+			s.Held = append(s.Held, wire.Held{By: l.Child, Seconds: int64(l.Age / time.Second), Backups: l.Backups})
+		}
+	}
 	for _, l := range j.level.Leases(shownLeases, b.now()) {
 		held := wire.Held{By: "(away)", Seconds: int64(l.Age / time.Second), Backups: l.Backups}
 		if post := j.posts[l.Child]; post != nil {
@@ -110,7 +130,8 @@ func (b *Broker) jobStatus(j *job) wire.JobStatus {
 	return s
 }
 
-func (b *Broker) status() *wire.Status {
+// status shows a member only the load of others' jobs, unless it has a broker's rights.
+func (b *Broker) status(asker identity.Peer) *wire.Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	self := wire.BrokerStatus{Name: b.roster.Address(), Secondary: b.config.Roster.Secondary, Hosts: len(b.hosts), MaxHosts: b.config.MaxHosts, LendsTo: []string{}}
@@ -119,15 +140,21 @@ func (b *Broker) status() *wire.Status {
 	}
 	s := &wire.Status{}
 	for _, j := range slices.SortedFunc(maps.Values(b.homes), func(a, b *job) int { return cmp.Compare(a.home.Began, b.home.Began) }) {
-		if j.home.Outcome != cancelled {
+		switch {
+		case j.home.Outcome == cancelled:
+		case asker.Role == identity.Broker || asker.ID == j.start.Owner:
 			s.Jobs = append(s.Jobs, b.jobStatus(j))
+		case !j.ended:
+			job := b.jobStatus(j)
+			job.ID, job.Name, job.Number, job.Reason = "", "", 0, ""
+			s.Jobs = append(s.Jobs, job)
 		}
 	}
 	for _, h := range b.hosts {
 		self.Slots += h.slots
 		host := wire.HostStatus{Name: h.name, ID: h.id, Broker: self.Name, Platform: h.class.Platform(), Slots: h.slots}
 		for _, j := range b.running {
-			if held, hunger := j.level.Load(h.id); j.posts[h.id] != nil {
+			if held, hunger := j.load(h.id); j.posts[h.id] != nil {
 				host.Busy += min(held, 1) * max(j.posts[h.id].slots-hunger, 0)
 				host.Benched = host.Benched || j.posts[h.id].unfit != nil
 			}

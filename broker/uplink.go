@@ -120,6 +120,7 @@ func (b *Broker) lenderHello(address string) *wire.Hello {
 
 func (b *Broker) lend(ctx context.Context, address string, conn *link.Conn, welcome wire.Welcome) error {
 	defer conn.Close()
+	defer b.watch(conn, b.names.Member.Identify(conn.ConnectionState()))()
 	session, err := link.Multiplex(ctx, conn, welcome.Timeout)
 	if err != nil {
 		return err

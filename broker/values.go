@@ -129,7 +129,7 @@ func (b *Broker) sendValues(to *link.Stream, c *client, request wire.ReadBack) e
 	var kept bool
 	b.locked(func() {
 		j := b.homes[request.Job]
-		kept = j != nil && j.home.Owner == c.id && j.home.saved.Outcome != "" && j.home.Outcome != cancelled
+		kept = j != nil && j.start.Owner == c.id && j.home.saved.Outcome != "" && j.home.Outcome != cancelled
 	})
 	refuse := func(why string) error {
 		return frame.Write(to, &wire.Values{Refusal: b.refuse("values", true, "the broker can't return the job's resources: %s; run the job again", why)})

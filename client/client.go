@@ -35,6 +35,8 @@ type Config struct {
 	Slots int
 	// Steal is the policy of jobs that don't choose one.
 	Steal Policy
+	// Verify is the verification of jobs that don't choose one.
+	Verify Verification
 	// Web, unless empty, is the address at which to serve /metrics.
 	Web string
 }
@@ -42,8 +44,8 @@ type Config struct {
 // Main handles flags, signals and the exit status. In a slot it serves pieces
 // instead of calling run.
 //
-// It parses the standard flag set, to which it adds -invite, -job, -slots, -steal
-// and -web. It returns if run succeeds. Otherwise it prints the error and exits with
+// It parses the standard flag set, to which it adds -invite, -job, -slots, -steal,
+// -verify and -web. It returns if run succeeds. Otherwise it prints the error and exits with
 // status 1, or 130 after an interrupt.
 func Main(run func(ctx context.Context, c *Client) error) {
 	Serve()
@@ -63,7 +65,7 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{network: n, defaults: options{steal: config.Steal, name: config.Job}}, nil
+	return &Client{network: n, defaults: options{steal: config.Steal, verify: config.Verify, name: config.Job}}, nil
 }
 
 // Context returns a context in which package resource can upload and read data
@@ -87,6 +89,8 @@ type submission struct {
 	job    guest.Job
 	roots  iter.Seq[[]byte] // may be read twice
 	leaves int              // if known
+	// compare is nil unless the results have an Equal method.
+	compare func(a, b []byte, outputs bool) bool
 	// deliver takes encoded results and failures, and reports whether to go on.
 	deliver func(outputs, failures []byte) bool
 }
@@ -94,6 +98,7 @@ type submission struct {
 type ending struct {
 	result []byte
 	fatal  *lease.Failure
+	doubt  string
 }
 
 // PieceError is the failure of one piece: an error, a panic, a crash or a limit.

@@ -3,6 +3,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/jury"
+	"github.com/javelin/javelin/internal/plain"
 	"github.com/javelin/javelin/internal/port"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -22,6 +25,7 @@ type follower struct {
 	*connection
 	job
 	deliver  func(outputs, failures []byte) bool
+	compare  func(a, b []byte, outputs bool) bool
 	bindings port.Bindings
 	watch    *watch
 	member   member
@@ -46,7 +50,7 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	if s.name != c.config.Job {
 		return c.runApart(ctx, s)
 	}
-	f := &follower{connection: c, deliver: s.deliver, bindings: s.bindings}
+	f := &follower{connection: c, deliver: s.deliver, compare: s.compare, bindings: s.bindings}
 	if f.job.open, err = c.describe(s); err != nil {
 		return nil, err
 	}
@@ -102,6 +106,11 @@ func (c *connection) describe(s submission) (open wire.Open, err error) {
 	open.Spec = wire.Spec{Job: s.job, LeafTimeout: s.leafTimeout, Memory: s.memory, OneClass: s.onePlatform, Member: s.member != nil}
 	if s.steal == Deterministic {
 		open.Spec.Policy = deque.Deterministic
+	}
+	if quorum, _ := s.verify.quorum(); quorum > 0 && c.embedded != nil {
+		c.noteOnce("no verification without a network: this machine is the only host")
+	} else if quorum > 0 {
+		open.Spec.Job.Verified, open.Spec.Verify = true, &wire.Verify{Quorum: quorum, Spot: s.verify == SpotChecks, Equal: s.compare != nil}
 	}
 	if open.Spec.Job.Flags, err = travellingFlags(flag.CommandLine, os.Args[1:]); err == nil && s.name != "" {
 		open.Name = c.nameOf(s, open.Spec)
@@ -164,11 +173,22 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 			if msg.Delivery != nil && !msg.Stored && msg.Delivery.End == nil {
 				st.out.Put(wire.FromClient{Took: true})
 			}
+			if c := msg.Comparison; c != nil {
+				st.out.Put(wire.FromClient{Compared: c.ID, Equal: f.equal(c)})
+			}
 			if end, over, err := f.hear(ctx, s, msg); over || err != nil {
 				return end, err
 			}
 		}
 	}
+}
+
+func (f *follower) equal(c *jury.Comparison) bool {
+	same := f.compare != nil && len(c.A) == len(c.B)
+	for i := 0; same && i < len(c.A); i++ {
+		same = bytes.Equal(c.A[i], c.B[i]) || f.compare(c.A[i], c.B[i], i == 0)
+	}
+	return same
 }
 
 // stopped cancels the job, unless it has a name and it is the program that is ending.
@@ -196,6 +216,8 @@ func (f *follower) hear(ctx context.Context, s *session, msg wire.ToClient) (end
 		if err = f.member.hear(*msg.Letter); err != nil {
 			f.forget = f.job.open.Name == nil
 		}
+	case msg.Caught != "":
+		f.display.Note("the host %s returned a wrong result; it is banned, and its unconfirmed work is done again", plain.Line(msg.Caught, 100))
 	case msg.Printed != nil:
 		f.watch.print(msg.Printed)
 	case msg.Progress != nil:
@@ -268,7 +290,7 @@ func (f *follower) pass(ctx context.Context, d *wire.Delivery) (end *ending, ove
 		}
 		// A named job's results stay for the next run. A failure doesn't, so that the program can be mended.
 		f.forget = f.job.open.Name == nil || d.End.Fatal != nil
-		return &ending{d.End.Result, d.End.Fatal}, true, nil
+		return &ending{d.End.Result, d.End.Fatal, plain.Line(d.Mark.Doubt, 300)}, true, nil
 	}
 	return nil, false, nil
 }

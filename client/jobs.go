@@ -35,7 +35,7 @@ func Run[W work.Joinable[W, R], R any](ctx context.Context, c *Client, root W, o
 		return none, jobError(end.fatal)
 	}
 	result, err := kind.Result(end.result)
-	return result, undecodable(err)
+	return result, cmp.Or(undecodable(err), end.doubtful())
 }
 
 // Each splits root and yields every leaf's result as it arrives, in no fixed
@@ -73,7 +73,7 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 		failures = append(failures, failed)
 		return true
 	}
-	s := submission{job: kind.Job(guest.Map), roots: batches(kind, items, fail), leaves: len(items)}
+	s := submission{job: kind.Job(guest.Map), roots: batches(kind, items, fail), leaves: len(items), compare: kind.Comparer(guest.Map)}
 	var strayErr error
 	err = collect(ctx, c, kind, s, opts, func(index int, result R) bool {
 		if index < 0 || index >= len(results) {
@@ -121,7 +121,7 @@ func submitRoot[W work.Task[R], R any](root W, mode guest.Mode) (*guest.Kind[W, 
 	if err != nil {
 		return nil, submission{}, unsendable(root, -1, err)
 	}
-	return kind, submission{job: kind.Job(mode), roots: slices.Values([][]byte{batch})}, nil
+	return kind, submission{job: kind.Job(mode), roots: slices.Values([][]byte{batch}), compare: kind.Comparer(mode)}, nil
 }
 
 func (c *Client) submit(ctx context.Context, s submission, opts []Option) (*ending, error) {
@@ -131,7 +131,7 @@ func (c *Client) submit(ctx context.Context, s submission, opts []Option) (*endi
 	}
 	var err error
 	s.job.Resources, err = s.bindings.Declare()
-	if err := cmp.Or(err, s.check(), s.checkRanks(), context.Cause(ctx)); err != nil {
+	if err := cmp.Or(err, s.check(), s.checkRanks(), s.checkVerification(), context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 	return c.network.run(ctx, s)
@@ -158,13 +158,14 @@ func collect[W work.Task[R], R any](ctx context.Context, c *Client, kind *guest.
 		}
 		return true
 	}
-	switch end, err := c.submit(ctx, s, opts); {
+	end, err := c.submit(ctx, s, opts)
+	switch {
 	case err != nil:
 		return err
 	case end != nil && end.fatal != nil:
 		return jobError(end.fatal)
 	}
-	return undecodable(decodeErr)
+	return cmp.Or(undecodable(decodeErr), end.doubtful())
 }
 
 func undecodable(err error) error {

@@ -65,6 +65,7 @@ func parseFlags(set *flag.FlagSet, args []string) (config Config, err error) {
 	own.StringVar(&config.Job, "job", "", "a `name` that lets jobs outlive this run; the same command attaches to them again")
 	own.IntVar(&config.Slots, "slots", 0, "the `number` of slots when running on this machine (default one for each core)")
 	own.StringVar((*string)(&config.Steal), "steal", "", "the stealing `policy`: deterministic or probabilistic (default probabilistic)")
+	own.StringVar((*string)(&config.Verify), "verify", "", "`how` to check hosts: spot, or the number who must agree, such as 2 (default: trust them)")
 	own.StringVar(&config.Web, "web", "", "serve /metrics at this `address`")
 	own.VisitAll(func(f *flag.Flag) {
 		if set.Lookup(f.Name) != nil {
@@ -81,7 +82,8 @@ func parseFlags(set *flag.FlagSet, args []string) (config Config, err error) {
 	if err := set.Parse(args); err != nil {
 		return config, err
 	}
-	return config, config.Steal.check()
+	_, err = config.Verify.quorum()
+	return config, errors.Join(err, config.Steal.check())
 }
 
 // discreet keeps an invite that was given to the wrong flag out of the message about that.

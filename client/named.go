@@ -65,7 +65,7 @@ func (c *connection) nameOf(s submission, spec wire.Spec) *wire.Name {
 	c.tally.Unlock()
 
 	root := sha256.New()
-	fmt.Fprintln(root, spec.Job.Type, spec.Job.Mode, spec.LeafTimeout, spec.Memory, spec.OneClass, spec.Job.Ranks, spec.Member)
+	fmt.Fprintln(root, spec.Job.Type, spec.Job.Mode, spec.LeafTimeout, spec.Memory, spec.OneClass, spec.Job.Ranks, spec.Member, s.verify)
 	for _, d := range spec.Job.Resources {
 		fmt.Fprintf(root, "%q %d %d %d %v %v\n", d.Name, d.Kind, d.Shape, d.Len, d.Score, d.Maximum)
 	}

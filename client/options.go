@@ -33,6 +33,7 @@ type Option func(*options)
 
 type options struct {
 	steal       Policy
+	verify      Verification
 	name        string
 	leafTimeout time.Duration
 	memory      int64

@@ -89,11 +89,12 @@ func NewRelay(policy Policy, seed uint64) *Level {
 	return l
 }
 
-// Add gives the home a root piece.
-func (l *Level) Add(work []byte) {
+// Add gives the home a root piece, and returns that.
+func (l *Level) Add(work []byte) lease.Node {
 	root := lease.Node{ID: l.mint.Next(), Data: work}
 	l.log(lease.Change{Root: &root})
 	l.inbox.pushNewest(l.ledger.plant(root))
+	return root
 }
 
 // Guard makes a home refuse each update whose commits allow doesn't, and run its work again.

@@ -5,8 +5,6 @@ package host
 
 import (
 	"context"
-	"errors"
-	"io"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -16,43 +14,39 @@ import (
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/chunk"
 	"github.com/javelin/javelin/internal/fetch"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/sandbox"
-	"github.com/javelin/javelin/internal/statedir"
+	"github.com/javelin/javelin/internal/wire"
 )
 
 const (
-	guestCache = 1 << 30
 	// When the host stops, a slot has leaveWithin to hand back its work, and the broker as long to take it.
 	leaveWithin = time.Second
+	// refreshEvery is how often a connected host calls on the name service, which renews its certificate.
+	refreshEvery = 24 * time.Hour
 )
 
 // Config is what a Host needs.
 type Config struct {
-	Dir    string
-	Invite string
-	Name   string
-	Slots  int
-	Runner sandbox.Runner
-	// Memory is each slot's limit, in bytes. A job that needs more may have up to MaxMemory.
-	Memory, MaxMemory int64
-	Log               *slog.Logger
-	Metrics           *metrics.Registry
-	// DataDisk bounds the cache of researchers' data, in bytes.
-	DataDisk int64
+	Terms
+	// Dir is for this host alone. The caller locks it.
+	Dir     string
+	Invite  string
+	Log     *slog.Logger
+	Metrics *metrics.Registry
 	// Compiled, unless empty, keeps what the wasm runner compiles, for a host whose Dir doesn't last.
 	Compiled string
-	// Start, unless nil, replaces the sandbox, for a benchmark of more hosts than a machine has processes.
+	// Start, unless nil, replaces the sandbox.
 	Start func(ctx context.Context, spec sandbox.Spec, show func(text []byte)) (sandbox.Slot, error)
+	// Caches, unless nil, replace those in Dir.
+	Caches *Caches
 }
 
 // Host is an enrolled agent.
 type Host struct {
 	config  Config
-	lock    io.Closer
 	names   *bns.Client
 	guests  *blob.Store
 	data    fetch.Cache
@@ -60,68 +54,82 @@ type Host struct {
 	workers sync.WaitGroup // slots and downloads
 	wake    chan struct{}  // tells keepTime that alarm has moved
 
-	triedToJoin bool // Run's goroutine owns it
+	triedToJoin, everJoined bool // Run's goroutine owns these
 
 	leaves, crashes, connections prometheus.Counter
 
-	mu       sync.Mutex
-	life     context.Context // ends the workers
-	uplink   *uplink         // nil while disconnected
-	lostAt   time.Duration
-	jobs     []*job
-	slots    []*slot
-	serial   int
-	alarm    time.Duration // zero if nothing is due
-	stopping bool
-	drained  chan struct{} // closed when a stopping host has handed everything back
+	mu                 sync.Mutex
+	life               context.Context // ends the workers
+	uplink             *uplink         // nil while disconnected
+	lostAt             time.Duration
+	jobs               []*job
+	slots              []*slot
+	serial             int
+	alarm              time.Duration // zero if nothing is due
+	vetted             *vetted
+	contributed        Contributions
+	trouble            string // why it has no broker
+	stopping, draining bool
+	drained            chan struct{} // closed when a stopping host has handed everything back
 }
 
 // New chooses a runner and enrols the host, waiting for the BNS if it must.
 func New(ctx context.Context, config Config) (h *Host, err error) {
-	var reason string
-	if config.Runner, reason, err = sandbox.Choose(ctx, config.Runner); err != nil {
-		return nil, err
-	}
-	if reason != "" {
-		config.Log.Warn("using the slower wasm runner, because the native one can't confine guests here", "cause", reason)
-	}
 	if config.Start == nil {
 		config.Start = sandbox.Start
 	}
-	config.MaxMemory = max(config.Memory, config.MaxMemory)
-	h = &Host{config: config, began: time.Now(), wake: make(chan struct{}, 1), drained: make(chan struct{})}
-	if h.lock, err = statedir.Lock(config.Dir, "host"); err != nil {
-		return nil, err
-	}
-	h.names, err = bns.Enrol(ctx, bns.Enrolment{Invite: config.Invite, Role: identity.Host, File: filepath.Join(config.Dir, "host.json"), Log: config.Log})
-	if err == nil {
-		h.guests, err = blob.Open(filepath.Join(config.Dir, "host-guests"), guestCache)
-	}
-	if h.data.Log = config.Log; err == nil {
-		h.data.Store, err = chunk.Open(filepath.Join(config.Dir, "host-data"), config.DataDisk)
+	h = &Host{config: config, began: time.Now(), wake: make(chan struct{}, 1), drained: make(chan struct{}), contributed: Contributions{}}
+	h.data.Log = config.Log
+	if err = h.Adjust(ctx, config.Terms); err == nil {
+		h.names, err = bns.Enrol(ctx, bns.Enrolment{
+			Invite: config.Invite, Role: identity.Host, Name: config.Name, Route: config.Route, File: filepath.Join(config.Dir, "host.json"), Log: config.Log,
+		})
 	}
 	if err != nil {
-		return nil, errors.Join(err, h.Close())
+		return nil, err
 	}
 	h.register(config.Metrics)
 	return h, nil
 }
 
-// Close releases the folder.
-func (h *Host) Close() error { return h.lock.Close() }
-
 // Platform is that of the guests that this host runs.
 func (h *Host) Platform() string { return h.config.Runner.Platform() }
 
 // Run lends slots until ctx ends, and then hands back their work. It fails only
-// if the network refuses this host for good.
+// if the network refuses this host for good. It may be run again.
 func (h *Host) Run(ctx context.Context) error {
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	h.life = life
+	h.do(func() { h.life, h.triedToJoin = life, false })
+	defer h.reset()
 	defer h.workers.Wait()
 	defer end()
 	h.workers.Go(func() { h.keepTime(life) })
 	return h.stayConnected(ctx)
+}
+
+func (h *Host) reset() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for h.slots = nil; len(h.jobs) > 0; {
+		h.endJob(h.jobs[0])
+	}
+	if h.life, h.alarm, h.trouble = nil, 0, ""; h.draining {
+		h.noteDrained()
+	} else {
+		h.stopping, h.drained = false, make(chan struct{})
+	}
+}
+
+// Drain has the host take no more work, for good. The channel closes when its running leaves have finished.
+func (h *Host) Drain() (drained <-chan struct{}) {
+	h.do(func() {
+		h.draining, drained = true, h.drained
+		if h.stop(0); h.uplink != nil {
+			h.uplink.out.Put(wire.FromHost{Leaving: true})
+		}
+		h.noteDrained()
+	})
+	return drained
 }
 
 func (h *Host) now() time.Duration { return time.Since(h.began) }
@@ -165,30 +173,33 @@ func (h *Host) wakeAt(t time.Duration) {
 }
 
 func (h *Host) register(r *metrics.Registry) {
-	count := func(counts func(*slot) bool) func() int {
-		return func() (n int) {
+	locked := func(read func() int) func() int {
+		return func() int {
 			h.mu.Lock()
 			defer h.mu.Unlock()
+			return read()
+		}
+	}
+	count := func(counts func(*slot) bool) func() int {
+		return locked(func() (n int) {
 			for _, s := range h.slots {
 				if counts(s) {
 					n++
 				}
 			}
 			return n
-		}
+		})
 	}
-	r.Gauge("host_slots", "Slots lent.", func() int { return h.config.Slots })
+	r.Gauge("host_slots", "Slots lent.", locked(func() int { return h.config.Slots }))
 	r.Gauge("host_slots_started", "Slots with a process, busy or warm.", count(func(*slot) bool { return true }))
 	r.Gauge("host_slots_busy", "Slots that hold a piece.", count((*slot).busy))
-	r.Gauge("host_connected", "1 while the host has a broker.", func() int {
-		h.mu.Lock()
-		defer h.mu.Unlock()
+	r.Gauge("host_connected", "1 while the host has a broker.", locked(func() int {
 		if h.uplink == nil {
 			return 0
 		}
 		return 1
-	})
-	r.Gauge("host_data_bytes", "Disk taken by cached data.", func() int { return int(h.data.Size()) })
+	}))
+	r.Gauge("host_data_bytes", "Disk taken by cached data.", locked(func() int { return int(h.data.Size()) }))
 	h.data.Fetched = r.Counter("host_data_fetched_bytes_total", "Data fetched from brokers.")
 	h.leaves = r.Counter("host_leaves_total", "Leaves computed.")
 	h.crashes = r.Counter("host_slot_crashes_total", "Slots that ended by their guest's doing.")

@@ -24,10 +24,13 @@ const (
 
 // job is this host's part in a job. The host's lock guards it.
 type job struct {
-	id      wire.JobID
-	spec    wire.Spec
-	program wire.Guest
-	memory  int64 // for each slot
+	id               wire.JobID
+	spec             wire.Spec
+	program          wire.Guest
+	memory           int64 // for each slot
+	name, researcher string
+	refused          error  // why it must not run
+	trouble          string // why it last couldn't
 	// key is equal for jobs that one slot can serve in turn.
 	key    string
 	crew   *crew.Crew
@@ -48,6 +51,8 @@ func (h *Host) newJob(id wire.JobID, start wire.Start, program wire.Guest) *job 
 		id: id, spec: spec, program: program, memory: min(max(h.config.Memory, spec.Memory), h.config.MaxMemory),
 		crew: crew.New(h.label(), spec.Policy, spec.Job.Resources, rand.Uint64()), stays: len(spec.Job.Resources) > 0,
 	}
+	signer, err := h.vet(program)
+	j.name, j.researcher, j.refused = start.Program, signer.Researcher(), err
 	j.recent.Most = 2 + 2*h.config.Slots
 	j.key = fmt.Sprintf("%q %s %d %q", start.Run, program.Hash, j.memory, spec.Job.Flags)
 	h.jobs = append(h.jobs, j)
@@ -116,16 +121,17 @@ func (h *Host) disconnect() {
 	}
 }
 
-func (h *Host) stop() {
+// stop hands back all work. within, unless zero, is how long a leaf may go on.
+func (h *Host) stop(within time.Duration) {
 	h.stopping = true
 	for _, j := range h.jobs {
-		j.allot = wire.Allot{Within: leaveWithin}
+		j.allot = wire.Allot{Within: within}
 	}
 }
 
 // giveUp tells the broker that this host can't start j's slots. It may ask again later.
 func (h *Host) giveUp(j *job, why wire.Unfit) {
-	j.allot = wire.Allot{}
+	j.allot, j.trouble = wire.Allot{}, why.Cause
 	h.config.Log.Warn("can't run a job", "job", j.id, "cause", why.Cause)
 	if j.linked {
 		h.uplink.out.Put(wire.FromHost{Job: j.id, Unfit: &why})

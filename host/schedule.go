@@ -23,7 +23,7 @@ const (
 
 // settle brings the slots in line with the broker's allotments, and lets each job schedule.
 func (h *Host) settle() {
-	if h.life.Err() != nil {
+	if h.life == nil || h.life.Err() != nil {
 		return
 	}
 	now := h.now()
@@ -40,6 +40,10 @@ func (h *Host) settle() {
 			h.wakeAt(s.overtime)
 		}
 	}
+	h.noteDrained()
+}
+
+func (h *Host) noteDrained() {
 	if h.stopping && !slices.ContainsFunc(h.slots, func(s *slot) bool { return s.job != nil }) {
 		select {
 		case <-h.drained:
@@ -109,6 +113,10 @@ func (h *Host) dismiss(j *job, own []*slot, surplus int, now time.Duration) {
 
 // recruit finds j a slot: a warm one, a new one, or one in place of another client's warm one.
 func (h *Host) recruit(j *job) bool {
+	if j.refused != nil {
+		h.giveUp(j, wire.Unfit{Cause: j.refused.Error()})
+		return false
+	}
 	if i := slices.IndexFunc(h.slots, func(s *slot) bool { return s.job == nil && s.key == j.key }); i >= 0 {
 		h.assign(h.slots[i], j)
 		return true
@@ -152,7 +160,7 @@ func (h *Host) flush(j *job, now time.Duration) bool {
 	}
 	for _, name := range effects.Stale {
 		s := h.slot(name)
-		s.stale, s.deadline = true, now+staleFor
+		s.stale, s.deadline = true, now+h.slowed(staleFor)
 	}
 	for _, name := range effects.Left {
 		h.release(h.slot(name))

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -23,19 +24,20 @@ type slot struct {
 	stop      context.CancelFunc
 
 	// The host's lock guards the rest.
-	job      *job
-	started  bool // it has called at least once
-	calling  bool
-	enlisted bool
-	briefed  bool // it knows its job
-	leaving  bool
-	stale    bool          // it is running work that nobody needs
-	ranSince time.Duration // its last reply, but for asides
-	asideAt  time.Duration // when its open call came, if that is an aside
-	inLeaf   bool          // its open call came from inside a leaf
-	overtime time.Duration // when the running leaf passes its job's time limit, unless zero
-	deadline time.Duration // when it is killed, unless zero
-	dead     bool
+	job               *job
+	started           bool // it has called at least once
+	calling           bool
+	enlisted          bool
+	briefed           bool // it knows its job
+	leaving           bool
+	stale             bool          // it is running work that nobody needs
+	ranSince          time.Duration // its last reply, but for asides
+	repliedAt, worked time.Duration // worked is since its last report
+	asideAt           time.Duration // when its open call came, if that is an aside
+	inLeaf            bool          // its open call came from inside a leaf
+	overtime          time.Duration // when the running leaf passes its job's time limit, unless zero
+	deadline          time.Duration // when it is killed, unless zero
+	dead              bool
 }
 
 func (s *slot) busy() bool { return s.enlisted && s.job.crew.Busy(s.name) }
@@ -53,7 +55,7 @@ func (s *slot) atStake(now time.Duration) time.Duration {
 
 func (h *Host) startSlot(j *job) *slot {
 	h.serial++
-	s := &slot{name: fmt.Sprint("slot", h.serial), key: j.key, memory: j.memory, replies: make(chan guest.Reply, 1), deadline: h.now() + startWithin}
+	s := &slot{name: fmt.Sprint("slot", h.serial), key: j.key, memory: j.memory, replies: make(chan guest.Reply, 1), deadline: h.now() + h.slowed(startWithin)}
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(h.life)
 	h.slots = append(h.slots, s)
@@ -68,7 +70,7 @@ func (h *Host) startSlot(j *job) *slot {
 
 // runSlot is the thin loop between a process and the host's state.
 func (h *Host) runSlot(ctx context.Context, s *slot, pin *blob.Pin) sandbox.Ending {
-	spec := sandbox.Spec{Runner: h.config.Runner, Guest: pin.Path, Cache: pin.Derived, Memory: s.memory}
+	spec := sandbox.Spec{Runner: h.config.Runner, Guest: pin.Path, Cache: pin.Derived, Memory: s.memory, Share: h.config.Share, Lowest: h.config.Lowest}
 	if h.config.Compiled != "" {
 		spec.Cache = filepath.Join(h.config.Compiled, filepath.Base(filepath.Dir(pin.Path)))
 	}
@@ -112,7 +114,9 @@ func (h *Host) called(s *slot, call *guest.Call, printed string) error {
 	}
 	switch {
 	case s.enlisted:
-		h.leaves.Add(float64(call.Leaves))
+		if s.busy() {
+			call.Busy = h.count(s, call.Leaves, len(call.Tree) > 0)
+		}
 		return s.job.crew.Call(s.name, call, printed)
 	case s.job != nil:
 		h.assign(s, s.job)
@@ -137,7 +141,7 @@ func (h *Host) release(s *slot) {
 	case s.calling:
 		s.deadline = h.now() + warmFor
 	case s.started && !s.stale:
-		s.stale, s.deadline = true, h.now()+staleFor
+		s.stale, s.deadline = true, h.now()+h.slowed(staleFor)
 	case !s.started:
 		s.deadline = min(s.deadline, h.now()+warmFor)
 	}
@@ -147,15 +151,24 @@ func (h *Host) reply(s *slot, r guest.Reply) {
 	if !s.briefed {
 		r.Job, r.Memory, s.briefed = &s.job.spec.Job, s.memory, true
 	}
+	if s.repliedAt = h.now(); r.Piece != nil {
+		s.worked = 0
+	}
 	if s.calling = false; s.asideAt == 0 || r.Piece != nil {
 		s.ranSince = h.now()
 	} else if s.overtime != 0 {
 		s.overtime += h.now() - s.asideAt // waiting for data or a lock is not the leaf's time
 	}
 	if most := s.job.spec.LeafTimeout; most > 0 && (!s.inLeaf || r.Piece != nil) {
-		s.overtime = h.now() + most + overtimeSlack
+		s.overtime = h.now() + h.slowed(most+overtimeSlack)
 	}
 	s.replies <- r
+}
+
+// slowed is how long a slot takes, at its share of a core, to have had d of that.
+func (h *Host) slowed(d time.Duration) time.Duration {
+	const forever = 365 * 24 * time.Hour
+	return min(d, forever) / time.Duration(cmp.Or(h.config.Share, 100)) * 100
 }
 
 func (h *Host) report(j *job, r *lease.Report) {

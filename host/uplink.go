@@ -27,21 +27,22 @@ type uplink struct {
 func (h *Host) stayConnected(ctx context.Context) error {
 	var retry backoff.Backoff
 	var lostAt time.Time
-	for told, ever := "", false; ; {
+	for told := ""; ; {
 		conn, welcome, err := h.join(ctx, &retry, lostAt)
 		if err == nil {
 			joined := time.Now()
-			err, told, ever = h.serve(ctx, conn, welcome), "", true
+			err, told, h.everJoined = h.serve(ctx, conn, welcome), "", true
 			retry.Lasted(time.Since(joined))
 			lostAt = time.Now()
 		}
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case bns.IsFinal(err) && !ever:
+		case bns.IsFinal(err) && !h.everJoined:
 			return err
 		case err.Error() != told:
 			told = err.Error()
+			h.do(func() { h.trouble = told })
 			h.config.Log.Warn("no broker; will keep trying", "cause", told)
 		}
 	}
@@ -68,7 +69,7 @@ func (h *Host) join(ctx context.Context, retry *backoff.Backoff, lostAt time.Tim
 }
 
 func (h *Host) hello() *wire.Hello {
-	hello := &wire.HostHello{Slots: h.config.Slots, Class: h.class(), Memory: h.config.MaxMemory, Jobs: map[wire.JobID]int{}}
+	hello := &wire.HostHello{Slots: h.config.Slots, Class: h.class(), Memory: h.config.MaxMemory, Allow: h.config.Allow, Jobs: map[wire.JobID]int{}}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, j := range h.jobs {
@@ -89,7 +90,11 @@ func (h *Host) serve(ctx context.Context, conn *link.Conn, welcome wire.Welcome)
 		return session.Close(err)
 	}
 	up := &uplink{session, link.NewOutbox[wire.FromHost](), fetch.NewChunks(session)}
-	h.do(func() { h.uplink = up })
+	h.do(func() {
+		if h.uplink = up; h.draining {
+			up.out.Put(wire.FromHost{Leaving: true})
+		}
+	})
 	defer h.do(h.disconnect)
 	h.connections.Inc()
 	h.config.Log.Info("lending slots", "host", h.label(), "broker", h.names.Broker(), "slots", h.config.Slots, "runner", h.config.Runner)
@@ -114,13 +119,17 @@ func (h *Host) serve(ctx context.Context, conn *link.Conn, welcome wire.Welcome)
 
 func (h *Host) leaveWhenDone(ctx context.Context, up *uplink) {
 	over := up.session.Context().Done()
-	select {
-	case <-over:
-		return
-	case <-ctx.Done():
+	for ctx.Err() == nil {
+		select {
+		case <-over:
+			return
+		case <-time.After(refreshEvery):
+			h.names.Refresh(ctx)
+		case <-ctx.Done():
+		}
 	}
 	h.config.Log.Info("handing back work")
-	h.do(h.stop)
+	h.do(func() { h.stop(leaveWithin) })
 	select {
 	case <-over:
 	case <-h.drained:

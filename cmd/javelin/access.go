@@ -9,7 +9,7 @@ import (
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/clientdir"
-	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/link"
 )
 
 // access is how a command that looks at a network gets in: by an invite, or as
@@ -26,27 +26,19 @@ func accessFlags(cmd *cobra.Command, inviteUsage string) *access {
 	return a
 }
 
-// word returns the invite to use.
-func (a *access) word() (string, error) {
-	if word := a.invite(); word != "" && (a.cmd.Flags().Changed("invite") || !a.cmd.Flags().Changed("dir")) {
-		return word, nil
-	}
-	own, err := bns.Invite(a.dir, identity.Broker)
-	if err != nil {
-		return "", fmt.Errorf("no invite in --invite or JAVELIN_INVITE, and %w", err)
-	}
-	return own.Word(), nil
-}
-
 // enter joins as the same member each time, which with a client's invite is that of this user's programs.
 func (a *access) enter() (*bns.Client, clientdir.Account, error) {
-	var account clientdir.Account
-	word, err := a.word()
-	if err != nil {
-		return nil, account, err
+	word := a.invite()
+	if word == "" || a.cmd.Flags().Changed("dir") && !a.cmd.Flags().Changed("invite") {
+		names, err := bns.Operator(a.dir)
+		if err != nil {
+			err = fmt.Errorf("no invite in --invite or JAVELIN_INVITE, and %w", err)
+		}
+		return names, clientdir.Account{}, err
 	}
-	account, _ = clientdir.Open(word) // without one, it is a new member who owns no jobs
-	names, err := bns.Enrol(a.cmd.Context(), bns.Enrolment{Invite: word, File: account.IdentityFile()})
+	account, _ := clientdir.Open(word) // without one, it is a new member who owns no jobs
+	machine, _ := os.Hostname()        // only a label
+	names, err := bns.Enrol(a.cmd.Context(), bns.Enrolment{Invite: word, Name: machine, Route: link.Route{Proxy: true}, File: account.IdentityFile()})
 	return names, account, err
 }
 

@@ -1,42 +1,179 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/members"
 	"github.com/javelin/javelin/internal/server"
 )
 
 func inviteCommand() *cobra.Command {
-	var dir string
 	cmd := &cobra.Command{
 		Use:   "invite broker|host|client",
 		Short: "Print an invite for one role",
+		Long:  "Print an invite for one role. The same command prints the same invite again, and any limits that you give change it.",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || !slices.Contains(identity.Invited(), identity.Role(args[0])) {
 				return errors.New("say which invite: `javelin invite broker`, `host` or `client`")
 			}
 			return nil
 		},
-		RunE: func(_ *cobra.Command, args []string) error {
-			invite, err := bns.Invite(dir, identity.Role(args[0]))
-			if err == nil {
-				_, err = fmt.Println(invite.Word())
-			}
-			return err
-		},
+		ValidArgs: []string{"broker", "host", "client"},
 	}
-	dirFlag(cmd, &dir, "bns", "the name service's `folder`")
-	return cmd
+	flags := cmd.Flags()
+	name := flags.String("name", "", "a `name` for an invite of its own; a client's is what volunteers see, and what shares and quotas go by")
+	expires := flags.String("expires", "", "`when` it stops admitting: after a time such as 48h or 30d, at the end of a day such as 2030-01-31, or never")
+	uses := flags.Int("uses", 0, "how many members it admits; 0 is any number")
+	rotate := flags.Bool("rotate", false, "replace it by a new word; those who have joined stay")
+	withdraw := flags.Bool("withdraw", false, "have it admit nobody more; those who have joined stay")
+	cmd.MarkFlagsMutuallyExclusive("rotate", "withdraw")
+	change := func(t *members.Terms, known bool) (err error) {
+		switch {
+		case !known && t.Name != "" && (*rotate || *withdraw):
+			return fmt.Errorf("there is no %s invite named %s; `javelin invites` lists them", t.Role, t.Name)
+		case *uses < 0:
+			return errors.New("--uses can't be negative; give a number such as 20, or 0 for any")
+		case flags.Changed("expires"):
+			t.Expires, err = parseExpiry(*expires, time.Now())
+		}
+		if flags.Changed("uses") {
+			t.MaxUses = *uses
+		}
+		if t.Withdrawn = *withdraw || t.Withdrawn && !*rotate; *rotate {
+			t.Generation++
+		}
+		return err
+	}
+	return operatorCommand(cmd, func(ctx context.Context, dir string, args []string) error {
+		terms, err := amendInvite(ctx, dir, identity.Role(args[0]), strings.ToLower(*name), change)
+		if err != nil || *withdraw {
+			return err
+		}
+		return printInvite(dir, terms)
+	})
+}
+
+// amendInvite needs to write in dir only if the invite is new or changes.
+func amendInvite(ctx context.Context, dir string, role identity.Role, name string, change func(t *members.Terms, known bool) error) (terms members.Terms, err error) {
+	if err := members.CheckName(name); name != "" && err != nil {
+		return terms, err
+	}
+	decide := func(old members.Rules) (news members.Rules, err error) {
+		was, known := old.Invites.Find(role, name)
+		terms = was
+		if err = change(&terms, known); !known && len(old.Invites) >= members.MaxInvites {
+			err = fmt.Errorf("the network has its limit of %d invites; use an old name with --rotate", members.MaxInvites)
+		}
+		if terms != was || !known && name != "" {
+			terms.Changed = max(time.Now().UnixNano(), was.Changed+1)
+			news.Invites = members.Invites{terms}
+		}
+		return news, err
+	}
+	old, err := members.ReadRules(dir)
+	if err != nil {
+		return terms, err
+	}
+	if news, err := decide(old); err != nil || news.Invites == nil {
+		return terms, err
+	}
+	err = members.Amend(ctx, dir, decide)
+	return terms, err
+}
+
+func printInvite(dir string, terms members.Terms) error {
+	authority, err := bns.LoadAuthority(dir)
+	if err != nil {
+		return err
+	}
+	if terms.MaxUses > 0 || !terms.Expires.IsZero() || terms.Withdrawn {
+		roll, err := members.ReadRoll(dir)
+		if err != nil {
+			return err
+		}
+		if err := terms.Check(roll.Uses(terms), time.Now()); err != nil {
+			fmt.Fprintf(os.Stderr, "javelin: this invite %v, so it admits nobody new; --rotate, --uses and --expires change that\n", err)
+		}
+	}
+	_, err = fmt.Println(authority.NamedInvite(terms.Role, terms.Name, terms.Generation).Word())
+	return err
+}
+
+func parseExpiry(text string, now time.Time) (time.Time, error) {
+	if text = strings.ToLower(strings.TrimSpace(text)); text == "never" {
+		return time.Time{}, nil
+	}
+	when, err := time.ParseInLocation(time.DateOnly, text, time.Local)
+	if when = when.AddDate(0, 0, 1); err != nil {
+		d, _ := time.ParseDuration(text)
+		when = now.Add(d)
+	}
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
+		when = now.AddDate(0, 0, int(days))
+	}
+	if !when.After(now) || when.Year() > 9000 {
+		return when, fmt.Errorf("--expires %q is no time to come; give one such as 48h, 30d, %s or never", text, now.AddDate(0, 1, 0).Format(time.DateOnly))
+	}
+	return when.UTC(), nil
+}
+
+// listedInvite is a row of `javelin invites`. Its JSON is public.
+type listedInvite struct {
+	Role    identity.Role `json:"role"`
+	Name    string        `json:"name"`
+	Uses    int           `json:"uses"`
+	MaxUses int           `json:"max_uses,omitempty"`
+	Expires time.Time     `json:"expires,omitzero"`
+	// Closed says why it admits nobody.
+	Closed string `json:"closed,omitempty"`
+}
+
+func invitesCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "invites", Short: "List the network's invites and their uses, without their words", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	return operatorCommand(cmd, func(_ context.Context, dir string, _ []string) error {
+		rules, rulesErr := members.ReadRules(dir)
+		roll, rollErr := members.ReadRoll(dir)
+		if err := errors.Join(rulesErr, rollErr); err != nil {
+			return err
+		}
+		var all []listedInvite
+		for _, t := range rules.Invites.All() {
+			i := listedInvite{Role: t.Role, Name: t.Name, Uses: roll.Uses(t), MaxUses: t.MaxUses, Expires: t.Expires}
+			if err := t.Check(i.Uses, time.Now()); err != nil {
+				i.Closed = err.Error()
+			}
+			all = append(all, i)
+		}
+		if *asJSON {
+			return printJSON(all)
+		}
+		table(all, "", "ROLE\tNAME\tUSES\tEXPIRES\tSTATE", func(i listedInvite) []string {
+			uses, expires := strconv.Itoa(i.Uses), "never"
+			if i.MaxUses > 0 {
+				uses += fmt.Sprint(" of ", i.MaxUses)
+			}
+			if !i.Expires.IsZero() {
+				expires = i.Expires.Local().Format("2006-01-02 15:04")
+			}
+			return []string{string(i.Role), cmp.Or(i.Name, "-"), uses, expires, cmp.Or(i.Closed, "open")}
+		})
+		return nil
+	})
 }
 
 // replicaInviteCommand stands apart from `javelin invite`, since its word gives away the whole network.

@@ -4,6 +4,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/javelin/javelin/internal/metrics"
@@ -30,9 +32,12 @@ func main() {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if _, badValue := errors.AsType[*pflag.InvalidValueError](err); badValue {
+			return err
+		}
 		return fmt.Errorf("%w; long flags take two dashes, and `%s --help` lists them", err, cmd.CommandPath())
 	})
-	root.AddCommand(upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), hostCommand(), statusCommand(), jobsCommand(), cancelCommand(), buildCommand(), topologyCommand())
+	root.AddCommand(upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), invitesCommand(), membersCommand(), revokeCommand(), hostCommand(), statusCommand(), jobsCommand(), cancelCommand(), buildCommand(), topologyCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
@@ -59,7 +64,12 @@ func inviteFlag(cmd *cobra.Command, usage string) func() string {
 }
 
 // role is a part of the network that runs until it is stopped.
-type role func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) error
+type role func(ctx context.Context, r running) error
+
+type running struct {
+	log     *slog.Logger
+	metrics *metrics.Registry
+}
 
 // serve makes cmd run a role, with logs and metrics.
 func serve(cmd *cobra.Command, run role) *cobra.Command {
@@ -72,7 +82,9 @@ func serve(cmd *cobra.Command, run role) *cobra.Command {
 			options.Level = slog.LevelDebug
 		}
 		log, registry := slog.New(slog.NewTextHandler(os.Stderr, options)), metrics.New()
-		group, ctx := errgroup.WithContext(cmd.Context())
+		ctx, stop := context.WithCancel(cmd.Context())
+		defer stop()
+		group, ctx := errgroup.WithContext(ctx)
 		if *web != "" {
 			page, err := registry.Listen(ctx, *web)
 			if err != nil {
@@ -81,7 +93,10 @@ func serve(cmd *cobra.Command, run role) *cobra.Command {
 			log.Info("serving metrics", "url", page.URL())
 			group.Go(func() error { return page.Run(ctx) })
 		}
-		group.Go(func() error { return run(ctx, log, registry) })
+		group.Go(func() error {
+			defer stop() // a role may end by itself
+			return run(ctx, running{log, registry})
+		})
 		if err := group.Wait(); cmd.Context().Err() == nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -14,9 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/broker"
 	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/members"
+	"github.com/javelin/javelin/internal/quantity"
 	"github.com/javelin/javelin/internal/server"
 )
 
@@ -44,8 +45,11 @@ func brokerFlags(cmd *cobra.Command) *broker.Config {
 	cmd.Flags().DurationVar(&config.Timeout, "heartbeat-timeout", 10*time.Second, "the silence after which a host or client counts as lost")
 	cmd.Flags().DurationVar(&config.Grace, "client-grace", 10*time.Minute, "how long a job waits for a lost client")
 	cmd.Flags().DurationVar(&config.Keep, "keep-jobs", 7*24*time.Hour, "how long a named job is kept after its client and its progress have stopped")
-	sizeFlag(cmd, &config.DataDisk, "data-disk", 64<<30, minDisk, maxDisk, "the most disk for researchers' data")
-	sizeFlag(cmd, &config.ResourceMemory, "resource-memory", limit.ResourceMemory, 1<<20, limit.MaxSlotMemory, "the most memory for jobs' named resources; the rest stay on disk")
+	const minDisk = 32 << 20 // room for the chunks that travel at once
+	cmd.Flags().Var(quantity.NewSize(&config.DataDisk, 64<<30, minDisk, limit.MaxDisk), "data-disk", "the most disk for researchers' data")
+	cmd.Flags().Var(quantity.NewSize(&config.ResourceMemory, limit.ResourceMemory, 1<<20, limit.MaxSlotMemory), "resource-memory", "the most memory for jobs' named resources; the rest stay on disk")
+	cmd.Flags().IntVar(&config.Quota.Jobs, "researcher-jobs", 192, "the most jobs that one researcher runs at once")
+	cmd.Flags().Var(quantity.NewSize(&config.Quota.Disk, 48<<30, 1<<20, limit.MaxDisk), "researcher-disk", "the most disk for one researcher's data and kept results")
 	return &config
 }
 
@@ -54,6 +58,8 @@ func checkBroker(config *broker.Config) error {
 	case config == nil:
 	case config.MaxHosts < 1:
 		return errors.New("--max-hosts must be at least 1")
+	case config.Quota.Jobs < 1:
+		return errors.New("--researcher-jobs must be at least 1")
 	case config.Timeout < time.Second:
 		return errors.New("--heartbeat-timeout must be at least 1s")
 	case config.Grace < time.Second:
@@ -84,9 +90,13 @@ func serverCommand(cmd *cobra.Command, config server.Config, invite func() strin
 	cmd.Flags().Uint16Var(&config.Gossip.Port, "gossip-port", 0, "the TCP and UDP `port` for gossip among servers (default: the next up from --listen)")
 	cmd.Flags().StringVar(&config.Gossip.Advertise, "gossip-advertise", "", "the `address` at which other servers reach the gossip port (default: at the host of --advertise)")
 	if config.BNS {
+		cmd.Flags().IntVar(&config.EnrolBurst, "enrol-burst", bns.EnrolBurst, "how many members may enrol at once from one address; after that, one a second")
 		cmd.Flags().StringVar(&config.Replicate, "replicate", "", "on the first start, copy the network whose 'javelin bns invite' printed this `word` (default $JAVELIN_REPLICATE)")
 	}
-	return serve(cmd, func(ctx context.Context, log *slog.Logger, registry *metrics.Registry) error {
+	return serve(cmd, func(ctx context.Context, r running) error {
+		if config.BNS && (config.EnrolBurst < 1 || config.EnrolBurst > members.MaxEntries) {
+			return fmt.Errorf("--enrol-burst must be 1 to %d", members.MaxEntries)
+		}
 		if err := checkBroker(config.Broker); err != nil {
 			return err
 		}
@@ -97,10 +107,10 @@ func serverCommand(cmd *cobra.Command, config server.Config, invite func() strin
 			config.Broker.Invite = invite()
 		}
 		config.Replicate = cmp.Or(config.Replicate, strings.TrimSpace(os.Getenv("JAVELIN_REPLICATE")))
-		config.Log, config.Metrics = log, registry
+		config.Log, config.Metrics = r.log, r.metrics
 		config.Ready = func(ready server.Ready) {
 			if config.BNS {
-				log.Info("name service ready", "address", ready.Address)
+				r.log.Info("name service ready", "address", ready.Address)
 			}
 			if ready.Created {
 				fmt.Print(nextSteps(config, ready.Address))

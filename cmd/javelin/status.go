@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -65,13 +66,16 @@ func printJobs(jobs []wire.JobStatus) {
 		if j.Name != "" {
 			name = fmt.Sprintf("%s #%d", j.Name, j.Number)
 		}
+		if j.Researcher != j.Owner {
+			client = j.Researcher + " on " + client
+		}
 		if !j.Attached {
 			client += " (away)"
 		}
 		if len(j.Held) > 0 {
 			oldest = seconds(j.Held[0].Seconds) + " on " + j.Held[0].By
 		}
-		return []string{j.ID, name, j.Program, client, seconds(j.Seconds), fmt.Sprint(j.Slots), fmt.Sprint(j.Leaves), oldest, strings.TrimSuffix(j.State+": "+j.Reason, ": ")}
+		return []string{cmp.Or(j.ID, "-"), name, j.Program, client, seconds(j.Seconds), fmt.Sprint(j.Slots), fmt.Sprint(j.Leaves), oldest, strings.TrimSuffix(j.State+": "+j.Reason, ": ")}
 	})
 }
 

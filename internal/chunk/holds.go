@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/statedir"
@@ -33,6 +34,9 @@ func (s *Store) note(holder string, hash blob.Hash) {
 	if !s.holds[holder][hash] {
 		s.holds[holder][hash] = true
 		s.holdsFor[hash]++
+		if e := s.entries[hash]; e != nil {
+			s.heldSize[holder] += e.cost
+		}
 		s.rank(hash)
 	}
 }
@@ -85,6 +89,25 @@ func (s *Store) Holders() []string {
 	return slices.Collect(maps.Keys(s.holds))
 }
 
+// Holds reports whether a holder has that chunk already.
+func (s *Store) Holds(holder string, hash blob.Hash) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.holds[holder][hash]
+}
+
+// Held adds up the bytes of each holder whose name starts with prefix.
+func (s *Store) Held(prefix string) (size int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for holder, held := range s.heldSize {
+		if strings.HasPrefix(holder, prefix) {
+			size += held
+		}
+	}
+	return size
+}
+
 // Release leaves a holder's chunks to the cache.
 func (s *Store) Release(holder string) {
 	s.mu.Lock()
@@ -96,5 +119,6 @@ func (s *Store) Release(holder string) {
 		}
 	}
 	delete(s.holds, holder)
+	delete(s.heldSize, holder)
 	_ = os.Remove(s.holdsPath(holder)) // or it is released again after the next start
 }

@@ -44,6 +44,7 @@ type Store struct {
 	size     int64     // with the chunks that are arriving
 	holds    map[string]map[blob.Hash]bool
 	holdsFor map[blob.Hash]int
+	heldSize map[string]int64
 }
 
 type entry struct {
@@ -57,7 +58,7 @@ type entry struct {
 
 // Open returns the store in dir, with the holds of its last run.
 func Open(dir string, capacity int64) (*Store, error) {
-	s := &Store{dir: dir, capacity: capacity, entries: map[blob.Hash]*entry{}, holds: map[string]map[blob.Hash]bool{}, holdsFor: map[blob.Hash]int{}}
+	s := &Store{dir: dir, capacity: capacity, entries: map[blob.Hash]*entry{}, holds: map[string]map[blob.Hash]bool{}, holdsFor: map[blob.Hash]int{}, heldSize: map[string]int64{}}
 	if err := s.readHolds(); err != nil {
 		return nil, err
 	}
@@ -69,6 +70,13 @@ func Open(dir string, capacity int64) (*Store, error) {
 			s.add(&entry{hash: blob.Hash(hash), cost: max(f.Size(), leastCost)})
 		} else if strings.HasPrefix(f.Name(), arriving) {
 			_ = os.Remove(filepath.Join(dir, chunksFolder, f.Name())) // the next start tries again
+		}
+	}
+	for holder, hashes := range s.holds {
+		for hash := range hashes {
+			if e := s.entries[hash]; e != nil {
+				s.heldSize[holder] += e.cost
+			}
 		}
 	}
 	_ = s.makeRoom(0) // the limit may have been lowered, and what is held stays

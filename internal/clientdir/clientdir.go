@@ -85,6 +85,9 @@ func (a Account) Home(name string) (string, error) {
 // Homes returns the broker of each name that has one.
 func (a Account) Homes() map[string]string {
 	homes := map[string]string{}
+	if a.prefix == "" {
+		return homes
+	}
 	entries, _ := os.ReadDir(a.prefix + "-jobs")
 	for _, e := range entries {
 		name := strings.TrimSuffix(e.Name(), ".json")

@@ -79,7 +79,7 @@ func TestAnInputThatCantBeSentAgainIsNamed(t *testing.T) {
 func TestDataWithinDiskLimits(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t, "--data-disk", "48MiB")
-	host := n.Host("small", "--data-disk", "32MiB")
+	host := n.Host("small", "--disk", "128MiB")
 	submit(t, n, "-mode share -act read -arg "+inputFile(t, 50<<20)).Fails("it takes 50 MiB, and the broker has 48 MiB for data.*raise --data-disk")
 
 	t.Log("a program's earlier input gives way to its own, but not to another's")

@@ -78,13 +78,12 @@ func (n *Network) start(ctx context.Context, name string, slots int, registry *m
 		return err
 	}
 	h, err := host.New(ctx, host.Config{
-		Dir: dir, Invite: forHost.Word(), Name: "local", Slots: slots, Runner: sandbox.Auto, Compiled: compiledDir(),
-		DataDisk: limit.HostData, Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory, Log: slog.New(slog.DiscardHandler), Metrics: registry,
+		Terms: host.Terms{Name: "local", Slots: slots, Runner: sandbox.Auto, Disk: limit.HostDisk, Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory},
+		Dir:   dir, Invite: forHost.Word(), Compiled: compiledDir(), Log: slog.New(slog.DiscardHandler), Metrics: registry,
 	})
 	if err != nil {
 		return err
 	}
-	n.undo = append(n.undo, h.Close)
 	n.run(ctx, h.Run)
 	n.Invite, n.Platform = forClient.Word(), h.Platform()
 	return nil

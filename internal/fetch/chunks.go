@@ -142,7 +142,7 @@ func (c *Cache) Fetch(from *Chunks, job wire.JobID, hash blob.Hash) ([]byte, err
 		}
 		c.Fetched.Add(float64(len(data)))
 		if err := c.Put(hash, data, false); c.failing.Swap(err != nil) != (err != nil) && err != nil {
-			c.Log.Warn("can't cache data, so it is fetched each time that it is read; make room on the disk, or raise --data-disk", "cause", err)
+			c.Log.Warn("can't cache data, so it is fetched each time that it is read; make room on the disk, or raise a host's --disk or a broker's --data-disk", "cause", err)
 		}
 		return data, nil
 	})

@@ -34,6 +34,8 @@ type Job struct {
 	Resources port.List `cbor:"5,keyasint,omitempty"`
 	// Ranks, unless zero, makes each piece a seat for some of that many.
 	Ranks int `cbor:"6,keyasint,omitempty"`
+	// Verified makes each piece a Trial.
+	Verified bool `cbor:"7,keyasint,omitempty"`
 }
 
 // Flag is one call of a flag's Set method.
@@ -64,6 +66,11 @@ type Call struct {
 	Commit *lease.Commit `cbor:"12,keyasint,omitempty"`
 	// Retry hands the piece back as it was last reported.
 	Retry bool `cbor:"13,keyasint,omitempty"`
+	// Steps are those of a Trial, and Short says that it gave up before it had made all that it was asked for.
+	Steps int  `cbor:"14,keyasint,omitempty"`
+	Short bool `cbor:"15,keyasint,omitempty"`
+	// Busy is the slot's time since its last Tree. The host sets it.
+	Busy time.Duration `cbor:"-"`
 }
 
 // Aside is a choice of one. With none it only asks for the scores.

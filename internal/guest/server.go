@@ -39,6 +39,8 @@ type runner interface {
 type server struct {
 	Host
 	flagsSet bool
+	verified bool
+	trial    *trial     // nil unless the job is verified
 	view     *port.View // of the latest job
 	alarmed  atomic.Bool
 	listened atomic.Int64 // when it last asked for news
@@ -67,6 +69,9 @@ func Serve(h Host) {
 			s.view.Hear(s.reply.Scores...)
 		}
 		if piece := s.reply.Piece; piece != nil && job != nil {
+			if s.trial = nil; s.verified {
+				s.openTrial(piece)
+			}
 			job.run(piece)
 		} else {
 			s.call(&Call{})
@@ -94,6 +99,9 @@ func (s *server) call(c *Call) bool {
 	defer s.talking.Unlock()
 	if s.abandoned.Load() {
 		return false
+	}
+	if s.trial != nil && len(c.Tree) > 0 {
+		c = s.trial.seal(c)
 	}
 	var ok bool
 	s.reply, ok = s.exchange(c)
@@ -123,7 +131,7 @@ type refusal struct {
 func (r refusal) run(*lease.Node) { r.abort(lease.Failure{Index: -1, Cause: r.err.Error()}) }
 
 func (s *server) start(job *Job) runner {
-	if s.reply.Memory > 0 {
+	if s.verified = job.Verified; s.reply.Memory > 0 {
 		// Collect garbage before the sandbox's hard limit is near.
 		debug.SetMemoryLimit(s.reply.Memory / 4 * 3)
 	}

@@ -12,7 +12,9 @@ func (w *walk[W, R]) pause() bool {
 		w.Alarm(longStep, func() { w.alarmed.Store(true) })
 	}
 	now := w.Now()
-	w.measure(now)
+	if w.measure(now); w.trial != nil {
+		return w.pauseTrial(now)
+	}
 	exact := w.watched == suspectStep
 	switch {
 	case w.changed && (exact || w.reportDue(now, w.outputs.Len()+len(w.news.Failures) > 0)):

@@ -2,7 +2,7 @@ package guest
 
 import (
 	"errors"
-	"fmt"
+	"strings"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -75,6 +75,9 @@ func (t *Tether) Report(c *Call, printed string, leaving bool) (lease.Report, er
 
 func (t *Tether) update(c *Call, printed string) (*lease.Update, error) {
 	u := &lease.Update{ID: t.held.ID, Tree: c.Tree, Yield: lease.Yield{Outputs: c.Outputs, Leaves: c.Leaves, Share: c.Share, Longest: c.Longest}}
+	if c.Busy > 0 {
+		u.Yield.Credits = []lease.Credit{{Busy: c.Busy}}
+	}
 	var kept *lease.Node
 	for i := range u.Tree {
 		n := &u.Tree[i]
@@ -121,6 +124,11 @@ func (t *Tether) sign(f lease.Failure, printed string) lease.Failure {
 	return f
 }
 
+const everyTry = "on every try, "
+
+// CrashCause is the cause of one crash, without what a verdict on several would add.
+func CrashCause(last lease.Failure) string { return strings.TrimPrefix(last.Cause, everyTry) }
+
 // Crashed reports that the guest died by its own doing. Its piece goes back
 // under suspicion or, if nothing can be learned from another try, ends the job.
 func (t *Tether) Crashed(cause, stderr string) lease.Report {
@@ -134,7 +142,7 @@ func (t *Tether) Crashed(cause, stderr string) lease.Report {
 		level = max(level, suspectStep)
 	}
 	level++
-	last := t.sign(lease.Failure{Index: -1, Cause: fmt.Sprintf("on every try, %s", cause)}, stderr)
+	last := t.sign(lease.Failure{Index: -1, Cause: everyTry + cause}, stderr)
 	trouble := &lease.Trouble{Suspicion: level, Survived: max(t.exact-1, 0), Last: last, Fresh: true}
 	if held.Trouble != nil {
 		trouble.Tried = held.Trouble.Tried

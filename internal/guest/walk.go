@@ -61,6 +61,9 @@ func (w *walk[W, R]) run(piece *lease.Node) {
 	case err != nil:
 		w.abort(lease.Failure{Index: -1, Cause: "a piece can't be decoded in its slot: " + err.Error()})
 		return
+	case len(rest) > 0 && w.trial != nil && w.trial.Crash != "":
+		w.abort(lease.Failure{Index: -1, Cause: "Join: " + w.trial.Crash})
+		return
 	case len(rest) > 0:
 		w.joinChain(frames[0].done, rest, piece)
 		return
@@ -69,6 +72,9 @@ func (w *walk[W, R]) run(piece *lease.Node) {
 	w.stack, w.index, w.saved = frames, head.Index, head.Saved
 	w.begin(w.Now(), suspicion(piece), piece.Mute)
 	w.inherit(head.Care)
+	if w.trial != nil && !w.beginTrial() {
+		return
+	}
 	if suspicion(piece) >= suspectGuilty && !w.finished() && !w.fail(piece.Trouble.Last) {
 		return
 	}

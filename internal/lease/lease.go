@@ -93,6 +93,16 @@ type Yield struct {
 	Longest time.Duration `cbor:"6,keyasint,omitempty"`
 	// Commits are of the leaves that held locks. Others are waiting, so they travel at once.
 	Commits []Commit `cbor:"7,keyasint,omitempty"`
+	// Credits ride with the work, and so count once.
+	Credits []Credit `cbor:"8,keyasint,omitempty"`
+}
+
+// Credit is one host's part in some work. The host's broker fills in who that is.
+type Credit struct {
+	Host   string        `cbor:"1,keyasint,omitempty"`
+	Name   string        `cbor:"2,keyasint,omitempty"`
+	Leaves uint64        `cbor:"3,keyasint,omitempty"`
+	Busy   time.Duration `cbor:"4,keyasint,omitempty"` // of its slots
 }
 
 // Add merges more into y.
@@ -100,6 +110,13 @@ func (y *Yield) Add(more Yield) {
 	y.Outputs = append(y.Outputs, more.Outputs...)
 	y.Failures = append(y.Failures, more.Failures...)
 	y.Commits = append(y.Commits, more.Commits...)
+	for _, c := range more.Credits {
+		if n := len(y.Credits); n > 0 && y.Credits[n-1].Host == c.Host {
+			y.Credits[n-1].Leaves, y.Credits[n-1].Busy = y.Credits[n-1].Leaves+c.Leaves, y.Credits[n-1].Busy+c.Busy
+		} else {
+			y.Credits = append(y.Credits, c)
+		}
+	}
 	y.Leaves += more.Leaves
 	y.Share += more.Share
 	y.Longest = max(y.Longest, more.Longest)

@@ -22,6 +22,8 @@ const (
 	Flags = 256 << 10
 	// Slots bounds the slots of one host.
 	Slots = 1024
+	// Allowed bounds the researchers that a volunteer names.
+	Allowed = 100
 	// SlotMemory is a slot's memory unless its volunteer chooses otherwise.
 	SlotMemory int64 = 2 << 30
 	// MaxSlotMemory is more than any machine has.
@@ -32,8 +34,8 @@ const (
 	Chunk = 1 << 20
 	// Data is the most that one chunk of hashes can list.
 	Data int64 = Chunk / 32 * Chunk
-	// HostData is the disk for a host's cache of chunks unless its volunteer chooses otherwise.
-	HostData int64 = 4 << 30
+	// HostDisk is the disk for a host's caches unless its volunteer chooses otherwise, and MaxDisk more than any machine has.
+	HostDisk, MaxDisk int64 = 5 << 30, 1 << 50
 	// Resources bounds a job's named resources.
 	Resources = 1024
 	// Name bounds the name of one.
@@ -50,6 +52,8 @@ const (
 	Ranks = 1024
 	// RankLog is how much of their traffic is kept, since their last checkpoint, so that one of them can run again alone.
 	RankLog = 256 << 20
+	// Quorum bounds the hosts that must agree on each step of a verified job.
+	Quorum = 15
 	// Text bounds a failure's cause and its standard error, each.
 	Text = 8 << 10
 	// Printed bounds the printed text that waits in any one queue. More is dropped and counted.

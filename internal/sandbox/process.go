@@ -91,12 +91,14 @@ func closeAll(files []*os.File) {
 }
 
 func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- error) {
-	// Linux kills a native slot when the thread that started it ends, so that thread must last.
+	// Linux kills a slot when the thread that started it ends, so that thread must last.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	err := cmd.Start()
 	if err == nil && p.spec.Runner == Native {
 		p.workers.Go(func() { p.kill(p.watchNative(ctx, cmd.Process)) })
+	} else if err == nil && p.spec.Share > 0 && p.spec.Share < 100 {
+		p.workers.Go(func() { p.govern(ctx, cmd.Process) })
 	}
 	started <- err
 	if err != nil {

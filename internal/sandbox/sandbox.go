@@ -33,14 +33,18 @@ func (r Runner) Platform() string {
 	return "wasip1/wasm"
 }
 
+// Check refuses a word that names no runner.
+func (r Runner) Check() error {
+	if r != Auto && r != Native && r != Wasm {
+		return fmt.Errorf("there is no runner %q; use auto, native or wasm", r)
+	}
+	return nil
+}
+
 // Choose returns the runner to use and, if Auto had to settle for wasm, the reason.
 func Choose(ctx context.Context, wish Runner) (runner Runner, reason string, err error) {
-	switch wish {
-	case Wasm:
-		return Wasm, "", nil
-	case Auto, Native:
-	default:
-		return "", "", fmt.Errorf("there is no runner %q; use auto, native or wasm", wish)
+	if err := wish.Check(); err != nil || wish == Wasm {
+		return wish, "", err
 	}
 	err = probeNative(ctx)
 	switch {
@@ -58,6 +62,8 @@ type Spec struct {
 	Guest  string // the program's file
 	Cache  string // a folder for what wasm compiles from it
 	Memory int64  // the limit, in bytes
+	Share  int    // of a core, in percent, unless zero
+	Lowest bool   // priority
 }
 
 // launch is what the child is told.
@@ -79,6 +85,9 @@ func init() {
 	}
 	var l launch
 	err := json.Unmarshal([]byte(encoded), &l)
+	if l.Lowest {
+		yield()
+	}
 	if err == nil && l.Runner == Native {
 		err = becomeNative(l)
 	} else if err == nil {

@@ -10,18 +10,16 @@ import (
 	"os"
 	"strconv"
 	"syscall"
-	"time"
 )
 
 const (
-	watchEvery = 25 * time.Millisecond
 	maxThreads = 64
 	// A slot that has waited for this many looks is stopped, and so needs no more.
 	restAfter = 40
 )
 
 // watchNative enforces what an unprivileged process can't ask of the kernel: a
-// bound on one process's threads, and on the one mapping that RLIMIT_DATA lets
+// bound on one process's threads and their time, and on the one mapping that RLIMIT_DATA lets
 // through. It returns the reason to kill the slot, or nil once that is being ended.
 func (p *process) watchNative(ctx context.Context, child *os.Process) error {
 	status, err := os.Open(fmt.Sprintf("/proc/%d/status", child.Pid))
@@ -38,6 +36,7 @@ func (p *process) watchNative(ctx context.Context, child *os.Process) error {
 	defer context.AfterFunc(ctx, func() { _ = tick.Close() })()
 	buf := make([]byte, 8<<10)
 	var turns uint64
+	throttle := newThrottle(child, p.spec.Share)
 	for headless, waited := 0, 0; tick.await(); {
 		text := readQuietly(syscall.SYS_PREAD64, status.Fd(), buf)
 		switch {
@@ -53,6 +52,7 @@ func (p *process) watchNative(ctx context.Context, child *os.Process) error {
 		case (field(text, "\nVmData:")+field(text, "\nVmPTE:"))<<10 > p.spec.Memory:
 			return errMemory
 		}
+		throttle.apply(ctx)
 		if now := p.turns.Load(); now != turns || now%2 == 0 {
 			turns, waited = now, 0
 		} else if waited++; waited >= restAfter {
@@ -62,9 +62,9 @@ func (p *process) watchNative(ctx context.Context, child *os.Process) error {
 	return nil
 }
 
-// rest stops a slot until its call is answered. Signals fail only if it has exited.
+// rest stops a slot until its call is answered.
 func (p *process) rest(child *os.Process, turns uint64) {
-	_ = child.Signal(syscall.SIGSTOP)
+	suspend(child, true)
 	for p.turns.Load() == turns {
 		select {
 		case <-p.exited:
@@ -72,7 +72,7 @@ func (p *process) rest(child *os.Process, turns uint64) {
 		case <-p.answered:
 		}
 	}
-	_ = child.Signal(syscall.SIGCONT)
+	suspend(child, false)
 }
 
 func field(status []byte, name string) int64 {

@@ -31,7 +31,7 @@ func totals(lenders []Lender) (slots []int, evicted bool) {
 }
 
 func TestDivide(t *testing.T) {
-	eager := Claim{Spare: true}
+	eager, other := Claim{Spare: true}, Claim{Spare: true, Researcher: "other"}
 	idle := func(n int) func(*Seat) { return func(s *Seat) { s.Idle = n } }
 	unfit := func(s *Seat) { s.Fits = false }
 	for name, c := range map[string]struct {
@@ -49,6 +49,8 @@ func TestDivide(t *testing.T) {
 		"a job with no use for more":   {[]Claim{eager, {}}, []Lender{lender(0, 7, 1)}, []int{7, 1}, false},
 		"a host that can't run one":    {[]Claim{eager, eager}, []Lender{changed(lender(0, 0, 4), 1, unfit), lender(1, 0, 0)}, []int{4, 1}, false},
 		"a job whose client is away":   {[]Claim{{Spare: true, Background: true}, eager}, []Lender{lender(0, 4, 0)}, []int{0, 4}, true},
+		"a researcher with many jobs":  {[]Claim{eager, eager, eager, other}, []Lender{lender(0, 4, 4, 4, 0)}, []int{2, 2, 2, 6}, true},
+		"whose new job takes its own":  {[]Claim{eager, eager, other}, []Lender{lender(0, 4, 0, 0), lender(0, 0, 0, 4)}, []int{2, 2, 4}, true},
 		"which uses what nobody wants": {[]Claim{{Spare: true, Background: true}, {}}, []Lender{changed(lender(0, 0, 4), 1, idle(3))}, []int{3, 1}, false},
 	} {
 		Divide(c.claims, c.lenders, time.Second)

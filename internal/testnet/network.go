@@ -64,10 +64,15 @@ func (n *Network) StartBroker(flags ...string) *Process {
 	return n.Broker
 }
 
+// Unhindered are the flags of a host that works whatever the machine's memory, power and other load.
+func Unhindered() []string {
+	return []string{"--priority", "normal", "--memory", "1TiB", "--on-battery"}
+}
+
 // StartHost adds a host with one slot, without waiting for it.
 func (n *Network) StartHost(name string, flags ...string) *Process {
 	n.t.Helper()
-	cmd := exec.Command(GoBuild(n.t, "./cmd/javelin"), append([]string{"host", "--dir", n.t.TempDir(), "--name", name, "--slots", "1", "--web", "127.0.0.1:0"}, flags...)...)
+	cmd := exec.Command(GoBuild(n.t, "./cmd/javelin"), slices.Concat([]string{"host", "--dir", n.t.TempDir(), "--name", name, "--slots", "1", "--web", "127.0.0.1:0"}, Unhindered(), flags)...)
 	cmd.Env = append([]string{"JAVELIN_INVITE=" + n.Invite("host")}, n.HostEnv...)
 	return Start(n.t, cmd)
 }
@@ -100,7 +105,7 @@ func (n *Network) Status() (s wire.Status) {
 	n.t.Helper()
 	var err error
 	if n.names == nil {
-		n.names, err = bns.Enrol(n.t.Context(), bns.Enrolment{Invite: n.Invite("client")})
+		n.names, err = bns.Operator(n.Dir)
 	}
 	if err == nil {
 		s, err = n.names.Status(n.t.Context())

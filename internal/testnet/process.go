@@ -47,7 +47,7 @@ func (t *text) String() string {
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: cmd, done: make(chan struct{})}
-	cmd.Env = append(append(environment(t), "JAVELIN_INVITE=", "XDG_CONFIG_HOME="+t.TempDir(), "TMPDIR="+t.TempDir()), cmd.Env...)
+	cmd.Env = append(append(environment(t), "JAVELIN_INVITE=", "HTTPS_PROXY=", "https_proxy=", "XDG_CONFIG_HOME="+t.TempDir(), "TMPDIR="+t.TempDir()), cmd.Env...)
 	cmd.Stdout, cmd.WaitDelay = &p.stdout, time.Second
 	if cmd.Stderr == nil {
 		cmd.Stderr = &p.stderr

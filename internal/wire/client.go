@@ -2,6 +2,7 @@ package wire
 
 import (
 	"github.com/javelin/javelin/internal/blob"
+	"github.com/javelin/javelin/internal/jury"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/ranks"
 )
@@ -75,6 +76,8 @@ type Mark struct {
 	Class  Class   `cbor:"5,keyasint,omitempty"`
 	// Stays says that the job can't move: its home has named resources or outputs that the ledger doesn't.
 	Stays bool `cbor:"6,keyasint,omitempty"`
+	// Doubt, unless empty, says why results that were spot-checked may be wrong.
+	Doubt string `cbor:"7,keyasint,omitempty"`
 }
 
 // Page is a part of a snapshot of a ledger.
@@ -107,6 +110,9 @@ type FromClient struct {
 	Close bool `cbor:"3,keyasint,omitempty"`
 	// Call is of the client's own rank.
 	Call *ranks.Call `cbor:"4,keyasint,omitempty"`
+	// Compared is the ID of a Comparison, and Equal its outcome.
+	Compared uint64 `cbor:"5,keyasint,omitempty"`
+	Equal    bool   `cbor:"6,keyasint,omitempty"`
 }
 
 const (
@@ -135,8 +141,11 @@ type ToClient struct {
 	Delivery *Delivery `cbor:"5,keyasint,omitempty"`
 	Opened   *Opened   `cbor:"6,keyasint,omitempty"`
 	// Stored marks a Delivery from before this stream, which is not to be confirmed.
-	Stored bool          `cbor:"7,keyasint,omitempty"`
-	Letter *ranks.Letter `cbor:"8,keyasint,omitempty"`
+	Stored     bool             `cbor:"7,keyasint,omitempty"`
+	Letter     *ranks.Letter    `cbor:"8,keyasint,omitempty"`
+	Comparison *jury.Comparison `cbor:"9,keyasint,omitempty"`
+	// Caught is a host that verification has found wrong.
+	Caught string `cbor:"10,keyasint,omitempty"`
 }
 
 // Opened says which job a stream is attached to.

@@ -15,6 +15,8 @@ type Hello struct {
 	Status bool         `cbor:"4,keyasint,omitempty"`
 	Lender *LenderHello `cbor:"5,keyasint,omitempty"`
 	Cancel JobID        `cbor:"6,keyasint,omitempty"`
+	// Credits is how many of the best accounts are to come with the Status.
+	Credits int `cbor:"7,keyasint,omitempty"`
 }
 
 // HostHello is what a host lends.
@@ -25,6 +27,8 @@ type HostHello struct {
 	Jobs map[JobID]int `cbor:"3,keyasint,omitempty"`
 	// Memory is the most that a slot may have.
 	Memory int64 `cbor:"4,keyasint"`
+	// Allow, unless empty, lists the only researchers that it works for.
+	Allow []string `cbor:"5,keyasint,omitempty"`
 }
 
 // StickFor is how long a child with work in hand waits for its broker to restart, before it turns to another.

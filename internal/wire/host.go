@@ -3,6 +3,7 @@ package wire
 import (
 	"time"
 
+	"github.com/javelin/javelin/internal/jury"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/ranks"
 )
@@ -23,6 +24,8 @@ type ToHost struct {
 	Answer  *lease.Answer  `cbor:"8,keyasint,omitempty"`
 	Scores  []lease.Offer  `cbor:"9,keyasint,omitempty"`
 	Letters []ranks.Letter `cbor:"10,keyasint,omitempty"`
+	// Juror is the host below that a verified job's Order is for. With no Order, it is to sit the job out for a moment.
+	Juror string `cbor:"11,keyasint,omitempty"`
 }
 
 // Start links the child's level of a job to the parent's.
@@ -32,6 +35,10 @@ type Start struct {
 	Epoch uint32 `cbor:"3,keyasint,omitempty"`
 	// Scores are those of the job's bounds so far.
 	Scores []lease.Offer `cbor:"4,keyasint,omitempty"`
+	// Owner is the client's ID, and Researcher who that counts as.
+	Owner      string `cbor:"5,keyasint,omitempty"`
+	Researcher string `cbor:"6,keyasint,omitempty"`
+	Program    string `cbor:"7,keyasint,omitempty"`
 }
 
 // Allot is the number of a host's slots that a job is to have.
@@ -66,6 +73,17 @@ type FromHost struct {
 	Ask   *lease.Ask   `cbor:"9,keyasint,omitempty"`
 	Offer *lease.Offer `cbor:"10,keyasint,omitempty"`
 	Mail  *ranks.Mail  `cbor:"11,keyasint,omitempty"`
+	// Juror is the host below that has joined or left a verified job, or whose Report this is.
+	Juror *Juror `cbor:"12,keyasint,omitempty"`
+	// Leaving says that the host is only finishing its leaves.
+	Leaving bool `cbor:"13,keyasint,omitempty"`
+}
+
+// Juror is a host in a verified job.
+type Juror struct {
+	Host   jury.Host `cbor:"1,keyasint"`
+	Joined bool      `cbor:"2,keyasint,omitempty"`
+	Left   bool      `cbor:"3,keyasint,omitempty"`
 }
 
 // Census counts the slots on and below a broker.

@@ -24,7 +24,15 @@ type Spec struct {
 	OneClass bool  `cbor:"5,keyasint,omitempty"`
 	Class    Class `cbor:"6,keyasint,omitempty"`
 	// Member says that the client is the first of the job's ranks.
-	Member bool `cbor:"7,keyasint,omitempty"`
+	Member bool    `cbor:"7,keyasint,omitempty"`
+	Verify *Verify `cbor:"8,keyasint,omitempty"`
+}
+
+// Verify is how a job's hosts are checked: see jury.Config.
+type Verify struct {
+	Quorum int  `cbor:"1,keyasint"`
+	Spot   bool `cbor:"2,keyasint,omitempty"`
+	Equal  bool `cbor:"3,keyasint,omitempty"`
 }
 
 // Class is a host's platform and, after a space, the processor features that change arithmetic.

@@ -1,10 +1,15 @@
 package wire
 
+import (
+	"github.com/javelin/javelin/internal/credit"
+)
+
 // Status is a broker's state or, merged, a network's. Its JSON is public.
 type Status struct {
-	Brokers []BrokerStatus `json:"brokers"`
-	Hosts   []HostStatus   `json:"hosts"`
-	Jobs    []JobStatus    `json:"jobs"`
+	Brokers []BrokerStatus   `json:"brokers"`
+	Hosts   []HostStatus     `json:"hosts"`
+	Jobs    []JobStatus      `json:"jobs"`
+	Credits []credit.Account `json:"credits,omitempty"`
 }
 
 // BrokerStatus describes a broker, whose name is its address.
@@ -32,25 +37,27 @@ type HostStatus struct {
 
 // JobStatus describes a job.
 type JobStatus struct {
-	ID       string `json:"id"`
-	Name     string `json:"name,omitempty"`
-	Number   int    `json:"number,omitempty"`
-	Owner    string `json:"owner"`
-	Attached bool   `json:"attached"`
-	Program  string `json:"program"`
-	Client   string `json:"client"`
-	Broker   string `json:"broker"`
-	State    string `json:"state"`
-	Reason   string `json:"reason,omitempty"`
-	Steal    string `json:"steal"`
-	Seconds  int64  `json:"seconds"`
-	Leaves   uint64 `json:"leaves"`
-	Hosts    int    `json:"hosts"`
-	Slots    int    `json:"slots"`
-	Steals   uint64 `json:"steals"`
-	Requeued uint64 `json:"requeued"`
-	Backups  uint64 `json:"backups"`
-	Held     []Held `json:"held"`
+	ID         string `json:"id"`
+	Name       string `json:"name,omitempty"`
+	Number     int    `json:"number,omitempty"`
+	Owner      string `json:"owner"`
+	Researcher string `json:"researcher"`
+	Attached   bool   `json:"attached"`
+	Program    string `json:"program"`
+	Client     string `json:"client"`
+	Broker     string `json:"broker"`
+	State      string `json:"state"`
+	Reason     string `json:"reason,omitempty"`
+	Steal      string `json:"steal"`
+	Verify     string `json:"verify,omitempty"`
+	Seconds    int64  `json:"seconds"`
+	Leaves     uint64 `json:"leaves"`
+	Hosts      int    `json:"hosts"`
+	Slots      int    `json:"slots"`
+	Steals     uint64 `json:"steals"`
+	Requeued   uint64 `json:"requeued"`
+	Backups    uint64 `json:"backups"`
+	Held       []Held `json:"held"`
 }
 
 // Held is one of a job's pieces on a host or a lending broker, and the time since it last changed.

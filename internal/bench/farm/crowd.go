@@ -30,8 +30,9 @@ func serveCrowd() {
 	for i := 0; i < hosts && err == nil; i++ {
 		var h *host.Host
 		h, err = host.New(context.Background(), host.Config{
-			Dir: filepath.Join(os.Args[3], strconv.Itoa(i)), Invite: os.Getenv("JAVELIN_INVITE"), Name: fmt.Sprint("host", i),
-			Slots: 1, Runner: sandbox.Wasm, Start: startGoroutine, Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
+			Dir: filepath.Join(os.Args[3], strconv.Itoa(i)), Invite: os.Getenv("JAVELIN_INVITE"),
+			Terms: host.Terms{Name: fmt.Sprint("host", i), Slots: 1, Runner: sandbox.Wasm},
+			Start: startGoroutine, Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
 		})
 		if err == nil {
 			go func() { log.Fatal(h.Run(context.Background())) }()

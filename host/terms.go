@@ -1,0 +1,97 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"reflect"
+
+	"github.com/javelin/javelin/internal/blob"
+	"github.com/javelin/javelin/internal/chunk"
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/sandbox"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// Terms are what a volunteer lends, and to whom.
+type Terms struct {
+	Name   string
+	Slots  int
+	Runner sandbox.Runner
+	// Memory is each slot's limit, in bytes. A job that needs more may have up to MaxMemory.
+	Memory, MaxMemory int64
+	// Disk bounds the caches, in bytes.
+	Disk int64
+	// Share, unless zero, is each slot's percent of a core. Lowest gives slots the lowest priority.
+	Share  int
+	Lowest bool
+	// Allow, unless empty, lists the only researchers to work for.
+	Allow []string
+	Route link.Route
+}
+
+// Equal reports whether nothing differs.
+func (t Terms) Equal(other Terms) bool { return reflect.DeepEqual(t, other) }
+
+// Caches hold programs and data. Several hosts in one process can share them.
+type Caches struct {
+	guests *blob.Store
+	data   *chunk.Store
+}
+
+// OpenCaches gives programs a fifth of the disk, and data the rest.
+func OpenCaches(dir string, disk int64) (c *Caches, err error) {
+	const leastForGuests = 96 << 20 // one wasm guest, compiled
+	guests := max(disk/5, leastForGuests)
+	c = &Caches{}
+	if c.guests, err = blob.Open(filepath.Join(dir, "host-guests"), guests); err == nil {
+		c.data, err = chunk.Open(filepath.Join(dir, "host-data"), max(disk-guests, 0))
+	}
+	return c, err
+}
+
+// Adjust changes the terms of a host that isn't running.
+func (h *Host) Adjust(ctx context.Context, t Terms) (err error) {
+	var reason string
+	if t.Runner, reason, err = sandbox.Choose(ctx, t.Runner); err != nil {
+		return err
+	}
+	if reason != "" {
+		h.config.Log.Warn("using the slower wasm runner, because the native one can't confine guests here", "cause", reason)
+	}
+	caches := h.config.Caches
+	if caches == nil {
+		if caches, err = OpenCaches(h.config.Dir, t.Disk); err != nil {
+			return err
+		}
+	}
+	t.MaxMemory = max(t.Memory, t.MaxMemory)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.config.Terms, h.guests, h.data.Store, h.vetted = t, caches.guests, caches.data, nil; h.names != nil {
+		h.names.SetRoute(t.Route)
+	}
+	return nil
+}
+
+// vetted is the latest guest that has passed, since one program often runs many short jobs.
+type vetted struct {
+	guest  wire.Guest
+	signer identity.Peer
+}
+
+// vet returns the researcher who signed a guest. It doesn't take the broker's word for that.
+func (h *Host) vet(g wire.Guest) (identity.Peer, error) {
+	if h.vetted != nil && reflect.DeepEqual(h.vetted.guest, g) {
+		return h.vetted.signer, nil
+	}
+	signer, err := h.names.Member.CheckGuest(g.Hash, g.Signature)
+	if allow := h.config.Allow; err == nil && len(allow) > 0 && !signer.Among(allow) {
+		err = fmt.Errorf("its volunteer doesn't work for %s", signer.Researcher())
+	}
+	if err == nil {
+		h.vetted = &vetted{g, signer}
+	}
+	return signer, err
+}

@@ -1,0 +1,45 @@
+package agent
+
+import (
+	"fmt"
+	"time"
+)
+
+// Other programs' load must last this long to stop the work, and be gone for this long to let it go on.
+const busyAfter, calmAfter = 15 * time.Second, 30 * time.Second
+
+// reading is one look at the machine.
+type reading struct {
+	now       time.Time
+	onBattery bool
+	load      float64 // other programs' percent of the machine, since the last look
+}
+
+// gate decides whether the host works. It is passive.
+type gate struct {
+	busy    bool
+	turning time.Time // since when the load has said otherwise, unless zero
+}
+
+// look returns why the host must not work, or nothing.
+func (g *gate) look(s *Settings, paused bool, r reading) string {
+	switch high := s.busyAt > 0 && r.load >= float64(s.busyAt); {
+	case high == g.busy || s.busyAt == 0:
+		g.busy, g.turning = high, time.Time{}
+	case g.turning.IsZero():
+		g.turning = r.now
+	case high && r.now.Sub(g.turning) >= busyAfter, !high && r.now.Sub(g.turning) >= calmAfter:
+		g.busy, g.turning = high, time.Time{}
+	}
+	switch {
+	case paused:
+		return "it is paused; `javelin host resume` lets it go on"
+	case r.onBattery && !s.onBattery:
+		return "the machine is on battery; `javelin host set --on-battery` would allow that"
+	case !s.hours.allow(r.now):
+		return fmt.Sprintf("it is outside the hours %v", s.hours)
+	case g.busy:
+		return fmt.Sprintf("other programs are using over %d%% of the machine", s.busyAt)
+	}
+	return ""
+}

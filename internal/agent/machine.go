@@ -1,0 +1,68 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/shirou/gopsutil/v4/cpu"
+	"github.com/shirou/gopsutil/v4/mem"
+	"github.com/shirou/gopsutil/v4/process"
+)
+
+// sensors are how the agent sees its machine.
+type sensors interface {
+	onBattery() (bool, error)
+	// load is the percent of all cores that other programs have used since the last call.
+	load() (float64, error)
+}
+
+// Memory returns the machine's, or that of the container.
+func Memory() (int64, error) {
+	m, err := mem.VirtualMemory()
+	if err != nil {
+		return 0, fmt.Errorf("can't tell how much memory this machine has: %w", err)
+	}
+	text, _ := os.ReadFile("/sys/fs/cgroup/memory.max")
+	if most, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
+		m.Total = min(m.Total, most)
+	}
+	return int64(m.Total), nil
+}
+
+// machine is the real one. Its times are in seconds.
+type machine struct {
+	all, idle float64
+	own       map[int32]float64 // by process
+}
+
+func (*machine) onBattery() (bool, error) { return onBattery() }
+
+func (m *machine) load() (float64, error) {
+	times, err := cpu.Times(false)
+	if err != nil || len(times) == 0 {
+		return 0, errors.Join(errors.New("the system gives no processor times"), err)
+	}
+	t, was := times[0], *m
+	m.idle, m.own = t.Idle+t.Iowait+t.Steal, map[int32]float64{}
+	m.all = m.idle + t.User + t.Nice + t.System + t.Irq + t.Softirq
+	self := &process.Process{Pid: int32(os.Getpid())}
+	slots, _ := self.Children() // an error if there are none
+	own := 0.0
+	for _, p := range append(slots, self) {
+		if t, err := p.Times(); err == nil {
+			m.own[p.Pid] = t.User + t.System
+			own += m.own[p.Pid] - was.own[p.Pid]
+		}
+	}
+	switch passed := m.all - was.all; {
+	case m.all == 0:
+		return 0, errors.New("the system's processor times stand still")
+	case was.all == 0 || passed <= 0:
+		return 0, nil
+	default:
+		return 100 * (passed - (m.idle - was.idle) - own) / passed, nil
+	}
+}

@@ -1,0 +1,203 @@
+package jury
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/lease"
+)
+
+// consider moves a hearing on, after anything that bears on it.
+func (j *Jury) consider(h *hearing) {
+	if h.over || j.failed {
+		return
+	}
+	if j.enqueue(h); j.compare(h) {
+		return
+	}
+	t, quorum := h.tally(), j.config.Quorum
+	noneLeft := j.fresh(h) == 0 || h.active() == 0 && j.now-h.since > shortWait
+	switch abstained := len(h.abstained); {
+	case !t.disputed() && (len(t.steady) >= h.hostsNeeded(t, quorum) || len(t.steady) >= quorum && noneLeft && h.active() == 0),
+		t.disputed() && t.proven >= quorum && (t.proven >= len(t.others)+2 || t.proven > len(t.others) && t.votes >= convincing && noneLeft):
+		j.accept(h, t)
+	case j.config.Spot && h.entry == nil && len(h.votes) == 1 && abstained == 0 && j.presume(h):
+	case t.disputed() && (len(t.others) >= len(t.steady)+h.active()+margin || j.exhausted(h) && (t.fickle >= 2 || t.voters() >= 3 && len(t.steady) <= len(t.others))):
+		j.notDeterministic(fmt.Sprintf("%d hosts ran the same steps %d times, and got %d different outcomes", t.voters(), len(h.votes), len(h.answers)))
+	case !h.narrowest() && (abstained > t.voters() || abstained > 0 && j.fresh(h) == 0 && h.active() == 0):
+		j.reopen(h, guest.Trial{Fixed: true, Steps: h.shorter, Spread: h.trial.Spread, Budget: h.trial.Budget})
+	case h.crash != nil && h.narrowest() && (abstained >= t.voters()+h.active()+margin || abstained >= quorum && abstained > t.voters() && j.exhausted(h)):
+		j.blameCrash(h)
+	case h.class != "" && j.fresh(h) == 0 && j.exhausted(h) && j.classes[h.class] < max(quorum, t.voters()) && j.otherClass(h.class):
+		j.reopen(h, j.newTrial())
+	}
+}
+
+// exhausted reports whether a hearing has had all that it can get, even after a wait.
+func (j *Jury) exhausted(h *hearing) bool {
+	waited := j.now - h.since
+	if h.active() > 0 || waited < shortWait {
+		return false
+	}
+	return j.fresh(h) == 0 && (j.leftAt == 0 || j.now-j.leftAt > longWait) || waited > longWait && (j.fresh(h) == 0 || j.running == 0)
+}
+
+func (j *Jury) otherClass(not string) bool {
+	for class, n := range j.classes {
+		if class != not && n >= j.config.Quorum {
+			return true
+		}
+	}
+	return false
+}
+
+func (j *Jury) blameCrash(h *hearing) {
+	if h.trial.Crash == "" {
+		j.reopen(h, guest.Trial{Fixed: true, Crash: h.crash.Cause})
+		return
+	}
+	f := *h.crash
+	f.Index, f.Piece, f.Cause = -1, "", "a piece failed outside Split, Do and Join: "+f.Cause
+	j.fail(f)
+}
+
+// reopen starts a hearing again with another trial. A claim in the draft that can't be checked is undone instead.
+func (j *Jury) reopen(h *hearing, trial guest.Trial) {
+	if h.entry != nil {
+		j.distrust(h.entry.vote.by)
+		return
+	}
+	j.revokeAll(h)
+	h.trial, h.class, h.since = trial, "", j.now
+	h.votes, h.answers, h.unsorted, h.compared, h.abstained = nil, nil, nil, 0, nil
+}
+
+func (j *Jury) accept(h *hearing, t tally) {
+	j.close(h)
+	var credits []lease.Credit
+	for _, s := range t.steady {
+		credits, j.out.Passed = append(credits, s.credit()), append(j.out.Passed, s.by)
+	}
+	switch e := h.entry; {
+	case e == nil:
+		e = j.newEntry(h, t.steady[0].vote)
+		e.checked, e.update.Yield.Credits = true, credits
+		if !j.enter(e) {
+			j.fail(lease.Failure{Index: -1, Cause: "a quorum of hosts agreed on a claim that is malformed; run the job with a larger one"})
+		}
+	case t.steady[0].by.ID == e.vote.by.ID:
+		e.hearing, e.checked, e.update.Yield.Credits = nil, true, credits
+		for _, covered := range h.covers {
+			covered.vouched = true
+		}
+	default:
+		j.distrust(e.vote.by)
+	}
+	for _, other := range t.others {
+		// Another platform's arithmetic is no lie.
+		if slices.ContainsFunc(t.steady, func(s stance) bool { return s.by.Class == other.by.Class }) {
+			j.catch(other.by)
+		}
+	}
+}
+
+// catch bans a host, and undoes all that rests on its word alone.
+func (j *Jury) catch(host Host) {
+	if slices.Contains(j.caught, host.ID) {
+		return
+	}
+	if j.caught = append(j.caught, host.ID); len(j.caught) > 1 && 3*len(j.caught) > len(j.seen) {
+		j.notDeterministic(fmt.Sprintf("%d of its %d hosts have each been outvoted", len(j.caught), len(j.seen)))
+		return
+	}
+	j.out.Caught = append(j.out.Caught, host)
+	j.Expel(host)
+}
+
+// Expel is for a host that has been barred, by this jury or otherwise.
+func (j *Jury) Expel(host Host) {
+	if !j.seen[host.ID] {
+		return
+	}
+	if n := j.unchecked[host.ID]; n > 0 {
+		j.out.Doubt = fmt.Sprintf("%s was barred after %d of its pieces had been accepted on spot checks alone", host.Name, n)
+	}
+	leftAt := j.leftAt
+	j.Detach(host.ID)
+	j.leftAt = leftAt // nobody waits for it
+	j.distrust(host)
+	by := func(v vote) bool { return v.by.ID == host.ID }
+	for _, h := range j.hearings {
+		for _, r := range slices.Clone(h.runs) {
+			if r.by.ID == host.ID {
+				j.endRun(r)
+			}
+		}
+		if h.votes = slices.DeleteFunc(h.votes, by); len(h.votes)+len(h.unsorted) == 0 && len(h.answers) > 0 && !h.over {
+			j.reopen(h, j.newTrial()) // it chose the steps
+		}
+		j.enqueue(h)
+	}
+}
+
+func (j *Jury) notDeterministic(evidence string) {
+	j.out.Pardoned, j.out.Caught = j.caught, nil
+	j.fail(lease.Failure{Index: -1, Cause: "it isn't deterministic, so it can't be verified, and nobody is banned for it: " + evidence +
+		"; seed random numbers from the piece, use no clock, changing global or order of a map, or give the result an Equal method"})
+}
+
+func (j *Jury) fail(f lease.Failure) {
+	if !j.failed {
+		j.failed, j.out.Fatal = true, &f
+	}
+}
+
+// Comparison asks the client whether two claims differ only in results that their type takes for equal.
+type Comparison struct {
+	ID uint64 `cbor:"1,keyasint"`
+	// A and B are each the outputs, and then pieces.
+	A [][]byte `cbor:"2,keyasint,omitempty"`
+	B [][]byte `cbor:"3,keyasint,omitempty"`
+}
+
+type comparing struct {
+	id      uint64
+	hearing *hearing
+	a, b    *claim
+}
+
+// compare reports whether h waits for the client.
+func (j *Jury) compare(h *hearing) bool {
+	answer := h.sort(j.config.Equal)
+	if answer != nil && !slices.ContainsFunc(j.comparing, func(c comparing) bool { return c.hearing == h }) {
+		c := comparing{j.mint.Next().Serial, h, answer, h.unsorted[0].claim}
+		j.comparing, j.out.Comparisons = append(j.comparing, c), append(j.out.Comparisons, Comparison{c.id, c.a.values(), c.b.values()})
+	}
+	return answer != nil
+}
+
+// Compared takes in the client's answer.
+func (j *Jury) Compared(id uint64, equal bool) {
+	i := slices.IndexFunc(j.comparing, func(c comparing) bool { return c.id == id })
+	if i < 0 {
+		return
+	}
+	c, h := j.comparing[i], j.comparing[i].hearing
+	j.comparing, j.touched = slices.Delete(j.comparing, i, i+1), append(j.touched, h)
+	switch {
+	case len(h.unsorted) == 0 || h.unsorted[0].claim != c.b: // it has been reopened
+	case equal:
+		h.file(c.a)
+	default:
+		h.compared++
+	}
+}
+
+// AskAgain repeats the open comparisons, for a client that has just attached.
+func (j *Jury) AskAgain() {
+	for _, c := range j.comparing {
+		j.touched = append(j.touched, c.hearing)
+	}
+	j.comparing = nil
+}
