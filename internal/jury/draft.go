@@ -69,7 +69,7 @@ func (j *Jury) enter(e *entry) bool {
 	if e.vote.claim.Leaves > 0 {
 		j.leaves, j.leaf = j.leaves+e.vote.claim.Leaves, max(e.vote.claim.Longest, j.leaf-j.leaf/8)
 	}
-	if j.doomed = j.doomed || e.update.Yield.Fatal != nil; len(e.vote.claim.failures()) > 0 {
+	if j.doomed = j.doomed || j.draft.Flush(j.now).Yield.Fatal != nil; len(e.vote.claim.failures()) > 0 {
 		j.checkSources(e)
 	}
 	if !e.checked && !e.sampled {
@@ -91,7 +91,7 @@ func (j *Jury) checkSources(failed *entry) {
 // presume puts a hearing's first claim in the draft, if its host has earned that.
 func (j *Jury) presume(h *hearing) bool {
 	v := h.votes[0]
-	if j.config.Record(v.by.ID) < probation || slices.Contains(j.distrusted, v.by.ID) || len(v.claim.failures()) > 0 {
+	if j.doomed || j.config.Record(v.by.ID) < probation || slices.Contains(j.distrusted, v.by.ID) || len(v.claim.failures()) > 0 {
 		return false
 	}
 	e := j.newEntry(h, v)

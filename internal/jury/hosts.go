@@ -144,10 +144,18 @@ func (j *Jury) hear(c *juror, r *run, u *lease.Update) {
 	if j.touched = append(j.touched, h); len(u.Tree) == 0 {
 		return // handed back
 	}
-	h.since = j.now
-	if u.Crashed() {
-		last := u.Tree[0].Trouble.Last
-		h.crash = &lease.Failure{Index: -1, Host: c.Name, Cause: plain.Cut("on each host that tried, "+guest.CrashCause(last), limit.Text), Stderr: plain.Cut(last.Stderr, limit.Text)}
+	last, node := u.Yield.Fatal, u.Tree[0]
+	if node.Trouble != nil {
+		last = &node.Trouble.Last
+	}
+	if node.State == lease.Kept { // under an ID that means nothing here
+		j.order(c.ID, lease.Order{Revoke: []lease.ID{node.ID}})
+	}
+	if last == nil && node.State != lease.Done {
+		return
+	}
+	if h.since = j.now; last != nil {
+		h.crash = &lease.Failure{Index: -1, Host: c.Name, Cause: plain.Cut("on each host that tried, "+guest.CrashCause(*last), limit.Text), Stderr: plain.Cut(last.Stderr, limit.Text)}
 		h.abstain(c.Host, 0)
 		return
 	}

@@ -110,7 +110,6 @@ func (j *Jury) Flush(now time.Duration) Effects {
 	if j.commit(); !j.failed {
 		j.assign()
 	}
-	j.draft.Flush(now) // only the ledger's effects count
 	out := j.out
 	j.out = Effects{}
 	return out

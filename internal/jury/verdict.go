@@ -83,7 +83,7 @@ func (j *Jury) accept(h *hearing, t tally) {
 	case e == nil:
 		e = j.newEntry(h, t.steady[0].vote)
 		e.checked, e.update.Yield.Credits = true, credits
-		if !j.enter(e) {
+		if !j.doomed && !j.enter(e) { // if the doom is undone, the piece is pending again
 			j.fail(lease.Failure{Index: -1, Cause: "a quorum of hosts agreed on a claim that is malformed; run the job with a larger one"})
 		}
 	case t.steady[0].by.ID == e.vote.by.ID:

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -21,6 +22,8 @@ type client struct {
 	received int // commits
 	values   values
 	leaves   uint64
+	primes   int
+	counts   bool // primes
 	share    float64
 	result   []byte
 	fatal    *lease.Failure
@@ -32,16 +35,17 @@ func (c *client) submit(config Config, home *deque.Level) (err error) {
 		return err
 	}
 	c.job, c.tree, c.seen = c.kind.Job(config.Mode), config.Tree, map[int]bool{}
+	c.job.Verified, c.counts = config.Verify.Quorum > 0, config.Verify != Verify{}
 	if c.tree.Shares {
 		if c.job.Resources, err = declare(); err != nil {
 			return err
 		}
 	}
-	roots := []Span{{1, c.tree.Leaves + 1}}
+	roots := []Span{{Lo: 1, Hi: c.tree.Leaves + 1}}
 	if config.Mode == guest.Map {
 		roots = nil
 		for i := range c.tree.Leaves {
-			roots = append(roots, Span{i + 1, i + 2})
+			roots = append(roots, Span{Lo: i + 1, Hi: i + 2})
 		}
 	}
 	for first := 0; first < len(roots); {
@@ -74,7 +78,8 @@ func (c *client) receive(e commit, inStep bool) (err error) {
 		var index int
 		var leaf Span
 		if index, leaf, data, err = c.kind.Output(data, c.job.Mode); err == nil {
-			err = c.count(leaf.Lo, index)
+			c.primes += leaf.Primes
+			err = cmp.Or(c.count(leaf.Lo, index), c.checkPrimes(leaf))
 		}
 	}
 	for data := e.Yield.Failures; len(data) > 0 && err == nil; {
@@ -98,7 +103,7 @@ func (c *client) count(leaf, index int) error {
 }
 
 func (c *client) checkFailure(f lease.Failure) error {
-	if f.Piece != guest.Describe(Span{c.guilty(), c.guilty() + 1}) || f.Host == "" {
+	if f.Piece != guest.Describe(Span{Lo: c.guilty(), Hi: c.guilty() + 1}) || f.Host == "" {
 		return fmt.Errorf("the wrong piece failed: %+v", f)
 	}
 	return c.count(c.guilty(), f.Index)
@@ -123,13 +128,24 @@ func (c *client) verdict() error {
 		return nil
 	}
 	result, err := c.kind.Result(c.result)
-	if err == nil && (c.guilty() != 0 || result != Span{1, c.tree.Leaves + 1}) {
+	if c.primes = result.Primes; err == nil && (c.guilty() != 0 || result.Lo != 1 || result.Hi != c.tree.Leaves+1) {
 		err = fmt.Errorf("the result is %v", result)
 	}
-	return err
+	return cmp.Or(err, c.checkPrimes(result))
+}
+
+func (c *client) checkPrimes(result Span) error {
+	want := 0
+	for leaf := result.Lo; c.counts && leaf < result.Hi; leaf++ {
+		want += primesIn(leaf)
+	}
+	if result.Primes != want {
+		return fmt.Errorf("the result is %v, and not %d primes", result, want)
+	}
+	return nil
 }
 
 // forget is the death of the client's process.
 func (c *client) forget() {
-	*c = client{kind: c.kind, job: c.job, tree: c.tree, seen: map[int]bool{}}
+	*c = client{kind: c.kind, job: c.job, tree: c.tree, counts: c.counts, seen: map[int]bool{}}
 }

@@ -46,6 +46,9 @@ func (w *world) startHome(level *deque.Level, snapshot []lease.Node) {
 			}
 		})
 	}
+	if w.Verify.Quorum > 0 {
+		home.seatJury()
+	}
 	w.attachClient()
 }
 

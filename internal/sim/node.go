@@ -8,6 +8,7 @@ import (
 
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/crew"
+	"github.com/javelin/javelin/internal/jury"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/resources"
 )
@@ -18,6 +19,7 @@ type node struct {
 	name  string
 	place int // among the hosts, or the secondaries
 	level *deque.Level
+	jury  *jury.Jury // nil but in the home of a verified job
 	up    *link
 	links map[string]*link // to children
 
@@ -91,7 +93,7 @@ func (n *node) flush() {
 		n.flushCrew()
 		return
 	}
-	effects := n.level.Flush(n.now + n.skew)
+	effects := n.decide()
 	var acks []func()
 	for _, o := range effects.Orders {
 		switch l := n.links[o.Child]; {
@@ -121,7 +123,9 @@ func (n *node) flush() {
 func (n *node) children() []string { return slices.Sorted(maps.Keys(n.links)) }
 
 func (n *node) detach(child string) {
-	n.level.Detach(child)
+	if n.level.Detach(child); n.jury != nil {
+		n.jury.Detach(child)
+	}
 	n.routes.Detach(child)
 }
 
@@ -148,7 +152,7 @@ func (n *node) report(offers []lease.Offer, reports []lease.Report, asks []lease
 		n.up.toParent(1, func(p *node) error { return p.routes.Offer(o) })
 	}
 	for _, r := range reports {
-		n.up.toParent(weigh(r), func(p *node) error { return p.level.Report(n.name, r) })
+		n.up.toParent(weigh(r), func(p *node) error { return p.hear(n.name, r) })
 	}
 	for _, a := range asks {
 		n.up.toParent(1, func(p *node) error { return p.routes.Ask(n.name, a, math.MaxInt) })
@@ -217,7 +221,7 @@ func (n *node) dial() {
 			parent.routes.Detach(n.name)
 		}
 		parent.links[n.name] = l
-		parent.level.AttachRelay(n.name)
+		parent.attach(n.name)
 		scores := parent.routes.Scores()
 		l.toChild(func(*node) {
 			n.setOnline(true)

@@ -42,11 +42,16 @@ type Config struct {
 	Churn float64
 	// MessageCost is a broker's time for each message that it takes in or sends.
 	MessageCost time.Duration
+
+	// Verify needs no Secondaries.
+	Verify Verify
 }
 
 // Outcome is what a run measured.
 type Outcome struct {
 	deque.Stats
+	Verdicts
+	Answer          int // the primes that the client has
 	Elapsed         time.Duration
 	Busy            time.Duration // in leaves, on all slots
 	Leaves          int           // in the tree
@@ -106,11 +111,13 @@ type world struct {
 	hosts   []*node
 	client  client
 	journal journal
+	records map[string]int // checks passed, by host
+	banned  map[string]bool
 }
 
 // Run simulates the job, and fails unless it ends with exactly the right results.
 func Run(c Config) (Outcome, error) {
-	w := &world{Config: c, rand: rand.New(rand.NewPCG(c.Seed, 2))}
+	w := &world{Config: c, rand: rand.New(rand.NewPCG(c.Seed, 2)), records: map[string]int{}, banned: map[string]bool{}}
 	w.build()
 	defer w.stopSlots()
 	w.strikeLater(c.Faults)
@@ -120,6 +127,9 @@ func Run(c Config) (Outcome, error) {
 			w.fail(errors.New("the job hangs"))
 			break
 		}
+		if c.Verify.UntilCaught && w.outcome.Caught > 0 {
+			return w.outcome, nil
+		}
 		e := w.events[0]
 		heap.Pop(&w.events)
 		w.now = e.at
@@ -127,7 +137,7 @@ func Run(c Config) (Outcome, error) {
 	}
 	w.fail(w.client.verdict())
 	w.outcome.Stats, w.outcome.Elapsed = w.brokers[0].level.Stats(), w.now
-	w.outcome.Leaves, w.outcome.HomeBusy = c.Tree.Leaves, w.brokers[0].spent
+	w.outcome.Leaves, w.outcome.HomeBusy, w.outcome.Answer = c.Tree.Leaves, w.brokers[0].spent, w.client.primes
 	if w.err != nil {
 		return w.outcome, fmt.Errorf("seed %d, at %v: %w\n%+v", c.Seed, w.now, w.err, c)
 	}

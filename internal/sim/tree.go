@@ -24,7 +24,10 @@ type Tree struct {
 
 // Span is a piece: the leaves from Lo up to Hi. It is also a result, so that a
 // join can check that it gets its own parts, whole and in order.
-type Span struct{ Lo, Hi int }
+type Span struct {
+	Lo, Hi int
+	Primes int `cbor:",omitempty"` // of a result, where there is Verify
+}
 
 func init() { guest.Register[Span]() }
 
@@ -33,16 +36,17 @@ func slotOf(ctx context.Context) *slot {
 	return s
 }
 
-// Split differs from one call to the next, since recovery must not rely on it.
+// Split differs from one call to the next, since only verification may rely on it.
 func (p Span) Split(ctx context.Context) ([]Span, error) {
 	w := slotOf(ctx).host.world
 	size := p.Hi - p.Lo
 	if size == 1 {
 		return nil, nil
 	}
-	n := min(size, 2+w.rand.IntN(w.Tree.Width-1))
+	draw := w.splitter(p)
+	n := min(size, 2+draw.IntN(w.Tree.Width-1))
 	parts := make([]Span, n)
-	big, lo := w.rand.IntN(n), p.Lo
+	big, lo := draw.IntN(n), p.Lo
 	for i := range parts {
 		length := size*(i+1)/n - size*i/n
 		if w.Tree.Lopsided && i == big {
@@ -50,8 +54,11 @@ func (p Span) Split(ctx context.Context) ([]Span, error) {
 		} else if w.Tree.Lopsided {
 			length = 1
 		}
-		parts[i] = Span{lo, lo + length}
+		parts[i] = Span{Lo: lo, Hi: lo + length}
 		lo += length
+	}
+	if s := slotOf(ctx); s.lies(ForgedSplits) {
+		parts[0] = Span{Lo: -s.mark(), Hi: 1 - s.mark()}
 	}
 	return parts, nil
 }
@@ -92,7 +99,11 @@ func (p Span) Do(ctx context.Context) (Span, error) {
 	if w.Tree.Shares {
 		return p, best.Improve(ctx, score(p.Lo), p.Lo)
 	}
-	return p, nil
+	if w.Verify == (Verify{}) {
+		return p, nil
+	}
+	p.Primes = primesIn(p.Lo)
+	return s.tamper(p)
 }
 
 // spend passes a leaf's time in stages, and skips those that an earlier run saved.
@@ -122,13 +133,16 @@ func (p Span) spend(ctx context.Context, s *slot, cost time.Duration) error {
 }
 
 // Join fails the job if a result is missing, doubled or out of place.
-func (p Span) Join(_ context.Context, parts []Span) (Span, error) {
+func (p Span) Join(ctx context.Context, parts []Span) (Span, error) {
 	at := p.Lo
 	for _, part := range parts {
 		if part.Lo != at {
 			break
 		}
-		at, parts = part.Hi, parts[1:]
+		at, parts, p.Primes = part.Hi, parts[1:], p.Primes+part.Primes
+	}
+	if s := slotOf(ctx); s.lies(WrongJoins) {
+		p.Primes += s.mark()
 	}
 	if at != p.Hi || len(parts) > 0 {
 		return Span{}, errors.New("the wrong parts were joined")
