@@ -94,7 +94,7 @@ func (d *door) enrol(e *wire.Enrol, c *link.Conn) wire.Answer {
 		terms, known = rules.bySecret[identity.Secret(e.Secret)]
 	}
 	if !known || terms.Role != e.Role {
-		return refuse("invite", "the network doesn't accept this invite, which may have been replaced; "+askAgain)
+		return refuse("invite", "the network doesn't accept this invite; "+askAgain)
 	}
 	peer, err := identity.NewPeer(e.Role, terms.Name, e.Key)
 	if err != nil {
@@ -125,8 +125,11 @@ func (d *door) enter(entry members.Entry, terms members.Terms, from net.Addr) wi
 	if !d.byAddress.Take(ration.Source(address.Addr()), now) || !d.byInvite.Take(string(terms.Role)+" "+terms.Name, now) {
 		return postpone("rate", "too many have enrolled just now from this address or with this invite; try again in a moment, or ask the operator to raise --enrol-burst")
 	}
-	if err := d.roll.Add(terms.MaxUses > 0, entry); err != nil {
-		d.log.Error("can't enrol a member", "cause", err)
+	err := d.roll.Add(terms.MaxUses > 0, entry)
+	if err != nil {
+		d.log.Error("can't write the roll of members", "cause", err)
+	}
+	if !d.roll.Has(entry) {
 		return postpone("disk", "the name service can't add to its roll of members; its operator finds the cause in its log")
 	}
 	return wire.Answer{}

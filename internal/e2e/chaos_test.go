@@ -59,7 +59,7 @@ func (c *chaos) build() string {
 		broker.Await("broker registered")
 	}
 	for word := invite("host"); len(c.hosts) < 12; {
-		c.add(false, "host", "--invite", word, "--slots", "1")
+		c.add(false, "host", append([]string{"--invite", word, "--slots", "1"}, testnet.Unhindered()...)...)
 	}
 	for _, host := range c.hosts {
 		host.Await("lending slots")

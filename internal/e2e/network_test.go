@@ -61,7 +61,7 @@ func TestAHostKeepsItsIdentity(t *testing.T) {
 	first.Kill()
 	testnet.Up(t).StartHost("h", "--dir", dir).Fails("another network.*new --dir")
 
-	testnet.Javelin(t, "host", "--dir", dir).Await("lending slots")
+	testnet.Javelin(t, "host", "--dir", dir, "--on-battery").Await("lending slots")
 	if hosts := n.Status().Hosts; len(hosts) != 1 || hosts[0].ID != id {
 		t.Errorf("the hosts are %+v, want only %s", hosts, id)
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/identity"
@@ -40,9 +41,10 @@ func (e Entry) invitation() invitation { return invitation{e.Role, e.Invite, e.G
 type Roll struct {
 	Entries []Entry
 
-	path  string
-	size  int64 // of the file's whole lines
-	users map[invitation]map[string]bool
+	path    string
+	size    int64 // of the file's whole lines
+	written int   // entries
+	users   map[invitation]map[string]bool
 }
 
 // ReadRoll returns the roll in a name service's folder.
@@ -61,7 +63,7 @@ func ReadRoll(dir string) (*Roll, error) {
 		}
 		r.note(e)
 	}
-	r.size = int64(len(data))
+	r.size, r.written = int64(len(data)), len(r.Entries)
 	return r, nil
 }
 
@@ -78,20 +80,32 @@ func (r *Roll) Has(e Entry) bool { return r.users[e.invitation()][e.ID] }
 // Uses counts the keys that have used an invite since it was last rotated.
 func (r *Roll) Uses(t Terms) int { return len(r.users[invitation{t.Role, t.Name, t.Generation}]) }
 
-// Add stores the entries that are news. Unless they are durable, a loss of power may undo that.
+// Add stores the entries that are news. Unless they must be durable, it takes them even
+// if it can't write, as on a full disk, and writes them with the next.
 func (r *Roll) Add(durable bool, entries ...Entry) error {
-	var news []Entry
-	var lines bytes.Buffer
-	for _, e := range entries {
-		if !r.Has(e) && json.NewEncoder(&lines).Encode(e) == nil {
-			news = append(news, e)
-		}
-	}
-	if len(news) == 0 {
-		return nil
-	}
+	news := slices.DeleteFunc(slices.Clone(entries), r.Has)
 	if len(r.Entries)+len(news) > MaxEntries {
 		return fmt.Errorf("the roll has its limit of %d members", MaxEntries)
+	}
+	err := r.write(slices.Concat(r.Entries[r.written:], news), durable)
+	for i := 0; i < len(news) && (err == nil || !durable); i++ {
+		r.note(news[i])
+	}
+	if err == nil {
+		r.written = len(r.Entries)
+	}
+	return err
+}
+
+func (r *Roll) write(entries []Entry, durable bool) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	var lines bytes.Buffer
+	for _, e := range entries {
+		if err := json.NewEncoder(&lines).Encode(e); err != nil {
+			return err
+		}
 	}
 	f, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
@@ -103,12 +117,8 @@ func (r *Roll) Add(durable bool, entries ...Entry) error {
 	if err == nil && durable {
 		err = f.Sync()
 	}
-	if err := errors.Join(err, f.Close()); err != nil {
-		return err
+	if err = errors.Join(err, f.Close()); err == nil {
+		r.size += int64(lines.Len())
 	}
-	r.size += int64(lines.Len())
-	for _, e := range news {
-		r.note(e)
-	}
-	return nil
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"strconv"
@@ -59,6 +60,8 @@ func perform(ctx context.Context, s Span) (r Result, err error) {
 				i++
 			}
 		}
+	case "random":
+		r.Note = fmt.Sprint(rand.IntN(2))
 	case "flags":
 		r.Note = fmt.Sprint(words, flag.Lookup("invite"), *arg)
 	case "allocate":

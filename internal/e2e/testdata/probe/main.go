@@ -103,12 +103,17 @@ func main() {
 	work.Register[Secretive]()
 	work.Register[Sharer]()
 	work.Register[Stepper]()
+	work.Register[Rough]()
 	client.Main(func(ctx context.Context, c *client.Client) (err error) {
 		switch *mode {
 		case "unconfined":
 			r, err := perform(ctx, Span{})
 			fmt.Println(r.Note)
 			return err
+		case "rough":
+			var sum Near
+			sum, err = client.Run(ctx, c, Rough(*n))
+			fmt.Printf("%.2f\n", sum)
 		case "share":
 			err = share(ctx, c)
 		case "ranks", "member":
