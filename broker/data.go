@@ -103,7 +103,18 @@ func (b *Broker) localChunk(hash blob.Hash) ([]byte, *wire.Refusal) {
 	return nil, &wire.Refusal{Reason: wire.ReasonMissing, Message: "the broker doesn't have the data whole"}
 }
 
-func (b *Broker) keepChunk(holder string, hash blob.Hash, data []byte, durable bool) *wire.Refusal {
+// admitChunk applies the quota. Chunks that are being written at the same moment may pass it.
+func (b *Broker) admitChunk(researcher, holder string, hash blob.Hash, size int) (refusal *wire.Refusal) {
+	if !b.data.Holds(holder, hash) {
+		b.locked(func() { refusal = b.checkDiskQuota(researcher, int64(size)) })
+	}
+	return refusal
+}
+
+func (b *Broker) keepChunk(researcher, holder string, hash blob.Hash, data []byte, durable bool) *wire.Refusal {
+	if refusal := b.admitChunk(researcher, holder, hash, len(data)); refusal != nil {
+		return refusal
+	}
 	err, here := b.data.Put(hash, data, durable), false
 	if err == nil {
 		here, err = b.data.Hold(holder, hash, durable)
@@ -128,11 +139,7 @@ func (b *Broker) serveClientChunk(ctx context.Context, stream *link.Stream, c *c
 		return frame.Write(stream, &wire.Receipt{})
 	}
 	if request.Put != 0 {
-		var refusal *wire.Refusal
-		if !b.data.Holds(holder, request.Hash) {
-			b.locked(func() { refusal = b.checkDiskQuota(c.researcher, int64(request.Put)) })
-		}
-		if refusal != nil {
+		if refusal := b.admitChunk(c.researcher, holder, request.Hash, request.Put); refusal != nil {
 			return frame.Write(stream, &wire.Receipt{Refusal: refusal})
 		}
 		if here, err := b.data.Hold(holder, request.Hash, false); here && err == nil {
@@ -147,7 +154,7 @@ func (b *Broker) serveClientChunk(ctx context.Context, stream *link.Stream, c *c
 				close(b.dataArrived)
 				b.dataArrived = make(chan struct{})
 			})
-			return b.keepChunk(holder, request.Hash, data, false)
+			return b.keepChunk(c.researcher, holder, request.Hash, data, false)
 		})
 }
 
@@ -217,14 +224,8 @@ func (b *Broker) homeChunk(ctx context.Context, j *job, hash blob.Hash) ([]byte,
 // keepOutput ties the job to this home, which has the only copy.
 func (b *Broker) keepOutput(j *job, hash blob.Hash, data []byte) *wire.Refusal {
 	var holder string
-	var refusal *wire.Refusal
-	b.locked(func() {
-		holder, j.home.Mark.Stays = j.holder(), true
-		refusal = b.checkDiskQuota(j.start.Researcher, int64(len(data)))
-	})
-	if refusal == nil || b.data.Holds(holder, hash) {
-		refusal = b.keepChunk(holder, hash, data, !b.config.Volatile)
-	}
+	b.locked(func() { holder, j.home.Mark.Stays = j.holder(), true })
+	refusal := b.keepChunk(j.start.Researcher, holder, hash, data, !b.config.Volatile)
 	b.locked(func() {
 		if j.home.dataTrouble = ""; refusal != nil && !refusal.Final {
 			j.home.dataTrouble = "a piece's output can't be stored: " + refusal.Message

@@ -76,7 +76,7 @@ type connection struct {
 	workers sync.WaitGroup
 	// open ends before life does, so that jobs can still be cancelled at the broker.
 	open    context.Context
-	shut    context.CancelFunc
+	shut    context.CancelCauseFunc
 	streams sync.WaitGroup
 	closing sync.Once
 
@@ -108,7 +108,7 @@ func open(ctx context.Context, config Config, common *shared) (*connection, erro
 		hello: &wire.Hello{Name: name, Client: &wire.ClientHello{Run: rand.Text(), Program: programName(), Job: config.Job}},
 	}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
-	c.open, c.shut = context.WithCancel(c.life)
+	c.open, c.shut = context.WithCancelCause(c.life)
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
@@ -203,7 +203,7 @@ func (c *connection) close() (err error) {
 	c.closing.Do(func() {
 		// Under the lock, so that no stream starts once the wait has begun.
 		c.mu.Lock()
-		c.shut()
+		c.shut(errClosed)
 		c.mu.Unlock()
 		impatience := time.AfterFunc(farewellWithin, c.end)
 		c.streams.Wait()

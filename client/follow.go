@@ -41,7 +41,7 @@ var errStreamBroke = errors.New("the job's stream broke")
 func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(c.open, func() { cancel(errClosed) })()
+	defer context.AfterFunc(c.open, func() { cancel(context.Cause(c.open)) })()
 	leave, err := c.takePlace(ctx, s.job.Mode)
 	if err != nil {
 		return nil, err

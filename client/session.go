@@ -96,19 +96,28 @@ func (c *connection) stayConnected(s *session) {
 	}
 }
 
-// reconnect returns nil when the client closes. A job that waits too long says so itself.
+// reconnect returns nil when the client closes, or has been revoked. A job that waits too long says so itself.
 func (c *connection) reconnect(retry *backoff.Backoff) (s *session) {
 	atHome, stop := context.WithTimeout(c.life, moveAfter)
 	defer stop()
-	for s == nil && c.hasJobsAtHome() && retry.Wait(atHome) {
-		s, _ = c.join(atHome, c.names.Rejoin)
+	barred := false
+	try := func(ctx context.Context, how joiner) {
+		var err error
+		s, err = c.join(ctx, how)
+		if refusal, ok := errors.AsType[*wire.Refusal](err); ok && refusal.Reason == wire.ReasonBarred {
+			barred = true
+			c.shut(refusal)
+		}
 	}
-	for soon := new(backoff.Backoff); s == nil && soon.Wait(c.life); {
+	for s == nil && !barred && c.hasJobsAtHome() && retry.Wait(atHome) {
+		try(atHome, c.names.Rejoin)
+	}
+	for soon := new(backoff.Backoff); s == nil && !barred && soon.Wait(c.life); {
 		how := c.names.Join
 		if c.immovable.Load() > 0 {
 			how = c.names.Rejoin
 		}
-		s, _ = c.join(c.life, how)
+		try(c.life, how)
 	}
 	return s
 }

@@ -4,6 +4,7 @@ package client
 
 import (
 	"bufio"
+	"context"
 	"errors"
 
 	"github.com/javelin/javelin/internal/frame"
@@ -24,7 +25,7 @@ func (c *connection) openStream(s *session, open wire.Open, ledger []wire.Page, 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.open.Err() != nil {
-		return nil, errClosed
+		return nil, context.Cause(c.open)
 	}
 	st := &stream{link.NewOutbox[wire.FromClient](), make(chan wire.ToClient), make(chan struct{})}
 	c.streams.Go(func() {

@@ -118,7 +118,7 @@ func TestResearchersHaveQuotasAndKeepToTheirOwnJobs(t *testing.T) {
 	newResearcher(t, ada).probe("-job secret -act meet -n 1").Await("waiting for the others")
 	newResearcher(t, ada).probe("").Fails("quota of 1 running jobs")
 	other := newResearcher(t, n.Invite("client"))
-	other.probe("-mode share -act read -arg " + inputFile(t, 4<<20)).Fails("quota of 3.0 MiB")
+	other.probe("-mode share -act read -arg " + inputFile(t, 24<<20)).Fails("quota of 3.0 MiB")
 	other.probe("-job big -mode each -n 1000 -pad 100000 -sleep 10ms").Fails("quota of 3.0 MiB")
 
 	id := n.Status().Jobs[0].ID
