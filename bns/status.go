@@ -13,10 +13,12 @@ import (
 
 // Status asks every listed broker for its state. With no name server, it has
 // the list from the brokers that this member remembers.
-func (c *Client) Status(ctx context.Context) (wire.Status, error) { return c.StatusWithCredit(ctx, 0) }
+func (c *Client) Status(ctx context.Context) (wire.Status, error) {
+	return c.StatusWith(ctx, wire.Hello{})
+}
 
-// StatusWithCredit adds up each broker's best accounts too, that many of them.
-func (c *Client) StatusWithCredit(ctx context.Context, accounts int) (wire.Status, error) {
+// StatusWith is Status with the Credits and Recent jobs that more asks for.
+func (c *Client) StatusWith(ctx context.Context, more wire.Hello) (wire.Status, error) {
 	// Empty, not nil, so that JSON has arrays.
 	all := wire.Status{Brokers: []wire.BrokerStatus{}, Hosts: []wire.HostStatus{}, Jobs: []wire.JobStatus{}}
 	answer, err := c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}})
@@ -30,14 +32,14 @@ func (c *Client) StatusWithCredit(ctx context.Context, accounts int) (wire.Statu
 	askers.SetLimit(32)
 	for i, broker := range answer.Brokers {
 		askers.Go(func() error {
-			each[i] = c.statusOf(ctx, broker.Address, accounts)
+			each[i] = c.statusOf(ctx, broker.Address, more)
 			return ctx.Err()
 		})
 	}
 	err = askers.Wait()
 	for _, s := range each {
 		all.Brokers, all.Hosts, all.Jobs = append(all.Brokers, s.Brokers...), append(all.Hosts, s.Hosts...), append(all.Jobs, s.Jobs...)
-		all.Credits = append(all.Credits, s.Credits...)
+		all.Credits, all.Recent = append(all.Credits, s.Credits...), append(all.Recent, s.Recent...)
 	}
 	all.Credits = credit.Ranked(all.Credits)
 	return all, err
@@ -57,8 +59,9 @@ func (c *Client) hearsay(ctx context.Context) []wire.Listing {
 	return found
 }
 
-func (c *Client) statusOf(ctx context.Context, address string, accounts int) wire.Status {
-	conn, welcome, err := c.Greet(ctx, address, &wire.Hello{Status: true, Credits: accounts})
+func (c *Client) statusOf(ctx context.Context, address string, hello wire.Hello) wire.Status {
+	hello.Status = true
+	conn, welcome, err := c.Greet(ctx, address, &hello)
 	if err == nil {
 		_ = conn.Close()
 	}

@@ -88,6 +88,7 @@ type Broker struct {
 	homes   map[wire.JobID]*job // with those that have ended and are kept
 	named   map[seriesKey]*series
 	holders map[string]int // of data, and their connections
+	recent  []ended
 	credit  *credit.Book
 	// peers are all connections, for when one is barred by a verdict that has yet to be enforced.
 	peers    map[*link.Conn]identity.Peer
@@ -151,6 +152,22 @@ func (b *Broker) Close() (err error) {
 
 // Listed is closed once the BNS lists this broker.
 func (b *Broker) Listed() <-chan struct{} { return b.roster.Listed() }
+
+// Address is the broker's own, as members know it.
+func (b *Broker) Address() string { return b.roster.Address() }
+
+// Names is the broker's own way into its network.
+func (b *Broker) Names() *bns.Client { return b.names }
+
+// Check fails while the broker can't take jobs further.
+func (b *Broker) Check() (err error) {
+	b.locked(func() {
+		if b.diskTrouble != "" {
+			err = errors.New("the journal can't be written")
+		}
+	})
+	return err
+}
 
 // Run returns when ctx ends, or the BNS refuses the broker for good.
 func (b *Broker) Run(ctx context.Context) error {
@@ -249,9 +266,11 @@ func (b *Broker) handle(ctx context.Context, c *link.Conn) {
 		}
 	case refusal != nil:
 	case hello.Status:
-		status := b.status(c.Peer)
+		status := b.status(c.Peer, hello.Recent)
 		status.Credits = b.topCredit(hello.Credits)
 		_ = b.welcome(c, wire.Welcome{Status: status}) // nothing follows
+	case hello.Timeline != nil && c.Peer.Role == identity.Broker:
+		_ = b.welcome(c, wire.Welcome{Timeline: b.timelineOf(*hello.Timeline)}) // nothing follows
 	case hello.Cancel != "":
 		if b.locked(func() { refusal = b.cancel(hello.Cancel, c.Peer.ID, c.Peer.Role == identity.Broker) }); refusal == nil {
 			_ = b.welcome(c, wire.Welcome{}) // nothing follows

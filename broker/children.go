@@ -28,13 +28,13 @@ type child struct {
 	drop     context.CancelCauseFunc
 
 	// Of a host.
-	slots        int
-	class        wire.Class
-	memory       int64
-	leaving      bool
-	allow        []string
-	joined, busy time.Duration // busy is what it has had credit for
-	lastRun      string        // the client's run that it last finished a leaf for
+	slots            int
+	class            wire.Class
+	memory           int64
+	browser, leaving bool
+	allow            []string
+	joined, busy     time.Duration // busy is what it has had credit for
+	lastRun          string        // the client's run that it last finished a leaf for
 
 	// Of a broker.
 	lender, secondary bool
@@ -49,6 +49,7 @@ func (b *Broker) serveChild(life context.Context, conn *link.Conn, hello wire.He
 	kind := "host"
 	if h := hello.Host; h != nil {
 		c.name, c.slots, c.memory, resumed = wire.Label(hello.Name, conn.Peer), h.Slots, h.Memory, h.Jobs
+		c.browser = h.Browser
 		c.class, c.allow = wire.Class(plain.Line(string(h.Class), 48)), h.Allow[:min(len(h.Allow), limit.Allowed)]
 	} else {
 		c.name, c.lender, c.secondary, resumed, kind = plain.Line(hello.Name, 300), true, hello.Lender.Secondary, hello.Lender.Jobs, "broker"
@@ -134,7 +135,8 @@ func (b *Broker) dismiss(c *child) {
 	}
 	delete(b.tableOf(c), c.id)
 	for _, j := range b.jobs() {
-		if j.posts[c.id] != nil {
+		if p := j.posts[c.id]; p != nil {
+			b.noteActivityEnds(j, p)
 			delete(j.posts, c.id)
 			j.level.Detach(c.id)
 			j.routes.Detach(c.id)
@@ -186,7 +188,8 @@ func (b *Broker) hear(c *child, msg wire.FromHost) error {
 	if j == nil || j.posts[c.id] == nil || j.posts[c.id].child != c {
 		return nil // the job has ended, or this connection has been replaced
 	}
-	switch p := j.posts[c.id]; {
+	p := j.posts[c.id]
+	switch b.hearActivity(j, p, msg.Activity); {
 	case msg.Printed != nil:
 		j.print(*msg.Printed)
 	case msg.Unfit != nil:

@@ -10,7 +10,9 @@ import (
 	"github.com/javelin/javelin/internal/exchange"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/progress"
 	"github.com/javelin/javelin/internal/resources"
+	"github.com/javelin/javelin/internal/timeline"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -65,6 +67,15 @@ type home struct {
 
 	exchange   *exchange.Exchange   // nil unless it is a running job of ranks
 	checkpoint *exchange.Checkpoint // not yet on its way to the disk
+
+	// These are for the dashboard, and start again with the home.
+	since    time.Duration
+	line     *timeline.Timeline
+	meter    progress.Meter
+	rate     float64
+	left     time.Duration
+	failures uint64
+	errors   []wire.PieceError
 
 	stream      *stream // nil while the client is away
 	awaySince   time.Duration
@@ -138,6 +149,7 @@ func (b *Broker) advance(j *job) {
 	e := j.level.Flush(b.now())
 	j.order(e.Orders)
 	stats := j.stats()
+	h.noteFailures(e.Yield.Failures)
 	h.earned.Add(lease.Yield{Credits: e.Yield.Credits})
 	b.counts.countWork(j, e.Yield.Leaves, stats)
 	h.Mark.Leaves, h.Mark.Share = h.Mark.Leaves+e.Yield.Leaves, h.Mark.Share+e.Yield.Share
@@ -197,7 +209,12 @@ func (b *Broker) end(j *job, outcome string, fatal *lease.Failure) {
 	d := h.record(len(h.result))
 	h.number(d)
 	d.End = &wire.End{Result: h.result, Fatal: fatal, Progress: b.progressOf(j)}
-	h.result, h.Outcome = nil, outcome
+	if h.result, h.Outcome = nil, outcome; j.start.Spec.Report {
+		d.End.Timeline = h.line.View(0, timeline.MaxRows, b.age(j))
+	}
+	if outcome == "failed" {
+		h.noteFailure(*fatal)
+	}
 	// A client that gets this delivery never asks again, and one that doesn't is in step with the disk.
 	if h.endedEarly = h.Name == nil && !h.Mark.Stays && h.stream != nil && d.Seq == h.saved.Seq+1; h.endedEarly {
 		h.stream.deliver(d, 0)
@@ -207,6 +224,7 @@ func (b *Broker) end(j *job, outcome string, fatal *lease.Failure) {
 	b.counts.jobs.WithLabelValues(outcome).Inc()
 	b.config.Log.Debug("job ended", "job", j.id, "outcome", outcome)
 	b.stop(j)
+	b.remember(j, outcome)
 	b.touch(j)
 }
 
@@ -216,6 +234,7 @@ func (b *Broker) forget(j *job, outcome string) {
 	if !j.ended {
 		b.counts.jobs.WithLabelValues(outcome).Inc()
 		b.stop(j)
+		b.remember(j, outcome)
 	}
 	if h.stream != nil {
 		h.stream.out.Close()
@@ -264,6 +283,8 @@ func (b *Broker) tickHome(j *job) {
 		h.pausedTicks = 0
 		b.counts.stalled.Add(float64(h.locks.Expire(now)))
 	}
+	leaves, share := j.done()
+	h.rate, h.left = h.meter.Add(progress.Sample{At: b.age(j), Leaves: leaves, Share: share})
 	b.serveRanks(j)
 	if b.flush(j); h.stream != nil && !j.ended {
 		if h.stream.wantsCopy(now) && !h.Mark.Stays {

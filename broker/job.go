@@ -59,7 +59,8 @@ type post struct {
 	// Of a lending broker.
 	usage  wire.Usage
 	demand wire.Demand
-	guests int // that it has been told of
+	shown  map[string]bool // its hosts on the timeline
+	guests int             // that it has been told of
 
 	sound     bool // it has finished a leaf
 	crashes   int  // since its last leaf
@@ -159,6 +160,9 @@ func (b *Broker) flush(j *job) {
 		offers, asks := j.routes.Flush()
 		for i := range offers {
 			j.relay.up.out.Put(wire.FromHost{Job: j.id, Offer: &offers[i]})
+		}
+		if len(effects.Reports) > 0 { // the job may end with them
+			b.sendActivity(j)
 		}
 		for i := range effects.Reports {
 			j.relay.up.out.Put(wire.FromHost{Job: j.id, Report: &effects.Reports[i]})

@@ -61,7 +61,7 @@ func (b *Broker) register(r *metrics.Registry) counters {
 		benched:     r.Counter("broker_benched_total", "Times that a host was taken off a job."),
 		commits:     r.Durations("broker_journal_commit_seconds", "Time taken by the journal's commits."),
 		timeouts:    r.Counter("broker_heartbeat_timeouts_total", "Members dropped for silence."),
-		steals:      r.Counters("broker_steals_total", "Pieces stolen, between hosts or within one.", "policy"),
+		steals:      r.Counters("broker_steals_total", "Steals, between hosts or within one: taken, or missed because the work had gone.", "policy", "outcome"),
 		jobs:        r.Counters("broker_jobs_ended_total", "Jobs ended, by outcome.", "outcome"),
 		refusals:    r.Counters("broker_refusals_total", "Connections and requests refused, by reason.", "reason"),
 	}
@@ -72,7 +72,10 @@ func (c counters) countWork(j *job, leaves uint64, stats deque.Stats) {
 	c.leaves.Add(float64(leaves))
 	c.requeued.Add(float64(stats.Requeued - j.counted.Requeued))
 	if steals := stats.Steals - j.counted.Steals; steals > 0 {
-		c.steals.WithLabelValues(j.start.Spec.Policy.String()).Add(float64(steals))
+		c.steals.WithLabelValues(j.start.Spec.Policy.String(), "taken").Add(float64(steals))
+	}
+	if missed := stats.Missed - j.counted.Missed; missed > 0 {
+		c.steals.WithLabelValues(j.start.Spec.Policy.String(), "missed").Add(float64(missed))
 	}
 	c.backups.Add(float64(stats.Backups - j.counted.Backups))
 	j.counted = stats

@@ -8,7 +8,9 @@ import (
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/progress"
 	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/timeline"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -125,6 +127,8 @@ func (b *Broker) adopt(j *job) {
 	if j.home.Name != nil {
 		b.enterName(j)
 	}
+	j.home.since, j.home.line = b.now(), &timeline.Timeline{}
+	j.home.meter.Resume(progress.Sample{Leaves: j.home.Mark.Leaves, Share: j.home.Mark.Share})
 	b.seatJury(j)
 	if b.homes[j.id] = j; !j.ended {
 		b.running = append(b.running, j)

@@ -28,6 +28,10 @@ type relay struct {
 	offered []wire.Guest
 	// fetchAt is when each platform's guest may next be fetched.
 	fetchAt map[string]time.Duration
+
+	activity []wire.Activity // not yet sent on
+	events   int             // in that
+	shown    map[string]bool
 }
 
 func (b *Broker) obeyParent(up *uplink, msg wire.ToHost) {
@@ -80,7 +84,7 @@ func (b *Broker) startRelay(up *uplink, id wire.JobID, start wire.Start) *job {
 			return nil
 		}
 		j = newJob(id, start, deque.NewRelay(start.Spec.Policy, rand.Uint64()))
-		j.relay = &relay{fetchAt: map[string]time.Duration{}}
+		j.relay = &relay{fetchAt: map[string]time.Duration{}, shown: map[string]bool{}}
 		b.running = append(b.running, j)
 	}
 	j.relay.parent, j.relay.up, j.relay.usage = up.address, up, wire.Usage{}
@@ -148,6 +152,7 @@ func (b *Broker) tickRelay(j *job) {
 	if b.flush(j); r.up != nil {
 		b.fetchGuests(j)
 		b.sendUsage(j)
+		b.sendActivity(j)
 	} else if b.now()-r.lostAt > orphanedAfter {
 		b.stop(j)
 	}

@@ -53,16 +53,15 @@ func (b *Broker) obstacle(j *job) string {
 func (b *Broker) progressOf(j *job) wire.Progress {
 	h, usage := j.home, b.usageOf(j)
 	p := wire.Progress{
-		Leaves: h.Mark.Leaves, Share: h.Mark.Share, Hosts: usage.Hosts, HostsUsed: len(j.used),
+		Hosts: usage.Hosts, HostsUsed: len(j.used),
 		Steals: j.counted.Steals, Requeued: j.counted.Requeued, Backups: j.counted.Backups, Waiting: cmp.Or(b.diskTrouble, h.dataTrouble),
 		Missing: h.missing,
 	}
-	if j.ended {
+	if p.Leaves, p.Share = j.done(); j.ended {
 		return p
 	}
 	if j.jury != nil {
-		leaves, share := j.jury.Ahead()
-		p.Leaves, p.Share, p.Waiting = p.Leaves+leaves, p.Share+share, cmp.Or(p.Waiting, j.jury.Waiting())
+		p.Waiting = cmp.Or(p.Waiting, j.jury.Waiting())
 	}
 	census := b.census(true)
 	present := platformsOf(census)
@@ -100,6 +99,10 @@ func (b *Broker) jobStatus(j *job) wire.JobStatus {
 		ID: string(j.id), Program: j.start.Program, Client: h.Client, Owner: j.start.Owner, Researcher: j.start.Researcher, Broker: b.roster.Address(), State: "running", Reason: p.Waiting,
 		Steal: j.start.Spec.Policy.String(), Seconds: int64(time.Since(time.Unix(0, h.Began)) / time.Second), Attached: h.stream != nil,
 		Leaves: p.Leaves, Hosts: p.Hosts, Slots: b.usageOf(j).Slots, Steals: p.Steals, Requeued: p.Requeued, Backups: p.Backups, Held: []wire.Held{},
+		Share: p.Share, Failures: h.failures, Errors: h.errors,
+	}
+	if !j.ended {
+		s.Rate, s.SecondsLeft = h.rate, int64(h.left/time.Second)
 	}
 	if h.Name != nil {
 		s.Name, s.Number = h.Name.Name, h.Name.Ordinal+1
@@ -131,7 +134,7 @@ func (b *Broker) jobStatus(j *job) wire.JobStatus {
 }
 
 // status shows a member only the load of others' jobs, unless it has a broker's rights.
-func (b *Broker) status(asker identity.Peer) *wire.Status {
+func (b *Broker) status(asker identity.Peer, recent bool) *wire.Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	self := wire.BrokerStatus{Name: b.roster.Address(), Secondary: b.config.Roster.Secondary, Hosts: len(b.hosts), MaxHosts: b.config.MaxHosts, LendsTo: []string{}}
@@ -146,13 +149,16 @@ func (b *Broker) status(asker identity.Peer) *wire.Status {
 			s.Jobs = append(s.Jobs, b.jobStatus(j))
 		case !j.ended:
 			job := b.jobStatus(j)
-			job.ID, job.Name, job.Number, job.Reason = "", "", 0, ""
+			job.ID, job.Name, job.Number, job.Reason, job.Errors = "", "", 0, "", nil
 			s.Jobs = append(s.Jobs, job)
 		}
 	}
+	for i := len(b.recent) - 1; i >= 0 && recent && asker.Role == identity.Broker; i-- {
+		s.Recent = append(s.Recent, b.recent[i].status)
+	}
 	for _, h := range b.hosts {
 		self.Slots += h.slots
-		host := wire.HostStatus{Name: h.name, ID: h.id, Broker: self.Name, Platform: h.class.Platform(), Slots: h.slots}
+		host := wire.HostStatus{Name: h.name, ID: h.id, Broker: self.Name, Platform: h.class.Platform(), Slots: h.slots, Browser: h.browser}
 		for _, j := range b.running {
 			if held, hunger := j.load(h.id); j.posts[h.id] != nil {
 				host.Busy += min(held, 1) * max(j.posts[h.id].slots-hunger, 0)

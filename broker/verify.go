@@ -71,3 +71,14 @@ func (j *job) stats() deque.Stats {
 	}
 	return s
 }
+
+// done is a home's progress, with what its jury has yet to commit. A host's word on the share may be any number.
+func (j *job) done() (leaves uint64, share float64) {
+	if j.jury != nil {
+		leaves, share = j.jury.Ahead()
+	}
+	if share += j.home.Mark.Share; !(share >= 0) {
+		share = 0
+	}
+	return leaves + j.home.Mark.Leaves, min(share, 1)
+}

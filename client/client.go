@@ -37,6 +37,8 @@ type Config struct {
 	Steal Policy
 	// Verify is the verification of jobs that don't choose one.
 	Verify Verification
+	// Report, unless empty, is an HTML file in which Close saves the timelines of the last jobs.
+	Report string
 	// Web, unless empty, is the address at which to serve /metrics.
 	Web string
 }
@@ -45,7 +47,7 @@ type Config struct {
 // instead of calling run.
 //
 // It parses the standard flag set, to which it adds -invite, -job, -slots, -steal,
-// -verify and -web. It returns if run succeeds. Otherwise it prints the error and exits with
+// -verify, -report and -web. It returns if run succeeds. Otherwise it prints the error and exits with
 // status 1, or 130 after an interrupt.
 func Main(run func(ctx context.Context, c *Client) error) {
 	Serve()

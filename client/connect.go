@@ -27,6 +27,7 @@ import (
 	"github.com/javelin/javelin/internal/inputs"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/pages"
 	"github.com/javelin/javelin/internal/progress"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -53,6 +54,7 @@ type shared struct {
 	summary  summary
 	ordinals map[string]int         // jobs started, by name
 	kept     map[string]*connection // by name, those whose brokers may have outputs
+	reported []pages.ReportedJob
 	lastNote string
 	told     string // the last reason given for waiting
 }
@@ -92,6 +94,9 @@ func serveIfSlot() {}
 func connect(ctx context.Context, config Config) (network, error) {
 	if config.Slots < 0 || config.Slots > limit.Slots {
 		return nil, fmt.Errorf("-slots is %d; give 1 to %d, or leave it out for one slot a core", config.Slots, limit.Slots)
+	}
+	if err := checkReport(config.Report); err != nil {
+		return nil, err
 	}
 	config.Invite = cmp.Or(config.Invite, strings.TrimSpace(os.Getenv("JAVELIN_INVITE")))
 	return open(ctx, config, nil)
@@ -224,6 +229,7 @@ func (c *connection) close() (err error) {
 		defer c.tally.Unlock()
 		if c.first && c.summary.jobs > 0 {
 			c.display.Note("%s", c.summary)
+			err = errors.Join(err, c.saveReport(c.config.Report))
 		}
 	})
 	return err

@@ -103,7 +103,7 @@ func (c *connection) takePlace(ctx context.Context, mode guest.Mode) (leave func
 
 func (c *connection) describe(s submission) (open wire.Open, err error) {
 	open.ID, open.Leaves = wire.JobID(rand.Text()[:16]), s.leaves
-	open.Spec = wire.Spec{Job: s.job, LeafTimeout: s.leafTimeout, Memory: s.memory, OneClass: s.onePlatform, Member: s.member != nil}
+	open.Spec = wire.Spec{Job: s.job, LeafTimeout: s.leafTimeout, Memory: s.memory, OneClass: s.onePlatform, Member: s.member != nil, Report: c.config.Report != ""}
 	if s.steal == Deterministic {
 		open.Spec.Policy = deque.Deterministic
 	}
@@ -269,6 +269,7 @@ func (f *follower) noteOpened(o *wire.Opened, broker string) error {
 func (f *follower) pass(ctx context.Context, d *wire.Delivery) (end *ending, over bool, err error) {
 	if f.watch.count(d.Mark.Leaves); d.End != nil {
 		f.watch.update(d.End.Progress)
+		f.watch.report(d.End)
 	}
 	goOn := true
 	f.display.Aside(func() { goOn = f.deliver(d.Outputs, d.Failures) })

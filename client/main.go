@@ -66,6 +66,7 @@ func parseFlags(set *flag.FlagSet, args []string) (config Config, err error) {
 	own.IntVar(&config.Slots, "slots", 0, "the `number` of slots when running on this machine (default one for each core)")
 	own.StringVar((*string)(&config.Steal), "steal", "", "the stealing `policy`: deterministic or probabilistic (default probabilistic)")
 	own.StringVar((*string)(&config.Verify), "verify", "", "`how` to check hosts: spot, or the number who must agree, such as 2 (default: trust them)")
+	own.StringVar(&config.Report, "report", "", "save a timeline of the job's slots in this HTML `file`")
 	own.StringVar(&config.Web, "web", "", "serve /metrics at this `address`")
 	own.VisitAll(func(f *flag.Flag) {
 		if set.Lookup(f.Name) != nil {

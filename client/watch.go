@@ -16,6 +16,7 @@ const quietFor = time.Second
 // watch shows one job's progress, and adds it to the summary.
 type watch struct {
 	*shared
+	number  int // among the program's jobs
 	meter   progress.Meter
 	began   time.Time
 	latest  wire.Progress
@@ -53,7 +54,7 @@ func (c *shared) startWatch(leaves int) *watch {
 	if c.summary.running++; c.summary.running == 1 {
 		c.summary.since = now
 	}
-	return &watch{shared: c, meter: progress.Meter{Total: leaves}, began: now, served: now}
+	return &watch{shared: c, number: int(c.summary.jobs), meter: progress.Meter{Total: leaves}, began: now, served: now}
 }
 
 // growth is by how much a count has risen. Some start again with the job's home.

@@ -120,7 +120,8 @@ func (l *Level) grant(c *child, p *piece, mute time.Duration) {
 	c.granted++
 	l.heard = append(l.heard, c)
 	l.parked.setHunger(c, max(c.hunger-1, 0))
-	l.order(c, lease.Order{Grant: &lease.Node{ID: p.id, Data: p.data, Trouble: p.trouble, Mute: max(mute, p.mute)}})
+	l.order(c, lease.Order{Grant: &lease.Node{ID: p.id, Data: p.data, Trouble: p.trouble, Mute: max(mute, p.mute), Stolen: p.stolen}})
+	p.stolen = false
 }
 
 // discard drops a subtree, and tells the children that work in it to stop.

@@ -36,6 +36,7 @@ type piece struct {
 	since    time.Duration // it was leased, or came back from a crash
 	mute     time.Duration // in a relay, if this is a backup copy
 	backedUp int
+	stolen   bool // on its way to its next holder
 }
 
 func (p *piece) node() lease.Node {
@@ -82,7 +83,7 @@ func newLedger() ledger {
 }
 
 func (g *ledger) add(n lease.Node, r *root) *piece {
-	p := &piece{id: n.ID, state: n.State, data: n.Data, trouble: n.Trouble, mute: n.Mute, root: r}
+	p := &piece{id: n.ID, state: n.State, data: n.Data, trouble: n.Trouble, mute: n.Mute, stolen: n.Stolen, root: r}
 	if p.isWork() {
 		p.state = lease.Kept
 	}

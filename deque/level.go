@@ -66,6 +66,7 @@ type Stats struct {
 	Backlog  int  // the part of Size that is pending
 	Spare    bool // another slot would find work
 	Steals   uint64
+	Missed   uint64 // steals that found nothing
 	Requeued uint64
 	Backups  uint64 // at this level only
 }

@@ -173,6 +173,7 @@ func (l *Level) status(c *child, s *lease.Status) {
 		l.askable.set(c.seat, c.spare > len(c.asks))
 	}
 	l.stats.Steals += uint64(s.Steals)
+	l.stats.Missed += uint64(s.Missed)
 	l.stats.Requeued += uint64(s.Requeued)
 	if c.relay && c.ackDue != 0 && !c.touched {
 		c.touched, l.touched = true, append(l.touched, c)

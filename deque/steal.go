@@ -95,7 +95,7 @@ func (l *Level) serveThieves() {
 		c := l.parked.turn()
 		p := l.choose(c)
 		if owner := p.queue.owner; owner != nil && owner != c {
-			l.stats.Steals++
+			l.stats.Steals, p.stolen = l.stats.Steals+1, true
 		}
 		l.grant(c, p, 0)
 	}

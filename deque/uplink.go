@@ -157,6 +157,8 @@ func (l *Level) serveParent() {
 			l.give(p)
 		} else if u.owed <= l.askable.count()+l.awaited {
 			return
+		} else {
+			l.stats.Missed++
 		}
 	}
 }
@@ -203,6 +205,7 @@ func (l *Level) sendBatch(want int) {
 	status := &lease.Status{
 		Want: want, Got: u.got, Spare: l.spare(), Answered: u.paid,
 		Steals:   uint32(l.stats.Steals - u.told.Steals),
+		Missed:   uint32(l.stats.Missed - u.told.Missed),
 		Requeued: uint32(l.stats.Requeued - u.told.Requeued),
 	}
 	if !u.greeted {

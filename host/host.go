@@ -42,6 +42,8 @@ type Config struct {
 	Start func(ctx context.Context, spec sandbox.Spec, show func(text []byte)) (sandbox.Slot, error)
 	// Caches, unless nil, replace those in Dir.
 	Caches *Caches
+	// Names, unless nil, is its identity. It then joins only the broker that Names prefers.
+	Names *bns.Client
 }
 
 // Host is an enrolled agent.
@@ -79,8 +81,8 @@ func New(ctx context.Context, config Config) (h *Host, err error) {
 		config.Start = sandbox.Start
 	}
 	h = &Host{config: config, began: time.Now(), wake: make(chan struct{}, 1), drained: make(chan struct{}), contributed: Contributions{}}
-	h.data.Log = config.Log
-	if err = h.Adjust(ctx, config.Terms); err == nil {
+	h.data.Log, h.names = config.Log, config.Names
+	if err = h.Adjust(ctx, config.Terms); err == nil && h.names == nil {
 		h.names, err = bns.Enrol(ctx, bns.Enrolment{
 			Invite: config.Invite, Role: identity.Host, Name: config.Name, Route: config.Route, File: filepath.Join(config.Dir, "host.json"), Log: config.Log,
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/javelin/javelin/internal/crew"
 	"github.com/javelin/javelin/internal/fetch"
 	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/timeline"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -36,6 +37,7 @@ type job struct {
 	crew   *crew.Crew
 	allot  wire.Allot
 	recent chunk.Recent
+	events timeline.Recorder
 	epoch  uint32
 	stays  bool // it has named resources, or has stored an output from here
 

@@ -12,6 +12,7 @@ import (
 	"github.com/javelin/javelin/internal/guest"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/sandbox"
+	"github.com/javelin/javelin/internal/timeline"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -25,6 +26,8 @@ type slot struct {
 
 	// The host's lock guards the rest.
 	job               *job
+	lane              int  // its row on the job's timeline
+	working           bool // as that has it
 	started           bool // it has called at least once
 	calling           bool
 	enlisted          bool
@@ -117,7 +120,11 @@ func (h *Host) called(s *slot, call *guest.Call, printed string) error {
 		if s.busy() {
 			call.Busy = h.count(s, call.Leaves, len(call.Tree) > 0)
 		}
-		return s.job.crew.Call(s.name, call, printed)
+		err := s.job.crew.Call(s.name, call, printed)
+		if !s.busy() {
+			h.mark(s, timeline.Idle)
+		}
+		return err
 	case s.job != nil:
 		h.assign(s, s.job)
 	default:
@@ -127,6 +134,9 @@ func (h *Host) called(s *slot, call *guest.Call, printed string) error {
 }
 
 func (h *Host) assign(s *slot, j *job) {
+	if s.job != j {
+		s.lane = h.freeLane(j)
+	}
 	s.job = j
 	if s.calling {
 		s.enlisted, s.deadline = true, 0
@@ -136,6 +146,7 @@ func (h *Host) assign(s *slot, j *job) {
 
 // release makes a slot warm. Its crew must be done with it.
 func (h *Host) release(s *slot) {
+	h.mark(s, timeline.Idle)
 	s.job, s.enlisted, s.briefed, s.leaving, s.overtime = nil, false, false, false, 0
 	switch {
 	case s.calling:
@@ -152,7 +163,11 @@ func (h *Host) reply(s *slot, r guest.Reply) {
 		r.Job, r.Memory, s.briefed = &s.job.spec.Job, s.memory, true
 	}
 	if s.repliedAt = h.now(); r.Piece != nil {
-		s.worked = 0
+		if s.worked = 0; r.Piece.Stolen {
+			h.mark(s, timeline.Steal)
+		} else {
+			h.mark(s, timeline.Work)
+		}
 	}
 	if s.calling = false; s.asideAt == 0 || r.Piece != nil {
 		s.ranSince = h.now()
@@ -176,11 +191,12 @@ func (h *Host) report(j *job, r *lease.Report) {
 		h.uplink.out.Put(wire.FromHost{Job: j.id, Printed: &wire.Printed{Dropped: j.dropped}})
 		j.dropped = 0
 	}
-	h.uplink.out.Put(wire.FromHost{Job: j.id, Report: r})
+	h.uplink.out.Put(wire.FromHost{Job: j.id, Report: r, Activity: h.activity(j)})
 }
 
 // kill ends a slot at no cost to its piece.
 func (h *Host) kill(s *slot) {
+	h.mark(s, timeline.Idle)
 	if s.enlisted {
 		s.job.crew.Remove(s.name)
 	}
@@ -204,7 +220,8 @@ func (h *Host) ended(s *slot, e sandbox.Ending, blame string) {
 	if s.dead || h.life.Err() != nil {
 		return
 	}
-	switch {
+	switch h.mark(s, timeline.Death); {
+	case e.Lost:
 	case s.busy():
 		h.crashes.Inc()
 		h.config.Log.Info("a slot crashed", "job", s.job.id, "cause", e.Cause)

@@ -29,6 +29,8 @@ type Terms struct {
 	// Allow, unless empty, lists the only researchers to work for.
 	Allow []string
 	Route link.Route
+	// Browser says that its slots are in one.
+	Browser bool
 }
 
 // Equal reports whether nothing differs.
@@ -69,7 +71,7 @@ func (h *Host) Adjust(ctx context.Context, t Terms) (err error) {
 	t.MaxMemory = max(t.Memory, t.MaxMemory)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.config.Terms, h.guests, h.data.Store, h.vetted = t, caches.guests, caches.data, nil; h.names != nil {
+	if h.config.Terms, h.guests, h.data.Store, h.vetted = t, caches.guests, caches.data, nil; h.names != nil && h.config.Names == nil {
 		h.names.SetRoute(t.Route)
 	}
 	return nil

@@ -64,12 +64,14 @@ func (h *Host) join(ctx context.Context, retry *backoff.Backoff, lostAt time.Tim
 	if h.triedToJoin && !retry.Wait(ctx) {
 		return nil, wire.Welcome{}, ctx.Err()
 	}
-	h.triedToJoin = true
+	if h.triedToJoin = true; h.config.Names != nil {
+		return h.names.Rejoin(ctx, h.hello())
+	}
 	return h.names.Join(ctx, h.hello())
 }
 
 func (h *Host) hello() *wire.Hello {
-	hello := &wire.HostHello{Slots: h.config.Slots, Class: h.class(), Memory: h.config.MaxMemory, Allow: h.config.Allow, Jobs: map[wire.JobID]int{}}
+	hello := &wire.HostHello{Slots: h.config.Slots, Class: h.class(), Memory: h.config.MaxMemory, Allow: h.config.Allow, Browser: h.config.Browser, Jobs: map[wire.JobID]int{}}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, j := range h.jobs {

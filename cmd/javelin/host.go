@@ -51,8 +51,9 @@ func hostCommand() *cobra.Command {
 	cmd.AddCommand(hostStatusCommand(), setCommand(), drainCommand(),
 		pauseCommand(agent.Pause, "Hand back all work, and take none until resume, even after a restart"),
 		pauseCommand(agent.Resume, "Take work again after pause"))
-	return serve(cmd, func(ctx context.Context, r running) error {
+	return serve(cmd, &config.Dir, "health and metrics", func(ctx context.Context, r running) error {
 		config.Invite, config.Log, config.Metrics = invite(), r.log, r.metrics
+		r.web.SetReady(func() error { return agent.Ready(ctx, config.Dir) })
 		// The agent only passes messages on, and waking a second thread for each costs more than it gives.
 		return agent.Run(ctx, config, changes(), func(t host.Terms) { runtime.GOMAXPROCS(1 + t.Slots/slotsPerThread) })
 	})

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -15,9 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/plain"
 )
 
@@ -61,46 +58,4 @@ func defaultDir(name string) string {
 func inviteFlag(cmd *cobra.Command, usage string) func() string {
 	word := cmd.Flags().String("invite", "", usage+" (default $JAVELIN_INVITE)")
 	return func() string { return cmp.Or(*word, strings.TrimSpace(os.Getenv("JAVELIN_INVITE"))) }
-}
-
-// role is a part of the network that runs until it is stopped.
-type role func(ctx context.Context, r running) error
-
-type running struct {
-	log     *slog.Logger
-	metrics *metrics.Registry
-}
-
-// serve makes cmd run a role, with logs and metrics.
-func serve(cmd *cobra.Command, run role) *cobra.Command {
-	web := cmd.Flags().String("web", "", "serve Prometheus metrics at /metrics on this `address`")
-	verbose := cmd.Flags().BoolP("verbose", "v", false, "also log each job")
-	cmd.Args = cobra.NoArgs
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		options := &slog.HandlerOptions{}
-		if *verbose {
-			options.Level = slog.LevelDebug
-		}
-		log, registry := slog.New(slog.NewTextHandler(os.Stderr, options)), metrics.New()
-		ctx, stop := context.WithCancel(cmd.Context())
-		defer stop()
-		group, ctx := errgroup.WithContext(ctx)
-		if *web != "" {
-			page, err := registry.Listen(ctx, *web)
-			if err != nil {
-				return err
-			}
-			log.Info("serving metrics", "url", page.URL())
-			group.Go(func() error { return page.Run(ctx) })
-		}
-		group.Go(func() error {
-			defer stop() // a role may end by itself
-			return run(ctx, running{log, registry})
-		})
-		if err := group.Wait(); cmd.Context().Err() == nil {
-			return err
-		}
-		return nil
-	}
-	return cmd
 }

@@ -96,7 +96,7 @@ func addCredit(ctx context.Context, dir string, all []member) error {
 	if err != nil {
 		return err
 	}
-	status, err := names.StatusWithCredit(ctx, credit.MaxAccounts)
+	status, err := names.StatusWith(ctx, wire.Hello{Credits: credit.MaxAccounts})
 	accounts, online := map[string]credit.Account{}, map[string]string{}
 	for _, a := range status.Credits {
 		accounts[a.ID] = a

@@ -93,7 +93,7 @@ func serverCommand(cmd *cobra.Command, config server.Config, invite func() strin
 		cmd.Flags().IntVar(&config.EnrolBurst, "enrol-burst", bns.EnrolBurst, "how many members may enrol at once from one address; after that, one a second")
 		cmd.Flags().StringVar(&config.Replicate, "replicate", "", "on the first start, copy the network whose 'javelin bns invite' printed this `word` (default $JAVELIN_REPLICATE)")
 	}
-	return serve(cmd, func(ctx context.Context, r running) error {
+	return serve(cmd, &config.Dir, "the dashboard, health and metrics", func(ctx context.Context, r running) error {
 		if config.BNS && (config.EnrolBurst < 1 || config.EnrolBurst > members.MaxEntries) {
 			return fmt.Errorf("--enrol-burst must be 1 to %d", members.MaxEntries)
 		}
@@ -108,13 +108,19 @@ func serverCommand(cmd *cobra.Command, config server.Config, invite func() strin
 		}
 		config.Replicate = cmp.Or(config.Replicate, strings.TrimSpace(os.Getenv("JAVELIN_REPLICATE")))
 		config.Log, config.Metrics = r.log, r.metrics
-		config.Ready = func(ready server.Ready) {
+		config.Ready = func(ready server.Ready) error {
+			if r.web != nil {
+				if err := openDashboard(ctx, r, config, ready); err != nil {
+					return err
+				}
+			}
 			if config.BNS {
 				r.log.Info("name service ready", "address", ready.Address)
 			}
 			if ready.Created {
 				fmt.Print(nextSteps(config, ready.Address))
 			}
+			return nil
 		}
 		return server.Run(ctx, config)
 	})

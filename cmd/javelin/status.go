@@ -54,6 +54,9 @@ func printStatus(s wire.Status) {
 		if h.Benched {
 			busy += ", benched"
 		}
+		if h.Browser {
+			h.Platform = "browser"
+		}
 		return []string{h.Name, h.Broker, h.Platform, busy}
 	})
 	fmt.Println()

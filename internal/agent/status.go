@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -57,4 +59,12 @@ func Stopped(dir string) (Status, error) {
 		s.Reason += ", paused"
 	}
 	return s, err
+}
+
+// Ready fails while the agent in dir would work, but has no broker.
+func Ready(ctx context.Context, dir string) error {
+	if s, err := Tell(ctx, dir, Ask); err != nil || s.State == "waiting" {
+		return errors.New("no broker")
+	}
+	return nil
 }

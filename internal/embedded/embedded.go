@@ -121,7 +121,7 @@ func (n *Network) startServer(ctx context.Context, dir string, volatile bool, re
 			Dir: dir, Listen: "127.0.0.1:0", BNS: true, Log: slog.New(slog.DiscardHandler), Metrics: registry,
 			// All members share one process, so silence means a busy machine and not a death.
 			Broker: &broker.Config{MaxHosts: 1, Timeout: time.Hour, Grace: time.Hour, Keep: keepFor, Volatile: volatile, DataDisk: math.MaxInt64, ResourceMemory: limit.ResourceMemory},
-			Ready:  func(server.Ready) { close(ready) },
+			Ready:  func(server.Ready) error { close(ready); return nil },
 		})
 	})
 	select {

@@ -20,3 +20,5 @@ func openLink() (io.ReadWriter, func(time.Duration, func())) {
 		io.Writer
 	}{os.NewFile(ReplyFD, "replies"), os.NewFile(CallFD, "calls")}, func(d time.Duration, f func()) { time.AfterFunc(d, f) }
 }
+
+func replyReady() bool { return false }

@@ -33,3 +33,6 @@ func (imports) Read(p []byte) (int, error) {
 
 // openLink offers no alarm: nothing preempts a goroutine under wasm.
 func openLink() (io.ReadWriter, func(time.Duration, func())) { return imports{}, nil }
+
+// replyReady asks for no bytes, which a browser answers with 1 if it has some.
+func replyReady() bool { return hostReceive(nil, 0) > 0 }

@@ -20,24 +20,36 @@ func Main() {
 	in := bufio.NewReaderSize(link, 64<<10)
 	var out bytes.Buffer
 	start := time.Now()
-	Serve(Host{
-		Context: context.Background(),
-		Flags:   flag.CommandLine,
-		Alarm:   alarm,
-		Now:     func() time.Duration { return time.Since(start) },
+	send := func(c *Call) bool {
+		if out.Reset(); out.Cap() > limit.Value {
+			out = bytes.Buffer{}
+		}
+		if wireframe.Append(&out, c) != nil {
+			return false
+		}
+		_, err := link.Write(out.Bytes())
+		return err == nil
+	}
+	receive := func() (Reply, bool) {
+		reply, err := wireframe.Read[Reply](in, limit.Frame)
+		return reply, err == nil
+	}
+	host := Host{
+		Context: context.Background(), Flags: flag.CommandLine, Alarm: alarm, Far: far,
+		Now: func() time.Duration { return time.Since(start) },
 		Exchange: func(c *Call) (Reply, bool) {
-			if out.Reset(); out.Cap() > limit.Value {
-				out = bytes.Buffer{}
-			}
-			if wireframe.Append(&out, c) != nil {
+			if !send(c) {
 				return Reply{}, false
 			}
-			if _, err := link.Write(out.Bytes()); err != nil {
-				return Reply{}, false
-			}
-			reply, err := wireframe.Read[Reply](in, limit.Frame)
-			return reply, err == nil
+			return receive()
 		},
-	})
+	}
+	if far {
+		host.Exchange = (&Far{Send: send, Receive: receive, Ready: func() bool { return in.Buffered() > 0 || replyReady() }}).Exchange
+	}
+	Serve(host)
 	os.Exit(0)
 }
+
+// far is read before the program can change its arguments.
+var far = len(os.Args) > 0 && os.Args[0] == FarName

@@ -44,6 +44,7 @@ type pace struct {
 	paused, called, reported, demanded time.Duration
 	cost                               time.Duration // of encoding the last report
 
+	long      time.Duration // a step that is worth a report of its own
 	maxListen time.Duration
 	longest   time.Duration // between two pauses, since the last report
 	muteUntil time.Duration
@@ -54,8 +55,11 @@ type pace struct {
 }
 
 // newPace reads the clock at every step if no alarm can say that a leaf took long.
-func newPace(alarm bool) pace {
-	p := pace{careful: firstCareful, tank: 1, maxTank: 1, maxListen: checkpointEvery}
+func newPace(alarm, far bool) pace {
+	p := pace{long: longStep, careful: firstCareful, tank: 1, maxTank: 1, maxListen: checkpointEvery}
+	if far {
+		p.long, p.careful = farStep, farCareful
+	}
 	if alarm {
 		p.maxTank = 4096
 	}
@@ -96,8 +100,8 @@ func (p *pace) measure(now time.Duration) {
 		p.tank = min(2*p.tank, p.maxTank)
 	}
 	// Long leaves often come mixed with trivial ones, so each buys care for a while.
-	p.careful = min(max(p.careful, int(elapsed/longStep)), maxCareful)
-	if elapsed > 5*longStep {
+	p.careful = min(max(p.careful, int(elapsed/p.long)), maxCareful)
+	if elapsed > 5*p.long {
 		p.care = maxCare
 	}
 	if now > p.watchUntil || p.watchLeft <= 0 {

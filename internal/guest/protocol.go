@@ -69,6 +69,8 @@ type Call struct {
 	// Steps are those of a Trial, and Short says that it gave up before it had made all that it was asked for.
 	Steps int  `cbor:"14,keyasint,omitempty"`
 	Short bool `cbor:"15,keyasint,omitempty"`
+	// Pieces counts those that a Far guest has received.
+	Pieces uint64 `cbor:"16,keyasint,omitempty"`
 	// Busy is the slot's time since its last Tree. The host sets it.
 	Busy time.Duration `cbor:"-"`
 }

@@ -25,6 +25,8 @@ type Host struct {
 	Alarm func(d time.Duration, f func())
 	// Context is passed to the researcher's methods.
 	Context context.Context
+	// Far says that each reply takes a round trip across the internet.
+	Far bool
 	// Flags are the program's own.
 	Flags *flag.FlagSet
 }

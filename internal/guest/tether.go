@@ -81,7 +81,7 @@ func (t *Tether) update(c *Call, printed string) (*lease.Update, error) {
 	var kept *lease.Node
 	for i := range u.Tree {
 		n := &u.Tree[i]
-		n.ID, n.Mute, n.Holder = t.Mint.Next(), 0, ""
+		n.ID, n.Mute, n.Holder, n.Stolen = t.Mint.Next(), 0, "", false
 		if n.State != lease.Kept {
 			continue
 		}

@@ -42,7 +42,7 @@ type walk[W Task[R], R any] struct {
 }
 
 func newWalk[W Task[R], R any](s *server, k *Kind[W, R], job *Job) *walk[W, R] {
-	w := &walk[W, R]{server: s, Kind: k, pace: newPace(s.Alarm != nil), mode: job.Mode}
+	w := &walk[W, R]{server: s, Kind: k, pace: newPace(s.Alarm != nil, s.Far), mode: job.Mode}
 	if s.view = port.NewView(job.Resources, w); s.view.HasBound() {
 		w.maxListen = boundListen
 	}

@@ -103,6 +103,11 @@ func (m *Member) Renew(certificate []byte) error {
 	return err
 }
 
+// Fellow is NewMember in m's network.
+func (m *Member) Fellow(seed, certificate []byte) (*Member, error) {
+	return NewMember(seed, certificate, m.authority.Raw)
+}
+
 // Network identifies the network that m belongs to.
 func (m *Member) Network() Fingerprint { return fingerprint(m.authority.Raw) }
 

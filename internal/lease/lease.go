@@ -55,6 +55,8 @@ type Node struct {
 	Mute time.Duration `cbor:"6,keyasint,omitempty"`
 	// Holder is set only in a snapshot.
 	Holder string `cbor:"7,keyasint,omitempty"`
+	// Stolen marks a grant of what another slot or host had published.
+	Stolen bool `cbor:"8,keyasint,omitempty"`
 }
 
 // Trouble is the record of a piece that has crashed slots.
@@ -190,6 +192,8 @@ type Status struct {
 	// Steals and Requeued count what happened below since the last Status.
 	Steals   uint32 `cbor:"6,keyasint,omitempty"`
 	Requeued uint32 `cbor:"7,keyasint,omitempty"`
+	// Missed counts the steals that found nothing, here and below.
+	Missed uint32 `cbor:"8,keyasint,omitempty"`
 }
 
 // Report travels from a child to its parent.

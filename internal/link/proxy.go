@@ -18,9 +18,14 @@ type Route struct {
 	Proxy bool
 	// OrDirect dials a server directly when the proxy can't be reached.
 	OrDirect bool
+	// Self, a server's own advertised address, is dialed at Local.
+	Self, Local string
 }
 
 func (r Route) connect(ctx context.Context, address string) (net.Conn, error) {
+	if address == r.Self {
+		address = r.Local
+	}
 	var proxy *url.URL
 	if r.Proxy {
 		var err error

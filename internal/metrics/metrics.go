@@ -45,20 +45,34 @@ func (r *Registry) Gauge(name, help string, read func() int) {
 		func() float64 { return float64(read()) }))
 }
 
-// Page is a bound address for /metrics.
-type Page struct {
-	listener net.Listener
-	registry *prometheus.Registry
+// Handler serves the metrics, to which it adds the process's and the Go runtime's own. Call it once.
+func (r *Registry) Handler() http.Handler {
+	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(r.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
 }
 
-// Listen binds address, and adds the process's and the Go runtime's own metrics.
-func (r *Registry) Listen(ctx context.Context, address string) (*Page, error) {
+// Alive serves /healthz.
+func Alive(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+
+// Bind binds the address of --web.
+func Bind(ctx context.Context, address string) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w; give --web a free address, such as 127.0.0.1:7480", err)
 	}
-	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return &Page{listener, r.registry}, nil
+	return listener, nil
+}
+
+// Page is a client's bound address for /metrics and /healthz.
+type Page struct {
+	listener net.Listener
+	metrics  http.Handler
+}
+
+// Listen binds address.
+func (r *Registry) Listen(ctx context.Context, address string) (*Page, error) {
+	listener, err := Bind(ctx, address)
+	return &Page{listener, r.Handler()}, err
 }
 
 // URL is where the metrics are.
@@ -67,7 +81,8 @@ func (p *Page) URL() string { return "http://" + p.listener.Addr().String() + "/
 // Run serves until ctx ends.
 func (p *Page) Run(ctx context.Context) error {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(p.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
+	mux.Handle("GET /metrics", p.metrics)
+	mux.HandleFunc("GET /healthz", Alive)
 	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(p.listener); !errors.Is(err, http.ErrServerClosed) {

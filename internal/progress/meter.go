@@ -28,24 +28,36 @@ type Meter struct {
 // Resume starts from work that was done before.
 func (m *Meter) Resume(start Sample) { m.start = start }
 
-// Line takes in a sample.
-func (m *Meter) Line(now Sample) string {
+// Add takes in a sample, and returns the recent rate of leaves and, unless that can't be told, the time left.
+func (m *Meter) Add(now Sample) (perSecond float64, left time.Duration) {
 	if now.Leaves == m.start.Leaves {
 		m.start, m.samples = now, nil
 	}
 	for m.samples = append(m.samples, now); len(m.samples) > 2 && now.At-m.samples[1].At >= recent; {
 		m.samples = m.samples[1:]
 	}
+	if then := m.samples[0]; now.At > then.At && now.Leaves > then.Leaves {
+		perSecond = float64(now.Leaves-then.Leaves) / (now.At - then.At).Seconds()
+	}
+	if left, ok := m.timeLeft(now); ok {
+		return perSecond, left
+	}
+	return perSecond, 0
+}
+
+// Line takes in a sample too.
+func (m *Meter) Line(now Sample) string {
+	perSecond, left := m.Add(now)
 	line := Count(now.Leaves, "piece")
 	if m.Total > 0 {
 		line = Number(now.Leaves) + " of " + Count(uint64(m.Total), "piece")
 	}
 	line += " done"
-	if then := m.samples[0]; now.Leaves > 0 && now.At > then.At {
-		line += ", " + rate(float64(now.Leaves-then.Leaves)/(now.At-then.At).Seconds())
+	if now.Leaves > 0 && now.At > m.samples[0].At {
+		line += ", " + rate(perSecond)
 	}
 	line += ", " + Count(uint64(now.Hosts), "host")
-	if left, ok := m.timeLeft(now); ok {
+	if left > 0 {
 		line += ", about " + left.String() + " left"
 	}
 	return line

@@ -2,8 +2,11 @@ package sandbox
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"os"
 	"regexp"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -16,10 +19,10 @@ var crashStart = regexp.MustCompile(`(?m)^(panic: |fatal error: |runtime: |SIG[A
 // maxHeld bounds the text that waits for the end of its line, or of a crash.
 const maxHeld = 64 << 10
 
-// output passes on what a guest prints. It holds back what looks like a crash
+// Output passes on what a guest prints. It holds back what looks like a crash
 // until the guest proves alive: a crash is retried, and its trace belongs once
 // in the error, not each time on the terminal.
-type output struct {
+type Output struct {
 	pipe  *os.File
 	print func([]byte)
 
@@ -30,13 +33,17 @@ type output struct {
 	recent   []byte // the end of what was passed on since the guest's last call
 }
 
-func (o *output) add(text []byte) {
+// NewOutput is for a guest whose printing comes in order with its calls, and not by a pipe.
+func NewOutput(show func([]byte)) *Output { return &Output{print: show} }
+
+// Add takes in some text.
+func (o *Output) Add(text []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.addLocked(text)
 }
 
-func (o *output) addLocked(text []byte) {
+func (o *Output) addLocked(text []byte) {
 	o.held = append(o.held, text...)
 	switch {
 	case len(o.held) > maxHeld:
@@ -57,7 +64,7 @@ func (o *output) addLocked(text []byte) {
 	}
 }
 
-func (o *output) pass(n int) {
+func (o *Output) pass(n int) {
 	if n > 0 {
 		o.print(bytes.Clone(o.held[:n]))
 	}
@@ -66,9 +73,11 @@ func (o *output) pass(n int) {
 	o.held, o.crashing = o.held[n:], false
 }
 
-// settle passes on all that a guest printed before its call, and returns the end of it.
-func (o *output) settle() string {
-	o.drain()
+// Settle passes on all that a guest printed before its call, and returns the end of it.
+func (o *Output) Settle() string {
+	if o.pipe != nil {
+		o.drain()
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.pass(len(o.held))
@@ -78,10 +87,26 @@ func (o *output) settle() string {
 }
 
 // last returns what a dead guest printed since its last call, and the crash in that, if any.
-func (o *output) last() (all, crash string) {
+func (o *Output) last() (all, crash string) {
 	if !o.crashing {
 		o.pass(len(o.held))
 	}
 	crash = string(o.held[:min(len(o.held), limit.Text/2)])
 	return string(o.recent) + crash, crash
+}
+
+// Ending explains the end of a guest with that much memory, by its last words if they say more than cause.
+func (o *Output) Ending(cause error, memory int64) Ending {
+	stderr, crash := o.last()
+	e := Ending{Cause: cause.Error(), Stderr: stderr}
+	switch {
+	case errors.Is(cause, errMemory) || strings.Contains(crash, "out of memory") || strings.Contains(crash, "cannot allocate memory"):
+		e.Cause = fmt.Sprintf("out of memory, with a limit of %s; use smaller pieces, or hosts with a larger --slot-memory", limit.MiB(memory))
+	case strings.HasPrefix(crash, "SIGSEGV"):
+		// The Go runtime doesn't check all of its own allocations. A program's nil pointer would be a panic.
+		e.Cause = fmt.Sprintf("a fault in the Go runtime, most likely from running out of memory, with a limit of %s", limit.MiB(memory))
+	case crash != "":
+		e.Cause = firstLine(crash)
+	}
+	return e
 }

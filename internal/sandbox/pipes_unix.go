@@ -29,7 +29,7 @@ func suspend(child *os.Process, stop bool) {
 }
 
 // follow reads the pipe to its end.
-func (o *output) follow() {
+func (o *Output) follow() {
 	if raw, err := o.pipe.SyscallConn(); err == nil {
 		_ = raw.Read(func(fd uintptr) bool {
 			for {
@@ -42,7 +42,7 @@ func (o *output) follow() {
 }
 
 // drain reads what is in the pipe now. A guest that goes on printing can't keep it here.
-func (o *output) drain() {
+func (o *Output) drain() {
 	const pipeCapacity = 1 << 20
 	if raw, err := o.pipe.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
@@ -56,7 +56,7 @@ func (o *output) drain() {
 }
 
 // readOnce reads under the lock, so that text is never between the pipe and held.
-func (o *output) readOnce(fd uintptr) (more, ended bool) {
+func (o *Output) readOnce(fd uintptr) (more, ended bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	n, err := syscall.Read(int(fd), o.buf[:])

@@ -21,10 +21,10 @@ func isolate(cmd *exec.Cmd, replies, calls *os.File) (repliesFD, callsFD uintptr
 }
 
 // follow reads the pipe to its end.
-func (o *output) follow() {
+func (o *Output) follow() {
 	for {
 		n, err := o.pipe.Read(o.buf[:])
-		o.add(o.buf[:n])
+		o.Add(o.buf[:n])
 		if err != nil {
 			return
 		}
@@ -32,4 +32,4 @@ func (o *output) follow() {
 }
 
 // drain has nothing to do: a wasm guest's printing comes in order with its calls.
-func (o *output) drain() {}
+func (o *Output) drain() {}

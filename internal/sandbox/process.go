@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,7 +34,7 @@ type process struct {
 	spec    Spec
 	replies *os.File
 	calls   *bufio.Reader
-	output  *output
+	output  *Output
 	files   []*os.File
 
 	turns    atomic.Uint64 // odd while a call is open
@@ -61,7 +60,7 @@ func Start(ctx context.Context, spec Spec, show func(text []byte)) (Slot, error)
 	ours[3], theirs[3], errs[3] = os.Pipe()
 	defer closeAll(theirs[:])
 	p.files, p.replies, p.calls = ours[:], ours[1], bufio.NewReaderSize(ours[2], 64<<10)
-	p.output = &output{pipe: ours[3], print: show}
+	p.output = &Output{pipe: ours[3], print: show}
 
 	err := errors.Join(errs[:]...)
 	var cmd *exec.Cmd
@@ -119,9 +118,9 @@ func (p *process) Receive() (call guest.Call, printed string, err error) {
 		}
 		if len(call.Printed) == 0 {
 			p.turns.Add(1)
-			return call, p.output.settle(), nil
+			return call, p.output.Settle(), nil
 		}
-		p.output.add(call.Printed)
+		p.output.Add(call.Printed)
 	}
 }
 
@@ -141,6 +140,8 @@ type Ending struct {
 	Cause, Stderr string
 	// HostsFault is set if the guest never got to run.
 	HostsFault bool
+	// Lost is set if the slot was cut off, which is no fault of its piece.
+	Lost bool
 }
 
 // errMemory is a slot's passing its limit, however that was noticed.
@@ -158,19 +159,9 @@ func (p *process) Close(talkErr error) Ending {
 	p.workers.Wait()
 	closeAll(p.files)
 
-	stderr, crash := p.output.last()
-	e := Ending{Cause: p.ending.Error(), Stderr: stderr}
-	exit, _ := errors.AsType[*exec.ExitError](p.ending)
-	switch {
-	case exit != nil && exit.ExitCode() == exitLauncher:
-		e.Cause, e.HostsFault = firstLine(stderr), true
-	case errors.Is(p.ending, errMemory) || strings.Contains(crash, "out of memory") || strings.Contains(crash, "cannot allocate memory"):
-		e.Cause = fmt.Sprintf("out of memory, with a limit of %s; use smaller pieces, or hosts with a larger --slot-memory", limit.MiB(p.spec.Memory))
-	case strings.HasPrefix(crash, "SIGSEGV"):
-		// The Go runtime doesn't check all of its own allocations. A program's nil pointer would be a panic.
-		e.Cause = fmt.Sprintf("a fault in the Go runtime, most likely from running out of memory, with a limit of %s", limit.MiB(p.spec.Memory))
-	case crash != "":
-		e.Cause = firstLine(crash)
+	e := p.output.Ending(p.ending, p.spec.Memory)
+	if exit, ok := errors.AsType[*exec.ExitError](p.ending); ok && exit.ExitCode() == exitLauncher {
+		e.Cause, e.HostsFault = firstLine(e.Stderr), true
 	}
 	return e
 }

@@ -35,13 +35,17 @@ type Config struct {
 	Log     *slog.Logger
 	Metrics *metrics.Registry
 	// Ready is called once members can join.
-	Ready func(Ready)
+	Ready func(Ready) error
 }
 
 // Ready describes a running server.
 type Ready struct {
 	Address string // as advertised
 	Created bool   // this start made the network's identity
+	// Names has a broker's rights, and reaches this server even if its advertised address doesn't work from here.
+	Names *bns.Client
+	// Check says why the server can't do its work at the moment.
+	Check func() error
 }
 
 // Run serves until ctx ends.
@@ -79,7 +83,16 @@ func Run(ctx context.Context, config Config) error {
 	if node != nil {
 		group.Go(func() error { return node.Run(groupCtx) })
 	}
-	start := func() { config.Ready(ready) }
+	start := func() {
+		group.Go(func() error {
+			own, err := bns.Operator(config.Dir)
+			if err != nil {
+				return err
+			}
+			ready.Names, ready.Check = own.Via(link.Route{Self: ready.Address, Local: local(listener.Addr())}), func() error { return nil }
+			return config.Ready(ready)
+		})
+	}
 	if config.Broker != nil {
 		own := *config.Broker
 		own.Dir, own.Listener, own.Log, own.Metrics = config.Dir, listener, config.Log, config.Metrics
@@ -116,7 +129,9 @@ func runBroker(ctx context.Context, config Config, own broker.Config, ready Read
 	group.Go(func() error { return b.Run(ctx) })
 	select {
 	case <-b.Listed():
-		config.Ready(ready)
+		ready.Address, ready.Check = b.Address(), b.Check
+		ready.Names = b.Names().Via(link.Route{Self: ready.Address, Local: local(own.Listener.Addr())})
+		group.Go(func() error { return config.Ready(ready) })
 	case <-ctx.Done():
 	}
 	return group.Wait()

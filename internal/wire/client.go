@@ -5,6 +5,7 @@ import (
 	"github.com/javelin/javelin/internal/jury"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/timeline"
 )
 
 // Request opens a client's stream.
@@ -178,6 +179,7 @@ type End struct {
 	Result   []byte         `cbor:"1,keyasint,omitempty"`
 	Fatal    *lease.Failure `cbor:"2,keyasint,omitempty"`
 	Progress Progress       `cbor:"3,keyasint"`
+	Timeline *timeline.View `cbor:"4,keyasint,omitempty"`
 }
 
 // Progress is how far a job has come.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/timeline"
 )
 
 // Hello opens a connection to a broker. After the Welcome, a host's or client's becomes a session.
@@ -17,6 +18,16 @@ type Hello struct {
 	Cancel JobID        `cbor:"6,keyasint,omitempty"`
 	// Credits is how many of the best accounts are to come with the Status.
 	Credits int `cbor:"7,keyasint,omitempty"`
+	// Recent and Timeline need a broker's rights. The first asks for the last jobs that have ended too.
+	Recent   bool           `cbor:"8,keyasint,omitempty"`
+	Timeline *TimelineQuery `cbor:"9,keyasint,omitempty"`
+}
+
+// TimelineQuery asks a job's home for some rows.
+type TimelineQuery struct {
+	Job   JobID `cbor:"1,keyasint"`
+	First int   `cbor:"2,keyasint,omitempty"`
+	Most  int   `cbor:"3,keyasint"`
 }
 
 // HostHello is what a host lends.
@@ -28,7 +39,8 @@ type HostHello struct {
 	// Memory is the most that a slot may have.
 	Memory int64 `cbor:"4,keyasint"`
 	// Allow, unless empty, lists the only researchers that it works for.
-	Allow []string `cbor:"5,keyasint,omitempty"`
+	Allow   []string `cbor:"5,keyasint,omitempty"`
+	Browser bool     `cbor:"6,keyasint,omitempty"`
 }
 
 // StickFor is how long a child with work in hand waits for its broker to restart, before it turns to another.
@@ -64,7 +76,8 @@ type Welcome struct {
 	// Others are the other brokers that this one knows, with a Refusal too.
 	Others []Listing `cbor:"6,keyasint,omitempty"`
 	// DataDisk is a broker's space for data.
-	DataDisk int64 `cbor:"7,keyasint,omitempty"`
+	DataDisk int64          `cbor:"7,keyasint,omitempty"`
+	Timeline *timeline.View `cbor:"8,keyasint,omitempty"`
 }
 
 // Label is how a member is shown: its own choice of name, and enough of its ID to tell it apart.

@@ -6,6 +6,7 @@ import (
 	"github.com/javelin/javelin/internal/jury"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/timeline"
 )
 
 // A broker lends its hosts to another broker's jobs over the same messages that
@@ -77,6 +78,15 @@ type FromHost struct {
 	Juror *Juror `cbor:"12,keyasint,omitempty"`
 	// Leaving says that the host is only finishing its leaves.
 	Leaving bool `cbor:"13,keyasint,omitempty"`
+	// Activity may come with anything else.
+	Activity []Activity `cbor:"14,keyasint,omitempty"`
+}
+
+// Activity is what one host's slots have done in a job. The host's broker fills in its name.
+type Activity struct {
+	Host   string           `cbor:"1,keyasint,omitempty"`
+	Events []timeline.Event `cbor:"2,keyasint,omitempty"`
+	Left   bool             `cbor:"3,keyasint,omitempty"`
 }
 
 // Juror is a host in a verified job.

@@ -26,6 +26,8 @@ type Spec struct {
 	// Member says that the client is the first of the job's ranks.
 	Member bool    `cbor:"7,keyasint,omitempty"`
 	Verify *Verify `cbor:"8,keyasint,omitempty"`
+	// Report asks for the timeline with the End.
+	Report bool `cbor:"9,keyasint,omitempty"`
 }
 
 // Verify is how a job's hosts are checked: see jury.Config.

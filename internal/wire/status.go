@@ -10,6 +10,7 @@ type Status struct {
 	Hosts   []HostStatus     `json:"hosts"`
 	Jobs    []JobStatus      `json:"jobs"`
 	Credits []credit.Account `json:"credits,omitempty"`
+	Recent  []JobStatus      `json:"recent,omitempty"`
 }
 
 // BrokerStatus describes a broker, whose name is its address.
@@ -33,6 +34,7 @@ type HostStatus struct {
 	Slots    int    `json:"slots"`
 	Busy     int    `json:"busy"`
 	Benched  bool   `json:"benched"`
+	Browser  bool   `json:"browser"`
 }
 
 // JobStatus describes a job.
@@ -58,6 +60,20 @@ type JobStatus struct {
 	Requeued   uint64 `json:"requeued"`
 	Backups    uint64 `json:"backups"`
 	Held       []Held `json:"held"`
+	// Share estimates the part that is done, and Rate is in leaves a second.
+	Share       float64 `json:"share"`
+	Rate        float64 `json:"rate"`
+	SecondsLeft int64   `json:"seconds_left,omitempty"`
+	Failures    uint64  `json:"failures"`
+	// Errors are the last few of those.
+	Errors []PieceError `json:"errors,omitempty"`
+}
+
+// PieceError is the failure of a piece or, with none, of its job.
+type PieceError struct {
+	Piece string `json:"piece"`
+	Host  string `json:"host"`
+	Cause string `json:"cause"`
 }
 
 // Held is one of a job's pieces on a host or a lending broker, and the time since it last changed.

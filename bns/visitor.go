@@ -1,0 +1,47 @@
+package bns
+
+import (
+	"context"
+	"time"
+
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// Visitor is a host's identity as a browser keeps it.
+type Visitor struct {
+	Version     int    `json:"version"`
+	Seed        []byte `json:"seed"`
+	Certificate []byte `json:"certificate"`
+}
+
+const visitorVersion = 1
+
+// Via returns the same member with another way out. It stores nothing.
+func (c *Client) Via(route link.Route) *Client {
+	return newClient(c.Member, identity.Stored{Addresses: c.NameServers()}, Enrolment{Route: route})
+}
+
+// Visit returns a browser's host, and what the browser is to keep. It enrols a new
+// one, by c's right as a broker, unless kept is a host of this network.
+func (c *Client) Visit(ctx context.Context, kept Visitor, name string) (*Client, Visitor, error) {
+	member, err := c.Member.Fellow(kept.Seed, kept.Certificate)
+	if err != nil || member.Role != identity.Host {
+		key := identity.NewKey()
+		answer, err := c.Ask(ctx, &wire.Query{Enrol: &wire.Enrol{Role: identity.Host, Key: identity.PublicKey(key), Name: name}})
+		if err == nil {
+			kept = Visitor{visitorVersion, key.Seed(), answer.Certificate}
+			member, err = c.Member.Fellow(kept.Seed, kept.Certificate)
+		}
+		if err != nil {
+			return nil, kept, err
+		}
+	}
+	visitor := newClient(member, identity.Stored{Addresses: c.NameServers(), Certificate: kept.Certificate}, Enrolment{Route: c.route})
+	if member.Due(time.Now()) {
+		visitor.Refresh(ctx)
+		kept.Certificate = visitor.book.stored.Certificate
+	}
+	return visitor, kept, nil
+}

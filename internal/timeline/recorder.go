@@ -1,0 +1,76 @@
+// Package timeline keeps what each slot of a job did and when, in a size that doesn't grow with the job's age. It is passive.
+package timeline
+
+import (
+	"slices"
+	"time"
+)
+
+// Kind is what happened to a slot.
+type Kind uint8
+
+// The kinds.
+const (
+	Work  Kind = iota // it started on a piece
+	Steal             // it started on one that was stolen
+	Idle
+	Death
+)
+
+// Event is dated by its age, since hosts' clocks differ.
+type Event struct {
+	_    struct{} `cbor:",toarray"`
+	Slot int
+	Kind Kind
+	Ago  time.Duration
+}
+
+const (
+	// MaxEvents bounds one message.
+	MaxEvents = 4096
+	// A gap, or the time between two steals, of less than a blink isn't worth an event.
+	blink = 2 * time.Millisecond
+	// sendWithin is how long events wait for a report to travel with.
+	sendWithin = 500 * time.Millisecond
+)
+
+// Recorder gathers a host's events in one job.
+type Recorder struct {
+	events []Event // with Ago as the time
+}
+
+// Note adds one. Past MaxEvents the oldest go.
+func (r *Recorder) Note(slot int, kind Kind, now time.Duration) {
+	for i := len(r.events) - 1; kind <= Steal && i >= 0 && now-r.events[i].Ago < blink; i-- {
+		if e := r.events[i]; e.Slot == slot && e.Kind == Idle {
+			if r.events = slices.Delete(r.events, i, i+1); kind == Work {
+				return
+			}
+		} else if e.Slot == slot && e.Kind == kind {
+			return
+		} else if e.Slot == slot {
+			break
+		}
+	}
+	if len(r.events) == MaxEvents {
+		r.events = slices.Delete(r.events, 0, MaxEvents/2)
+	}
+	r.events = append(r.events, Event{Slot: slot, Kind: kind, Ago: now})
+}
+
+// Due is when to Take, or zero if there is nothing.
+func (r *Recorder) Due() time.Duration {
+	if len(r.events) == 0 {
+		return 0
+	}
+	return r.events[0].Ago + sendWithin
+}
+
+// Take returns the events so far, oldest first.
+func (r *Recorder) Take(now time.Duration) (events []Event) {
+	events, r.events = r.events, nil
+	for i := range events {
+		events[i].Ago = now - events[i].Ago
+	}
+	return events
+}
