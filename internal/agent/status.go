@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/javelin/javelin/host"
@@ -37,6 +38,8 @@ func (a *agent) status(h host.Status, err error) Status {
 		s.State = "draining"
 	case a.reason != "":
 		s.State, s.Reason = "suspended", a.reason
+	case len(h.Jobs) > 0 && h.Broker == "":
+		s.State, s.Warnings = "working", append(slices.Clip(s.Warnings), "it has no broker, and keeps its results meanwhile: "+h.Trouble)
 	case len(h.Jobs) > 0:
 		s.State = "working"
 	case h.Broker == "":
@@ -63,7 +66,7 @@ func Stopped(dir string) (Status, error) {
 
 // Ready fails while the agent in dir would work, but has no broker.
 func Ready(ctx context.Context, dir string) error {
-	if s, err := Tell(ctx, dir, Ask); err != nil || s.State == "waiting" {
+	if s, err := Tell(ctx, dir, Ask); err != nil || s.Broker == "" && s.State != "suspended" {
 		return errors.New("no broker")
 	}
 	return nil

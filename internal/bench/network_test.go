@@ -64,7 +64,8 @@ func BenchmarkCrowd(b *testing.B) {
 	peak := mebibytes(b, broker.Pid(), "VmHWM")
 
 	client = job()
-	time.Sleep(20 * time.Second)
+	time.Sleep(15 * time.Second)
+	drawn := timeDashboard(b, testnet.NewBrowser(b), broker.Site())
 	began := time.Now()
 	broker.Restart()
 	awaitAll()
@@ -74,6 +75,7 @@ func BenchmarkCrowd(b *testing.B) {
 	record(b, row{name: "5,000 hosts: the broker's peak, MiB", javelin: max(peak, mebibytes(b, broker.Pid(), "VmHWM")), atMost: 750})
 	record(b, row{name: "5,000 hosts: all back after a restart, s", javelin: back.Seconds(), atMost: 30})
 	record(b, row{name: "5,000 hosts: efficiency of a one-minute job", javelin: (leavesEach * leaf).Seconds() / took})
+	record(b, row{name: "5,000 hosts: an update of the dashboard, ms", javelin: drawn})
 	record(b, row{name: "5,000 hosts: the idle broker, % of a core", javelin: heartbeats})
 	record(b, row{name: "5,000 hosts: the broker's time for a message, µs", javelin: messageCost.Seconds() * 1e6})
 }

@@ -33,6 +33,8 @@ func init() {
 }
 `
 
+const publishedT3 = "4112897 1572 3599034"
+
 // slowUTS is the example, copied to a module of its own.
 func slowUTS(t *testing.T) string {
 	t.Helper()
@@ -65,7 +67,7 @@ func TestUTSFromAnotherModuleSurvivesAKilledHost(t *testing.T) {
 			freezeMidway(t, n, victim, "victim")
 			want(t, n.Status().Jobs[0].Steal, c.policy)
 			victim.Kill()
-			want(t, client.Output(), "4112897 1572 3599034")
+			want(t, client.Output(), publishedT3)
 			client.Await(`3,599,034 pieces in \S+ on [23] hosts; \S+ steals?, [1-9]\d* re-queued`)
 		})
 	}

@@ -53,19 +53,15 @@ func TestTheArrowKeysSteerAFishIntoTheNextTank(t *testing.T) {
 	cmd.Dir = testnet.Root()
 	aquarium := testnet.Start(t, cmd)
 	testnet.Until(t, "the pages' address", func() bool { return strings.HasSuffix(aquarium.Stdout(), "/\n") })
-	browser.Do("/url", testnet.Object{"url": strings.TrimSpace(aquarium.Stdout()) + "tank/3"})
-	await := func(condition string) {
-		t.Helper()
-		testnet.Until(t, condition, func() bool { return browser.Eval(condition) == "true" })
-	}
-	await(`document.querySelectorAll(".fish").length === 15`)
+	browser.Open(strings.TrimSpace(aquarium.Stdout()) + "tank/3")
+	browser.Await(`document.querySelectorAll(".fish").length === 15`)
 	want(t, browser.Eval(`[document.title, fish0.dataset.tank, fish0.getBoundingClientRect().right < 0, others.innerText]`), "Tank 3,1,true,Open beside this: tank 1 tank 2")
 
 	const arrowRight = "\ue014"
 	browser.Do("/actions", testnet.Object{"actions": []testnet.Object{{"type": "key", "id": "keys", "actions": []testnet.Object{{"type": "keyDown", "value": arrowRight}}}}})
-	await(`fish0.dataset.tank === "3" && fish0.getBoundingClientRect().left > innerWidth / 2`)
+	browser.Await(`fish0.dataset.tank === "3" && fish0.getBoundingClientRect().left > innerWidth / 2`)
 	aquarium.Signal(os.Interrupt)
-	await(`state.textContent === "The aquarium has closed."`)
+	browser.Await(`state.textContent === "The aquarium has closed."`)
 	if status := aquarium.Wait(); status != 130 {
 		t.Errorf("the exit status is %d", status)
 	}

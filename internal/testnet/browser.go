@@ -16,6 +16,9 @@ type Browser struct {
 	url string
 }
 
+// InsecureName leads to loopback, but the browser doesn't take it for this machine.
+const InsecureName = "insecure.test"
+
 // Object is a command's parameters.
 type Object = map[string]any
 
@@ -43,7 +46,7 @@ func NewBrowser(t testing.TB) *Browser {
 	})
 	flags := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--disable-dev-shm-usage", "--no-first-run", "--no-proxy-server", "--disable-sync",
-		"--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP " + InsecureName + " 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--no-sandbox") // or it won't start
@@ -64,13 +67,16 @@ func (b *Browser) Do(command string, parameters Object) {
 // Eval returns a JavaScript expression's value in the page, as text.
 func (b *Browser) Eval(expression string) (value string) {
 	b.t.Helper()
-	b.request(http.MethodPost, "/execute/sync", Object{"script": "return String(" + expression + ")", "args": []int{}}, &value)
+	b.request(http.MethodPost, "/execute/sync", Object{"script": "return (async () => String(" + expression + "))()", "args": []int{}}, &value)
 	return value
 }
 
 func (b *Browser) request(method, path string, parameters Object, value any) {
 	b.t.Helper()
 	body, _ := json.Marshal(parameters) // of strings, numbers and lists
+	if method == http.MethodGet {
+		body = nil
+	}
 	request, err := http.NewRequest(method, b.url+path, bytes.NewReader(body))
 	if err != nil {
 		b.t.Fatal(err)

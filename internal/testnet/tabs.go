@@ -1,0 +1,91 @@
+package testnet
+
+import "net/http"
+
+// WebDriver's names for some keys.
+const Backspace, Tab, Enter = "\ue003", "\ue004", "\ue007"
+
+// Site is the address of a server's pages, with a slash at its end.
+func (p *Process) Site() string {
+	p.t.Helper()
+	return p.Await(`serving the dashboard" url=(\S+)`)[1]
+}
+
+// Open loads a page.
+func (b *Browser) Open(url string) {
+	b.t.Helper()
+	b.Do("/url", Object{"url": url})
+}
+
+// Await waits until a JavaScript condition holds.
+func (b *Browser) Await(condition string) {
+	b.t.Helper()
+	defer func() {
+		if b.t.Failed() {
+			b.t.Log("the page says:", b.Eval("document.body.innerText"))
+		}
+	}()
+	Until(b.t, condition, func() bool { return b.Eval("Boolean("+condition+")") == "true" })
+}
+
+// Click clicks on an element, as a person would.
+func (b *Browser) Click(selector string) {
+	b.t.Helper()
+	var element map[string]string
+	b.request(http.MethodPost, "/element", Object{"using": "css selector", "value": selector}, &element)
+	for _, id := range element {
+		b.Do("/element/"+id+"/click", Object{})
+	}
+}
+
+// Press types keys.
+func (b *Browser) Press(keys string) {
+	b.t.Helper()
+	var actions []Object
+	for _, key := range keys {
+		actions = append(actions, Object{"type": "keyDown", "value": string(key)}, Object{"type": "keyUp", "value": string(key)})
+	}
+	b.Do("/actions", Object{"actions": []Object{{"type": "key", "id": "keys", "actions": actions}}})
+}
+
+// DevTools sends a command of Chromium's own protocol.
+func (b *Browser) DevTools(command string, parameters Object) {
+	b.t.Helper()
+	b.Do("/goog/cdp/execute", Object{"cmd": command, "params": parameters})
+}
+
+// Resize gives the page a screen.
+func (b *Browser) Resize(width, height int, phone bool) {
+	b.t.Helper()
+	b.DevTools("Emulation.setDeviceMetricsOverride", Object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": phone})
+}
+
+// Tab returns the name of the one that commands go to.
+func (b *Browser) Tab() (name string) {
+	b.t.Helper()
+	b.request(http.MethodGet, "/window", nil, &name)
+	return name
+}
+
+// NewTab opens one, and turns to it.
+func (b *Browser) NewTab() {
+	b.t.Helper()
+	var opened struct{ Handle string }
+	b.request(http.MethodPost, "/window/new", Object{"type": "tab"}, &opened)
+	b.Do("/window", Object{"handle": opened.Handle})
+}
+
+// CloseTab closes the current one, and turns to another.
+func (b *Browser) CloseTab(next string) {
+	b.t.Helper()
+	b.request(http.MethodDelete, "/window", Object{}, nil)
+	b.Do("/window", Object{"handle": next})
+}
+
+// Volunteer lends one core on a site's page.
+func (b *Browser) Volunteer(site, name string) {
+	b.t.Helper()
+	b.Open(site + "volunteer")
+	b.Eval(`(cores.value = 1, byId("name").value = "` + name + `")`)
+	b.Click("#start")
+}
