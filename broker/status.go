@@ -102,7 +102,7 @@ func (b *Broker) jobStatus(j *job) wire.JobStatus {
 		Share: p.Share, Failures: h.failures, Errors: h.errors,
 	}
 	if !j.ended {
-		s.Rate, s.SecondsLeft = h.rate, int64(h.left/time.Second)
+		s.Rate, s.SecondsLeft, s.Slowest = h.rate, int64(h.left/time.Second), h.line.Slowest(shownLeases, b.age(j))
 	}
 	if h.Name != nil {
 		s.Name, s.Number = h.Name.Name, h.Name.Ordinal+1

@@ -35,17 +35,14 @@ func (h *Host) settle() {
 			again = h.flush(j, now) || again
 		}
 	}
-	for _, j := range h.jobs {
-		if due := j.events.Due(); j.linked && due != 0 && now >= due {
-			h.uplink.out.Put(wire.FromHost{Job: j.id, Activity: h.activity(j)})
-		} else if j.linked {
-			h.wakeAt(due)
-		}
-	}
 	for _, s := range h.slots {
 		if h.wakeAt(s.deadline); s.onTheClock() {
 			h.wakeAt(s.overtime)
 		}
+		h.markIfSlow(s, now)
+	}
+	for _, j := range h.jobs {
+		h.sendActivity(j, now)
 	}
 	h.noteDrained()
 }

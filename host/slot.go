@@ -27,7 +27,7 @@ type slot struct {
 	// The host's lock guards the rest.
 	job               *job
 	lane              int  // its row on the job's timeline
-	working           bool // as that has it
+	working, slow     bool // as that has it
 	started           bool // it has called at least once
 	calling           bool
 	enlisted          bool

@@ -15,7 +15,12 @@ const (
 	Steal             // it started on one that was stolen
 	Idle
 	Death
+	// Slow is dated at the start of a step that has now lasted SlowAfter. Any other event ends it.
+	Slow
 )
+
+// SlowAfter is when a step counts as slow.
+const SlowAfter = 5 * time.Second
 
 // Event is dated by its age, since hosts' clocks differ.
 type Event struct {

@@ -26,10 +26,11 @@ type Timeline struct {
 }
 
 type row struct {
-	cells   []cell
-	at      time.Duration // up to which cells are filled
-	working bool
-	gone    bool
+	cells         []cell
+	at            time.Duration // up to which cells are filled
+	working, slow bool
+	slowSince     time.Duration
+	gone          bool
 }
 
 type cell struct {
@@ -85,7 +86,11 @@ func (t *Timeline) Add(host string, events []Event, now time.Duration) {
 		if r == nil {
 			continue
 		}
-		c := r.fill(now-min(max(e.Ago, 0), now), t.step())
+		at := now - min(max(e.Ago, 0), now)
+		if r.slow, r.slowSince = e.Kind == Slow, at; r.slow {
+			continue
+		}
+		c := r.fill(at, t.step())
 		c.present, c.steal, c.death = true, c.steal || e.Kind == Steal, c.death || e.Kind == Death
 		r.working, r.gone = e.Kind <= Steal, false
 	}
@@ -115,9 +120,31 @@ func (t *Timeline) Leave(host string, now time.Duration) {
 	for _, r := range t.hosts[host] {
 		if r != nil && !r.gone {
 			c := r.fill(now, t.step())
-			c.death, r.working, r.gone = c.death || r.working, false, true
+			c.death, r.working, r.slow, r.gone = c.death || r.working, false, false, true
 		}
 	}
+}
+
+// SlowStep is a leaf, split or join that is still running. Its JSON is public.
+type SlowStep struct {
+	Host    string `json:"host"`
+	Slot    int    `json:"slot"`
+	Seconds int64  `json:"seconds"`
+}
+
+// Slowest returns at most so many, the oldest first.
+func (t *Timeline) Slowest(most int, now time.Duration) (all []SlowStep) {
+	for host, rows := range t.hosts {
+		for slot, r := range rows {
+			if r != nil && r.slow {
+				all = append(all, SlowStep{host, slot + 1, int64((now - r.slowSince) / time.Second)})
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b SlowStep) int {
+		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Host, b.Host), a.Slot-b.Slot)
+	})
+	return all[:min(len(all), most)]
 }
 
 // View is some of a timeline's rows. Its JSON is public.

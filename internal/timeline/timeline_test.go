@@ -39,3 +39,12 @@ func TestAHostCantGrowATimelinePastItsBounds(t *testing.T) {
 		t.Errorf("%d rows, and %+v", line.rows, v)
 	}
 }
+
+func TestAStepIsSlowUntilItsSlotsNextEvent(t *testing.T) {
+	var line Timeline
+	line.Add("a", []Event{{Kind: Work, Ago: 9 * time.Second}, {Kind: Slow, Ago: 6 * time.Second}, {Slot: 1, Kind: Slow, Ago: 8 * time.Second}}, time.Minute)
+	line.Add("b", []Event{{Kind: Slow, Ago: time.Minute}, {Kind: Work}}, time.Minute)
+	if got := line.Slowest(5, 2*time.Minute); !reflect.DeepEqual(got, []SlowStep{{"a", 2, 68}, {"a", 1, 66}}) {
+		t.Errorf("got %+v", got)
+	}
+}

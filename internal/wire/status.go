@@ -2,6 +2,7 @@ package wire
 
 import (
 	"github.com/javelin/javelin/internal/credit"
+	"github.com/javelin/javelin/internal/timeline"
 )
 
 // Status is a broker's state or, merged, a network's. Its JSON is public.
@@ -39,27 +40,28 @@ type HostStatus struct {
 
 // JobStatus describes a job.
 type JobStatus struct {
-	ID         string `json:"id"`
-	Name       string `json:"name,omitempty"`
-	Number     int    `json:"number,omitempty"`
-	Owner      string `json:"owner"`
-	Researcher string `json:"researcher"`
-	Attached   bool   `json:"attached"`
-	Program    string `json:"program"`
-	Client     string `json:"client"`
-	Broker     string `json:"broker"`
-	State      string `json:"state"`
-	Reason     string `json:"reason,omitempty"`
-	Steal      string `json:"steal"`
-	Verify     string `json:"verify,omitempty"`
-	Seconds    int64  `json:"seconds"`
-	Leaves     uint64 `json:"leaves"`
-	Hosts      int    `json:"hosts"`
-	Slots      int    `json:"slots"`
-	Steals     uint64 `json:"steals"`
-	Requeued   uint64 `json:"requeued"`
-	Backups    uint64 `json:"backups"`
-	Held       []Held `json:"held"`
+	ID         string              `json:"id"`
+	Name       string              `json:"name,omitempty"`
+	Number     int                 `json:"number,omitempty"`
+	Owner      string              `json:"owner"`
+	Researcher string              `json:"researcher"`
+	Attached   bool                `json:"attached"`
+	Program    string              `json:"program"`
+	Client     string              `json:"client"`
+	Broker     string              `json:"broker"`
+	State      string              `json:"state"`
+	Reason     string              `json:"reason,omitempty"`
+	Steal      string              `json:"steal"`
+	Verify     string              `json:"verify,omitempty"`
+	Seconds    int64               `json:"seconds"`
+	Leaves     uint64              `json:"leaves"`
+	Hosts      int                 `json:"hosts"`
+	Slots      int                 `json:"slots"`
+	Steals     uint64              `json:"steals"`
+	Requeued   uint64              `json:"requeued"`
+	Backups    uint64              `json:"backups"`
+	Held       []Held              `json:"held"`
+	Slowest    []timeline.SlowStep `json:"slowest,omitempty"`
 	// Share estimates the part that is done, and Rate is in leaves a second.
 	Share       float64 `json:"share"`
 	Rate        float64 `json:"rate"`

@@ -33,21 +33,27 @@ function drawPicture({name_servers: servers, brokers}) {
 
 const jobTitle = job => job.name ? `${job.program} “${job.name}” #${job.number}` : job.program;
 
+// A host that has frozen can't say that it is slow, but its pieces get backups.
+function drawSlowest(job) {
+  const slow = (job.slowest ?? []).slice(0, 3).map(step => [`${duration(step.seconds)} on `, h("bdi", {}, step.host), ` #${step.slot}`]);
+  const stuck = job.held.filter(held => held.backups > 0).slice(0, 2).map(held => [`${duration(held.seconds)} on `, h("bdi", {}, held.by), `, with ${count(held.backups, "backup")}`]);
+  return slow.length + stuck.length ? [...slow, ...stuck].map((text, i) => [i > 0 && " · ", text]) : "none has run for over 5 s";
+}
+
 function drawJob(job, chosen) {
   const who = job.researcher === job.owner ? job.client : job.researcher;
   const facts = [count(job.leaves, "leaf", "leaves"), job.rate > 0 && `${number(job.rate)} a second`, count(job.hosts, "host"), count(job.steals, "steal"),
     job.requeued > 0 && `${number(job.requeued)} re-queued`, job.verify && (job.verify === "spot" ? "spot checks" : `quorum of ${job.verify}`)];
   const time = running(job) ? (job.seconds_left ? `about ${duration(job.seconds_left)} left` : `${duration(job.seconds)} so far`) : job.seconds ? `took ${duration(job.seconds)}` : "took under a second";
   return h("li", {class: "stack"},
-    h("div", {class: "spread"},
+    h("div", {class: "spread whole"},
       h("div", {class: "inline"}, h("h3", {}, jobTitle(job)), h("span", {class: "soft"}, "for ", h("bdi", {}, who)),
         badge(job.state, {running: "good", waiting: "warn", failed: "bad"}[job.state])),
       h("button", {"data-job": job.id, "aria-pressed": job === chosen, "aria-label": `Timeline of ${jobTitle(job)}`}, "Timeline")),
     running(job) && h("progress", {value: job.share, "aria-label": "Progress"}),
     h("div", {class: "spread"}, soft(facts.filter(Boolean).join(" · ")), soft(running(job) && `${Math.floor(100 * job.share)}% · `, time)),
     job.reason && h("p", {class: "note"}, job.reason),
-    job.held.length > 0 && soft("Slowest pieces: ", job.held.slice(0, 3).flatMap((held, i) =>
-      [i > 0 && ", ", h("bdi", {}, held.by), ` ${duration(held.seconds)}`, held.backups > 0 && ` (${count(held.backups, "backup")})`])),
+    job.state === "running" && soft("Slowest pieces: ", drawSlowest(job)),
     job.failures > 0 && h("details", {}, h("summary", {}, count(job.failures, "error")), job.errors.map(e =>
       h("p", {class: "note bad"}, e.piece && `${e.piece} `, e.host && ["on ", h("bdi", {}, e.host), ": "], e.cause))));
 }
@@ -60,7 +66,7 @@ function drawJobs(jobs, chosen) {
 }
 
 function drawHosts({total, hosts}) {
-  const columns = [["Host"], ["Kind"], ["Broker", "wide"], ["Busy slots", "number"]];
+  const columns = [["Host"], ["Kind", "whole"], ["Broker", "wide"], ["Busy slots", "number"]];
   const rows = hosts.map(host => [[h("bdi", {}, host.name), " ", host.benched && badge("benched", "warn")], host.browser ? "browser" : host.platform, host.broker, `${host.busy} of ${host.slots}`]);
   show(byId("hosts"), total ? table(columns, rows) : soft(byId("search").value ? "No host matches." : "No host is connected."), pager("hosts", view.hosts, total));
 }
