@@ -96,6 +96,11 @@ func (d *door) enrol(e *wire.Enrol, c *link.Conn) wire.Answer {
 	if !known || terms.Role != e.Role {
 		return refuse("invite", "the network doesn't accept this invite; "+askAgain)
 	}
+	if e.Try {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return d.checkTerms(terms)
+	}
 	peer, err := identity.NewPeer(e.Role, terms.Name, e.Key)
 	if err != nil {
 		return refuse("key", err.Error())
@@ -110,6 +115,13 @@ func (d *door) enrol(e *wire.Enrol, c *link.Conn) wire.Answer {
 	return wire.Answer{Certificate: d.authority.Certify(peer, time.Now())}
 }
 
+func (d *door) checkTerms(terms members.Terms) wire.Answer {
+	if err := terms.Check(d.roll.Uses(terms), time.Now()); err != nil {
+		return refuse("invite", fmt.Sprintf("this invite to the network %v; %s", err, askAgain))
+	}
+	return wire.Answer{}
+}
+
 // enter puts a member on the roll. One that is there already, and has lost the answer, costs no second use.
 func (d *door) enter(entry members.Entry, terms members.Terms, from net.Addr) wire.Answer {
 	d.mu.Lock()
@@ -117,10 +129,10 @@ func (d *door) enter(entry members.Entry, terms members.Terms, from net.Addr) wi
 	if d.roll.Has(entry) {
 		return wire.Answer{}
 	}
-	now := time.Now()
-	if err := terms.Check(d.roll.Uses(terms), now); err != nil {
-		return refuse("invite", fmt.Sprintf("this invite to the network %v; %s", err, askAgain))
+	if answer := d.checkTerms(terms); answer.Refusal != nil {
+		return answer
 	}
+	now := time.Now()
 	address, _ := netip.ParseAddrPort(from.String())
 	if !d.byAddress.Take(ration.Source(address.Addr()), now) || !d.byInvite.Take(string(terms.Role)+" "+terms.Name, now) {
 		return postpone("rate", "too many have enrolled just now from this address or with this invite; try again in a moment, or ask the operator to raise --enrol-burst")

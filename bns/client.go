@@ -64,9 +64,14 @@ func (c *Client) AskAt(ctx context.Context, query *wire.Query, nameServers ...st
 func (c *Client) Refresh(ctx context.Context) { _, _ = c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{}}) }
 
 // IsExpired reports whether a broker refused a certificate for its age. By then it has been renewed, if it can be.
-func IsExpired(err error) bool {
+func IsExpired(err error) bool { return refusedFor(err, wire.ReasonExpired) }
+
+// IsBarred reports whether err says that this member is revoked or banned.
+func IsBarred(err error) bool { return refusedFor(err, wire.ReasonBarred) }
+
+func refusedFor(err error, reason string) bool {
 	refusal, ok := errors.AsType[*wire.Refusal](err)
-	return ok && refusal.Reason == wire.ReasonExpired
+	return ok && refusal.Reason == reason
 }
 
 // Rejoin says hello to the broker that was last joined, and to no other.

@@ -115,3 +115,9 @@ func (e Enrolment) keep(ctx context.Context, stored identity.Stored) (*Client, e
 	}
 	return newClient(member, stored, e), nil
 }
+
+// Try asks one name server whether it would accept an invite, without using that. The answer lists the brokers.
+func Try(ctx context.Context, route link.Route, invite identity.Invite, address string) (wire.Answer, error) {
+	reply, err := ask(ctx, route, []string{address}, invite.DialTLS(), &wire.Query{Enrol: &wire.Enrol{Role: invite.Role, Secret: invite.Secret[:], Try: true}})
+	return reply.Answer, err
+}

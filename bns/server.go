@@ -127,7 +127,11 @@ func (s *Server) answer(ctx context.Context, q wire.Query, c *link.Conn) wire.An
 		return refuse(wire.ReasonBarred, barred.Error())
 	case q.Enrol != nil:
 		s.queries.WithLabelValues("enrol").Inc()
-		return s.door.enrol(q.Enrol, c)
+		answer := s.door.enrol(q.Enrol, c)
+		if q.Enrol.Try && answer.Refusal == nil {
+			answer.Brokers = s.listings()
+		}
+		return answer
 	case q.Replicate != nil:
 		s.queries.WithLabelValues("replicate").Inc()
 		return s.handOver(q.Replicate, c)

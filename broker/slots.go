@@ -64,7 +64,9 @@ func (b *Broker) census(primaries bool) map[wire.Class]int {
 		}
 	}
 	for _, h := range b.hosts {
-		add(h.class, h.slots)
+		if !h.leaving {
+			add(h.class, h.slots)
+		}
 	}
 	for _, l := range b.lenders {
 		for class, n := range l.census {

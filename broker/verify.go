@@ -45,6 +45,9 @@ func (b *Broker) hearJury(j *job) {
 	for _, host := range e.Distrusted {
 		b.credit.Distrust(host.ID, host.Name)
 	}
+	for i := 0; h.stream != nil && i < len(e.Outvoted); i++ {
+		h.stream.out.Put(wire.ToClient{Outvoted: e.Outvoted[i].Name})
+	}
 	for _, host := range e.Caught {
 		b.config.Log.Warn("host caught, and banned", "host", host.Name, "id", host.ID, "job", j.id)
 		b.counts.caught.Inc()

@@ -216,8 +216,10 @@ func (f *follower) hear(ctx context.Context, s *session, msg wire.ToClient) (end
 		if err = f.member.hear(*msg.Letter); err != nil {
 			f.forget = f.job.open.Name == nil
 		}
+	case msg.Outvoted != "":
+		f.display.Note("the host %s was outvoted on a piece, so it is wrong or the program isn't deterministic; its unconfirmed work is done again, and all its work is now checked", plain.Line(msg.Outvoted, 100))
 	case msg.Caught != "":
-		f.display.Note("the host %s returned a wrong result; it is banned, and its unconfirmed work is done again", plain.Line(msg.Caught, 100))
+		f.display.Note("the host %s keeps returning wrong results; it is banned, and its unconfirmed work is done again", plain.Line(msg.Caught, 100))
 	case msg.Printed != nil:
 		f.watch.print(msg.Printed)
 	case msg.Progress != nil:

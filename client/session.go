@@ -103,10 +103,9 @@ func (c *connection) reconnect(retry *backoff.Backoff) (s *session) {
 	barred := false
 	try := func(ctx context.Context, how joiner) {
 		var err error
-		s, err = c.join(ctx, how)
-		if refusal, ok := errors.AsType[*wire.Refusal](err); ok && refusal.Reason == wire.ReasonBarred {
+		if s, err = c.join(ctx, how); bns.IsBarred(err) {
 			barred = true
-			c.shut(refusal)
+			c.shut(err)
 		}
 	}
 	for s == nil && !barred && c.hasJobsAtHome() && retry.Wait(atHome) {

@@ -38,7 +38,7 @@ func (h *Host) stayConnected(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case bns.IsFinal(err) && !h.everJoined:
+		case bns.IsFinal(err) && !h.everJoined && !bns.IsBarred(err): // which the operator may take back
 			return err
 		case err.Error() != told:
 			told = err.Error()

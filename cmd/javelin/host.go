@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"runtime"
 	"slices"
 	"time"
@@ -93,8 +94,10 @@ func drainCommand() *cobra.Command {
 	cmd := hostSubcommand("drain", "Finish the running leaves, hand back the rest, and stop the agent", func(ctx context.Context, dir string) error {
 		_, err := agent.Tell(ctx, dir, agent.Drain)
 		if errors.Is(err, agent.ErrStopped) {
-			fmt.Printf("no agent is running in %s\n", dir)
-			return needHost(dir)
+			if err = needHost(dir); err == nil {
+				fmt.Println("no agent is running in", dir)
+			}
+			return err
 		}
 		for began := time.Now(); err == nil; {
 			time.Sleep(100 * time.Millisecond)
@@ -134,9 +137,12 @@ func setCommand() *cobra.Command {
 		if _, err := agent.Tell(ctx, dir, agent.Reload); err != nil && !errors.Is(err, agent.ErrStopped) {
 			return err
 		}
-		_, flags, err := agent.Load(dir, nil)
+		settings, flags, err := agent.Load(dir, nil)
 		if err != nil {
 			return err
+		}
+		if !agent.Exists(dir) {
+			fmt.Fprintf(os.Stderr, "javelin: no host has run in %s yet; these are for its first start\n", dir)
 		}
 		var all []*pflag.Flag
 		flags.VisitAll(func(f *pflag.Flag) { all = append(all, f) })
@@ -146,7 +152,11 @@ func setCommand() *cobra.Command {
 			}
 		}
 		table(all, "", "SETTING\tVALUE\t", func(f *pflag.Flag) []string {
-			return []string{f.Name, f.Value.String(), map[bool]string{false: "(default)"}[f.Changed]}
+			value := f.Value.String()
+			if f.Name == "hours" {
+				value = settings.Hours()
+			}
+			return []string{f.Name, value, map[bool]string{false: "(default)"}[f.Changed]}
 		})
 		return err
 	})

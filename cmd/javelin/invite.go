@@ -106,7 +106,13 @@ func printInvite(dir string, terms members.Terms) error {
 			return err
 		}
 		if err := terms.Check(roll.Uses(terms), time.Now()); err != nil {
-			fmt.Fprintf(os.Stderr, "javelin: this invite %v, so it admits nobody new; --rotate, --uses and --expires change that\n", err)
+			remedy := "--uses or --rotate"
+			if terms.Withdrawn {
+				remedy = "--rotate"
+			} else if terms.Check(0, time.Now()) != nil {
+				remedy = "--expires"
+			}
+			fmt.Fprintf(os.Stderr, "javelin: this invite %v, so it admits nobody new; %s changes that\n", err, remedy)
 		}
 	}
 	_, err = fmt.Println(authority.NamedInvite(terms.Role, terms.Name, terms.Generation).Word())

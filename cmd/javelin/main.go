@@ -22,11 +22,12 @@ func main() {
 	root := &cobra.Command{
 		Use:   "javelin",
 		Short: "Run Go programs on a network of volunteers' machines",
-		Example: `  javelin up                   start a network on this machine
+		Example: `  javelin new primes           write a program to start from
+  javelin up                   start a network on this machine
   javelin invite host          print an invite for volunteers
   javelin host --invite WORD   lend this machine to a network`,
 		SilenceUsage: true, SilenceErrors: true,
-		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		Version: version(),
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if _, badValue := errors.AsType[*pflag.InvalidValueError](err); badValue {
@@ -34,7 +35,21 @@ func main() {
 		}
 		return fmt.Errorf("%w; long flags take two dashes, and `%s --help` lists them", err, cmd.CommandPath())
 	})
-	root.AddCommand(upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), invitesCommand(), membersCommand(), revokeCommand(), hostCommand(), statusCommand(), jobsCommand(), cancelCommand(), buildCommand(), topologyCommand())
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"For researchers:", []*cobra.Command{newCommand(), buildCommand(), jobsCommand(), cancelCommand(), topologyCommand()}},
+		{"For volunteers:", []*cobra.Command{hostCommand()}},
+		{"For operators:", []*cobra.Command{upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), invitesCommand(), membersCommand(), revokeCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(statusCommand(), doctorCommand(), versionCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once

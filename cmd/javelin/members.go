@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -137,7 +138,7 @@ func revokeCommand() *cobra.Command {
 		err = members.Amend(ctx, dir, func(old members.Rules) (news members.Rules, _ error) {
 			for _, m := range all {
 				v := members.Verdict{Member: m.ID, Lifted: *undo, Broker: m.Role == identity.Broker}
-				if news.Verdicts = append(news.Verdicts, old.Verdicts.Dated(v, time.Now())); *undo && old.Verdicts.Stands(m.ID, true) {
+				if news.Verdicts = append(news.Verdicts, old.Verdicts.Dated(v, time.Now())); *undo { // even if the ban is still on its way here
 					v.Ban = true
 					news.Verdicts = append(news.Verdicts, old.Verdicts.Dated(v, time.Now()))
 				}
@@ -147,7 +148,7 @@ func revokeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		table(all, "", map[bool]string{false: "REVOKED", true: "LET BACK IN"}[*undo]+"\tROLE\tNAME", func(m member) []string { return []string{m.ID, string(m.Role), m.label()} })
+		table(all, "", map[bool]string{false: "REVOKED", true: "LET BACK IN"}[*undo]+"\tROLE\tNAME\tWAS", func(m member) []string { return []string{m.ID, string(m.Role), m.label(), m.State} })
 		if !*undo {
 			fmt.Fprintln(os.Stderr, "Whoever still has a working invite can join anew; `javelin invite ROLE --rotate` replaces one.")
 		}
@@ -158,7 +159,7 @@ func revokeCommand() *cobra.Command {
 func chooseMembers(all []member, selector, invite string) ([]member, error) {
 	const shortestID = 4
 	if (selector == "") == (invite == "") {
-		return nil, fmt.Errorf("give one member, or --invited-by; `javelin members` lists them")
+		return nil, errors.New("give one member, or --invited-by; `javelin members` lists them")
 	}
 	all = slices.DeleteFunc(all, func(m member) bool {
 		if invite != "" {

@@ -146,6 +146,9 @@ func (a *agent) load() error {
 
 // note takes in what a command changes.
 func (a *agent) note(c Command) error {
+	if c == Resume && a.drained != nil {
+		return errors.New("it is draining, which can't be taken back; start `javelin host` again when it has stopped")
+	}
 	switch c {
 	case Pause, Resume:
 		a.earlier.Paused = c == Pause
@@ -181,7 +184,7 @@ func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func
 		case r := <-requests:
 			was := a.terms
 			refusal := a.note(r.command)
-			if !a.terms.Equal(was) {
+			if !a.terms.Equal(was) && a.drained == nil {
 				adjusted(a.terms)
 				err = errors.Join(a.halt(), a.host.Adjust(ctx, a.terms))
 			}

@@ -91,7 +91,7 @@ func (s *Settings) Flags() *pflag.FlagSet {
 		s.hours, err = parseHours(text)
 		return err
 	})
-	flags.BoolVar(&s.onBattery, "on-battery", false, "work on battery power too")
+	flags.BoolVar(&s.onBattery, "on-battery", false, "work on battery power too; --on-battery=false takes that back")
 	add("stop-when-busy", "percent", "never", "stop while other programs use this share of the machine, such as 25%", func(text string) (err error) {
 		if s.busyAt = 0; !strings.EqualFold(text, "never") {
 			s.busyAt, err = quantity.Percent(text, 1)
@@ -144,6 +144,9 @@ func (s *Settings) setAllow(text string) error {
 	}
 	return nil
 }
+
+// Hours is that setting as it was understood.
+func (s *Settings) Hours() string { return s.hours.String() }
 
 // terms divides the memory, of a machine that has this much, among the slots.
 func (s *Settings) terms(machine int64) (host.Terms, error) {

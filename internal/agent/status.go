@@ -35,7 +35,7 @@ func (a *agent) status(h host.Status, err error) Status {
 	}
 	switch {
 	case a.drained != nil:
-		s.State = "draining"
+		s.State, s.Reason = "draining", a.reason
 	case a.reason != "":
 		s.State, s.Reason = "suspended", a.reason
 	case len(h.Jobs) > 0 && h.Broker == "":

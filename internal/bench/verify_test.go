@@ -41,9 +41,10 @@ func BenchmarkCatching(b *testing.B) {
 			i := -1
 			return Median(seeds, func() float64 { i++; return of(outcomes[i]) })
 		}
-		name := fmt.Sprintf("cheating on %v%% of its leaves: caught after ", 100*rate)
-		record(b, row{name: name + "s", javelin: median(func(o sim.Outcome) float64 { return o.FirstCaught.Seconds() })})
-		record(b, row{name: name + "lies", javelin: median(func(o sim.Outcome) float64 { return float64(o.Lies) })})
+		name := fmt.Sprintf("cheating on %v%% of its leaves: ", 100*rate)
+		record(b, row{name: name + "outvoted after, s", javelin: median(func(o sim.Outcome) float64 { return o.FirstFound.Seconds() })})
+		record(b, row{name: name + "lies until then", javelin: median(func(o sim.Outcome) float64 { return float64(o.LiesUnfound) })})
+		record(b, row{name: name + "banned after, s", javelin: median(func(o sim.Outcome) float64 { return o.FirstCaught.Seconds() })})
 	}
 }
 

@@ -48,7 +48,7 @@ func TestAQuorumGetsThePublishedAnswerWithOneLiarInFive(t *testing.T) {
 			want(t, client.Output(), "73712") // OEIS A000170
 			return liar.Lies.Load() > 0 && strings.Contains(client.Stderr(), "banned")
 		})
-		client.Await("the host " + liar.Status().Name + " returned a wrong result; it is banned")
+		client.Await("the host " + liar.Status().Name + " keeps returning wrong results; it is banned")
 		testnet.Until(t, "the ban at its own broker", func() bool { return strings.Contains(liar.Status().Trouble, "this host is banned") })
 	}
 	if listed := operate(t, n, "members"); strings.Count(listed, "banned") != len(lies) {
@@ -76,7 +76,7 @@ func TestVerifiedJobsOfEveryKind(t *testing.T) {
 	home := n.NewBroker()
 	n.Host("a")
 	waiting := submit(t, n, "-verify 2 -mode each -n 100 -sleep 10ms -act print")
-	waiting.Await("too few hosts for a quorum: it needs 2 of one platform, and has 1")
+	waiting.Await("too few hosts for a quorum: it needs 2 of the same platform, and has 1")
 	n.Host("b")
 	waiting.Await("leaf ")
 	home.Restart()

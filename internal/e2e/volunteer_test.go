@@ -91,7 +91,7 @@ func TestABadSettingIsRefusedWithAGoodOne(t *testing.T) {
 		v.run("set " + flags).Fails(example)
 	}
 	want(t, v.run("set").Output(), before)
-	if after := v.run("set --default hours").Output(); !strings.Contains(before, "22-7") || !strings.Contains(after, "always") {
+	if after := v.run("set --default hours").Output(); !strings.Contains(before, "22:00-07:00") || !strings.Contains(after, "always") {
 		t.Errorf("%s\nbecame\n%s", before, after)
 	}
 }

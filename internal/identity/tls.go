@@ -48,6 +48,9 @@ func (m *Member) DialTLS(server Role) *tls.Config {
 // DialTLS reaches the BNS that made the invite, and no other.
 func (i Invite) DialTLS() *tls.Config { return pinned(i.Fingerprint, BNS) }
 
+// BrokerTLS reaches a broker of the invite's network, as a stranger.
+func (i Invite) BrokerTLS() *tls.Config { return pinned(i.Fingerprint, Broker) }
+
 func pinned(network Fingerprint, server Role) *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,

@@ -107,10 +107,9 @@ func (j *Jury) choose(h *hearing, t tally) *juror {
 		return j.draw(j.hungry, isFresh)
 	}
 	// A busy host is given the run all the same, and starts it when it has a slot.
-	hasSlots := func(c *juror) bool { return c != nil && c.hunger+len(c.runs) > 0 }
 	again := func(most int) *juror {
 		for _, s := range h.stances() {
-			if c := j.jurors[s.by.ID]; t.disputed() && hasSlots(c) && !s.fickle && s.count < most && !h.busyWith(c.ID) {
+			if c := j.jurors[s.by.ID]; t.disputed() && c.hasSlots() && (!s.fickle || s.count < repeats) && s.count < most && !h.busyWith(c.ID) {
 				return c
 			}
 		}
@@ -119,7 +118,7 @@ func (j *Jury) choose(h *hearing, t tally) *juror {
 	if c := again(repeats); c != nil {
 		return c
 	}
-	if c := j.draw(j.seats, func(c *juror) bool { return hasSlots(c) && isFresh(c) }); c != nil {
+	if c := j.draw(j.seats, func(c *juror) bool { return c.hasSlots() && isFresh(c) }); c != nil {
 		return c
 	}
 	return again(convincing)
@@ -143,6 +142,7 @@ func (j *Jury) start(h *hearing, c *juror) {
 	r := &run{id: j.mint.Next(), by: c.Host, hearing: h, trial: h.trial, began: j.now}
 	j.runs[r.id], h.runs, c.runs, h.since = r, append(h.runs, r), append(c.runs, r), j.now
 	j.running++
+	h.started++
 	c.granted++
 	j.setHunger(c, max(c.hunger-1, 0))
 	head, _ := cbor.Marshal(h.trial) // a plain struct

@@ -10,8 +10,9 @@
 //
 // A liar and a program that isn't deterministic both give claims that differ. But with
 // such a program every host differs from itself. So in a dispute, hosts drawn at random
-// each repeat the trial. If most of them give one answer every time, the rest are caught.
-// If they don't, or a third of all hosts have been caught, the job fails and all are pardoned.
+// each repeat the trial. If most of them give one answer every time, the rest are outvoted, and
+// banned once that has happened to four of their answers. If they don't, or a third of all hosts
+// have been outvoted, the job fails and all are pardoned.
 //
 // A crash, or a host too slow to follow, is an abstention and blames nobody. When
 // most abstain, the trial gets shorter, down to the one step that is to blame.

@@ -1,11 +1,13 @@
 package jury
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/guest"
 	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/plain"
 )
 
 const (
@@ -37,11 +39,11 @@ type hearing struct {
 	shorter   int            // the fewest steps that an abstention suggests
 	crash     *lease.Failure // the latest
 
-	runs    []*run
-	backups int
-	since   time.Duration // its last vote, abstention or run
-	queued  bool
-	over    bool
+	runs             []*run
+	started, backups int
+	since            time.Duration // its last vote, abstention or run
+	queued           bool
+	over             bool
 
 	// Of a spot check.
 	entry  *entry
@@ -151,6 +153,25 @@ func (h *hearing) busyWith(host string) bool {
 
 func (h *hearing) hasVoted(host string) bool {
 	return slices.ContainsFunc(h.votes, func(v vote) bool { return v.by.ID == host })
+}
+
+func (h *hearing) votesFor(host string, answer *claim) (n int) {
+	for _, v := range h.votes {
+		if v.by.ID == host && v.claim == answer {
+			n++
+		}
+	}
+	return n
+}
+
+// firstError describes one among the answers, if any: its text may be all that differs.
+func (h *hearing) firstError() string {
+	for _, answer := range h.answers {
+		if all := answer.failures(); len(all) > 0 {
+			return fmt.Sprintf(" (one was that piece %s failed: %s)", plain.Line(all[0].Piece, 200), plain.Line(all[0].Cause, 300))
+		}
+	}
+	return ""
 }
 
 // involved lists the hosts that have had a part, each once.

@@ -33,6 +33,8 @@ type juror struct {
 	seat, hungry int
 }
 
+func (c *juror) hasSlots() bool { return c != nil && c.hunger+len(c.runs) > 0 }
+
 // run is a trial that a host has been given.
 type run struct {
 	id      lease.ID

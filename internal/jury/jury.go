@@ -57,6 +57,7 @@ type Jury struct {
 	leftAt             time.Duration // when a host last did
 	seen               map[string]bool
 	caught, distrusted []string
+	strikes            map[string]int // by host, its answers that were outvoted
 	unchecked          map[string]int // by host, its steps in the ledger that nobody has repeated
 
 	paused, failed bool
@@ -68,8 +69,8 @@ type Jury struct {
 type Effects struct {
 	Orders      []deque.Addressed
 	Comparisons []Comparison
-	// Passed gain in record, Distrusted lose theirs, and Caught are to be banned.
-	Passed, Distrusted, Caught []Host
+	// Passed gain in record, Distrusted lose theirs, Outvoted were wrong for the first time, and Caught are to be banned.
+	Passed, Distrusted, Outvoted, Caught []Host
 	// Pardoned are the IDs of those whose bans are to be lifted.
 	Pardoned []string
 	// Doubt, unless empty, says why the ledger may have wrong results.
@@ -82,7 +83,7 @@ type Effects struct {
 func New(config Config, ledger *deque.Level, seed uint64, now time.Duration) *Jury {
 	j := &Jury{
 		config: config, rand: rand.New(rand.NewPCG(seed, 0)), began: now, now: now, ledger: ledger, runs: map[lease.ID]*run{},
-		jurors: map[string]*juror{}, classes: map[string]int{}, seen: map[string]bool{}, unchecked: map[string]int{},
+		jurors: map[string]*juror{}, classes: map[string]int{}, seen: map[string]bool{}, strikes: map[string]int{}, unchecked: map[string]int{},
 	}
 	j.mint.Origin = j.rand.Uint64() // hosts see it, so it isn't the seed
 	j.newDraft()
@@ -149,7 +150,7 @@ func (j *Jury) Waiting() string {
 	for _, n := range j.classes {
 		most = max(most, n)
 	}
-	kind := " of one platform"
+	kind := " of the same platform"
 	if j.config.Equal {
 		kind = ""
 	}
@@ -159,7 +160,7 @@ func (j *Jury) Waiting() string {
 		return "its program must compare two results with their Equal method, so it has to be running"
 	case most < j.config.Quorum:
 		return fmt.Sprintf("too few hosts for a quorum: it needs %d%s, and has %d", j.config.Quorum, kind, most)
-	case slices.ContainsFunc(j.hearings, func(h *hearing) bool { return !h.over && h.contested(h.tally()) && j.fresh(h) == 0 }):
+	case slices.ContainsFunc(j.hearings, func(h *hearing) bool { return !h.over && h.tally().disputed() && j.fresh(h) == 0 }):
 		return fmt.Sprintf("its hosts disagree on a piece, and it needs another host%s to settle that", kind)
 	}
 	return ""

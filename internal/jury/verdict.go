@@ -20,11 +20,11 @@ func (j *Jury) consider(h *hearing) {
 	noneLeft := j.fresh(h) == 0 || h.active() == 0 && j.now-h.since > shortWait
 	switch abstained := len(h.abstained); {
 	case !t.disputed() && (len(t.steady) >= h.hostsNeeded(t, quorum) || len(t.steady) >= quorum && noneLeft && h.active() == 0),
-		t.disputed() && t.proven >= quorum && (t.proven >= len(t.others)+2 || t.proven > len(t.others) && t.votes >= convincing && noneLeft):
+		t.disputed() && !j.hearsAccused(h, t) && t.proven >= quorum && (t.proven >= len(t.others)+2 || t.proven > len(t.others) && t.votes >= convincing && noneLeft):
 		j.accept(h, t)
 	case j.config.Spot && h.entry == nil && len(h.votes) == 1 && abstained == 0 && j.presume(h):
 	case t.disputed() && (len(t.others) >= len(t.steady)+h.active()+margin || j.exhausted(h) && (t.fickle >= 2 || t.voters() >= 3 && len(t.steady) <= len(t.others))):
-		j.notDeterministic(fmt.Sprintf("%d hosts ran the same steps %d times, and got %d different outcomes", t.voters(), len(h.votes), len(h.answers)))
+		j.notDeterministic(fmt.Sprintf("%d hosts ran the same steps %d times, and got %d different outcomes%s", t.voters(), len(h.votes), len(h.answers), h.firstError()))
 	case !h.narrowest() && (abstained > t.voters() || abstained > 0 && j.fresh(h) == 0 && h.active() == 0):
 		j.reopen(h, guest.Trial{Fixed: true, Steps: h.shorter, Spread: h.trial.Spread, Budget: h.trial.Budget})
 	case h.crash != nil && h.narrowest() && (abstained >= t.voters()+h.active()+margin || abstained >= quorum && abstained > t.voters() && j.exhausted(h)):
@@ -32,6 +32,16 @@ func (j *Jury) consider(h *hearing) {
 	case h.class != "" && j.fresh(h) == 0 && j.exhausted(h) && j.classes[h.class] < max(quorum, t.voters()) && j.otherClass(h.class):
 		j.reopen(h, j.newTrial())
 	}
+}
+
+// hearsAccused is true while a host that differs is still making its repeats, which show whether that was a slip.
+func (j *Jury) hearsAccused(h *hearing, t tally) bool {
+	const patience = 64 // runs, in case it keeps handing them back
+	return h.started < patience && slices.ContainsFunc(t.others, func(s stance) bool {
+		c := j.jurors[s.by.ID]
+		running := slices.ContainsFunc(h.runs, func(r *run) bool { return r.by.ID == s.by.ID && !r.late })
+		return s.count < repeats && c.hasSlots() && (running || !h.busyWith(s.by.ID))
+	})
 }
 
 // exhausted reports whether a hearing has had all that it can get, even after a wait.
@@ -97,22 +107,36 @@ func (j *Jury) accept(h *hearing, t tally) {
 	for _, other := range t.others {
 		// Another platform's arithmetic is no lie.
 		if slices.ContainsFunc(t.steady, func(s stance) bool { return s.by.Class == other.by.Class }) {
-			j.catch(other.by)
+			j.strike(other.by, other.count-h.votesFor(other.by.ID, t.lead), h)
 		}
 	}
 }
 
-// catch bans a host, and undoes all that rests on its word alone.
-func (j *Jury) catch(host Host) {
-	if slices.Contains(j.caught, host.ID) {
+// strike counts a host's wrong answers. One may be the program's own slip, so the first only
+// undoes what rests on the host's word. It is banned when they gather on it, and not on the others.
+func (j *Jury) strike(host Host, wrong int, h *hearing) {
+	if j.failed || slices.Contains(j.caught, host.ID) {
 		return
 	}
-	if j.caught = append(j.caught, host.ID); len(j.caught) > 1 && 3*len(j.caught) > len(j.seen) {
-		j.notDeterministic(fmt.Sprintf("%d of its %d hosts have each been outvoted", len(j.caught), len(j.seen)))
-		return
+	first := j.strikes[host.ID] == 0
+	j.strikes[host.ID] += wrong
+	switch struck, seen := len(j.strikes), len(j.seen); {
+	case struck > 1 && 3*struck > seen:
+		j.notDeterministic(fmt.Sprintf("%d of its %d hosts have each been outvoted%s", struck, seen, h.firstError()))
+	case j.strikes[host.ID] >= repeats+10*(struck-1)/seen:
+		j.caught, j.out.Caught = append(j.caught, host.ID), append(j.out.Caught, host)
+		j.Expel(host)
+	case first:
+		j.out.Outvoted = append(j.out.Outvoted, host)
+		j.doubt(host)
 	}
-	j.out.Caught = append(j.out.Caught, host)
-	j.Expel(host)
+}
+
+func (j *Jury) doubt(host Host) {
+	if n := j.unchecked[host.ID]; n > 0 {
+		j.out.Doubt = fmt.Sprintf("%s proved unreliable after %d of its pieces had been accepted on spot checks alone", host.Name, n)
+	}
+	j.distrust(host)
 }
 
 // Expel is for a host that has been barred, by this jury or otherwise.
@@ -120,13 +144,10 @@ func (j *Jury) Expel(host Host) {
 	if !j.seen[host.ID] {
 		return
 	}
-	if n := j.unchecked[host.ID]; n > 0 {
-		j.out.Doubt = fmt.Sprintf("%s was barred after %d of its pieces had been accepted on spot checks alone", host.Name, n)
-	}
 	leftAt := j.leftAt
 	j.Detach(host.ID)
 	j.leftAt = leftAt // nobody waits for it
-	j.distrust(host)
+	j.doubt(host)
 	by := func(v vote) bool { return v.by.ID == host.ID }
 	for _, h := range j.hearings {
 		for _, r := range slices.Clone(h.runs) {

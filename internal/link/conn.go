@@ -21,7 +21,7 @@ import (
 const Patience = 10 * time.Second
 
 // The protocol versions that this build speaks.
-const oldestVersion, newestVersion = 1, 1
+const OldestVersion, NewestVersion = 1, 1
 
 // greeting is what both ends send first. Its format never changes.
 const (
@@ -85,7 +85,7 @@ func (c *Conn) greet(ctx context.Context) error {
 	theirs := make([]byte, greetingSize)
 	err := c.SetDeadline(time.Now().Add(Patience))
 	if err == nil {
-		_, err = fmt.Fprintf(c, greeting, oldestVersion, newestVersion)
+		_, err = fmt.Fprintf(c, greeting, OldestVersion, NewestVersion)
 	}
 	if err == nil {
 		_, err = io.ReadFull(c, theirs)
@@ -108,12 +108,12 @@ func checkGreeting(theirs string) error {
 		return errors.New("it doesn't greet as Javelin does; check the address")
 	}
 	advice := "ask its operator to upgrade Javelin"
-	if oldest > newestVersion {
+	if oldest > NewestVersion {
 		advice = "upgrade Javelin here (for a client program, `go get -u` and build it again)"
-	} else if newest >= oldestVersion {
+	} else if newest >= OldestVersion {
 		return nil
 	}
-	return fmt.Errorf("%w: the other end speaks %d to %d and this build %d to %d; %s", ErrVersion, oldest, newest, oldestVersion, newestVersion, advice)
+	return fmt.Errorf("%w: the other end speaks %d to %d and this build %d to %d; %s", ErrVersion, oldest, newest, OldestVersion, NewestVersion, advice)
 }
 
 // maxAnswer has room for the status of a full broker.

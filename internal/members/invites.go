@@ -36,8 +36,8 @@ var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,30}$`)
 
 // CheckName accepts an invite's name, which can't be taken for a member's id or for another name.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
-		return fmt.Errorf("an invite can't be named %q; use up to 31 of a to z, digits, dots, dashes and underscores, such as smith-lab", name)
+	if !validName.MatchString(name) || name == "anyone" { // as in --allow anyone
+		return fmt.Errorf("an invite can't be named %q; use up to 31 of a to z, digits, dots, dashes and underscores, other than anyone, such as smith-lab", name)
 	}
 	return nil
 }

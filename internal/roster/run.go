@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/gossip"
 	"github.com/javelin/javelin/internal/statedir"
 	"github.com/javelin/javelin/internal/wire"
@@ -122,8 +123,8 @@ func (l *run) hear(r reply) error {
 		l.accept(r.answer)
 		return nil
 	}
-	if refusal, ok := errors.AsType[*wire.Refusal](r.err); ok && refusal.Reason == wire.ReasonBarred {
-		return refusal
+	if bns.IsBarred(r.err) {
+		return r.err
 	}
 	fatal, cause := l.judge(l.nameServers())
 	if fatal {

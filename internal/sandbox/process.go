@@ -106,7 +106,7 @@ func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- e
 	if p.ending = cmd.Wait(); context.Cause(ctx) != nil {
 		p.ending = context.Cause(ctx)
 	} else if p.ending == nil {
-		p.ending = errors.New("exit status 0")
+		p.ending = errors.New(cleanExit)
 	}
 	close(p.exited)
 }
@@ -143,6 +143,8 @@ type Ending struct {
 	// Lost is set if the slot was cut off, which is no fault of its piece.
 	Lost bool
 }
+
+const cleanExit = "exit status 0"
 
 // errMemory is a slot's passing its limit, however that was noticed.
 var errMemory = errors.New("out of memory")

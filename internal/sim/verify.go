@@ -48,8 +48,11 @@ type Verdicts struct {
 	Caught, Wronged int
 	// Lies counts those that were told, and Pieces the liars' claims.
 	Lies, Pieces int
-	FirstCaught  time.Duration
-	Doubtful     bool
+	// Found says that a liar was outvoted, first at FirstFound and after LiesUnfound.
+	Found                   bool
+	FirstFound, FirstCaught time.Duration
+	LiesUnfound             int
+	Doubtful                bool
 }
 
 func (w *world) isLiar(host string) bool {
@@ -147,6 +150,11 @@ func (n *node) decide() deque.Effects {
 	}
 	for _, h := range e.Distrusted {
 		n.records[h.ID] = -n.Verify.Record
+	}
+	for _, h := range slices.Concat(e.Outvoted, e.Caught) {
+		if !n.outcome.Found && n.isLiar(h.ID) {
+			n.outcome.Found, n.outcome.FirstFound, n.outcome.LiesUnfound = true, n.now, n.outcome.Lies
+		}
 	}
 	for _, h := range e.Caught {
 		if n.banned[h.ID] = true; n.outcome.FirstCaught == 0 {

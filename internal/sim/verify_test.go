@@ -107,6 +107,24 @@ func TestSpotChecksSurviveFaults(t *testing.T) {
 	}
 }
 
+func TestAJobThatSeldomVariesBansNobodyEither(t *testing.T) {
+	reported := 0
+	for seed := range uint64(40) {
+		c := calm(Verify{Quorum: 2, Fickle: 0.01})
+		c.Seed, c.Hosts = seed, []int{5, 30}[seed%2]
+		o, err := Run(c)
+		if err != nil && strings.Contains(err.Error(), "isn't deterministic") {
+			reported++
+		}
+		if o.Wronged > 0 {
+			t.Errorf("seed %d: %+v, %v", seed, o, err)
+		}
+	}
+	if reported == 0 {
+		t.Error("no run was reported")
+	}
+}
+
 func TestAJobThatIsNotDeterministicBansNobody(t *testing.T) {
 	for seed := range uint64(24) {
 		c := calm(Verify{Quorum: 2, Fickle: []float64{0.5, 0.2}[seed%2]})

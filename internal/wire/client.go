@@ -145,8 +145,9 @@ type ToClient struct {
 	Stored     bool             `cbor:"7,keyasint,omitempty"`
 	Letter     *ranks.Letter    `cbor:"8,keyasint,omitempty"`
 	Comparison *jury.Comparison `cbor:"9,keyasint,omitempty"`
-	// Caught is a host that verification has found wrong.
-	Caught string `cbor:"10,keyasint,omitempty"`
+	// Outvoted is a host that verification has found wrong for the first time, and Caught one that is banned for it.
+	Outvoted string `cbor:"11,keyasint,omitempty"`
+	Caught   string `cbor:"10,keyasint,omitempty"`
 }
 
 // Opened says which job a stream is attached to.

@@ -58,6 +58,8 @@ type Enrol struct {
 	Secret []byte        `cbor:"2,keyasint"`
 	Key    []byte        `cbor:"3,keyasint"`
 	Name   string        `cbor:"4,keyasint,omitempty"`
+	// Try only asks whether the invite would do, and for the brokers.
+	Try bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Replicate trades the secret of a name server's invite for the network's authority.

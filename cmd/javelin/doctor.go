@@ -1,0 +1,39 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/javelin/javelin/internal/clientdir"
+	"github.com/javelin/javelin/internal/doctor"
+	"github.com/javelin/javelin/internal/plain"
+)
+
+func doctorCommand() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{Use: "doctor", Short: "Check the invite, the way to the network, the sandbox and Go, and say how to mend each", Args: cobra.NoArgs}
+	invite := inviteFlag(cmd, "any invite to check, which this doesn't use up")
+	dirFlag(cmd, &dir, "host", "the `folder` of a host that has enrolled, to check in place of an invite")
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		account, _ := clientdir.Open(invite()) // the check of the invite says what is wrong with it
+		findings := doctor.Examine(cmd.Context(), doctor.Patient{Invite: invite(), HostFile: filepath.Join(dir, "host.json"), InviteFile: account.IdentityFile()})
+		if *asJSON {
+			if err := printJSON(findings); err != nil {
+				return err
+			}
+		}
+		for i := 0; !*asJSON && i < len(findings); i++ {
+			fmt.Printf("%-8s %-13s %s\n", findings[i].Outcome, findings[i].Check, plain.Line(findings[i].Detail, 1000))
+		}
+		if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Outcome == doctor.Failed }) {
+			return errors.New("a check has failed; its line says how to mend it")
+		}
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/javelin/javelin/internal/scaffold"
+)
+
+func newCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "new NAME", Short: "Write a researcher's project, with a test, in a new folder"}
+	clone := cmd.Flags().String("module", "", "the `folder` of a clone of Javelin to build against (default: the one that this program was built in, or else its version)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return errors.New("give the project one name, as in `javelin new primes`")
+		}
+		from := scaffold.Own()
+		if *clone != "" {
+			from = scaffold.Source{Clone: *clone}
+		}
+		err := scaffold.Write(cmd.Context(), args[0], from)
+		if err == nil {
+			fmt.Printf("Wrote a program that counts primes. Next:\n  cd %s\n  go run .\n  go test\n", shellWord(args[0]))
+		}
+		return err
+	}
+	return cmd
+}
