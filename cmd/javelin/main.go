@@ -19,6 +19,15 @@ import (
 )
 
 func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+	if err := rootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "javelin:", plain.Text(plain.HideInvites(err.Error())))
+		os.Exit(1)
+	}
+}
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "javelin",
 		Short: "Run Go programs on a network of volunteers' machines",
@@ -50,13 +59,7 @@ func main() {
 		}
 	}
 	root.AddCommand(statusCommand(), doctorCommand(), versionCommand())
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the program at once
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "javelin:", plain.Text(plain.HideInvites(err.Error())))
-		os.Exit(1)
-	}
+	return root
 }
 
 // dirFlag adds --dir, which defaults to a folder among the user's settings.

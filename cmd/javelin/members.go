@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -169,7 +170,9 @@ func chooseMembers(all []member, selector, invite string) ([]member, error) {
 		byID := len(selector) >= shortestID && strings.HasPrefix(m.ID, strings.ToLower(selector))
 		return !byID && (len(selector) == identity.IDSize || m.label() != selector && m.Name != selector)
 	})
-	switch {
+	switch _, notHex := hex.DecodeString(selector); {
+	case len(all) == 0 && len(selector) == identity.IDSize && notHex == nil: // it may have enrolled since a back-up
+		return []member{{ID: strings.ToLower(selector), State: "not listed"}}, nil
 	case len(all) == 0:
 		return nil, fmt.Errorf("no member matches %q; `javelin members` lists them", cmp.Or(selector, invite))
 	case invite == "" && slices.ContainsFunc(all, func(m member) bool { return m.ID != all[0].ID }):

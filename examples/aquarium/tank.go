@@ -42,7 +42,7 @@ func (a Aquarium) live(ctx context.Context, s *State, first func(*segment.Node) 
 	}
 	for _, err = group.Restore(world, s); err == nil && !s.Closed; {
 		if err = segment.Run(ctx, a.topology(), first); err == nil {
-			err = group.Checkpoint(world, *s)
+			err = group.Save(world, *s)
 		}
 	}
 	return err

@@ -54,7 +54,7 @@ func (p Plate) Do(ctx context.Context) (s Strip, err error) {
 			s.Change = largest[0]
 		}
 		if s.Sweeps%checkpointEvery == 0 {
-			if err := group.Checkpoint(world, s); err != nil {
+			if err := group.Save(world, s); err != nil {
 				return s, err
 			}
 		}

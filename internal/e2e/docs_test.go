@@ -18,13 +18,15 @@ func firstGoBlock(t *testing.T, page string) string {
 	return code
 }
 
-func TestTheREADMEsProgramAndTheGuidesTest(t *testing.T) {
+func TestTheREADMEsProgramTheGuidesTestAndTheClientsExample(t *testing.T) {
 	t.Parallel()
 	module := testnet.Module(t, map[string]string{
-		"main.go":      firstGoBlock(t, "README.md"),
-		"main_test.go": "package main\nimport (\"testing\"; \"github.com/javelin/javelin/work/worktest\")\n" + firstGoBlock(t, "docs/researcher.md"),
+		"main.go":         firstGoBlock(t, "README.md"),
+		"main_test.go":    "package main\nimport (\"testing\"; \"github.com/javelin/javelin/work/worktest\")\n" + firstGoBlock(t, "docs/researcher.md"),
+		"example/main.go": strings.NewReplacer("//go:build !javelin_guest", "", "package client_test", "package main", "func Example()", "func main()").Replace(testnet.ReadFile(t, "client/example_test.go")),
 	})
 	want(t, goRun(t, module, ".").Output(), "78498")
+	want(t, goRun(t, module, "./example").Output(), "[1 4 9]")
 	test := exec.Command("go", "test", "-vet=off", "-v")
 	test.Dir = module
 	if out := testnet.Start(t, test).Output(); !strings.Contains(out, "PASS: TestPrimes") {

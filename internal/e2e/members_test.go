@@ -136,7 +136,8 @@ func TestResearchersHaveQuotasAndKeepToTheirOwnJobs(t *testing.T) {
 	lender := n.NewBroker()
 	testnet.Until(t, "the job at the lender", func() bool { return lender.Metric("javelin_broker_jobs") > 0 })
 	for _, address := range []string{n.BNS.Address(), lender.Listen} {
-		if r := openAs(t, names, address, wire.Open{ID: wire.JobID(id), Epoch: 9}); r == nil || r.Reason != "owner" {
+		answer, _ := frame.Read[wire.ToClient](openJob(t, names, address, wire.Open{ID: wire.JobID(id), Epoch: 9}), 1<<20)
+		if r := answer.Refusal; r == nil || r.Reason != "owner" {
 			t.Errorf("opening it at %s: %v", address, r)
 		}
 	}
@@ -145,7 +146,7 @@ func TestResearchersHaveQuotasAndKeepToTheirOwnJobs(t *testing.T) {
 	}
 }
 
-func openAs(t *testing.T, names *bns.Client, address string, open wire.Open) *wire.Refusal {
+func openJob(t *testing.T, names *bns.Client, address string, open wire.Open) *link.Stream {
 	t.Helper()
 	conn, welcome, err := names.Greet(t.Context(), address, &wire.Hello{Client: &wire.ClientHello{}})
 	if err != nil {
@@ -155,7 +156,7 @@ func openAs(t *testing.T, names *bns.Client, address string, open wire.Open) *wi
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = session.Close(nil) }()
+	t.Cleanup(func() { _ = session.Close(nil) })
 	stream, err := session.Open()
 	if err == nil {
 		err = frame.Write(stream, &wire.Request{Open: &open})
@@ -163,6 +164,5 @@ func openAs(t *testing.T, names *bns.Client, address string, open wire.Open) *wi
 	if err != nil {
 		t.Fatal(err)
 	}
-	answer, _ := frame.Read[wire.ToClient](stream, 1<<20)
-	return answer.Refusal
+	return stream
 }

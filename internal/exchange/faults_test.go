@@ -54,7 +54,7 @@ func program(ctx context.Context, every int) string {
 		}
 		must(0, g.Barrier())
 		if s.Step++; s.Step%every == 0 {
-			must(0, group.Checkpoint(g, s))
+			must(0, group.Save(g, s))
 		}
 	}
 	return fmt.Sprint(s.Hash)

@@ -48,7 +48,7 @@ func (s seat) run(piece *lease.Node) {
 	}
 }
 
-var errSaveInRank = errors.New("a rank saves its state with group.Checkpoint")
+var errSaveInRank = errors.New("a rank saves its state with group.Save")
 
 type noKeeper struct{}
 

@@ -56,7 +56,7 @@ func (g *Group) Barrier() error {
 // Split makes a group of the ranks that give the same colour, in the order of their keys and
 // then of their ranks. All the group's ranks call it; one that gives a negative colour gets nil.
 //
-// A group that is made after [Restore] ends at the next [Checkpoint].
+// A group that is made after [Restore] ends at the next [Save].
 func (g *Group) Split(colour, key int) (*Group, error) {
 	a, err := g.call(ranks.Call{Kind: ranks.Split, Name: "Split", Colour: colour, Key: key})
 	if err != nil || colour < 0 {
@@ -72,7 +72,7 @@ func (g *Group) Split(colour, key int) (*Group, error) {
 func (g *Group) call(c ranks.Call) (a ranks.Answer, err error) {
 	switch c.Group = g.number; {
 	case g.until != 0 && g.own.Checkpoints >= g.until:
-		err = errors.New("this group ended at a checkpoint; make it before Restore, or anew after each Checkpoint")
+		err = errors.New("this group ended at a checkpoint; make it before Restore, or anew after each Save")
 	case c.Root < 0 || c.Root >= g.size:
 		err = g.noSuchRank("root", c.Root)
 	default:
@@ -92,7 +92,7 @@ func failed(call string, err error) error {
 	return nil
 }
 
-// Restore sets *state to the caller's part of the last [Checkpoint], and reports whether there is one.
+// Restore sets *state to the caller's part of the last [Save], and reports whether there is one.
 // Call it once, after any setting up and just before the main loop. Calls before it are repeated by
 // every rank that runs again; those after it only since the last checkpoint.
 func Restore[S any](g *Group, state *S) (found bool, err error) {
@@ -108,15 +108,15 @@ func Restore[S any](g *Group, state *S) (found bool, err error) {
 		*state = saved[0]
 		return true, nil
 	}
-	return false, failed("Restore", fmt.Errorf("the checkpoint doesn't hold a %s; give Checkpoint and Restore one type", typeName[S]()))
+	return false, failed("Restore", fmt.Errorf("the checkpoint doesn't hold a %s; give Save and Restore one type", typeName[S]()))
 }
 
-// Checkpoint stores each rank's state, and returns when that is on the broker's disk. All the
+// Save makes a checkpoint of each rank's state, and returns when that is on the broker's disk. All the
 // job's ranks call it, on the world. What a rank does next must be what it would do after a
 // [Restore] of that state.
-func Checkpoint[S any](g *Group, state S) error {
+func Save[S any](g *Group, state S) error {
 	if g.number != 0 || !g.own.Restored {
-		return failed("Checkpoint", errors.New("call it on the group from World, and after Restore"))
+		return failed("Save", errors.New("call it on the group from World, and after Restore"))
 	}
 	a, err := send(g, ranks.Call{Kind: ranks.Checkpoint, Name: "Checkpoint"}, []S{state})
 	g.own.Checkpoints = a.Checkpoints

@@ -81,15 +81,15 @@ var mistakes = map[Mistake]func(context.Context, *group.Group) error{
 	},
 	"it made Barrier where its first run had made Wtime": func(_ context.Context, g *group.Group) error {
 		// The loop's counter is not in the checkpoint.
-		err := errors.Join(only(group.Restore(g, new(int))), g.Barrier(), group.Checkpoint(g, 0))
+		err := errors.Join(only(group.Restore(g, new(int))), g.Barrier(), group.Save(g, 0))
 		g.Wtime()
 		return err
 	},
-	"call it on the group from World, and after Restore": func(_ context.Context, g *group.Group) error { return group.Checkpoint(g, 0) },
+	"call it on the group from World, and after Restore": func(_ context.Context, g *group.Group) error { return group.Save(g, 0) },
 	"this group ended at a checkpoint": func(_ context.Context, g *group.Group) error {
 		must(group.Restore(g, new(int)))
 		part := must(g.Split(0, 0))
-		return errors.Join(group.Checkpoint(g, 0), part.Barrier())
+		return errors.Join(group.Save(g, 0), part.Barrier())
 	},
 	"group.Reduce: the root is 3, and the group's ranks are 0 to 2": func(_ context.Context, g *group.Group) error {
 		return only(group.Reduce(g, 3, []int{1}, group.Sum))
@@ -99,9 +99,9 @@ var mistakes = map[Mistake]func(context.Context, *group.Group) error{
 	"is not within the slice of 4": func(_ context.Context, g *group.Group) error {
 		return only(group.Scatterv(g, 0, make([]int, 4), group.Layout{Counts: []int{1, 1, 1}, Displs: []int{0, 1, math.MaxInt}}))
 	},
-	"the limit for one call": func(_ context.Context, g *group.Group) error { return group.Send(g, 0, 0, make([]byte, 16<<20+1)) },
-	"hidden":                 func(_ context.Context, g *group.Group) error { return receive[struct{ hidden int }](g, 0, 0) },
-	"a rank saves its state with group.Checkpoint": func(ctx context.Context, _ *group.Group) error { return work.Save(ctx, 1) },
+	"the limit for one call":                 func(_ context.Context, g *group.Group) error { return group.Send(g, 0, 0, make([]byte, 16<<20+1)) },
+	"hidden":                                 func(_ context.Context, g *group.Group) error { return receive[struct{ hidden int }](g, 0, 0) },
+	"a rank saves its state with group.Save": func(ctx context.Context, _ *group.Group) error { return work.Save(ctx, 1) },
 }
 
 func TestMistakesAreNamedAndNothingHangs(t *testing.T) {
@@ -140,7 +140,7 @@ type Forgetful struct{}
 
 func (Forgetful) Do(ctx context.Context) (sum int, err error) {
 	g, step := must(group.World(ctx)), 0
-	for _, err = group.Restore(g, &step); err == nil && step < 4; err = group.Checkpoint(g, step) {
+	for _, err = group.Restore(g, &step); err == nil && step < 4; err = group.Save(g, step) {
 		step++
 		sum += step
 	}

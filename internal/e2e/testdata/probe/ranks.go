@@ -39,7 +39,7 @@ func (Stepper) Do(ctx context.Context) (sum int, err error) {
 			fmt.Fprintf(os.Stderr, "step %d.\n", s.Step)
 		}
 		if s.Step%50 == 0 && *act != "dice" {
-			err = group.Checkpoint(world, s)
+			err = group.Save(world, s)
 		}
 	}
 	return s.Sum, err

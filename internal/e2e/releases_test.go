@@ -1,0 +1,232 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/javelin/javelin/bns"
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/statedir"
+	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/wire"
+)
+
+// Each folder in releases is what one release stored and said, in a network made for the
+// purpose. Every later version must open them as they are: never change one.
+const releases = "testdata/releases"
+
+var record = flag.String("record", "", "add a folder of this name to "+releases)
+
+// releaseAddress is in the folders, and is no FreeAddress.
+const releaseAddress = "127.254.0.1:7400"
+
+// oldNetwork is a copy of such a folder, or a new one.
+type oldNetwork struct {
+	t   *testing.T
+	dir string
+}
+
+func (o oldNetwork) path(parts ...string) string {
+	return filepath.Join(append([]string{o.dir}, parts...)...)
+}
+
+func (o oldNetwork) javelin(args, folder string) *testnet.Process {
+	o.t.Helper()
+	return testnet.Javelin(o.t, append(strings.Fields(args), "--dir", o.path(folder))...)
+}
+
+func (o oldNetwork) up() *testnet.Process {
+	o.t.Helper()
+	server := o.javelin("up --listen "+releaseAddress, "server")
+	server.Await("name service ready")
+	return server
+}
+
+func (o oldNetwork) researcher() researcher {
+	o.t.Helper()
+	return researcher{o.t, []string{"XDG_CONFIG_HOME=" + o.path("client"), "JAVELIN_INVITE=" + o.javelin("invite client --name ada", "server").Output()}}
+}
+
+func (o oldNetwork) clientFile() string {
+	files, _ := filepath.Glob(o.path("client", "javelin", "clients", "*.json"))
+	return files[0]
+}
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEveryReleasesFilesAndGreetingsStillWork(t *testing.T) {
+	t.Parallel()
+	if *record != "" {
+		recordRelease(t, filepath.Join(releases, *record))
+	}
+	folders, _ := filepath.Glob(filepath.Join(releases, "*"))
+	if len(folders) == 0 {
+		t.Fatal("there is no release to open")
+	}
+	for _, folder := range folders {
+		o := oldNetwork{t, t.TempDir()}
+		must(t, os.CopyFS(o.dir, os.DirFS(folder)))
+		server := o.up()
+		server.Await(`job recovered.*leaves=[1-9]`)
+		o.checkMembers()
+		o.checkResults()
+		o.replayGreetings()
+		if server.Kill(); strings.Contains(server.Stderr(), "ERROR") {
+			t.Error(server.Stderr())
+		}
+	}
+}
+
+func (o oldNetwork) checkMembers() {
+	t := o.t
+	agent := o.javelin("host", "host")
+	agent.Await("not working.*paused")
+	o.javelin("host resume", "host").Output()
+	agent.Await("lending slots")
+	for command, parts := range map[string][]string{
+		"host status": {"old-", "lends 2 slots at 90%", "CONTRIBUTED TO", "ada"},
+		"members":     {"online", "revoked", "ada"},
+		"invites":     {"1 of 5"},
+	} {
+		folder := map[bool]string{true: "host", false: "server"}[command == "host status"]
+		for _, part := range parts {
+			if out := o.javelin(command, folder).Output(); !strings.Contains(out, part) {
+				t.Errorf("%s lacks %q:\n%s", command, part, out)
+			}
+		}
+	}
+	agent.Kill()
+}
+
+// checkResults reads the finished job by its id, since no later program has the same code.
+func (o oldNetwork) checkResults() {
+	t := o.t
+	o.researcher().javelin("jobs").Output() // which renews its certificate
+	names, err := bns.Enrol(t.Context(), bns.Enrolment{File: o.clientFile()})
+	must(t, err)
+	status, err := names.StatusWith(t.Context(), wire.Hello{Credits: 1})
+	if must(t, err); len(status.Jobs) != 3 || len(status.Credits) != 1 || status.Credits[0].Leaves < 20 {
+		t.Fatalf("got %+v", status)
+	}
+	for _, job := range status.Jobs {
+		if job.Name == "each" {
+			want(t, fmt.Sprint(job.State, " ", o.countResults(names, job.ID)), "done 20")
+		}
+	}
+}
+
+// result is as much of the probe's as this needs.
+type result struct{ Leaves int }
+
+func (o oldNetwork) countResults(names *bns.Client, id string) (leaves int) {
+	stream := openJob(o.t, names, releaseAddress, wire.Open{ID: wire.JobID(id)})
+	for {
+		msg, err := frame.Read[wire.ToClient](stream, 1<<20)
+		if must(o.t, err); msg.Delivery == nil {
+			continue
+		}
+		for data := msg.Delivery.Outputs; len(data) > 0; {
+			var r result
+			r, data, err = frame.Next[result](data)
+			must(o.t, err)
+			leaves += r.Leaves
+		}
+		if msg.Delivery.End != nil {
+			return leaves
+		}
+	}
+}
+
+// replayGreetings says, byte for byte, what each of that release's members said first.
+func (o oldNetwork) replayGreetings() {
+	t := o.t
+	for name, c := range o.greetings() {
+		said, err := os.ReadFile(o.path("greetings", name))
+		_, member, loadErr := identity.Load(c.file)
+		must(t, err, loadErr)
+		conn, err := tls.Dial("tcp", releaseAddress, member.DialTLS(c.server))
+		must(t, err)
+		_, err = conn.Write(said)
+		heard := make([]byte, len("javelin 0001 0001\n"))
+		_, readErr := io.ReadFull(conn, heard)
+		must(t, err, readErr)
+		// An Answer and a Welcome both start with their Refusal.
+		reply, err := frame.Read[struct {
+			Refusal *wire.Refusal `cbor:"1,keyasint"`
+		}](conn, 1<<20)
+		if must(t, err, conn.Close()); reply.Refusal != nil || string(heard[:12]) > string(said[:8])+string(said[13:17]) {
+			t.Errorf("%s: %q, and %v", name, heard, reply.Refusal)
+		}
+	}
+}
+
+type greeting struct {
+	file   string
+	server identity.Role
+	hello  *wire.Hello
+}
+
+func (o oldNetwork) greetings() map[string]greeting {
+	host := o.path("host", "host.json")
+	return map[string]greeting{
+		"lookup": {host, identity.BNS, nil},
+		"host":   {host, identity.Broker, &wire.Hello{Name: "old", Host: &wire.HostHello{Slots: 2, Class: "wasip1/wasm", Memory: 1 << 30, Jobs: map[wire.JobID]int{"gone": 1}}}},
+		"client": {o.clientFile(), identity.Broker, &wire.Hello{Name: "old", Client: &wire.ClientHello{Run: "run", Program: "probe"}}},
+	}
+}
+
+func recordRelease(t *testing.T, to string) {
+	o := oldNetwork{t, t.TempDir()}
+	server, r := o.up(), o.researcher()
+	agent := o.javelin("host --name old --slots 2 --cpu 90 --on-battery --invite "+o.javelin("invite host --name lab --uses 5", "server").Output(), "host")
+	r.probe("-job each -mode each -n 20").Output()
+	r.probe("-job share -mode share -act count").Output()
+	unfinished := r.probe("-job run -n 10000 -sleep 10ms -act print")
+	unfinished.Await("leaf 50\n")
+	unfinished.Kill()
+	o.javelin("host pause", "host").Output()
+	o.javelin("status --invite "+o.javelin("invite client --name eve", "server").Output(), "server").Output()
+	o.javelin("revoke --invited-by eve", "server").Output()
+	for _, p := range []*testnet.Process{agent, server} {
+		p.Signal(sigterm)
+		p.Output()
+	}
+	must(t, os.Mkdir(o.path("greetings"), 0o700))
+	for name, c := range o.greetings() {
+		said := bytes.NewBufferString(fmt.Sprintf("javelin %04d %04d\n", link.OldestVersion, link.NewestVersion))
+		if c.hello == nil {
+			must(t, frame.Append(said, &wire.Query{Lookup: &wire.Lookup{}}))
+		} else {
+			must(t, frame.Append(said, c.hello))
+		}
+		must(t, os.WriteFile(o.path("greetings", name), said.Bytes(), 0o600))
+	}
+	// The certificates have expired from the start, so that the test does the same at any date.
+	authority, err := identity.LoadAuthority(o.path("server"))
+	must(t, err)
+	for _, file := range []string{o.path("host", "host.json"), o.path("server", "broker.json"), o.clientFile()} {
+		stored, member, err := identity.Load(file)
+		must(t, err)
+		stored.Certificate = authority.Certify(member.Peer, time.Now().AddDate(-1, 0, 0))
+		must(t, statedir.Write(file, stored))
+	}
+	must(t, os.RemoveAll(o.path("server", "broker-guests")), os.RemoveAll(o.path("host", "host-guests")), os.CopyFS(to, os.DirFS(o.dir)))
+}
