@@ -44,13 +44,14 @@ func (j *job) excuse(host string) {
 }
 
 func (j *job) excuseAll(c *child) {
-	if !c.lender && j.jurors[c.id] == c {
-		j.excuse(c.id)
+	if !c.lender {
+		if j.jurors[c.id] == c {
+			j.excuse(c.id)
+		}
+		return
 	}
 	for host, via := range j.jurors {
-		if !c.lender {
-			break
-		} else if via == c {
+		if via == c {
 			j.excuse(host)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,7 +32,7 @@ func describe(page *strings.Builder, cmd *cobra.Command, firstUse map[string]str
 		if f.Name == "name" && usual != "" {
 			usual = "the machine's"
 		}
-		if usual != "" && !strings.Contains(" false 0 0s [] ", " "+usual+" ") {
+		if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, usual) {
 			usage += " (default " + usual + ")"
 		}
 		row := fmt.Sprintf("| `%s` | %s |\n", strings.TrimSpace("--"+f.Name+" "+strings.ToUpper(kind)), usage)

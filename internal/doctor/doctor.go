@@ -19,7 +19,11 @@ import (
 )
 
 // The outcomes. Only Failed stops the member from doing its part.
-const OK, Warning, Failed = "ok", "warning", "failed"
+const (
+	OK      = "ok"
+	Warning = "warning"
+	Failed  = "failed"
+)
 
 // oldestGo is that of go.mod.
 const oldestGo = "go1.26"

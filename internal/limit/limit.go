@@ -34,8 +34,10 @@ const (
 	Chunk = 1 << 20
 	// Data is the most that one chunk of hashes can list.
 	Data int64 = Chunk / 32 * Chunk
-	// HostDisk is the disk for a host's caches unless its volunteer chooses otherwise, and MaxDisk more than any machine has.
-	HostDisk, MaxDisk int64 = 5 << 30, 1 << 50
+	// HostDisk is the disk for a host's caches unless its volunteer chooses otherwise.
+	HostDisk int64 = 5 << 30
+	// MaxDisk is more than any machine has.
+	MaxDisk int64 = 1 << 50
 	// Resources bounds a job's named resources.
 	Resources = 1024
 	// Name bounds the name of one.

@@ -21,7 +21,10 @@ import (
 const Patience = 10 * time.Second
 
 // The protocol versions that this build speaks.
-const OldestVersion, NewestVersion = 1, 1
+const (
+	OldestVersion = 1
+	NewestVersion = 1
+)
 
 // greeting is what both ends send first. Its format never changes.
 const (

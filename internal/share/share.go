@@ -60,7 +60,8 @@ func Divide(claims []Claim, lenders []Lender, now time.Duration) {
 	// Gentler ways to find a slot come first.
 	for _, way := range []func(from, to *Claim, seat *Seat) bool{d.unused, d.overFair, d.turnOver} {
 		for _, l := range lenders {
-			for d.move(l, way, nil) || d.moveWithin(l, way) {
+			for moved := true; moved; {
+				moved = d.move(l, way, nil) || d.moveWithin(l, way)
 			}
 		}
 	}

@@ -59,5 +59,4 @@ type toPage struct {
 type status struct {
 	host.Status
 	Trouble string `json:"trouble"`
-	Running bool   `json:"running"`
 }

@@ -2,7 +2,6 @@ package tab
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/netip"
 	"path/filepath"
@@ -96,13 +95,14 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, from netip.Addr, 
 // admit leaves the page to try again if no name service answers.
 func (s *Server) admit(v *visit, hello fromPage) {
 	names, identity, err := s.Names.Visit(v.ctx, hello.Identity, terms(hello, 1).Name)
-	if err == nil {
+	switch {
+	case err == nil:
 		names.Prefer(s.Broker)
 		v.tell(toPage{Identity: &identity})
 		v.lend(hello, names)
-	} else if bns.IsFinal(err) {
+	case bns.IsFinal(err):
 		v.tell(toPage{Refusal: err.Error()})
-	} else if !errors.Is(err, context.Canceled) {
-		v.tell(toPage{Status: &status{Trouble: "the network can't enrol anyone at the moment", Running: true}})
+	default:
+		v.tell(toPage{Status: &status{Trouble: "the network can't enrol anyone at the moment"}})
 	}
 }

@@ -134,11 +134,12 @@ func (s *slot) take(kind byte, data []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.unread.Len()
-	if s.ctx.Err() != nil {
+	switch {
+	case s.ctx.Err() != nil:
 		return
-	} else if kind == kindTalk {
+	case kind == kindTalk:
 		s.unread.Write(data)
-	} else if len(data) > 0 {
+	case len(data) > 0:
 		_ = frame.Append(&s.unread, &guest.Call{Printed: data}) // a plain struct
 	}
 	if s.visit.unread.Add(int64(s.unread.Len()-before)) > maxUnread {

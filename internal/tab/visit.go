@@ -147,11 +147,10 @@ func (v *visit) lend(hello fromPage, names *bns.Client) {
 	defer v.end()
 	wishes := make(chan int, 1)
 	workers.Go(func() { v.listen(wishes) })
-	var running atomic.Bool
 	workers.Go(func() {
 		for tick := time.Tick(min(statusEvery, v.server.Timeout/3)); v.ctx.Err() == nil; {
 			s := h.Status()
-			v.tell(toPage{Status: &status{s, s.Trouble, running.Load()}})
+			v.tell(toPage{Status: &status{s, s.Trouble}})
 			select {
 			case <-tick:
 			case <-v.ctx.Done():
@@ -159,7 +158,6 @@ func (v *visit) lend(hello fromPage, names *bns.Client) {
 		}
 	})
 	for slots := *hello.Slots; v.ctx.Err() == nil; {
-		running.Store(slots > 0)
 		if slots, err = v.runUntilWish(h, hello, slots, wishes); err != nil {
 			v.tell(toPage{Refusal: err.Error()})
 			return

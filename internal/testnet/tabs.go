@@ -3,7 +3,11 @@ package testnet
 import "net/http"
 
 // WebDriver's names for some keys.
-const Backspace, Tab, Enter = "\ue003", "\ue004", "\ue007"
+const (
+	Backspace = "\ue003"
+	Tab       = "\ue004"
+	Enter     = "\ue007"
+)
 
 // Site is the address of a server's pages, with a slash at its end.
 func (p *Process) Site() string {
