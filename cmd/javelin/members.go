@@ -144,6 +144,9 @@ func revokeCommand() *cobra.Command {
 					news.Verdicts = append(news.Verdicts, old.Verdicts.Dated(v, time.Now()))
 				}
 			}
+			if old.Verdicts.With(news.Verdicts...).Revocations() > members.MaxRevocations {
+				return news, fmt.Errorf("a network holds at most %d revocations; rotate the invite, and use -verify against those who are left", members.MaxRevocations)
+			}
 			return news, nil
 		})
 		if err != nil {

@@ -86,7 +86,7 @@ func TestVerifiedJobsOfEveryKind(t *testing.T) {
 	t.Log("two jobs on two slots take turns, since each needs both hosts")
 	want(t, submit(t, n, "-verify 2 -mode together -jobs 2 -n 1").Output(), "1\n1")
 	want(t, submit(t, n, "-verify 2 -act stages -arg 2 -at 3").Output(), "8 2 stages")
-	want(t, submit(t, n, "-verify 2 -mode rough").Output(), "8.00")
+	want(t, submit(t, n, "-mode rough").Output(), "8.00")
 	submit(t, n, "-verify 2 -act error -at 3").Fails(`piece \{Lo:3 Hi:4.*Do: no luck`)
 	submit(t, n, "-verify 2 -mode share").Fails("can't be verified")
 	submit(t, n, "-verify 1").Fails("as in -verify 2")

@@ -76,6 +76,7 @@ func (list Invites) Find(role identity.Role, name string) (t Terms, found bool) 
 func (list Invites) With(others ...Terms) Invites {
 	list = slices.Clone(list)
 	for _, t := range others {
+		t.Expires = t.Expires.UTC().Truncate(time.Second) // as it travels, so that equal terms have equal digests
 		// A rotation outranks any later change of the old secret's terms.
 		if i, found := list.search(t); !found {
 			list = slices.Insert(list, i, t)

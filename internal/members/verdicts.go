@@ -10,8 +10,13 @@ import (
 	"github.com/javelin/javelin/internal/identity"
 )
 
-// maxBans keeps the list within one message. Past it the oldest bans lapse; revocations never do.
-const maxBans = 50_000
+// These keep the list within one message.
+const (
+	// MaxRevocations is refused beyond, since those never lapse.
+	MaxRevocations = 50_000
+	// Past maxBans the oldest do.
+	maxBans = 50_000
+)
 
 // Verdict bars a member, or lets it back in.
 type Verdict struct {
@@ -100,4 +105,14 @@ func (list Verdicts) Brokers() (ids []string) {
 		}
 	}
 	return ids
+}
+
+// Revocations counts them, with those that have been lifted.
+func (list Verdicts) Revocations() (n int) {
+	for _, v := range list {
+		if !v.Ban {
+			n++
+		}
+	}
+	return n
 }

@@ -24,8 +24,10 @@ func (s *Server) AddDashboard(ctx context.Context, names *bns.Client, tabs *tab.
 		survey.volunteers = map[bool]string{true: "public", false: "private"}[s.config.Public]
 		s.mux.Handle("GET /volunteer", pages.Page("volunteer.html"))
 		s.mux.HandleFunc("GET /volunteer-link", func(w http.ResponseWriter, r *http.Request) {
-			s.handlers.Add(1)
-			defer s.handlers.Done()
+			if !s.visits.TryRLock() {
+				return
+			}
+			defer s.visits.RUnlock()
 			tabs.Serve(w, r, s.guard.caller(r), func(key string) bool { return s.config.Public || s.guard.admits(r, key) })
 		})
 	}

@@ -42,7 +42,7 @@ type Server struct {
 	mux      *http.ServeMux
 	log      *slog.Logger
 	ready    atomic.Pointer[func() error]
-	handlers sync.WaitGroup
+	visits   sync.RWMutex // each holds it for reading, since the HTTP server doesn't wait for WebSockets
 }
 
 // Listen binds the address. The caller must Run the server.
@@ -139,7 +139,7 @@ func (s *Server) Run(ctx context.Context) error {
 		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: log.New(debugWriter{s.log}, "", 0),
 	}
-	defer s.handlers.Wait()
+	defer s.visits.Lock()
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err

@@ -112,7 +112,7 @@ func main() {
 			return err
 		case "rough":
 			var sum Near
-			sum, err = client.Run(ctx, c, Rough(*n))
+			sum, err = client.Run(ctx, c, Rough(*n), client.Verify(client.Quorum(2)))
 			fmt.Printf("%.2f\n", sum)
 		case "share":
 			err = share(ctx, c)
