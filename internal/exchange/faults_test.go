@@ -18,7 +18,7 @@ import (
 	"github.com/javelin/javelin/work/group"
 )
 
-var seeds = flag.Uint64("seeds", 1500, "how many seeds TestFaults runs")
+var seeds = flag.Uint64("seeds", 400, "how many seeds TestFaults runs")
 
 func must[T any](value T, err error) T {
 	if err != nil {

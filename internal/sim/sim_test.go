@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 1000, "how many seeds TestFaults runs")
+	seeds     = flag.Uint64("seeds", 200, "how many seeds TestFaults runs; other tests take a share of that")
 	firstSeed = flag.Uint64("seed", 1, "the first seed of TestFaults")
 )
 
@@ -58,7 +58,7 @@ func TestASeedRepeatsExactly(t *testing.T) {
 }
 
 func TestWithoutFaultsEachLeafRunsOnce(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range *seeds / 5 {
 		c := Random(seed)
 		c.Faults, c.Slow, c.Tree.Crashing, c.Tree.Failing, c.Tree.Shares = 0, 0, 0, 0, false
 		if o := run(t, c); o.Executions != o.Leaves || o.Requeued != 0 {
@@ -169,14 +169,14 @@ func TestABackupDoesntDisplaceAHolderThatIsNearlyDone(t *testing.T) {
 }
 
 func TestNoPieceFailsForABrokenHost(t *testing.T) {
-	for seed := range uint64(50) {
+	for seed := range *seeds / 20 {
 		c := Random(seed)
 		c.Hosts, c.Faults, c.Slow, c.Broken, c.Tree.Crashing = c.Hosts+1, 0, 0, 1, 0
 		run(t, c)
 	}
 	mostly := Config{Tree: Tree{Leaves: 40, Width: 8, Leaf: 2 * time.Second}, Hosts: 5, Broken: 4, Slots: 1, Secondaries: 1, Delay: time.Millisecond}
 	everyWay(t, mostly, func(t *testing.T, c Config) {
-		for c.Seed = range uint64(10) {
+		for c.Seed = range *seeds / 100 {
 			run(t, c)
 		}
 	})

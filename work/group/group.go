@@ -118,7 +118,7 @@ func Save[S any](g *Group, state S) error {
 	if g.number != 0 || !g.own.Restored {
 		return failed("Save", errors.New("call it on the group from World, and after Restore"))
 	}
-	a, err := send(g, ranks.Call{Kind: ranks.Checkpoint, Name: "Checkpoint"}, []S{state})
+	a, err := send(g, ranks.Call{Kind: ranks.Checkpoint, Name: "Save"}, []S{state})
 	g.own.Checkpoints = a.Checkpoints
 	return err
 }
