@@ -1,7 +1,7 @@
 package main
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
 	"os"
 
@@ -42,8 +42,15 @@ func (a *access) enter() (*bns.Client, clientdir.Account, error) {
 	return names, account, err
 }
 
-func printJSON[T any](value T) error {
-	out := json.NewEncoder(os.Stdout)
-	out.SetIndent("", "  ")
-	return out.Encode(value)
+// operatorCommand makes a command that works on the name service's folder.
+func operatorCommand(cmd *cobra.Command, run func(ctx context.Context, dir string, args []string) error) *cobra.Command {
+	var dir string
+	dirFlag(cmd, &dir, "bns", "the name service's `folder`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if _, err := bns.LoadAuthority(dir); err != nil {
+			return err
+		}
+		return run(cmd.Context(), dir, args)
+	}
+	return cmd
 }

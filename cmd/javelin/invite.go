@@ -1,24 +1,20 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/members"
-	"github.com/javelin/javelin/internal/server"
 )
 
 func inviteCommand() *cobra.Command {
@@ -137,51 +133,6 @@ func parseExpiry(text string, now time.Time) (time.Time, error) {
 	return when.UTC(), nil
 }
 
-// listedInvite is a row of `javelin invites`. Its JSON is public.
-type listedInvite struct {
-	Role    identity.Role `json:"role"`
-	Name    string        `json:"name"`
-	Uses    int           `json:"uses"`
-	MaxUses int           `json:"max_uses,omitempty"`
-	Expires time.Time     `json:"expires,omitzero"`
-	// Closed says why it admits nobody.
-	Closed string `json:"closed,omitempty"`
-}
-
-func invitesCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "invites", Short: "List the network's invites and their uses, without their words", Args: cobra.NoArgs}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	return operatorCommand(cmd, func(_ context.Context, dir string, _ []string) error {
-		rules, rulesErr := members.ReadRules(dir)
-		roll, rollErr := members.ReadRoll(dir)
-		if err := errors.Join(rulesErr, rollErr); err != nil {
-			return err
-		}
-		var all []listedInvite
-		for _, t := range rules.Invites.All() {
-			i := listedInvite{Role: t.Role, Name: t.Name, Uses: roll.Uses(t), MaxUses: t.MaxUses, Expires: t.Expires}
-			if err := t.Check(i.Uses, time.Now()); err != nil {
-				i.Closed = err.Error()
-			}
-			all = append(all, i)
-		}
-		if *asJSON {
-			return printJSON(all)
-		}
-		table(all, "", "ROLE\tNAME\tUSES\tEXPIRES\tSTATE", func(i listedInvite) []string {
-			uses, expires := strconv.Itoa(i.Uses), "never"
-			if i.MaxUses > 0 {
-				uses += fmt.Sprint(" of ", i.MaxUses)
-			}
-			if !i.Expires.IsZero() {
-				expires = i.Expires.Local().Format("2006-01-02 15:04")
-			}
-			return []string{string(i.Role), cmp.Or(i.Name, "-"), uses, expires, cmp.Or(i.Closed, "open")}
-		})
-		return nil
-	})
-}
-
 // replicaInviteCommand stands apart from `javelin invite`, since its word gives away the whole network.
 func replicaInviteCommand() *cobra.Command {
 	var dir string
@@ -199,37 +150,4 @@ func replicaInviteCommand() *cobra.Command {
 	}
 	dirFlag(cmd, &dir, "bns", "the name service's `folder`")
 	return cmd
-}
-
-// nextSteps shows the invites themselves only on a terminal: elsewhere it may end up in a log.
-func nextSteps(config server.Config, address string) string {
-	command := "javelin invite"
-	if config.Dir != defaultDir("bns") {
-		command += " --dir " + shellWord(config.Dir)
-	}
-	invite := func(role identity.Role) string {
-		if own, err := bns.Invite(config.Dir, role); err == nil && term.IsTerminal(int(os.Stdout.Fd())) {
-			return own.Word()
-		}
-		return fmt.Sprintf(`"$(%s %s)"`, command, role)
-	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "Created a network at %s. If members can't reach that address, start again with --advertise.\n", address)
-	fmt.Fprintf(&text, "Back up %s: it holds the network's identity.\n\n", config.Dir)
-	if config.Broker == nil {
-		fmt.Fprintf(&text, "Start a broker:\n  javelin broker --invite %s\n", invite(identity.Broker))
-	}
-	fmt.Fprintf(&text, "Lend a machine:\n  javelin host --invite %s\n", invite(identity.Host))
-	fmt.Fprintf(&text, "Run a client program:\n  go run . -invite %s\n\n", invite(identity.Client))
-	fmt.Fprintf(&text, "On this machine, `%s ROLE` prints an invite to pass on.\n", command)
-	return text.String()
-}
-
-var shellSafe = regexp.MustCompile(`^[\w./-]+$`)
-
-func shellWord(s string) string {
-	if shellSafe.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

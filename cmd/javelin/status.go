@@ -3,15 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/internal/plain"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -80,22 +76,4 @@ func printJobs(jobs []wire.JobStatus) {
 		}
 		return []string{cmp.Or(j.ID, "-"), name, j.Program, client, seconds(j.Seconds), fmt.Sprint(j.Slots), fmt.Sprint(j.Leaves), oldest, strings.TrimSuffix(j.State+": "+j.Reason, ": ")}
 	})
-}
-
-func seconds(n int64) string { return (time.Duration(n) * time.Second).String() }
-
-func table[T any](rows []T, none, header string, cellsOf func(T) []string) {
-	if len(rows) == 0 {
-		header = none
-	}
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	defer w.Flush()
-	fmt.Fprintln(w, header)
-	for _, row := range rows {
-		cells := cellsOf(row)
-		for i := range cells {
-			cells[i] = plain.Line(cells[i], 200)
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
-	}
 }

@@ -4,12 +4,14 @@ package e2e
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/testnet"
 	"github.com/javelin/javelin/internal/wire"
@@ -165,4 +167,24 @@ func openJob(t *testing.T, names *bns.Client, address string, open wire.Open) *l
 		t.Fatal(err)
 	}
 	return stream
+}
+
+func TestTwoNameServersShareInvitesAndMembers(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	withdrawn := n.Invite("client")
+	operate(t, n, "invite client --withdraw")
+	replica := n.NewServer("bns", "--replicate", operate(t, n, "bns invite"))
+	replica.Await("name service ready")
+	there := func(command string) string {
+		return testnet.Javelin(t, append(strings.Fields(command), "--dir", replica.Dir)...).Output()
+	}
+	invite, _ := identity.ParseInvite(withdrawn)
+	if _, err := bns.Try(t.Context(), link.Route{}, invite, replica.Listen); err == nil || !strings.Contains(err.Error(), "withdrawn") {
+		t.Errorf("the new one judges a withdrawn invite so: %v", err)
+	}
+	host := n.Host("h", "--invite", there("invite host --name lab"))
+	testnet.Until(t, "the invite and its use at the first", func() bool { return regexp.MustCompile(`lab +1 `).MatchString(operate(t, n, "invites")) })
+	there("revoke h")
+	host.Await("operator has revoked")
 }

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/javelin/javelin/internal/agent"
+)
+
+// settingsFlags returns a function that gives those which were set.
+func settingsFlags(cmd *cobra.Command) func() map[string]string {
+	flags := new(agent.Settings).Flags()
+	cmd.Flags().AddFlagSet(flags)
+	return func() map[string]string {
+		changes := map[string]string{}
+		flags.VisitAll(func(f *pflag.Flag) {
+			if f.Changed {
+				changes[f.Name] = f.Value.String()
+			}
+		})
+		return changes
+	}
+}
+
+func setCommand() *cobra.Command {
+	var given func() map[string]string
+	var defaults []string
+	cmd := hostSubcommand("set", "Change this host's limits, at once and for later starts, and print them all", func(ctx context.Context, dir string) error {
+		changes := given()
+		for _, name := range defaults {
+			changes[name] = ""
+		}
+		memory, err := agent.Memory()
+		if err == nil {
+			err = agent.Change(ctx, dir, changes, memory)
+		}
+		if err != nil {
+			return err
+		}
+		if _, err := agent.Tell(ctx, dir, agent.Reload); err != nil && !errors.Is(err, agent.ErrStopped) {
+			return err
+		}
+		settings, flags, err := agent.Load(dir, nil)
+		if err != nil {
+			return err
+		}
+		if !agent.Exists(dir) {
+			fmt.Fprintf(os.Stderr, "javelin: no host has run in %s yet; these are for its first start\n", dir)
+		}
+		var all []*pflag.Flag
+		flags.VisitAll(func(f *pflag.Flag) { all = append(all, f) })
+		for _, name := range defaults {
+			if flags.Lookup(name) == nil {
+				err = fmt.Errorf("there is no setting %q; give names from the list above, as in --default cpu,hours", name)
+			}
+		}
+		table(all, "", "SETTING\tVALUE\t", func(f *pflag.Flag) []string {
+			value := f.Value.String()
+			if f.Name == "hours" {
+				value = settings.Hours()
+			}
+			return []string{f.Name, value, map[bool]string{false: "(default)"}[f.Changed]}
+		})
+		return err
+	})
+	given = settingsFlags(cmd)
+	cmd.Flags().StringSliceVar(&defaults, "default", nil, "the `settings` to restore to their defaults, such as cpu,hours")
+	return cmd
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/javelin/javelin/host"
+	"github.com/javelin/javelin/internal/agent"
+	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/progress"
+	"github.com/javelin/javelin/internal/quantity"
+)
+
+func hostStatusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := hostSubcommand("status", "Say what runs and for whom, or why nothing does, and what this machine has contributed", func(ctx context.Context, dir string) error {
+		s, err := agent.Tell(ctx, dir, agent.Ask)
+		if errors.Is(err, agent.ErrStopped) {
+			s, err = agent.Stopped(dir)
+		}
+		if err == nil && asJSON {
+			err = printJSON(s)
+		} else if err == nil {
+			printHostStatus(s)
+		}
+		return err
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printState(s agent.Status) {
+	if s.Reason != "" {
+		s.State += ": " + s.Reason
+	}
+	fmt.Println(plain.Line(s.State, 1000))
+}
+
+func printHostStatus(s agent.Status) {
+	printState(s)
+	for _, warning := range s.Warnings {
+		fmt.Println("warning:", plain.Line(warning, 1000))
+	}
+	if s.ID != "" {
+		fmt.Printf("%s lends %s at %d%%, with %s each, on the %s runner\n", plain.Line(s.Name, 80), progress.Count(uint64(s.Slots), "slot"), s.CPU, quantity.Bytes(s.SlotMemory), s.Runner)
+	}
+	if len(s.Jobs) > 0 {
+		fmt.Println()
+		table(s.Jobs, "", "PROGRAM\tFOR\tBUSY SLOTS", func(j host.Job) []string {
+			return []string{j.Program, j.Researcher, fmt.Sprintf("%d of %d", j.Busy, j.Slots)}
+		})
+	}
+	fmt.Println()
+	table(slices.Sorted(maps.Keys(s.Contributed)), "Nothing contributed yet.", "CONTRIBUTED TO\tCORE TIME\tLEAVES", func(researcher string) []string {
+		c := s.Contributed[researcher]
+		return []string{researcher, seconds(int64(c.Seconds)), progress.Number(c.Leaves)}
+	})
+}
