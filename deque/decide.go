@@ -10,11 +10,10 @@ import (
 // them computed and checked, and brings back what was decided.
 
 // Take removes the newest pending piece from the queue, so that the walk is depth first.
-func (l *Level) Take() (work lease.Node, ok bool) {
-	if l.inbox.newest == nil {
-		return work, false
-	}
-	return l.free(l.inbox.newest).node(), true
+// There must be one. A join is one that this copy of the ledger has made ready.
+func (l *Level) Take() (work lease.Node, isJoin bool) {
+	p := l.free(l.inbox.newest)
+	return p.node(), p.isJoin
 }
 
 // Pending counts the pieces that Take would return.
@@ -46,6 +45,7 @@ func (l *Level) Decide(u *lease.Update) error {
 		l.finish(nil, pieces[0])
 	}
 	for _, j := range l.joins {
+		j.piece.isJoin = true
 		l.shelve(j.piece, "") // to the front, since its results take memory
 	}
 	l.joins = nil

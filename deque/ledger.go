@@ -36,6 +36,7 @@ type piece struct {
 	since    time.Duration // it was leased, or came back from a crash
 	mute     time.Duration // in a relay, if this is a backup copy
 	backedUp int
+	isJoin   bool // see Take
 	stolen   bool // on its way to its next holder
 }
 

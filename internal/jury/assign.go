@@ -15,8 +15,9 @@ const (
 	shortBudget, leastBudget, mostBudget, budgetsInAge = 20 * time.Millisecond, 100 * time.Millisecond, 10 * time.Second, 50
 	// Leaves are taken to be long until this many have been seen.
 	firstLeaves = 16
-	// maxBacklog bounds the claims in memory. Past it only checks start.
-	maxBacklog = 256 << 20
+	// maxBacklog bounds the claims in memory. Past it only checks start, and past twice that a hearing takes
+	// only small claims, or those no larger than it has, so that a liar's bulk can't end the job.
+	maxBacklog, smallClaim = 256 << 20, 1 << 20
 	// A run is late after minLate and four times a usual host's longest, or unknownLate if no leaf has finished.
 	minLate, unknownLate = 2 * time.Second, 10 * time.Minute
 )
@@ -90,7 +91,7 @@ func (j *Jury) assign() {
 		if c == nil {
 			return
 		}
-		h.piece, _ = j.draft.Take()
+		h.piece, h.isJoin = j.draft.Take()
 		j.open(h)
 		j.start(h, c)
 	}

@@ -20,6 +20,7 @@ const (
 // entry is a step of the draft that the ledger doesn't have yet.
 type entry struct {
 	piece  lease.Node
+	isJoin bool
 	trial  guest.Trial
 	vote   vote
 	update *lease.Update
@@ -52,7 +53,7 @@ func (j *Jury) newEntry(h *hearing, v vote) *entry {
 	if h.trial.Crash != "" {
 		stderr = h.crash.Stderr
 	}
-	return &entry{piece: h.piece, trial: h.trial, vote: v, update: v.claim.update(h.piece.ID, &j.mint, v.by.Name, stderr), at: j.now}
+	return &entry{piece: h.piece, isJoin: h.isJoin, trial: h.trial, vote: v, update: v.claim.update(h.piece.ID, &j.mint, v.by.Name, stderr), at: j.now}
 }
 
 // enter applies e to the draft, and reports whether it could.
@@ -80,9 +81,9 @@ func (j *Jury) enter(e *entry) bool {
 
 // checkSources has a failure wait for a check of whoever made its piece or, for a join, its inputs.
 func (j *Jury) checkSources(failed *entry) {
-	isJoin := failed.parent != nil && slices.ContainsFunc(failed.parent.update.Tree, func(n lease.Node) bool { return n.ID == failed.piece.ID && n.State == lease.Open })
 	for _, e := range j.log {
-		if !e.checked && e.hearing == nil && (failed.descendsFrom(e) || isJoin && e.descendsFrom(failed.parent)) {
+		// With the split that a join ends already in the ledger, any step may be among its inputs.
+		if !e.checked && e.hearing == nil && (failed.descendsFrom(e) || failed.isJoin && (failed.parent == nil || e.descendsFrom(failed.parent))) {
 			j.check(e, nil)
 		}
 	}

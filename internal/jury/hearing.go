@@ -26,9 +26,10 @@ const (
 
 // hearing decides what one piece comes to.
 type hearing struct {
-	piece lease.Node
-	trial guest.Trial // Fixed from the first vote on
-	class string      // of the first vote
+	piece  lease.Node
+	isJoin bool
+	trial  guest.Trial // Fixed from the first vote on
+	class  string      // of the first vote
 
 	votes    []vote   // each with the first of the claims that it agrees with
 	answers  []*claim // those first claims

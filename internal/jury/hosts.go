@@ -166,7 +166,10 @@ func (j *Jury) hear(c *juror, r *run, u *lease.Update) {
 		v.busy += credit.Busy
 	}
 	c.longest = max(c.longest, j.now-r.began, 1)
-	switch {
+	v.claim.Longest = min(v.claim.Longest, j.now-r.began+ReviewEvery)
+	switch j.backlog += v.claim.size; {
+	case j.backlog > 2*maxBacklog && v.claim.size > max(smallClaim, h.size()): // it is run again when there is room
+		j.backlog -= v.claim.size
 	case r.trial.Fixed && v.claim.Short:
 		h.abstain(c.Host, max(0, min(v.claim.Steps, r.trial.Steps-1)))
 	case !h.trial.Fixed:

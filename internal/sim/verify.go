@@ -21,6 +21,8 @@ const (
 	ForgedSplits
 	InventedErrors
 	InventedCrashes
+	// UnjoinableLeaves make Join fail, on whichever host runs that.
+	UnjoinableLeaves
 	AllLies = 1<<iota - 1
 )
 
@@ -83,6 +85,8 @@ func (s *slot) tamper(result Span) (Span, error) {
 	switch w := s.host.world; {
 	case s.lies(WrongLeaves):
 		result.Primes += s.mark()
+	case s.lies(UnjoinableLeaves):
+		result.Hi += s.mark()
 	case s.lies(InventedErrors):
 		return Span{}, fmt.Errorf("error %d", s.mark())
 	case s.lies(InventedCrashes):

@@ -40,7 +40,7 @@ func calm(v Verify) Config {
 }
 
 func TestEachKindOfLieIsBlamedOnItsTeller(t *testing.T) {
-	for _, lie := range []Lie{WrongLeaves, WrongJoins, ForgedSplits, InventedErrors} {
+	for _, lie := range []Lie{WrongLeaves, WrongJoins, ForgedSplits, InventedErrors, UnjoinableLeaves} {
 		for _, v := range []Verify{{Quorum: 2}, {Quorum: 2, Spot: true, Hold: time.Hour}, {Quorum: 2, Spot: true, Record: 1000, Hold: time.Hour}} {
 			v.Liars, v.Lies, v.Rate = 1, lie, 1
 			lied := false
@@ -82,6 +82,21 @@ func TestSpotChecksUndoACaughtHostsWork(t *testing.T) {
 	base.Tree.Leaves, base.Verify.UntilCaught = 10_000, true
 	if o := run(t, base); !o.Doubtful {
 		t.Errorf("work that could no longer be undone raised no doubt: %+v", o)
+	}
+}
+
+func TestAJoinThatALieBreaksIsBlamedOnTheLiar(t *testing.T) {
+	found := 0
+	for seed := range uint64(20) {
+		c := calm(Verify{Quorum: 2, Spot: true, Hold: time.Hour, Record: 1000, Liars: 1, Lies: UnjoinableLeaves, Rate: 0.1})
+		c.Seed = seed
+		o := run(t, c)
+		if found += min(o.Lies, 1); o.Wronged > 0 || o.Answer != primesBelow10000 {
+			t.Fatalf("seed %d: %+v", seed, o)
+		}
+	}
+	if found == 0 {
+		t.Error("no lie was told")
 	}
 }
 
