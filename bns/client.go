@@ -103,6 +103,9 @@ func (c *Client) Prefer(address string) {
 	c.last = address
 }
 
+// AtSecondary reports whether the broker that was last joined is one.
+func (c *Client) AtSecondary() bool { return c.book.isSecondary(c.Broker()) }
+
 // Broker is the address of the broker that was last joined.
 func (c *Client) Broker() string {
 	c.mu.Lock()

@@ -68,7 +68,7 @@ func (c *Client) statusOf(ctx context.Context, address string, hello wire.Hello)
 	if err == nil && welcome.Status != nil {
 		return *welcome.Status
 	}
-	silent := wire.BrokerStatus{Name: address, Error: "it sent no status"}
+	silent := wire.BrokerStatus{Name: address, LendsTo: []string{}, Error: "it sent no status"}
 	if err != nil {
 		silent.Error = err.Error()
 	}

@@ -20,7 +20,11 @@ const visitorVersion = 1
 
 // Via returns the same member with another way out. It stores nothing.
 func (c *Client) Via(route link.Route) *Client {
-	return newClient(c.Member, identity.Stored{Addresses: c.NameServers()}, Enrolment{Route: route})
+	known := identity.Stored{Addresses: c.NameServers()}
+	if route.Self != "" { // which knows the other brokers while no name service answers
+		known.Brokers = []identity.KnownBroker{{Address: route.Self}}
+	}
+	return newClient(c.Member, known, Enrolment{Route: route})
 }
 
 // Visit returns a browser's host, and what the browser is to keep. It enrols a new

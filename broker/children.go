@@ -12,6 +12,7 @@ import (
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
 	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/progress"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -94,7 +95,7 @@ func (b *Broker) admit(c *child, resumed map[wire.JobID]int) *wire.Refusal {
 	case c.lender && len(b.lenders) >= maxLenders:
 		return b.refuse("full", false, "it has its limit of %d brokers", maxLenders)
 	case !c.lender && len(b.hosts) >= b.config.MaxHosts:
-		return b.refuse("full", false, "it is full, with its limit of %d hosts; this host waits for room, or the operator can raise --max-hosts", b.config.MaxHosts)
+		return b.refuse("full", false, "it is full, with its limit of %s; this host waits for room, or the operator can raise --max-hosts", progress.Count(uint64(b.config.MaxHosts), "host"))
 	}
 	b.tableOf(c)[c.id] = c
 	// Dividing the slots reads every host, so a crowd waits for the tick.

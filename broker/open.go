@@ -127,7 +127,7 @@ func (b *Broker) adopt(j *job) {
 	if j.home.Name != nil {
 		b.enterName(j)
 	}
-	j.home.since, j.home.line = b.now(), &timeline.Timeline{}
+	j.home.since, j.home.line = b.now(), &timeline.Timeline{Resumed: j.home.Mark.Fed > 0}
 	j.home.meter.Resume(progress.Sample{Leaves: j.home.Mark.Leaves, Share: j.home.Mark.Share})
 	b.seatJury(j)
 	if b.homes[j.id] = j; !j.ended {

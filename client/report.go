@@ -51,6 +51,10 @@ func (c *shared) saveReport(path string) error {
 	if path == "" {
 		return nil
 	}
+	if len(c.reported) == 0 {
+		c.display.Note("%s is not written, since no job ran to its end", path)
+		return nil
+	}
 	report := pages.Report{Program: programName(), Summary: c.summary.String(), Jobs: c.reported}
 	if err := os.WriteFile(path, report.HTML(), 0o666); err != nil {
 		return fmt.Errorf("-report: %w", err)

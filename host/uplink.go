@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -42,21 +43,26 @@ func (h *Host) stayConnected(ctx context.Context) error {
 			return err
 		case err.Error() != told:
 			told = err.Error()
-			h.do(func() { h.trouble = told })
+			trouble := told
+			if refusal, ok := errors.AsType[*wire.Refusal](err); ok && h.config.Browser {
+				trouble = cmp.Or(map[string]string{"full": "this server has all the hosts that it takes; the page waits for room"}[refusal.Reason], refusal.Error())
+			}
+			h.do(func() { h.trouble = trouble })
 			h.config.Log.Warn("no broker; will keep trying", "cause", told)
 		}
 	}
 }
 
 // join waits its turn, unless this is the first try, and then joins a broker. Only
-// its own can use the work in hand, so for a while it tries no other: that may be restarting.
+// its own can use the work in hand, so for a while it tries no other: that may be
+// restarting. A secondary would come back with nothing, and so isn't waited for.
 func (h *Host) join(ctx context.Context, retry *backoff.Backoff, lostAt time.Time) (*link.Conn, wire.Welcome, error) {
 	sticking, stop := context.WithDeadline(ctx, lostAt.Add(wire.StickFor))
 	defer stop()
-	if len(h.hello().Host.Jobs) > 0 && sticking.Err() == nil {
+	if len(h.hello().Host.Jobs) > 0 && sticking.Err() == nil && !h.names.AtSecondary() {
 		for retry.Wait(sticking) {
-			if conn, welcome, err := h.names.Rejoin(sticking, h.hello()); err == nil {
-				return conn, welcome, nil
+			if conn, welcome, err := h.names.Rejoin(sticking, h.hello()); err == nil || bns.IsBarred(err) {
+				return conn, welcome, err
 			}
 		}
 		*retry = backoff.Backoff{}

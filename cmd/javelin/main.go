@@ -59,6 +59,11 @@ func rootCommand() *cobra.Command {
 		}
 	}
 	root.AddCommand(statusCommand(), doctorCommand(), versionCommand())
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.RunE = func(*cobra.Command, []string) error {
+		return errors.New("say which shell: `javelin completion bash`, `zsh`, `fish` or `powershell`")
+	}
 	return root
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,6 +61,12 @@ func membersCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// A key that has used two invites is shown with the later.
+		latest := map[string]member{}
+		for _, m := range all {
+			latest[m.ID] = m
+		}
+		all = slices.DeleteFunc(all, func(m member) bool { return m != latest[m.ID] })
 		if err := addCredit(ctx, dir, all); err != nil {
 			fmt.Fprintln(os.Stderr, "javelin: credit is left out, because", err)
 		}

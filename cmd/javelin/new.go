@@ -22,7 +22,10 @@ func newCommand() *cobra.Command {
 		}
 		err := scaffold.Write(cmd.Context(), args[0], from)
 		if err == nil {
-			fmt.Printf("Wrote a program that counts primes. Next:\n  cd %s\n  go run .\n  go test\n", shellWord(args[0]))
+			if fmt.Println("Wrote a program that counts primes. Next:"); args[0] != "." {
+				fmt.Println("  cd", shellWord(args[0]))
+			}
+			fmt.Println("  go run .\n  go test")
 		}
 		return err
 	}

@@ -62,7 +62,9 @@ func TestTheReferenceIsUpToDate(t *testing.T) {
 	page.WriteString(referenceHead)
 	firstUse := map[string]string{}
 	for _, cmd := range rootCommand().Commands() {
-		describe(&page, cmd, firstUse)
+		if cmd.Name() != "completion" {
+			describe(&page, cmd, firstUse)
+		}
 	}
 	if *update {
 		if err := os.WriteFile(path, []byte(page.String()), 0o600); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/members"
 )
@@ -49,7 +50,9 @@ func revokeCommand() *cobra.Command {
 			return err
 		}
 		table(all, "", map[bool]string{false: "REVOKED", true: "LET BACK IN"}[*undo]+"\tROLE\tNAME\tWAS", func(m member) []string { return []string{m.ID, string(m.Role), m.label(), m.State} })
-		if !*undo {
+		if !*undo && all[0].Invite == bns.BrowserInvite {
+			fmt.Fprintln(os.Stderr, "While a broker has --web-public, anyone can join anew in another tab.")
+		} else if !*undo {
 			fmt.Fprintln(os.Stderr, "Whoever still has a working invite can join anew; `javelin invite ROLE --rotate` replaces one.")
 		}
 		return nil

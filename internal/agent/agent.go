@@ -139,6 +139,9 @@ func (a *agent) load() error {
 	}
 	terms, err := settings.terms(a.memory)
 	if err == nil {
+		if a.settings != nil && a.settings.busyAt != settings.busyAt {
+			a.gate = gate{}
+		}
 		a.settings, a.terms = settings, terms
 	}
 	return err

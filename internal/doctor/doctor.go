@@ -74,6 +74,9 @@ func network(ctx context.Context, p Patient) (all []Finding, role identity.Role)
 	var brokers []wire.Listing
 	for _, address := range names.NameServers() {
 		answer, err := names.AskAt(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}}, address)
+		if bns.IsBarred(err) {
+			return []Finding{{"invite", Failed, err.Error()}}, identity.Host
+		}
 		if all = append(all, reached("name service", address, err)); err == nil {
 			brokers = answer.Brokers
 		}
@@ -89,7 +92,10 @@ func withInvite(ctx context.Context, invite identity.Invite, route link.Route, p
 	for _, address := range invite.Addresses {
 		answer, err := bns.Try(ctx, route, invite, address)
 		if refusal, refused := errors.AsType[*wire.Refusal](err); refused {
-			verdict, err = Finding{"invite", Failed, refusal.Error()}, nil
+			// A new invite takes some seconds to reach every name server.
+			if err = nil; verdict.Outcome != OK {
+				verdict = Finding{"invite", Failed, refusal.Error()}
+			}
 		} else if err == nil {
 			verdict, brokers = Finding{"invite", OK, fmt.Sprintf("the network accepts it for a %s", invite.Role)}, answer.Brokers
 		}

@@ -54,7 +54,9 @@ func TestTheRollOutlastsAWriteThatWasCutShort(t *testing.T) {
 	if err := os.Truncate(r.path, r.size-5); err != nil {
 		t.Fatal(err)
 	}
-	add("b")
+	if !add("b").Has(Entry{ID: "b", Generation: 1}) {
+		t.Error("a member would use up the rotated invite too")
+	}
 	if got := add(); !slices.Equal(got.Entries, []Entry{{ID: "a"}, {ID: "b"}}) || got.Uses(Terms{}) != 2 {
 		t.Errorf("got %+v", got.Entries)
 	}

@@ -30,12 +30,9 @@ type Entry struct {
 }
 
 type invitation struct {
-	role       identity.Role
-	name       string
-	generation int
+	role identity.Role
+	name string
 }
-
-func (e Entry) invitation() invitation { return invitation{e.Role, e.Invite, e.Generation} }
 
 // Roll lists who has enrolled, in a file with a line of JSON for each. Only the name service adds to it.
 type Roll struct {
@@ -45,12 +42,13 @@ type Roll struct {
 	size    int64 // of the file's whole lines
 	written int   // entries
 	users   map[invitation]map[string]bool
+	uses    map[Terms]int // by role, name and generation
 }
 
 // ReadRoll returns the roll in a name service's folder.
 func ReadRoll(dir string) (*Roll, error) {
 	// The name carries the format's version.
-	r := &Roll{path: filepath.Join(dir, "members-1.jsonl"), users: map[invitation]map[string]bool{}}
+	r := &Roll{path: filepath.Join(dir, "members-1.jsonl"), users: map[invitation]map[string]bool{}, uses: map[Terms]int{}}
 	data, err := os.ReadFile(r.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -68,17 +66,21 @@ func ReadRoll(dir string) (*Roll, error) {
 }
 
 func (r *Roll) note(e Entry) {
-	if r.users[e.invitation()] == nil {
-		r.users[e.invitation()] = map[string]bool{}
+	by := invitation{e.Role, e.Invite}
+	if r.users[by] == nil {
+		r.users[by] = map[string]bool{}
 	}
-	r.users[e.invitation()][e.ID], r.Entries = true, append(r.Entries, e)
+	r.users[by][e.ID], r.Entries = true, append(r.Entries, e)
+	r.uses[Terms{Role: e.Role, Name: e.Invite, Generation: e.Generation}]++
 }
 
-// Has reports whether that key has used that invite.
-func (r *Roll) Has(e Entry) bool { return r.users[e.invitation()][e.ID] }
+// Has reports whether that key has used that invite, before or since it was rotated.
+func (r *Roll) Has(e Entry) bool { return r.users[invitation{e.Role, e.Invite}][e.ID] }
 
-// Uses counts the keys that have used an invite since it was last rotated.
-func (r *Roll) Uses(t Terms) int { return len(r.users[invitation{t.Role, t.Name, t.Generation}]) }
+// Uses counts the keys that have joined by an invite since it was last rotated.
+func (r *Roll) Uses(t Terms) int {
+	return r.uses[Terms{Role: t.Role, Name: t.Name, Generation: t.Generation}]
+}
 
 // Add stores the entries that are news. Unless they must be durable, it takes them even
 // if it can't write, as on a full disk, and writes them with the next.

@@ -20,6 +20,9 @@ const (
 
 // Timeline is one job's. Its times are since the job began. The zero value is empty.
 type Timeline struct {
+	// Resumed goes into each View.
+	Resumed bool
+
 	doublings int
 	hosts     map[string][]*row // by name and slot, with gaps
 	rows      int
@@ -151,6 +154,8 @@ func (t *Timeline) Slowest(most int, now time.Duration) (all []SlowStep) {
 type View struct {
 	StepSeconds float64 `json:"step_seconds"`
 	Steps       int     `json:"steps"`
+	// Resumed says that it starts where the job's home restarted or took it over.
+	Resumed bool `json:"resumed,omitempty"`
 	// Total counts all the rows.
 	Total int   `json:"total"`
 	Rows  []Row `json:"rows"`
@@ -170,7 +175,7 @@ type Row struct {
 // View returns at most so many rows, in order of host and slot, from the first on.
 func (t *Timeline) View(first, most int, now time.Duration) *View {
 	t.fit(now)
-	v := &View{StepSeconds: t.step().Seconds(), Steps: int(now/t.step()) + 1, Rows: []Row{}}
+	v := &View{StepSeconds: t.step().Seconds(), Steps: int(now/t.step()) + 1, Resumed: t.Resumed, Rows: []Row{}}
 	for _, host := range slices.SortedFunc(maps.Keys(t.hosts), cmp.Compare) {
 		for slot, r := range t.hosts[host] {
 			if r == nil {

@@ -23,6 +23,10 @@ func (s *Server) AddDashboard(ctx context.Context, names *bns.Client, tabs *tab.
 	if tabs != nil {
 		survey.volunteers = map[bool]string{true: "public", false: "private"}[s.config.Public]
 		s.mux.Handle("GET /volunteer", pages.Page("volunteer.html"))
+		s.mux.HandleFunc("GET /volunteer/{$}", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", "../volunteer") // relative, for a proxy's path
+			w.WriteHeader(http.StatusFound)
+		})
 		s.mux.HandleFunc("GET /volunteer-link", func(w http.ResponseWriter, r *http.Request) {
 			if !s.visits.TryRLock() {
 				return
@@ -33,6 +37,9 @@ func (s *Server) AddDashboard(ctx context.Context, names *bns.Client, tabs *tab.
 	}
 	s.mux.Handle("GET /{$}", pages.Page("dashboard.html"))
 	s.mux.Handle("GET /assets/{name}", pages.Assets())
+	s.mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
+		fail(w, http.StatusNotFound, "the API has GET /api/v1/network, /api/v1/hosts and /api/v1/jobs/ID/timeline")
+	})
 	for route, handle := range map[string]http.HandlerFunc{"network": survey.serveNetwork, "hosts": survey.serveHosts, "jobs/{id}/timeline": survey.serveTimeline} {
 		s.mux.Handle("GET /api/v1/"+route, s.guard.protect(handle))
 	}
@@ -79,7 +86,7 @@ func (s *survey) serveHosts(w http.ResponseWriter, r *http.Request) {
 	}
 	found, search := []wire.HostStatus{}, strings.ToLower(strings.TrimSpace(r.URL.Query().Get("search")))
 	for _, h := range s.latest().hosts {
-		if strings.Contains(strings.ToLower(h.Name), search) || strings.HasPrefix(h.ID, search) || strings.HasPrefix(h.Platform, search) || h.Broker == search {
+		if strings.Contains(strings.ToLower(h.Name), search) || strings.HasPrefix(h.ID, search) || strings.Contains(h.Platform, search) || h.Browser && search == "browser" || h.Broker == search {
 			found = append(found, h)
 		}
 	}

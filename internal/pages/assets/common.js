@@ -65,9 +65,17 @@ function stored(storage, name, value) {
 
 // operatorKey asks for the key in #login, and takes it out of a link so that it isn't left in the address bar.
 function operatorKey(onEntered) {
-  let key = new URLSearchParams(location.hash.slice(1)).get("key");
-  if (key) history.replaceState(null, "", location.pathname);
-  key = stored("sessionStorage", "key", key ?? undefined) ?? "";
+  let key;
+  const fromLink = () => {
+    const given = new URLSearchParams(location.hash.slice(1)).get("key");
+    if (given) history.replaceState(null, "", location.pathname);
+    key = stored("sessionStorage", "key", given ?? undefined) ?? "";
+  };
+  fromLink();
+  addEventListener("hashchange", () => {
+    fromLink();
+    if (!byId("login").hidden) onEntered();
+  });
   byId("login").addEventListener("submit", event => {
     event.preventDefault();
     key = stored("sessionStorage", "key", byId("key").value.replace(/[^!-~]/g, ""));

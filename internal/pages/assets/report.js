@@ -3,8 +3,8 @@ const report = JSON.parse(byId("data").textContent), offsets = {};
 function draw() {
   document.title = `${report.program} · Javelin report`;
   show(byId("program"), report.program);
-  const jobs = report.jobs ?? [];
-  show(byId("jobs"), jobs.length !== 1 && h("p", {}, report.summary), jobs.length === 0 && h("p", {class: "note"}, "No job ran to its end, so there is no timeline."),
+  const {jobs} = report;
+  show(byId("jobs"), jobs.length !== 1 && h("p", {}, report.summary),
     jobs.map(job => {
       const offset = offsets[job.number] ?? 0;
       return h("section", {class: "card stack"}, h("h2", {}, `Job ${job.number}`), h("p", {}, job.summary), job.error && h("p", {class: "note bad"}, job.error),

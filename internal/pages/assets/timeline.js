@@ -1,5 +1,8 @@
 "use strict";
 
+// A host's name ends in this much of its id, which stays when the rest is cut short.
+const idSize = 5;
+
 // bars draws each run of steps of one height as one rectangle.
 function bars(work, height) {
   return [...work.matchAll(/(\d)\1*/g)].map(run => `M${run.index} 10v${-height(+run[1])}h${run[0].length}V10z`).join("");
@@ -25,9 +28,10 @@ function drawTimeline(name, view, rows, offset) {
   const length = view.steps * view.step_seconds;
   const legend = {Work: {work: "9"}, Idle: {work: "0"}, Steal: {work: "0", steals: [0]}, Death: {work: "0", deaths: [0]}};
   return [
+    view.resumed && h("p", {class: "note"}, "This starts where the job's broker restarted, or took it over. Earlier work and steals aren't shown."),
     h("ul", {class: "legend"}, Object.entries(legend).map(([label, row]) => h("li", {}, drawRow(row, 1, {"aria-hidden": true}), label))),
     h("div", {}, rows.map(row => h("div", {class: "lane", title: `${row.host}: ${describeRow(row)}`},
-      h("span", {class: "who"}, h("bdi", {}, row.host), h("span", {}, `#${row.slot}`)), drawRow(row, view.steps, {role: "img", "aria-label": describeRow(row)}))),
+      h("span", {class: "who"}, h("bdi", {}, row.host.slice(0, -idSize)), h("span", {}, `${row.host.slice(-idSize)} #${row.slot}`)), drawRow(row, view.steps, {role: "img", "aria-label": describeRow(row)}))),
     h("div", {class: "lane"}, h("span", {}), h("div", {class: "axis"}, [0, 0.25, 0.5, 0.75, 1].map((part, i) => h("span", {class: i % 2 ? "wide" : ""}, duration(part * length)))))),
     pager(name, offset, view.total),
   ];
