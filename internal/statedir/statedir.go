@@ -21,7 +21,7 @@ func Lock(dir, role string) (io.Closer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("%w; give --dir a folder that you can write", err)
 	}
-	lock := flock.New(filepath.Join(dir, role+".lock"))
+	lock := newLock(filepath.Join(dir, role+".lock"))
 	switch locked, err := lock.TryLock(); {
 	case err != nil:
 		return nil, fmt.Errorf("%w; give --dir a folder that you can write", err)
@@ -39,12 +39,21 @@ func WithLock(ctx context.Context, file string, do func() error) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
-	lock := flock.New(file + ".lock")
+	lock := newLock(file + ".lock")
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return fmt.Errorf("can't lock %s: %w; check that its folder can be written, and that no stopped process holds it", file, err)
 	}
 	defer lock.Close()
 	return do()
+}
+
+func newLock(path string) *flock.Flock {
+	// Only a new file changes hands, never one that a link leads to. Locking reports any failure.
+	if f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		bequeath(f)
+		_ = f.Close()
+	}
+	return flock.New(path)
 }
 
 // Read loads a file whose "version" field is at most newest.
@@ -86,6 +95,7 @@ func Write[T any](path string, value T) error {
 		return err
 	}
 	defer os.Remove(f.Name())
+	bequeath(f)
 	_, err = f.Write(append(data, '\n'))
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package statedir
+
+import "os"
+
+func bequeath(*os.File) {}
