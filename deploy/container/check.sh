@@ -1,0 +1,37 @@
+# shellcheck shell=bash disable=SC2154,SC2034 # shared with deploy/check
+# Builds the image, and runs compose.yaml by Docker's Compose on Podman.
+. deploy/container/podman.sh
+
+needs() {
+	needs_podman
+	conda docker-compose docker-compose
+}
+
+compose() { docker-compose -f deploy/container/compose.yaml "$@" 2>>"$work/compose.log"; }
+
+check() {
+	build_image
+	export DOCKER_HOST=unix:///run/podman.sock JAVELIN_ADVERTISE=$address
+	podman system service --time 0 "$DOCKER_HOST" &>"$work/podman.log" &
+	within 20 "Podman serves" OK curl -fsS --unix-socket /run/podman.sock http://localhost/_ping
+
+	compose up -d server
+	within 20 "the server starts" yes says "name service ready" compose logs server
+	client_invite=$(compose exec -T server javelin invite client)
+	JAVELIN_INVITE=$(compose exec -T server javelin invite host)
+	export JAVELIN_INVITE
+	compose up -d --scale host=2
+	within 30 "two hosts join" 2 count hosts
+	expect "guests run natively in a container, confined" "linux confined" job
+	compose down
+	compose up -d server
+	within 30 "the network outlives its containers, and the hosts have left" 0 count hosts
+
+	# Older engines' profiles don't know Landlock.
+	echo '{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["landlock_create_ruleset"], "action": "SCMP_ACT_ERRNO"}]}' >"$work/old.json"
+	podman run -d --name old --read-only --cap-drop all --security-opt seccomp="$work/old.json" -e JAVELIN_INVITE localhost/javelin host --slots 1 >/dev/null
+	within 20 "without Landlock, the host says why it uses wasm" yes says "no Landlock" podman logs old
+	expect "and guests run as wasm, confined" "wasip1 confined" job
+	podman stop old >/dev/null
+	expect "it stops cleanly" 0 podman wait old
+}
