@@ -7,11 +7,11 @@ needs() {
 	conda docker-compose docker-compose
 }
 
-compose() { docker-compose -f deploy/container/compose.yaml "$@" 2>>"$work/compose.log"; }
+compose() { docker-compose "$@" 2>>"$work/compose.log"; }
 
 check() {
 	build_image
-	export DOCKER_HOST=unix:///run/podman.sock JAVELIN_ADVERTISE=$address
+	export DOCKER_HOST=unix:///run/podman.sock COMPOSE_FILE=deploy/container/compose.yaml JAVELIN_ADVERTISE=$address
 	podman system service --time 0 "$DOCKER_HOST" &>"$work/podman.log" &
 	within 20 "Podman serves" OK curl -fsS --unix-socket /run/podman.sock http://localhost/_ping
 

@@ -24,6 +24,8 @@ start_cluster() {
 		NodeName=node[1-2] NodeHostname=check NodeAddr=$address Port=[7001-7002] CPUs=2 RealMemory=1000
 		PartitionName=idle Nodes=ALL Default=YES
 	END
+	# No control groups are used, and only the older plugin starts without systemd.
+	echo CgroupPlugin=cgroup/v1 >"$work/cgroup.conf"
 	mungekey --create --keyfile "$work/munge.key"
 	munged --force --key-file "$work/munge.key" --socket /run/munge.socket --pid-file /run/munge.pid --seed-file /run/munge.seed --log-file "$work/munge.log"
 	slurmctld -D &>"$work/slurmctld.log" &
@@ -53,10 +55,14 @@ check() {
 	expect "leaves ran meanwhile" yes says ended cat "$work/job.log"
 	expect "each leaf that began was finished" "$(lines began "$work/job.log")" lines ended "$work/job.log"
 
-	array=$(lend --array 1)
-	within 30 "a later task joins" 1 count hosts
+	local ended
+	ended=$(lines ended "$work/job.log")
+	array=$(lend --array 1-2 --time 2:00:00)
+	within 30 "later tasks join" 2 count hosts
+	within 30 "and go on with the job" yes eval "((\$(lines ended $work/job.log) > $ended)) && echo yes"
 	scancel "$array"
-	within 20 "scancel ends it" CANCELLED states "$array"
-	within 5 "and its host leaves" 0 count hosts
+	within 20 "scancel ends them" "CANCELLED CANCELLED" states "$array"
+	within 5 "their hosts leave" 0 count hosts
+	expect "no piece is blamed for that" 0 lines crashed "$work/javelin-$array"_*.log
 	expect "the tasks left no folders" "" find "$TMPDIR" -name 'javelin.*'
 }

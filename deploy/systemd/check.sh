@@ -52,14 +52,16 @@ check() {
 	boot
 	install_units
 
-	echo "JAVELIN_FLAGS=--advertise $address --web 127.0.0.1:7480" | tee "$env/up.env" >"$env/bns.env"
+	echo "JAVELIN_FLAGS=--web 127.0.0.1:7480" >"$env/up.env"
+	echo "JAVELIN_FLAGS=--advertise $address --web 127.0.0.1:7480" >"$env/bns.env"
 	inside systemctl enable --quiet --now javelin-up
 	within 20 "javelin-up is ready" ok curl -fsS http://127.0.0.1:7480/readyz
 	client_invite=$(invite client --name ada)
 	echo "JAVELIN_INVITE=$(invite host)" >"$env/host.env"
 	inside systemctl enable --quiet --now javelin-host
 	within 20 "the host joins" 1 count hosts
-	expect "it has no new privileges, a filter, two users and a read-only root" "1 2 2 ro" hardening javelin-host
+	expect "the server has found its own address" "$address:7400" host_field broker
+	expect "the host has no new privileges, a filter, two users and a read-only root" "1 2 2 ro" hardening javelin-host
 	expect "guests run natively under the unit, confined" "linux confined" job
 
 	host set --runner wasm --slots 1 >/dev/null
