@@ -6,7 +6,9 @@ import (
 	"context"
 	"flag"
 	"os"
+	"os/signal"
 	"runtime"
+	"syscall"
 	"time"
 
 	wireframe "github.com/javelin/javelin/internal/frame"
@@ -16,6 +18,9 @@ import (
 // Main serves the host that started this process, and exits.
 func Main() {
 	runtime.GOMAXPROCS(1)
+	if runtime.GOARCH != "wasm" {
+		IgnoreTermination()
+	}
 	link, alarm := openLink()
 	in := bufio.NewReaderSize(link, 64<<10)
 	var out bytes.Buffer
@@ -50,6 +55,10 @@ func Main() {
 	Serve(host)
 	os.Exit(0)
 }
+
+// IgnoreTermination leaves the ending of a slot to its host. Slurm, for one, sends SIGTERM to
+// every process of a job, and a slot that died of that would count against its piece.
+func IgnoreTermination() { signal.Ignore(syscall.SIGTERM) }
 
 // far is read before the program can change its arguments.
 var far = len(os.Args) > 0 && os.Args[0] == FarName

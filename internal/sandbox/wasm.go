@@ -47,6 +47,7 @@ type wasmSlot struct {
 
 func becomeWasm(l launch) error {
 	runtime.GOMAXPROCS(2)
+	guest.IgnoreTermination()
 	s := &wasmSlot{replies: os.NewFile(l.Replies, "replies"), calls: os.NewFile(l.Calls, "calls")}
 	s.heapLimit.Store(compileRoom)
 	// Both watchers last as long as the process.
