@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -146,4 +147,14 @@ func FuzzParseHours(f *testing.F) {
 			t.Fatalf("%q became %v, then %v, %v", text, h, again, againErr)
 		}
 	})
+}
+
+func TestAServicesLimitOnMemoryCounts(t *testing.T) {
+	if got := groupMemory(fstest.MapFS{
+		"proc/self/cgroup": {Data: []byte("1:name=systemd:/other\n0::/system.slice/host.service\n")},
+		"sys/fs/cgroup/system.slice/host.service/memory.max": {Data: []byte("max\n")},
+		"sys/fs/cgroup/system.slice/memory.max":              {Data: []byte("4096\n")},
+	}); got != 4096 {
+		t.Errorf("got %d", got)
+	}
 }

@@ -3,7 +3,10 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"math"
 	"os"
+	"path"
 	"strconv"
 	"strings"
 
@@ -19,17 +22,30 @@ type sensors interface {
 	load() (float64, error)
 }
 
-// Memory returns the machine's, or that of the container.
+// Memory returns the machine's, or that of the container or service.
 func Memory() (int64, error) {
 	m, err := mem.VirtualMemory()
 	if err != nil {
 		return 0, fmt.Errorf("can't tell how much memory this machine has: %w", err)
 	}
-	text, _ := os.ReadFile("/sys/fs/cgroup/memory.max")
-	if most, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
-		m.Total = min(m.Total, most)
+	return int64(min(m.Total, groupMemory(os.DirFS("/")))), nil
+}
+
+// groupMemory is the lowest limit on this process's control group and those above it, in version 2 of those.
+func groupMemory(root fs.FS) uint64 {
+	least := uint64(math.MaxUint64)
+	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // only Linux has it
+	_, own, _ := strings.Cut("\n"+string(groups), "\n0::")
+	own, _, _ = strings.Cut(own, "\n")
+	for group := path.Clean("/" + own); ; group = path.Dir(group) {
+		text, _ := fs.ReadFile(root, path.Join("sys/fs/cgroup", group, "memory.max"))
+		if most, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
+			least = min(least, most)
+		}
+		if group == "/" {
+			return least
+		}
 	}
-	return int64(m.Total), nil
 }
 
 // machine is the real one. Its times are in seconds.

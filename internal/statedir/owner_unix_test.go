@@ -13,6 +13,9 @@ func TestWhatRootWritesBelongsToTheFoldersOwner(t *testing.T) {
 	const service = 1234
 	dir := t.TempDir()
 	if err := os.Chown(dir, service, service); err != nil || os.Geteuid() != 0 {
+		if os.Getenv("CI") == "true" {
+			t.Fatal("only root can give a folder away")
+		}
 		t.Skip("only root can give a folder away")
 	}
 	lock, err := Lock(dir, "host")
