@@ -27,7 +27,7 @@ func hostCommand() *cobra.Command {
 	}
 	hostDirFlag(cmd, &config.Dir)
 	invite, changes := inviteFlag(cmd, "a host's invite, needed on the first start"), settingsFlags(cmd)
-	cmd.AddCommand(hostStatusCommand(), setCommand(), drainCommand(),
+	cmd.AddCommand(hostStatusCommand(), setCommand(), drainCommand(), installCommand(), uninstallCommand(), serviceCommand(),
 		pauseCommand(agent.Pause, "Hand back all work, and take none until resume, even after a restart"),
 		pauseCommand(agent.Resume, "Take work again after pause"))
 	return serve(cmd, &config.Dir, "health and metrics", func(ctx context.Context, r running) error {

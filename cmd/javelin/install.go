@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/javelin/javelin/internal/agent"
+	"github.com/javelin/javelin/internal/autostart"
+	"github.com/javelin/javelin/internal/statedir"
+)
+
+const startWithin, stopWithin = 20 * time.Second, 3 * time.Second
+
+func installCommand() *cobra.Command {
+	var invite func() string
+	var changes func() map[string]string
+	cmd := hostSubcommand("install", "Start the agent now, and whenever this machine starts", func(ctx context.Context, dir string) error {
+		return install(ctx, dir, invite(), changes())
+	})
+	invite, changes = inviteFlag(cmd, "a host's invite, unless this host has joined before"), settingsFlags(cmd)
+	cmd.PreRunE = refuseSudo
+	return cmd
+}
+
+// refuseSudo keeps the agent out of root's folder, where the volunteer's own commands wouldn't find it.
+func refuseSudo(cmd *cobra.Command, _ []string) error {
+	if os.Geteuid() == 0 && os.Getenv("SUDO_USER") != "" && !cmd.Flags().Changed("dir") {
+		return errors.New("under sudo this would be root's agent, not yours; run it without sudo, or give --dir if you mean root's")
+	}
+	return nil
+}
+
+func install(ctx context.Context, dir, invite string, changes map[string]string) error {
+	program, err := lastingProgram()
+	if err != nil {
+		return err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	system, err := autostart.Open(ctx)
+	if err != nil {
+		return err
+	}
+	// Enrolling first spares the service the invite, and a wrong one leaves a running service alone.
+	if err := agent.Enrol(ctx, dir, invite, changes); err != nil {
+		return err
+	}
+	if err := system.Stop(ctx); err != nil {
+		return err
+	}
+	if err := awaitVacancy(ctx, dir); err != nil {
+		return err
+	}
+	proxied, err := autostart.KeepProxy(dir)
+	if err != nil {
+		return err
+	}
+	warning, err := system.Install(ctx, program, dir)
+	if err != nil {
+		return err
+	}
+	if retry(ctx, startWithin, func() error { _, err := agent.Tell(ctx, dir, agent.Ask); return err }) != nil {
+		return fmt.Errorf("the agent is installed, but hasn't started; see %s, or undo this with `javelin host uninstall`", system.Log(dir))
+	}
+	fmt.Printf("The agent in %s runs, and is set to start with this machine.\nIts log: %s\n", dir, system.Log(dir))
+	if proxied {
+		fmt.Println("It keeps using the proxy that is now in HTTPS_PROXY.")
+	}
+	if warning != "" {
+		fmt.Println("warning:", warning)
+	}
+	return nil
+}
+
+func lastingProgram() (string, error) {
+	program, err := os.Executable()
+	if strings.Contains(filepath.ToSlash(program), "/go-build") {
+		return "", errors.New("a program from `go run` doesn't last; run `go install ./cmd/javelin`, and then `javelin host install`")
+	}
+	return program, err
+}
+
+// awaitVacancy fails if an agent that was started by hand has the folder. A service may still be leaving it.
+func awaitVacancy(ctx context.Context, dir string) error {
+	var lock io.Closer
+	if err := retry(ctx, stopWithin, func() (err error) { lock, err = statedir.Lock(dir, "host"); return err }); err != nil {
+		return err
+	}
+	return lock.Close()
+}
+
+func retry(ctx context.Context, within time.Duration, try func() error) error {
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		if err := try(); err == nil || ctx.Err() != nil || time.Since(began) > within {
+			return err
+		}
+	}
+}
+
+func uninstallCommand() *cobra.Command {
+	cmd := hostSubcommand("uninstall", "Stop the installed agent, and no longer start it with this machine", func(ctx context.Context, dir string) error {
+		system, err := autostart.Open(ctx)
+		if err == nil {
+			err = system.Uninstall(ctx)
+		}
+		if errors.Is(err, autostart.ErrNotInstalled) {
+			fmt.Println(err)
+			return nil
+		} else if err != nil {
+			return err
+		}
+		fmt.Println("The agent has stopped, and no longer starts with this machine. Its folder is kept.")
+		return autostart.ForgetProxy(dir)
+	})
+	cmd.PreRunE = refuseSudo
+	return cmd
+}
+
+func serviceCommand() *cobra.Command {
+	cmd := hostSubcommand("service", "Run the agent for the service manager", func(ctx context.Context, dir string) error {
+		return autostart.Serve(ctx, dir, func(ctx context.Context) error {
+			host := hostCommand()
+			host.SilenceUsage, host.SilenceErrors = true, true
+			host.SetArgs([]string{"--dir", dir})
+			return host.ExecuteContext(ctx)
+		})
+	})
+	cmd.Hidden = true
+	return cmd
+}

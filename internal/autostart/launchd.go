@@ -1,0 +1,86 @@
+//go:build unix
+
+package autostart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"html"
+	"os"
+	"os/user"
+)
+
+// launchd gets a daemon, since its agents start only at a login. The daemon runs as the
+// volunteer, and only the commands that define it go through sudo, so the folder stays theirs.
+type launchd struct {
+	run   runner
+	plist string
+	user  string
+}
+
+func openLaunchd(ctx context.Context) (System, error) {
+	volunteer, err := user.Current()
+	if err != nil {
+		return nil, err
+	}
+	if err := run(ctx, "sudo", "-v", "-p", "Password of %u, to change what starts with this machine: "); err != nil {
+		return nil, fmt.Errorf("this takes an administrator's rights: %w; run it in a terminal, from an administrator's account", err)
+	}
+	return launchd{run, "/Library/LaunchDaemons/" + name + ".plist", volunteer.Username}, nil
+}
+
+func (l launchd) Stop(ctx context.Context) error {
+	if loaded := l.run(ctx, "launchctl", "print", "system/"+name) == nil; !loaded {
+		return nil
+	}
+	return l.run(ctx, "sudo", "launchctl", "bootout", "system/"+name)
+}
+
+func (l launchd) Install(ctx context.Context, program, dir string) (warning string, err error) {
+	draft, err := os.CreateTemp("", name)
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.WriteString(l.text(program, dir))
+	if err = errors.Join(err, draft.Close()); err == nil {
+		err = l.run(ctx, "sudo", "install", "-m", "644", "-o", "root", "-g", "wheel", draft.Name(), l.plist)
+	}
+	if err == nil {
+		err = l.run(ctx, "sudo", "launchctl", "bootstrap", "system", l.plist)
+	}
+	return "", err
+}
+
+func (l launchd) Uninstall(ctx context.Context) error {
+	if !exists(l.plist) {
+		return ErrNotInstalled
+	}
+	if err := l.Stop(ctx); err != nil {
+		return err
+	}
+	return l.run(ctx, "sudo", "rm", l.plist)
+}
+
+func (launchd) Log(dir string) string { return logPath(dir) }
+
+func (l launchd) text(program, dir string) string {
+	command := ""
+	for _, word := range append([]string{program}, arguments(dir)...) {
+		command += "<string>" + html.EscapeString(word) + "</string>"
+	}
+	return fmt.Sprintf(`<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<plist version="1.0">
+<dict>
+	<key>Label</key><string>%s</string>
+	<key>ProgramArguments</key><array>%s</array>
+	<key>UserName</key><string>%s</string>
+	<key>RunAtLoad</key><true/>
+	<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+	<key>ThrottleInterval</key><integer>%.0f</integer>
+</dict>
+</plist>
+`, name, command, html.EscapeString(l.user), restartAfter.Seconds())
+}

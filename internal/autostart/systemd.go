@@ -1,0 +1,124 @@
+//go:build unix
+
+package autostart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+const unitName = name + ".service"
+
+// systemd gives root a unit of the system, and anyone else one of their own, which takes no rights.
+type systemd struct {
+	run  runner
+	unit string // its file
+	uid  int
+}
+
+func openSystemd(ctx context.Context) (System, error) {
+	if !exists("/run/systemd/system") {
+		return nil, errors.New("systemd doesn't run this machine; have its own init system, or an @reboot line in `crontab -e`, run `javelin host`")
+	}
+	s := systemd{run, "/etc/systemd/system/" + unitName, os.Geteuid()}
+	if s.uid != 0 {
+		config, err := os.UserConfigDir()
+		if err != nil {
+			return nil, err
+		}
+		s.unit = filepath.Join(config, "systemd", "user", unitName)
+	}
+	if err := s.control(ctx, "show", "--property=Version"); err != nil {
+		return nil, fmt.Errorf("can't reach systemd: %w; log in as this user at the machine or by ssh, not through su, and try again", err)
+	}
+	return s, nil
+}
+
+func (s systemd) scope() string {
+	if s.uid == 0 {
+		return "--system"
+	}
+	return "--user"
+}
+
+func (s systemd) control(ctx context.Context, args ...string) error {
+	return s.run(ctx, append([]string{"systemctl", s.scope()}, args...)...)
+}
+
+func (s systemd) Stop(ctx context.Context) error {
+	if !exists(s.unit) {
+		return nil
+	}
+	return s.control(ctx, "stop", unitName)
+}
+
+func (s systemd) Install(ctx context.Context, program, dir string) (warning string, err error) {
+	if strings.ContainsAny(program, `"'\`) {
+		return "", fmt.Errorf("systemd runs no program with a quote or a backslash in its path; move %s to a folder such as /usr/local/bin", program)
+	}
+	if err = os.MkdirAll(filepath.Dir(s.unit), 0o755); err == nil {
+		err = os.WriteFile(s.unit, []byte(s.text(program, dir)), 0o644)
+	}
+	if err == nil {
+		err = s.control(ctx, "daemon-reload")
+	}
+	if err == nil {
+		err = s.control(ctx, "enable", "--now", unitName)
+	}
+	if err == nil && s.uid != 0 {
+		uid := strconv.Itoa(s.uid)
+		if err := s.run(ctx, "loginctl", "enable-linger", uid); err != nil {
+			warning = fmt.Sprintf("it runs only while you are logged in, until you run `sudo loginctl enable-linger %s`; the cause: %v", uid, err)
+		}
+	}
+	return warning, err
+}
+
+// Uninstall leaves lingering on, since the user's other services may count on it.
+func (s systemd) Uninstall(ctx context.Context) error {
+	if !exists(s.unit) {
+		return ErrNotInstalled
+	}
+	if err := s.control(ctx, "disable", "--now", unitName); err != nil {
+		return err
+	}
+	return errors.Join(os.Remove(s.unit), s.control(ctx, "daemon-reload"))
+}
+
+func (s systemd) Log(string) string {
+	return fmt.Sprintf("`journalctl %s -u %s`", s.scope(), name)
+}
+
+func (s systemd) text(program, dir string) string {
+	// systemd expands % in every word, and $ in all but the first.
+	command := strconv.Quote(program)
+	for _, word := range arguments(dir) {
+		command += " " + strings.ReplaceAll(strconv.Quote(word), "$", "$$")
+	}
+	target := "default.target"
+	if s.uid == 0 {
+		target = "multi-user.target"
+	}
+	return fmt.Sprintf(`# Written by "javelin host install", which replaces any changes.
+[Unit]
+Description=Javelin volunteer's agent
+
+[Service]
+ExecStart=%s
+Restart=on-failure
+RestartSec=%.0f
+# Only the agent is signalled, so that its slots can hand their work back.
+KillMode=mixed
+# A slot that is killed for its memory must not take the agent with it.
+OOMPolicy=continue
+NoNewPrivileges=yes
+
+[Install]
+WantedBy=%s
+`, strings.ReplaceAll(command, "%", "%%"), restartAfter.Seconds(), target)
+}
