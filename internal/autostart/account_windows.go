@@ -12,10 +12,10 @@ import (
 // account is the service's own. Unlike the default, LocalSystem, it has no more rights than an ordinary user.
 const account = `NT SERVICE\` + name
 
-// accountID derives the account's SID as Windows does, since it can't be looked up before the service exists.
-func accountID() (*windows.SID, error) {
+// accountID derives the SID of a service's account as Windows does, since it can't be looked up before the service exists.
+func accountID(service string) (*windows.SID, error) {
 	var wide []byte
-	for _, r := range strings.ToUpper(name) {
+	for _, r := range strings.ToUpper(service) {
 		wide = binary.LittleEndian.AppendUint16(wide, uint16(r))
 	}
 	sum, id := sha1.Sum(wide), "S-1-5-80"
@@ -38,7 +38,7 @@ func admit(program, dir string) error {
 }
 
 func grant(path string, rights windows.ACCESS_MASK, inheritance uint32) error {
-	id, err := accountID()
+	id, err := accountID(name)
 	if err != nil {
 		return err
 	}
