@@ -49,7 +49,7 @@ func TestSystemdInstallsAndUninstalls(t *testing.T) {
 		if err != nil || !strings.Contains(string(text), "WantedBy="+c.target) || strings.Contains(warning, "sudo loginctl") != c.warns {
 			t.Errorf("%+v: %v, %q, and the unit:\n%s", c, err, warning, text)
 		}
-		if !slices.Contains(ran, "systemctl "+c.scope+" enable --now "+unitName) || slices.Contains(ran, "loginctl enable-linger 1000") != c.lingers {
+		if !slices.Contains(ran, "systemctl "+c.scope+" enable "+s.unit) || slices.Contains(ran, "loginctl enable-linger 1000") != c.lingers {
 			t.Errorf("%+v ran %q", c, ran)
 		}
 		if first, second := s.Uninstall(t.Context()), s.Uninstall(t.Context()); first != nil || !errors.Is(second, ErrNotInstalled) {

@@ -51,7 +51,7 @@ func (s systemd) control(ctx context.Context, args ...string) error {
 }
 
 func (s systemd) Stop(ctx context.Context) error {
-	if !exists(s.unit) {
+	if known := s.control(ctx, "cat", unitName) == nil; !known {
 		return nil
 	}
 	return s.control(ctx, "stop", unitName)
@@ -65,10 +65,11 @@ func (s systemd) Install(ctx context.Context, program, dir string) (warning stri
 		err = os.WriteFile(s.unit, []byte(s.text(program, dir)), 0o644)
 	}
 	if err == nil {
-		err = s.control(ctx, "daemon-reload")
+		// By its path, since systemd may not share this shell's XDG_CONFIG_HOME. Enabling reloads it.
+		err = s.control(ctx, "enable", s.unit)
 	}
 	if err == nil {
-		err = s.control(ctx, "enable", "--now", unitName)
+		err = s.control(ctx, "start", unitName)
 	}
 	if err == nil && s.uid != 0 {
 		uid := strconv.Itoa(s.uid)
@@ -84,7 +85,7 @@ func (s systemd) Uninstall(ctx context.Context) error {
 	if !exists(s.unit) {
 		return ErrNotInstalled
 	}
-	if err := s.control(ctx, "disable", "--now", unitName); err != nil {
+	if err := errors.Join(s.Stop(ctx), s.control(ctx, "disable", unitName)); err != nil {
 		return err
 	}
 	return errors.Join(os.Remove(s.unit), s.control(ctx, "daemon-reload"))
