@@ -66,14 +66,13 @@ func (m services) Install(_ context.Context, program, dir string) (warning strin
 	if err := admit(program, dir); err != nil {
 		return "", err
 	}
-	config := mgr.Config{
-		ServiceType: windows.SERVICE_WIN32_OWN_PROCESS, StartType: mgr.StartAutomatic, ErrorControl: mgr.ErrorNormal,
-		DisplayName: "Javelin", Description: "Lends this machine's cores to a Javelin network.", ServiceStartName: account,
-		BinaryPathName: windows.ComposeCommandLine(append([]string{program}, arguments(dir)...)),
-	}
-	err = m.with(func(s *mgr.Service) error { return s.UpdateConfig(config) })
+	err = m.with(func(s *mgr.Service) error { return redefine(s, program, dir) })
 	if errors.Is(err, ErrNotInstalled) {
 		var s *mgr.Service
+		config := mgr.Config{
+			StartType: mgr.StartAutomatic, ErrorControl: mgr.ErrorNormal, ServiceStartName: account,
+			DisplayName: "Javelin", Description: "Lends this machine's cores to a Javelin network.",
+		}
 		if s, err = m.CreateService(name, program, config, arguments(dir)...); err == nil {
 			err = s.Close()
 		}
@@ -91,6 +90,16 @@ func (m services) Install(_ context.Context, program, dir string) (warning strin
 		return nil
 	})
 	return warning, err
+}
+
+// redefine keeps whatever else an administrator has changed.
+func redefine(s *mgr.Service, program, dir string) error {
+	command, err := windows.UTF16PtrFromString(windows.ComposeCommandLine(append([]string{program}, arguments(dir)...)))
+	if err != nil {
+		return err
+	}
+	const same = windows.SERVICE_NO_CHANGE
+	return windows.ChangeServiceConfig(s.Handle, same, mgr.StartAutomatic, same, command, nil, nil, nil, nil, nil, nil)
 }
 
 func restartOnFailure(s *mgr.Service) error {
