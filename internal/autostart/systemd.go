@@ -117,6 +117,8 @@ RestartSec=%.0f
 KillMode=mixed
 # A slot that is killed for its memory must not take the agent with it.
 OOMPolicy=continue
+# The nice value of a slot counts only within this service.
+CPUWeight=1
 NoNewPrivileges=yes
 
 [Install]
