@@ -42,7 +42,10 @@ func modes() (cbor.UserBufferEncMode, cbor.DecMode) {
 }
 
 // Codec encodes values of one type. Encodings can be concatenated.
-type Codec[T any] struct {
+type Codec[T any] struct{ form }
+
+// form is what a Codec knows of its type. It does the work, so that a guest has that code once and not for each type.
+type form struct {
 	// Shape describes the type's structure, to tell two versions of it apart.
 	Shape string
 	// Sum is a hash of that.
@@ -52,31 +55,42 @@ type Codec[T any] struct {
 
 // New returns T's codec, or an error that names the field which can't travel.
 func New[T any]() (Codec[T], error) {
-	t := reflect.TypeFor[T]()
+	f, err := newForm(reflect.TypeFor[T]())
+	return Codec[T]{f}, err
+}
+
+func newForm(t reflect.Type) (form, error) {
 	c := checker{open: map[reflect.Type]bool{}}
 	err := c.check(t, t.String())
 	sum := fnv.New64a()
 	sum.Write([]byte(c.shape.String()))
-	return Codec[T]{Shape: c.shape.String(), Sum: sum.Sum64(), recursive: c.recursive}, err
+	return form{Shape: c.shape.String(), Sum: sum.Sum64(), recursive: c.recursive}, err
 }
 
-var cache sync.Map // of Codec[T], by T
+var cache sync.Map // of forms, by type
 
 // Cached is New for callers that have nowhere to keep the result.
 func Cached[T any]() (Codec[T], error) {
-	if known, ok := cache.Load(reflect.TypeFor[T]()); ok {
-		return known.(Codec[T]), nil
+	f, err := cachedForm(reflect.TypeFor[T]())
+	return Codec[T]{f}, err
+}
+
+func cachedForm(t reflect.Type) (form, error) {
+	if known, ok := cache.Load(t); ok {
+		return known.(form), nil
 	}
-	c, err := New[T]()
+	f, err := newForm(t)
 	if err == nil {
-		cache.Store(reflect.TypeFor[T](), c)
+		cache.Store(t, f)
 	}
-	return c, err
+	return f, err
 }
 
 // Append encodes v at the end of buf. After an error buf is as it was.
-func (c Codec[T]) Append(buf *bytes.Buffer, v *T) error {
-	if c.recursive && tooDeep(reflect.ValueOf(v), maxDepth) {
+func (c Codec[T]) Append(buf *bytes.Buffer, v *T) error { return appendValue(buf, v, c.recursive) }
+
+func appendValue(buf *bytes.Buffer, v any, recursive bool) error {
+	if recursive && tooDeep(reflect.ValueOf(v), maxDepth) {
 		return fmt.Errorf("it has a cycle, or is nested more than %d deep; use indexes into a slice in place of pointers", maxDepth)
 	}
 	start := buf.Len()
