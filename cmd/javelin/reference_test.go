@@ -52,7 +52,9 @@ func describe(page *strings.Builder, cmd *cobra.Command, firstUse map[string]str
 		fmt.Fprintf(page, "\nAs for `%s`: %s.\n", source, strings.Join(shared[source], ", "))
 	}
 	for _, below := range cmd.Commands() {
-		describe(page, below, firstUse)
+		if !below.Hidden {
+			describe(page, below, firstUse)
+		}
 	}
 }
 
