@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -14,16 +13,6 @@ import (
 
 	"github.com/javelin/javelin/internal/testnet"
 )
-
-func inputFile(t *testing.T, size int) string {
-	t.Helper()
-	path, data := filepath.Join(t.TempDir(), "input"), make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{byte(size >> 20)}).Read(data)
-	if err := os.WriteFile(path, data, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
 
 // damage flips a bit in each of the files.
 func damage(t *testing.T, pattern ...string) {

@@ -6,7 +6,10 @@ package e2e
 import (
 	"flag"
 	"io"
+	"math/rand/v2"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -60,6 +63,16 @@ func wantNoSecondSlot(t *testing.T, client *testnet.Process) {
 	if starts := strings.Count(client.Stderr(), "a slot's init"); starts > 1 {
 		t.Errorf("%d slots started", starts)
 	}
+}
+
+func inputFile(t *testing.T, size int) string {
+	t.Helper()
+	path, data := filepath.Join(t.TempDir(), "input"), make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(size >> 20)}).Read(data)
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 func want(t *testing.T, got, expected string) {
