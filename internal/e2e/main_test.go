@@ -22,7 +22,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait for other processes, so more can run than there are cores.
-	_ = flag.Set("test.parallel", "6")
+	_ = flag.Set("test.parallel", "8")
 	testnet.Main(m)
 }
 

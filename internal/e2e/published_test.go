@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/wire"
 )
 
 // slowTree makes T3 last some seconds on any machine, so that there is a midway.
@@ -67,6 +68,12 @@ func TestUTSFromAnotherModuleSurvivesAKilledHost(t *testing.T) {
 			freezeMidway(t, n, victim, "victim")
 			want(t, n.Status().Jobs[0].Steal, c.policy)
 			victim.Kill()
+			if c.runners[1] == "wasm" {
+				// It shows that it goes on alone, and then gets help: SHA-1 is twelve times slower there.
+				before := n.Await("the death", func(s wire.Status) bool { return !busy("victim")(s) }).Jobs[0].Leaves
+				n.Await("the survivor's work", func(s wire.Status) bool { return noJobs(s) || s.Jobs[0].Leaves > before })
+				n.Host("helper", "--slots", "2")
+			}
 			want(t, client.Output(), publishedT3)
 			client.Await(`3,599,034 pieces in \S+ on [23] hosts; \S+ steals?, [1-9]\d* re-queued`)
 		})
