@@ -17,15 +17,8 @@ import (
 	"github.com/javelin/javelin/internal/wire"
 )
 
-const (
-	// EnrolBurst is how many members may enrol at once from one address, unless the operator
-	// chooses otherwise. A cluster behind one NAT that fills two brokers fits in it.
-	EnrolBurst = 10_000
-	// One invite allows as much as this many addresses.
-	addressesPerInvite = 10
-	// BrowserInvite stands for an invite in the entries of hosts that a broker's web page enrols.
-	BrowserInvite = "(browser)"
-)
+// One invite allows as many enrolments at once as this many addresses.
+const addressesPerInvite = 10
 
 // door decides who enrols, and who is barred. It is safe for concurrent use.
 type door struct {
@@ -50,7 +43,7 @@ type rulebook struct {
 func openDoor(config Config, authority *identity.Authority) (d *door, err error) {
 	burst := config.EnrolBurst
 	if burst == 0 {
-		burst = EnrolBurst
+		burst = members.EnrolBurst
 	}
 	d = &door{
 		authority: authority, log: config.Log, watch: members.Watch{Dir: config.Dir},
@@ -89,7 +82,7 @@ const askAgain = "ask its operator for a new one from `javelin invite`"
 
 func (d *door) enrol(e *wire.Enrol, c *link.Conn) wire.Answer {
 	rules := d.rules()
-	terms, known := members.Terms{Role: identity.Host, Name: BrowserInvite}, c.Peer.Role == identity.Broker && rules.Verdicts.Check(c.Peer) == nil
+	terms, known := members.Terms{Role: identity.Host, Name: members.BrowserInvite}, c.Peer.Role == identity.Broker && rules.Verdicts.Check(c.Peer) == nil
 	if len(e.Secret) == len(identity.Secret{}) {
 		terms, known = rules.bySecret[identity.Secret(e.Secret)]
 	}

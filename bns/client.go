@@ -63,17 +63,6 @@ func (c *Client) AskAt(ctx context.Context, query *wire.Query, nameServers ...st
 // Refresh hears the name service's news, which renews a certificate that is due. A failure can wait.
 func (c *Client) Refresh(ctx context.Context) { _, _ = c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{}}) }
 
-// IsExpired reports whether a broker refused a certificate for its age. By then it has been renewed, if it can be.
-func IsExpired(err error) bool { return refusedFor(err, wire.ReasonExpired) }
-
-// IsBarred reports whether err says that this member is revoked or banned.
-func IsBarred(err error) bool { return refusedFor(err, wire.ReasonBarred) }
-
-func refusedFor(err error, reason string) bool {
-	refusal, ok := errors.AsType[*wire.Refusal](err)
-	return ok && refusal.Reason == reason
-}
-
 // Rejoin says hello to the broker that was last joined, and to no other.
 func (c *Client) Rejoin(ctx context.Context, hello *wire.Hello) (*link.Conn, wire.Welcome, error) {
 	conn, welcome, err := c.Greet(ctx, c.Broker(), hello)

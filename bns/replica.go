@@ -21,15 +21,6 @@ import (
 
 const introduceEvery = 5 * time.Second
 
-// ReplicaInvite returns the invite for Config.Replicate.
-func ReplicaInvite(dir string) (identity.Invite, error) {
-	authority, err := LoadAuthority(dir)
-	if err != nil {
-		return identity.Invite{}, err
-	}
-	return authority.ReplicaInvite(time.Now()), nil
-}
-
 // replicate copies the authority into config.Dir, unless it is there already.
 func replicate(ctx context.Context, config Config) (copied bool, err error) {
 	invite, err := identity.ParseInvite(config.Replicate)

@@ -32,9 +32,9 @@ type Config struct {
 	Listener *link.Listener
 	// Advertise is the address that goes into invites.
 	Advertise string
-	// Replicate is an invite from ReplicaInvite. With it, an empty Dir gets a copy of that network's identity.
+	// Replicate is an invite from Authority.ReplicaInvite. With it, an empty Dir gets a copy of that network's identity.
 	Replicate string
-	// EnrolBurst, unless zero, replaces the constant.
+	// EnrolBurst, unless zero, replaces members.EnrolBurst.
 	EnrolBurst int
 	// Gossip is nil if the server doesn't gossip.
 	Gossip  *gossip.Node

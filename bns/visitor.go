@@ -9,15 +9,6 @@ import (
 	"github.com/javelin/javelin/internal/wire"
 )
 
-// Visitor is a host's identity as a browser keeps it.
-type Visitor struct {
-	Version     int    `json:"version"`
-	Seed        []byte `json:"seed"`
-	Certificate []byte `json:"certificate"`
-}
-
-const visitorVersion = 1
-
 // Via returns the same member with another way out. It stores nothing.
 func (c *Client) Via(route link.Route) *Client {
 	known := identity.Stored{Addresses: c.NameServers()}
@@ -29,13 +20,13 @@ func (c *Client) Via(route link.Route) *Client {
 
 // Visit returns a browser's host, and what the browser is to keep. It enrols a new
 // one, by c's right as a broker, unless kept is a host of this network.
-func (c *Client) Visit(ctx context.Context, kept Visitor, name string) (*Client, Visitor, error) {
+func (c *Client) Visit(ctx context.Context, kept identity.Visitor, name string) (*Client, identity.Visitor, error) {
 	member, err := c.Member.Fellow(kept.Seed, kept.Certificate)
 	if err != nil || member.Role != identity.Host {
 		key := identity.NewKey()
 		answer, err := c.Ask(ctx, &wire.Query{Enrol: &wire.Enrol{Role: identity.Host, Key: identity.PublicKey(key), Name: name}})
 		if err == nil {
-			kept = Visitor{visitorVersion, key.Seed(), answer.Certificate}
+			kept = identity.Visitor{Version: identity.VisitorVersion, Seed: key.Seed(), Certificate: answer.Certificate}
 			member, err = c.Member.Fellow(kept.Seed, kept.Certificate)
 		}
 		if err != nil {

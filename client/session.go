@@ -72,7 +72,7 @@ func (c *connection) joinFirst(ctx context.Context) (*session, error) {
 	}
 	for began := time.Now(); ; {
 		s, err := c.join(ctx, c.names.Join)
-		if !errors.Is(err, bns.ErrNoBroker) && !bns.IsExpired(err) || time.Since(began) > 2*time.Second || !retry.Wait(ctx) {
+		if !errors.Is(err, bns.ErrNoBroker) && !wire.RefusedFor(err, wire.ReasonExpired) || time.Since(began) > 2*time.Second || !retry.Wait(ctx) {
 			return s, err
 		}
 	}
@@ -103,7 +103,7 @@ func (c *connection) reconnect(retry *backoff.Backoff) (s *session) {
 	barred := false
 	try := func(ctx context.Context, how joiner) {
 		var err error
-		if s, err = c.join(ctx, how); bns.IsBarred(err) {
+		if s, err = c.join(ctx, how); wire.RefusedFor(err, wire.ReasonBarred) {
 			barred = true
 			c.shut(err)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/javelin/javelin/internal/fetch"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/pledge"
 	"github.com/javelin/javelin/internal/sandbox"
 	"github.com/javelin/javelin/internal/wire"
 )
@@ -30,7 +31,7 @@ const (
 
 // Config is what a Host needs.
 type Config struct {
-	Terms
+	pledge.Terms
 	// Dir is for this host alone. The caller locks it.
 	Dir     string
 	Invite  string
@@ -69,7 +70,7 @@ type Host struct {
 	serial             int
 	alarm              time.Duration // zero if nothing is due
 	vetted             *vetted
-	contributed        Contributions
+	contributed        pledge.Contributions
 	trouble            string // why it has no broker
 	stopping, draining bool
 	drained            chan struct{} // closed when a stopping host has handed everything back
@@ -80,7 +81,7 @@ func New(ctx context.Context, config Config) (h *Host, err error) {
 	if config.Start == nil {
 		config.Start = sandbox.Start
 	}
-	h = &Host{config: config, began: time.Now(), wake: make(chan struct{}, 1), drained: make(chan struct{}), contributed: Contributions{}}
+	h = &Host{config: config, began: time.Now(), wake: make(chan struct{}, 1), drained: make(chan struct{}), contributed: pledge.Contributions{}}
 	h.data.Log, h.names = config.Log, config.Names
 	if err = h.Adjust(ctx, config.Terms); err == nil && h.names == nil {
 		h.names, err = bns.Enrol(ctx, bns.Enrolment{

@@ -3,35 +3,12 @@ package host
 import (
 	"context"
 	"path/filepath"
-	"reflect"
 
 	"github.com/javelin/javelin/internal/blob"
 	"github.com/javelin/javelin/internal/chunk"
-	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/pledge"
 	"github.com/javelin/javelin/internal/sandbox"
 )
-
-// Terms are what a volunteer lends, and to whom.
-type Terms struct {
-	Name   string
-	Slots  int
-	Runner sandbox.Runner
-	// Memory is each slot's limit, in bytes. A job that needs more may have up to MaxMemory.
-	Memory, MaxMemory int64
-	// Disk bounds the caches, in bytes.
-	Disk int64
-	// Share, unless zero, is each slot's percent of a core. Lowest gives slots the lowest priority.
-	Share  int
-	Lowest bool
-	// Allow, unless empty, lists the only researchers to work for.
-	Allow []string
-	Route link.Route
-	// Browser says that its slots are in one.
-	Browser bool
-}
-
-// Equal reports whether nothing differs.
-func (t Terms) Equal(other Terms) bool { return reflect.DeepEqual(t, other) }
 
 // Caches hold programs and data. Several hosts in one process can share them.
 type Caches struct {
@@ -51,7 +28,7 @@ func OpenCaches(dir string, disk int64) (c *Caches, err error) {
 }
 
 // Adjust changes the terms of a host that isn't running.
-func (h *Host) Adjust(ctx context.Context, t Terms) (err error) {
+func (h *Host) Adjust(ctx context.Context, t pledge.Terms) (err error) {
 	var reason string
 	if t.Runner, reason, err = sandbox.Choose(ctx, t.Runner); err != nil {
 		return err

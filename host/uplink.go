@@ -39,7 +39,7 @@ func (h *Host) stayConnected(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case bns.IsFinal(err) && !h.everJoined && !bns.IsBarred(err): // which the operator may take back
+		case bns.IsFinal(err) && !h.everJoined && !wire.RefusedFor(err, wire.ReasonBarred): // which the operator may take back
 			return err
 		case err.Error() != told:
 			told = err.Error()
@@ -61,7 +61,7 @@ func (h *Host) join(ctx context.Context, retry *backoff.Backoff, lostAt time.Tim
 	defer stop()
 	if len(h.hello().Host.Jobs) > 0 && sticking.Err() == nil && !h.names.AtSecondary() {
 		for retry.Wait(sticking) {
-			if conn, welcome, err := h.names.Rejoin(sticking, h.hello()); err == nil || bns.IsBarred(err) {
+			if conn, welcome, err := h.names.Rejoin(sticking, h.hello()); err == nil || wire.RefusedFor(err, wire.ReasonBarred) {
 				return conn, welcome, err
 			}
 		}

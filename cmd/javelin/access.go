@@ -10,6 +10,7 @@ import (
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/clientdir"
 	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/members"
 )
 
 // access is how a command that looks at a network gets in: by an invite, or as
@@ -47,7 +48,7 @@ func operatorCommand(cmd *cobra.Command, run func(ctx context.Context, dir strin
 	var dir string
 	dirFlag(cmd, &dir, "bns", "the name service's `folder`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if _, err := bns.LoadAuthority(dir); err != nil {
+		if _, err := members.LoadAuthority(dir); err != nil {
 			return err
 		}
 		return run(cmd.Context(), dir, args)

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/members"
 	"github.com/javelin/javelin/internal/server"
 )
 
@@ -20,7 +20,7 @@ func nextSteps(config server.Config, address string) string {
 		command += " --dir " + shellWord(config.Dir)
 	}
 	invite := func(role identity.Role) string {
-		if own, err := bns.Invite(config.Dir, role); err == nil && term.IsTerminal(int(os.Stdout.Fd())) {
+		if own, err := members.UsualInvite(config.Dir, role); err == nil && term.IsTerminal(int(os.Stdout.Fd())) {
 			return own.Word()
 		}
 		return fmt.Sprintf(`"$(%s %s)"`, command, role)

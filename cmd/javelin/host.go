@@ -11,6 +11,7 @@ import (
 
 	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/agent"
+	"github.com/javelin/javelin/internal/pledge"
 )
 
 const slotsPerThread = 8
@@ -34,7 +35,7 @@ func hostCommand() *cobra.Command {
 		config.Invite, config.Log, config.Metrics = invite(), r.log, r.metrics
 		r.web.SetReady(func() error { return agent.Ready(ctx, config.Dir) })
 		// The agent only passes messages on, and waking a second thread for each costs more than it gives.
-		return agent.Run(ctx, config, changes(), func(t host.Terms) { runtime.GOMAXPROCS(1 + t.Slots/slotsPerThread) })
+		return agent.Run(ctx, config, changes(), func(t pledge.Terms) { runtime.GOMAXPROCS(1 + t.Slots/slotsPerThread) })
 	})
 }
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/agent"
 	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/pledge"
 	"github.com/javelin/javelin/internal/progress"
 	"github.com/javelin/javelin/internal/quantity"
 )
@@ -51,7 +51,7 @@ func printHostStatus(s agent.Status) {
 	}
 	if len(s.Jobs) > 0 {
 		fmt.Println()
-		table(s.Jobs, "", "PROGRAM\tFOR\tBUSY SLOTS", func(j host.Job) []string {
+		table(s.Jobs, "", "PROGRAM\tFOR\tBUSY SLOTS", func(j pledge.Job) []string {
 			return []string{j.Program, j.Researcher, fmt.Sprintf("%d of %d", j.Busy, j.Slots)}
 		})
 	}

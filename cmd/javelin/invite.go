@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/members"
 )
@@ -92,7 +91,7 @@ func amendInvite(ctx context.Context, dir string, role identity.Role, name strin
 }
 
 func printInvite(dir string, terms members.Terms) error {
-	authority, err := bns.LoadAuthority(dir)
+	authority, err := members.LoadAuthority(dir)
 	if err != nil {
 		return err
 	}
@@ -141,9 +140,9 @@ func replicaInviteCommand() *cobra.Command {
 		Short: "Print the word, good for an hour, with which a second name server copies the network's identity",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			invite, err := bns.ReplicaInvite(dir)
+			authority, err := members.LoadAuthority(dir)
 			if err == nil {
-				_, err = fmt.Println(invite.Word())
+				_, err = fmt.Println(authority.ReplicaInvite(time.Now()).Word())
 			}
 			return err
 		},

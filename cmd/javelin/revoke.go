@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/members"
 )
@@ -50,7 +49,7 @@ func revokeCommand() *cobra.Command {
 			return err
 		}
 		table(all, "", map[bool]string{false: "REVOKED", true: "LET BACK IN"}[*undo]+"\tROLE\tNAME\tWAS", func(m member) []string { return []string{m.ID, string(m.Role), m.label(), m.State} })
-		if !*undo && all[0].Invite == bns.BrowserInvite {
+		if !*undo && all[0].Invite == members.BrowserInvite {
 			fmt.Fprintln(os.Stderr, "While a broker has --web-public, anyone can join anew in another tab.")
 		} else if !*undo {
 			fmt.Fprintln(os.Stderr, "Whoever still has a working invite can join anew; `javelin invite ROLE --rotate` replaces one.")

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/broker"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/members"
@@ -90,7 +89,7 @@ func serverCommand(cmd *cobra.Command, config server.Config, invite func() strin
 	cmd.Flags().Uint16Var(&config.Gossip.Port, "gossip-port", 0, "the TCP and UDP `port` for gossip among servers (default: the next up from --listen)")
 	cmd.Flags().StringVar(&config.Gossip.Advertise, "gossip-advertise", "", "the `address` at which other servers reach the gossip port (default: at the host of --advertise)")
 	if config.BNS {
-		cmd.Flags().IntVar(&config.EnrolBurst, "enrol-burst", bns.EnrolBurst, "how many members may enrol at once from one address; after that, one a second")
+		cmd.Flags().IntVar(&config.EnrolBurst, "enrol-burst", members.EnrolBurst, "how many members may enrol at once from one address; after that, one a second")
 		cmd.Flags().StringVar(&config.Replicate, "replicate", "", "on the first start, copy the network whose 'javelin bns invite' printed this `word` (default $JAVELIN_REPLICATE)")
 	}
 	return serve(cmd, &config.Dir, "the dashboard, health and metrics", func(ctx context.Context, r running) error {

@@ -16,9 +16,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/members"
+	"github.com/javelin/javelin/internal/pledge"
 	"github.com/javelin/javelin/internal/quantity"
 	"github.com/javelin/javelin/internal/sandbox"
 	"github.com/javelin/javelin/internal/statedir"
@@ -34,7 +34,7 @@ const (
 
 // Settings are the volunteer's choices.
 type Settings struct {
-	lend      host.Terms
+	lend      pledge.Terms
 	memory    int64 // in all, unless percent is set
 	percent   int
 	hours     hours
@@ -149,7 +149,7 @@ func (s *Settings) setAllow(text string) error {
 func (s *Settings) Hours() string { return s.hours.String() }
 
 // terms divides the memory, of a machine that has this much, among the slots.
-func (s *Settings) terms(machine int64) (host.Terms, error) {
+func (s *Settings) terms(machine int64) (pledge.Terms, error) {
 	t, all := s.lend, s.memory
 	if s.percent > 0 {
 		all = machine / 100 * int64(s.percent)

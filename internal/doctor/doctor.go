@@ -74,7 +74,7 @@ func network(ctx context.Context, p Patient) (all []Finding, role identity.Role)
 	var brokers []wire.Listing
 	for _, address := range names.NameServers() {
 		answer, err := names.AskAt(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}}, address)
-		if bns.IsBarred(err) {
+		if wire.RefusedFor(err, wire.ReasonBarred) {
 			return []Finding{{"invite", Failed, err.Error()}}, identity.Host
 		}
 		if all = append(all, reached("name service", address, err)); err == nil {

@@ -14,13 +14,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/broker"
 	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/clientdir"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/members"
 	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/pledge"
 	"github.com/javelin/javelin/internal/sandbox"
 	"github.com/javelin/javelin/internal/server"
 )
@@ -72,13 +73,13 @@ func (n *Network) start(ctx context.Context, name string, slots int, registry *m
 	if err := n.startServer(ctx, dir, name == "", registry); err != nil {
 		return err
 	}
-	forHost, hostErr := bns.Invite(dir, identity.Host)
-	forClient, clientErr := bns.Invite(dir, identity.Client)
+	forHost, hostErr := members.UsualInvite(dir, identity.Host)
+	forClient, clientErr := members.UsualInvite(dir, identity.Client)
 	if err := errors.Join(hostErr, clientErr); err != nil {
 		return err
 	}
 	h, err := host.New(ctx, host.Config{
-		Terms: host.Terms{Name: "local", Slots: slots, Runner: sandbox.Auto, Disk: limit.HostDisk, Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory},
+		Terms: pledge.Terms{Name: "local", Slots: slots, Runner: sandbox.Auto, Disk: limit.HostDisk, Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory},
 		Dir:   dir, Invite: forHost.Word(), Compiled: compiledDir(), Log: slog.New(slog.DiscardHandler), Metrics: registry,
 	})
 	if err != nil {

@@ -64,3 +64,13 @@ func Load(path string) (Stored, *Member, error) {
 
 // Network identifies the network that s belongs to.
 func (s Stored) Network() Fingerprint { return fingerprint(s.Authority) }
+
+// Visitor is a host's identity as a browser keeps it.
+type Visitor struct {
+	Version     int    `json:"version"`
+	Seed        []byte `json:"seed"`
+	Certificate []byte `json:"certificate"`
+}
+
+// VisitorVersion is that of the format.
+const VisitorVersion = 1

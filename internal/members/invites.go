@@ -94,3 +94,11 @@ func (list Invites) All() Invites {
 	}
 	return list
 }
+
+const (
+	// EnrolBurst is how many members may enrol at once from one address, unless the operator
+	// chooses otherwise. A cluster behind one NAT that fills two brokers fits in it.
+	EnrolBurst = 10_000
+	// BrowserInvite stands for an invite in the entries of hosts that a broker's web page enrols.
+	BrowserInvite = "(browser)"
+)

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/gossip"
 	"github.com/javelin/javelin/internal/statedir"
 	"github.com/javelin/javelin/internal/wire"
@@ -123,7 +122,7 @@ func (l *run) hear(r reply) error {
 		l.accept(r.answer)
 		return nil
 	}
-	if bns.IsBarred(r.err) {
+	if wire.RefusedFor(r.err, wire.ReasonBarred) {
 		return r.err
 	}
 	fatal, cause := l.judge(l.nameServers())

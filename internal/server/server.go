@@ -17,6 +17,7 @@ import (
 	"github.com/javelin/javelin/internal/gossip"
 	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/members"
 	"github.com/javelin/javelin/internal/metrics"
 )
 
@@ -112,7 +113,7 @@ func Run(ctx context.Context, config Config) error {
 
 func runBroker(ctx context.Context, config Config, own broker.Config, ready Ready) error {
 	if config.BNS {
-		invite, err := bns.Invite(config.Dir, identity.Broker)
+		invite, err := members.UsualInvite(config.Dir, identity.Broker)
 		if err != nil {
 			return err
 		}

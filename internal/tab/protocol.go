@@ -6,8 +6,8 @@
 package tab
 
 import (
-	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/host"
+	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/pledge"
 )
 
 // version makes a page that was loaded before an upgrade load itself again. volunteer.js has it too.
@@ -24,10 +24,10 @@ const headSize, partSize = 5, 64 << 10
 
 // fromPage is a hello, a change of slots, the end of one, or just a sign of life.
 type fromPage struct {
-	Version  int         `json:"version"`
-	Key      string      `json:"key"`
-	Name     string      `json:"name"`
-	Identity bns.Visitor `json:"identity"`
+	Version  int              `json:"version"`
+	Key      string           `json:"key"`
+	Name     string           `json:"name"`
+	Identity identity.Visitor `json:"identity"`
 	// Memory is the device's, in GiB, if the browser tells.
 	Memory float64 `json:"memory"`
 	// Slots is zero to pause.
@@ -46,8 +46,8 @@ type toPage struct {
 	NeedKey bool   `json:"need_key,omitempty"`
 	Reload  bool   `json:"reload,omitempty"`
 
-	Identity *bns.Visitor `json:"identity,omitempty"`
-	Status   *status      `json:"status,omitempty"`
+	Identity *identity.Visitor `json:"identity,omitempty"`
+	Status   *status           `json:"status,omitempty"`
 	// Compile is the place of the program whose parts have just been sent.
 	Compile *int `json:"compile,omitempty"`
 	// Start and Stop are slots. Program is a place.
@@ -57,6 +57,6 @@ type toPage struct {
 }
 
 type status struct {
-	host.Status
+	pledge.Status
 	Trouble string `json:"trouble"`
 }

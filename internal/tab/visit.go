@@ -18,6 +18,7 @@ import (
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/pledge"
 	"github.com/javelin/javelin/internal/sandbox"
 )
 
@@ -116,13 +117,13 @@ func (v *visit) listen(wishes chan int) {
 }
 
 // terms gives the slots half of the device's memory. Browsers that don't tell it count as having 4 GiB.
-func terms(hello fromPage, slots int) host.Terms {
+func terms(hello fromPage, slots int) pledge.Terms {
 	const least = 256 << 20
 	device := int64(4 << 30)
 	if hello.Memory > 0 {
 		device = int64(min(hello.Memory, 1024) * (1 << 30))
 	}
-	t := host.Terms{Name: plain.Line(hello.Name, 64), Slots: min(max(slots, 1), maxSlots), Runner: sandbox.Wasm, Browser: true}
+	t := pledge.Terms{Name: plain.Line(hello.Name, 64), Slots: min(max(slots, 1), maxSlots), Runner: sandbox.Wasm, Browser: true}
 	if t.Name == "" {
 		t.Name = "browser"
 	}

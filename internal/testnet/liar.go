@@ -11,6 +11,7 @@ import (
 	"github.com/javelin/javelin/internal/guest"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/pledge"
 	"github.com/javelin/javelin/internal/sandbox"
 )
 
@@ -26,7 +27,7 @@ func (n *Network) Liar(name string, lie func(claim *guest.Call) bool) *Liar {
 	l := &Liar{}
 	var err error
 	l.Host, err = host.New(n.t.Context(), host.Config{
-		Terms: host.Terms{Name: name, Slots: 1, Runner: sandbox.Auto, Memory: limit.SlotMemory, Disk: limit.HostDisk},
+		Terms: pledge.Terms{Name: name, Slots: 1, Runner: sandbox.Auto, Memory: limit.SlotMemory, Disk: limit.HostDisk},
 		Dir:   n.t.TempDir(), Invite: n.Invite("host"), Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
 		Start: func(ctx context.Context, spec sandbox.Spec, show func([]byte)) (sandbox.Slot, error) {
 			slot, err := sandbox.Start(ctx, spec, show)

@@ -4,6 +4,7 @@
 package wire
 
 import (
+	"errors"
 	"time"
 
 	"github.com/javelin/javelin/internal/identity"
@@ -20,6 +21,12 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return plain.Line(r.Message, 1000) }
+
+// RefusedFor reports whether err is a Refusal with this reason.
+func RefusedFor(err error, reason string) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && refusal.Reason == reason
+}
 
 // Query is the one request on a connection to the BNS.
 type Query struct {

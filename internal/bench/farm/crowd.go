@@ -17,6 +17,7 @@ import (
 	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/guest"
 	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/pledge"
 	"github.com/javelin/javelin/internal/sandbox"
 )
 
@@ -31,7 +32,7 @@ func serveCrowd() {
 		var h *host.Host
 		h, err = host.New(context.Background(), host.Config{
 			Dir: filepath.Join(os.Args[3], strconv.Itoa(i)), Invite: os.Getenv("JAVELIN_INVITE"),
-			Terms: host.Terms{Name: fmt.Sprint("host", i), Slots: 1, Runner: sandbox.Wasm},
+			Terms: pledge.Terms{Name: fmt.Sprint("host", i), Slots: 1, Runner: sandbox.Wasm},
 			Start: startGoroutine, Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
 		})
 		if err == nil {
