@@ -51,7 +51,7 @@ func (b *Broker) noteActivity(j *job, a wire.Activity) {
 	r := j.relay
 	switch {
 	case j.home != nil && a.Left:
-		j.home.line.Leave(a.Host, b.age(j))
+		j.home.line.Leave(a.Host, a.Held, b.age(j))
 	case j.home != nil:
 		j.home.line.Add(a.Host, a.Events, b.age(j))
 	case (r.shown[a.Host] || len(r.shown) < relayedHosts) && r.events < 16*timeline.MaxEvents:
@@ -81,7 +81,8 @@ func (b *Broker) sendActivity(j *job) {
 // noteActivityEnds ends the rows of a child that has gone, and of the hosts that it lent.
 func (b *Broker) noteActivityEnds(j *job, p *post) {
 	if !p.child.lender {
-		b.noteActivity(j, wire.Activity{Host: p.child.name, Left: true})
+		held, _ := j.level.Load(p.child.id)
+		b.noteActivity(j, wire.Activity{Host: p.child.name, Left: true, Held: held > 0})
 	}
 	for host := range p.shown {
 		b.noteActivity(j, wire.Activity{Host: host, Left: true})

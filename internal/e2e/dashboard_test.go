@@ -36,14 +36,14 @@ func TestTheDashboardAndAReport(t *testing.T) {
 
 	report := filepath.Join(t.TempDir(), "report.html")
 	submit(t, n, "-mode map -act error -at 3").Fails("no luck")
-	client := submit(t, n, "-n 4000 -sleep 10ms -report "+report)
-	freezeMidway(t, n, victim, "victim")
+	client := submit(t, n, "-n 8000 -sleep 10ms -report "+report)
 	browser.Await(`/a second.*left.*Slowest pieces/s.test(jobs.innerText) && timeline.querySelectorAll(".lane svg").length === 2`)
+	freezeMidway(t, n, victim, "victim")
 	victim.Kill()
 	const marks = `["work", "steal", "death"].every(kind => document.querySelector(".lane ." + kind + "[d^=M]"))`
 	browser.Await(marks)
 	finish(n)
-	want(t, client.Output(), "4000")
+	want(t, client.Output(), "8000")
 	browser.Await(`credit.innerText.includes("` + markup + `") && hosts.innerText.includes("` + markup + `") && !jobs.innerText.includes("running")`)
 
 	t.Log("from the keyboard: the earlier job's errors and timeline, which an update leaves open and in focus")
@@ -56,7 +56,7 @@ func TestTheDashboardAndAReport(t *testing.T) {
 	want(t, browser.Eval(`[document.documentElement.scrollWidth, byId("injected")]`), "360,")
 
 	browser.Open("file://" + report)
-	browser.Await(marks + ` && jobs.innerText.includes("4,000 pieces") && jobs.innerText.includes("` + markup + `") && !byId("injected")`)
+	browser.Await(marks + ` && jobs.innerText.includes("8,000 pieces") && jobs.innerText.includes("` + markup + `") && !byId("injected")`)
 	submit(t, n, "-report "+filepath.Join(report, "below")).Fails("-report.*such as report.html")
 }
 

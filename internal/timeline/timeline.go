@@ -117,9 +117,12 @@ func (t *Timeline) row(host string, slot int) *row {
 	return t.hosts[host][slot]
 }
 
-// Leave ends a host's rows. Those that were at work end in a death.
-func (t *Timeline) Leave(host string, now time.Duration) {
-	t.fit(now)
+// Leave ends a host's rows. Those that were at work end in a death. So does the first
+// if the host held work, since the event that said so may have died with it.
+func (t *Timeline) Leave(host string, held bool, now time.Duration) {
+	if t.fit(now); held && !slices.ContainsFunc(t.hosts[host], func(r *row) bool { return r != nil && r.working }) {
+		t.Add(host, []Event{{Kind: Death}}, now)
+	}
 	for _, r := range t.hosts[host] {
 		if r != nil && !r.gone {
 			c := r.fill(now, t.step())

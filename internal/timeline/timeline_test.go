@@ -19,7 +19,7 @@ func TestARowShowsWorkGapsStealsAndDeathAtAnyAge(t *testing.T) {
 			line.Add("h", host.Take(e.at+unit), e.at+unit)
 		}
 	}
-	line.Leave("h", 150*unit)
+	line.Leave("h", true, 150*unit)
 	want := Row{Host: "h", Slot: 2, Steals: []int{120}, Deaths: []int{150}}
 	want.Work = strings.Repeat(" ", 10) + strings.Repeat("9", 90) + strings.Repeat("0", 20) + strings.Repeat("9", 30) + "0" + strings.Repeat(" ", 50)
 	if got := line.View(0, 10, 200*unit); got.Total != 1 || got.StepSeconds != unit.Seconds() || !reflect.DeepEqual(got.Rows[0], want) {
@@ -27,6 +27,15 @@ func TestARowShowsWorkGapsStealsAndDeathAtAnyAge(t *testing.T) {
 	}
 	if got := line.View(0, 10, 1000*time.Hour); got.Steps > steps || !reflect.DeepEqual(got.Rows[0].Deaths, []int{0}) {
 		t.Errorf("much later: %+v", got)
+	}
+}
+
+func TestAHostThatDiesWithWorkBeforeItsFirstEventIsShown(t *testing.T) {
+	var line Timeline
+	line.Leave("idle", false, 0)
+	line.Leave("busy", true, 0)
+	if v := line.View(0, 10, time.Second); v.Total != 1 || v.Rows[0].Host != "busy" || len(v.Rows[0].Deaths) != 1 {
+		t.Errorf("got %+v", v)
 	}
 }
 

@@ -87,6 +87,8 @@ type Activity struct {
 	Host   string           `cbor:"1,keyasint,omitempty"`
 	Events []timeline.Event `cbor:"2,keyasint,omitempty"`
 	Left   bool             `cbor:"3,keyasint,omitempty"`
+	// Held says that it left with work.
+	Held bool `cbor:"4,keyasint,omitempty"`
 }
 
 // Juror is a host in a verified job.
