@@ -113,9 +113,8 @@ func (h *Host) Run(ctx context.Context) error {
 func (h *Host) reset() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for h.slots = nil; len(h.jobs) > 0; {
-		h.endJob(h.jobs[0])
-	}
+	h.slots = nil
+	h.endJobs()
 	if h.life, h.alarm, h.trouble = nil, 0, ""; h.draining {
 		h.noteDrained()
 	} else {

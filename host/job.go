@@ -115,6 +115,12 @@ func (h *Host) endJob(j *job) {
 	h.jobs = slices.DeleteFunc(h.jobs, func(other *job) bool { return other == j })
 }
 
+func (h *Host) endJobs() {
+	for len(h.jobs) > 0 {
+		h.endJob(h.jobs[0])
+	}
+}
+
 func (h *Host) disconnect() {
 	h.uplink, h.lostAt = nil, h.now()
 	for _, j := range h.jobs {

@@ -72,9 +72,7 @@ func (h *Host) expire(now time.Duration) {
 		h.wakeAt(due)
 		return
 	}
-	for len(h.jobs) > 0 {
-		h.endJob(h.jobs[0])
-	}
+	h.endJobs()
 }
 
 // staff gives j the slots that it is allotted, as far as they are free.

@@ -47,7 +47,11 @@ func (h *Host) stayConnected(ctx context.Context) error {
 			if refusal, ok := errors.AsType[*wire.Refusal](err); ok && h.config.Browser {
 				trouble = cmp.Or(map[string]string{"full": "this server has all the hosts that it takes; the page waits for room"}[refusal.Reason], refusal.Error())
 			}
-			h.do(func() { h.trouble = trouble })
+			h.do(func() {
+				if h.trouble = trouble; wire.RefusedFor(err, wire.ReasonBarred) { // so no broker takes its results
+					h.endJobs()
+				}
+			})
 			h.config.Log.Warn("no broker; will keep trying", "cause", told)
 		}
 	}

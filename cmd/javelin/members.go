@@ -30,6 +30,8 @@ type member struct {
 	State   string  `json:"state"`
 	Leaves  uint64  `json:"leaves"`
 	Seconds float64 `json:"seconds"`
+
+	enrolledAs string // a host may have taken another name since
 }
 
 func readMembers(dir string) ([]member, error) {
@@ -40,7 +42,7 @@ func readMembers(dir string) ([]member, error) {
 	rules, err := members.ReadRules(dir)
 	all := []member{}
 	for _, e := range roll.Entries {
-		m := member{ID: e.ID, Role: e.Role, Name: e.Name, Invite: e.Invite, Joined: e.Joined, State: "ok"}
+		m := member{ID: e.ID, Role: e.Role, Name: e.Name, enrolledAs: e.Name, Invite: e.Invite, Joined: e.Joined, State: "ok"}
 		if rules.Verdicts.Stands(e.ID, false) {
 			m.State = "revoked"
 		} else if rules.Verdicts.Stands(e.ID, true) {
@@ -52,6 +54,10 @@ func readMembers(dir string) ([]member, error) {
 }
 
 func (m member) label() string { return wire.Label(m.Name, identity.Peer{ID: m.ID}) }
+
+func (m member) isCalled(name string) bool {
+	return slices.Contains([]string{m.Name, m.label(), m.enrolledAs, wire.Label(m.enrolledAs, identity.Peer{ID: m.ID})}, name)
+}
 
 func membersCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "members", Short: "List who has joined the network, with each volunteer's credit", Args: cobra.NoArgs}
@@ -67,8 +73,14 @@ func membersCommand() *cobra.Command {
 			latest[m.ID] = m
 		}
 		all = slices.DeleteFunc(all, func(m member) bool { return m != latest[m.ID] })
-		if err := addCredit(ctx, dir, all); err != nil {
+		brokers, err := askBrokers(ctx, dir, all)
+		if err != nil {
 			fmt.Fprintln(os.Stderr, "javelin: credit is left out, because", err)
+		}
+		for _, b := range brokers {
+			if b.Error != "" {
+				fmt.Fprintf(os.Stderr, "javelin: credit at %s is left out, since it doesn't answer\n", b.Name)
+			}
 		}
 		if *asJSON {
 			return printJSON(all)
@@ -84,10 +96,11 @@ func membersCommand() *cobra.Command {
 	})
 }
 
-func addCredit(ctx context.Context, dir string, all []member) error {
+// askBrokers adds hosts' credit and present names, and who is online.
+func askBrokers(ctx context.Context, dir string, all []member) ([]wire.BrokerStatus, error) {
 	names, err := bns.Operator(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	status, err := names.StatusWith(ctx, wire.Hello{Credits: credit.MaxAccounts})
 	accounts, online := map[string]credit.Account{}, map[string]string{}
@@ -95,19 +108,15 @@ func addCredit(ctx context.Context, dir string, all []member) error {
 		accounts[a.ID] = a
 	}
 	for _, h := range status.Hosts {
-		online[h.ID] = strings.TrimSuffix(h.Name, "-"+h.ID[:min(4, len(h.ID))])
+		online[h.ID] = h.Name
 	}
 	for i := range all {
 		m := &all[i]
 		m.Leaves, m.Seconds = accounts[m.ID].Leaves, accounts[m.ID].Seconds
-		if name, there := online[m.ID]; there && m.State == "ok" {
-			m.Name, m.State = name, "online"
+		m.Name = cmp.Or(strings.TrimSuffix(cmp.Or(online[m.ID], accounts[m.ID].Name), "-"+m.ID[:min(4, len(m.ID))]), m.Name)
+		if online[m.ID] != "" && m.State == "ok" {
+			m.State = "online"
 		}
 	}
-	for _, b := range status.Brokers {
-		if b.Error != "" {
-			fmt.Fprintf(os.Stderr, "javelin: credit at %s is left out, since it doesn't answer\n", b.Name)
-		}
-	}
-	return err
+	return status.Brokers, err
 }

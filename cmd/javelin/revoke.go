@@ -19,14 +19,20 @@ import (
 
 func revokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "revoke [ID|NAME]", Short: "Bar a member from the network, or let it back in", Args: cobra.MaximumNArgs(1),
+		Use: "revoke [ID|NAME]", Short: "Bar a member from the network, or let it back in",
 		Long: "Bar a member from the network, within seconds. Give its id, the start of that, or its name as `javelin members` shows it.",
 	}
 	undo := cmd.Flags().Bool("undo", false, "lift a revocation or a ban instead")
 	invite := cmd.Flags().String("invited-by", "", "act on all who joined with the invite of this `name`")
 	return operatorCommand(cmd, func(ctx context.Context, dir string, args []string) error {
+		if len(args) > 1 {
+			return errors.New("give one member at a time, or --invited-by for all who used one invite")
+		}
 		all, err := readMembers(dir)
 		if err == nil {
+			if len(args) == 1 && len(args[0]) != identity.IDSize {
+				_, _ = askBrokers(ctx, dir, all) // with none up, the names that members enrolled with will do
+			}
 			all, err = chooseMembers(all, strings.Join(args, ""), strings.ToLower(*invite))
 		}
 		if err != nil {
@@ -49,10 +55,14 @@ func revokeCommand() *cobra.Command {
 			return err
 		}
 		table(all, "", map[bool]string{false: "REVOKED", true: "LET BACK IN"}[*undo]+"\tROLE\tNAME\tWAS", func(m member) []string { return []string{m.ID, string(m.Role), m.label(), m.State} })
-		if !*undo && all[0].Invite == members.BrowserInvite {
+		switch last := all[len(all)-1]; {
+		case *undo:
+		case last.Invite == members.BrowserInvite:
 			fmt.Fprintln(os.Stderr, "While a broker has --web-public, anyone can join anew in another tab.")
-		} else if !*undo {
-			fmt.Fprintln(os.Stderr, "Whoever still has a working invite can join anew; `javelin invite ROLE --rotate` replaces one.")
+		case last.Invite != "":
+			fmt.Fprintf(os.Stderr, "Whoever has the invite can join anew; `javelin invite %s --name %s --rotate` replaces it.\n", last.Role, last.Invite)
+		default:
+			fmt.Fprintf(os.Stderr, "Whoever has the invite can join anew; `javelin invite %s --rotate` replaces it.\n", cmp.Or(last.Role, "ROLE"))
 		}
 		return nil
 	})
@@ -63,17 +73,20 @@ func chooseMembers(all []member, selector, invite string) ([]member, error) {
 	if (selector == "") == (invite == "") {
 		return nil, errors.New("give one member, or --invited-by; `javelin members` lists them")
 	}
+	isInvite := slices.ContainsFunc(all, func(m member) bool { return selector != "" && strings.EqualFold(m.Invite, selector) })
 	all = slices.DeleteFunc(all, func(m member) bool {
 		if invite != "" {
 			return m.Invite != invite
 		}
 		// A name never stands for an id, or a member could choose one that aims the operator at another.
 		byID := len(selector) >= shortestID && strings.HasPrefix(m.ID, strings.ToLower(selector))
-		return !byID && (len(selector) == identity.IDSize || m.label() != selector && m.Name != selector)
+		return !byID && (len(selector) == identity.IDSize || !m.isCalled(selector))
 	})
 	switch _, notHex := hex.DecodeString(selector); {
 	case len(all) == 0 && len(selector) == identity.IDSize && notHex == nil: // it may have enrolled since a back-up
 		return []member{{ID: strings.ToLower(selector), State: "not listed"}}, nil
+	case len(all) == 0 && isInvite:
+		return nil, fmt.Errorf("%q is an invite, and no member; give it as --invited-by", selector)
 	case len(all) == 0:
 		return nil, fmt.Errorf("no member matches %q; `javelin members` lists them", cmp.Or(selector, invite))
 	case invite == "" && slices.ContainsFunc(all, func(m member) bool { return m.ID != all[0].ID }):

@@ -86,6 +86,19 @@ func TestARevocationReachesEveryBrokerAndOutlastsTheBNS(t *testing.T) {
 	testnet.Until(t, "a refusal", func() bool { return first.Metric(`javelin_broker_refusals_total{reason="barred"}`) > 0 })
 }
 
+func TestARenamedHostIsRevokedByItsNewNameAndStopsWorking(t *testing.T) {
+	t.Parallel()
+	n, v := testnet.Up(t), volunteer{t, t.TempDir()}
+	n.Host("first", "--dir", v.dir, "--invite", operate(t, n, "invite host --name lab"))
+	v.run("set --name second").Output()
+	n.Await("the new name", func(s wire.Status) bool { return len(s.Hosts) == 1 && strings.HasPrefix(s.Hosts[0].Name, "second-") })
+	submit(t, n, "-act meet").Await("waiting for the others")
+	testnet.Javelin(t, "revoke", "lab", "--dir", n.Dir).Fails("give it as --invited-by")
+	testnet.Javelin(t, "revoke", "second", "--dir", n.Dir).Await("javelin invite host --name lab --rotate")
+	v.awaitStatus("waiting: it has no broker")
+	want(t, v.run("drain").Output(), "drained")
+}
+
 func TestCreditCountsEachLeafOnce(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t, "--max-hosts", "1")
