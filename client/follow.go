@@ -183,8 +183,14 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 	}
 }
 
-func (f *follower) equal(c *jury.Comparison) bool {
-	same := f.compare != nil && len(c.A) == len(c.B)
+func (f *follower) equal(c *jury.Comparison) (same bool) {
+	defer func() {
+		if cause := recover(); cause != nil { // a liar's value may be one that Equal doesn't expect
+			same = false
+			f.noteOnce("the result's Equal method panicked, so two results count as different: " + plain.Line(fmt.Sprint(cause), 300))
+		}
+	}()
+	same = f.compare != nil && len(c.A) == len(c.B)
 	for i := 0; same && i < len(c.A); i++ {
 		same = bytes.Equal(c.A[i], c.B[i]) || f.compare(c.A[i], c.B[i], i == 0)
 	}

@@ -102,10 +102,22 @@ func TestVerifiedJobsThatCantAgreeBanNobody(t *testing.T) {
 		n.Host(name)
 	}
 	submit(t, n, "-verify 2 -act random").Fails("it isn't deterministic.*nobody is banned")
+	submit(t, n, "-mode rough -act panic").Fails("Equal method panicked.*no comparing", "or loosen the result's Equal")
 	crashing := submit(t, n, "-verify 2 -mode map -act exit -at 3")
 	crashing.Fails("item 3.*on each host that tried, it crashed its slot: exit status 3")
 	want(t, strings.TrimSpace(crashing.Stdout()), "7")
 	if listed := operate(t, n, "members"); strings.Count(listed, "online") != 3 {
 		t.Errorf("want all three online:\n%s", listed)
 	}
+}
+
+func TestAVerifiedJobSaysThatOneOfItsTwoHostsIsTooSmall(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	n.Host("large")
+	n.Host("small", "--memory", "128MiB")
+	client := submit(t, n, "-verify 2 -n 1 -act allocate -arg 140")
+	client.Await(`too few hosts for a quorum: small-\S+ can't finish a piece \(.*out of memory.*needs another host`)
+	n.Host("third")
+	want(t, client.Output(), "1 done")
 }

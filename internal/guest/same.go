@@ -8,7 +8,7 @@ import (
 )
 
 // Comparer returns a test of whether two claims' outputs, or pieces, differ only in results that
-// R's own Equal takes for the same. It returns nil if R has none. The data may be anything.
+// R's own Equal takes for the same. It returns nil if R has none. The data may be anything, and Equal may panic on it.
 func (k *Kind[W, R]) Comparer(mode Mode) func(a, b []byte, outputs bool) bool {
 	type equaler interface{ Equal(R) bool }
 	var equal func(a, b R) bool
@@ -20,7 +20,6 @@ func (k *Kind[W, R]) Comparer(mode Mode) func(a, b []byte, outputs bool) bool {
 		return nil
 	}
 	return func(a, b []byte, outputs bool) (same bool) {
-		defer func() { same = recover() == nil && same }() // a liar's value may be one that Equal doesn't expect
 		for same = true; same && len(a) > 0 && len(b) > 0; {
 			if outputs {
 				a, b, same = k.sameOutput(a, b, mode, equal)

@@ -224,6 +224,14 @@ func (h *hearing) abstain(by Host, steps int) {
 	h.abstained = append(h.abstained, by)
 }
 
+// inability says why a host has abstained.
+func (h *hearing) inability() string {
+	if h.crash == nil {
+		return h.abstained[0].Name + " is too slow to repeat a piece"
+	}
+	return fmt.Sprintf("%s can't finish a piece (%s)", h.crash.Host, plain.Line(h.crash.Cause, 300))
+}
+
 func (h *hearing) size() int {
 	size := len(h.piece.Data)
 	for _, a := range h.answers {

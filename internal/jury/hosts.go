@@ -157,7 +157,7 @@ func (j *Jury) hear(c *juror, r *run, u *lease.Update) {
 		return
 	}
 	if h.since = j.now; last != nil {
-		h.crash = &lease.Failure{Index: -1, Host: c.Name, Cause: plain.Cut("on each host that tried, "+guest.CrashCause(*last), limit.Text), Stderr: plain.Cut(last.Stderr, limit.Text)}
+		h.crash = &lease.Failure{Index: -1, Host: c.Name, Cause: plain.Cut(guest.CrashCause(*last), limit.Text), Stderr: plain.Cut(last.Stderr, limit.Text)}
 		h.abstain(c.Host, 0)
 		return
 	}

@@ -162,6 +162,15 @@ func (j *Jury) Waiting() string {
 		return fmt.Sprintf("too few hosts for a quorum: it needs %d%s, and has %d", j.config.Quorum, kind, most)
 	case slices.ContainsFunc(j.hearings, func(h *hearing) bool { return !h.over && h.tally().disputed() && j.fresh(h) == 0 }):
 		return fmt.Sprintf("its hosts disagree on a piece, and it needs another host%s to settle that", kind)
+	default:
+		if i := slices.IndexFunc(j.hearings, j.lacksAbleHosts); i >= 0 {
+			return fmt.Sprintf("too few hosts for a quorum: %s, so it needs another host%s", j.hearings[i].inability(), kind)
+		}
 	}
 	return ""
+}
+
+// lacksAbleHosts is true of a hearing that every host has tried, though some couldn't finish.
+func (j *Jury) lacksAbleHosts(h *hearing) bool {
+	return !h.over && len(h.abstained) > 0 && len(h.votes) > 0 && j.fresh(h) == 0 && j.now-h.since > shortWait
 }

@@ -63,11 +63,11 @@ func (j *Jury) otherClass(not string) bool {
 }
 
 func (j *Jury) blameCrash(h *hearing) {
-	if h.trial.Crash == "" {
-		j.reopen(h, guest.Trial{Fixed: true, Crash: h.crash.Cause})
+	f := *h.crash
+	if f.Cause = "on each host that tried, " + f.Cause; h.trial.Crash == "" {
+		j.reopen(h, guest.Trial{Fixed: true, Crash: f.Cause})
 		return
 	}
-	f := *h.crash
 	f.Index, f.Piece, f.Cause = -1, "", "a piece failed outside Split, Do and Join: "+f.Cause
 	j.fail(f)
 }
@@ -164,8 +164,12 @@ func (j *Jury) Expel(host Host) {
 
 func (j *Jury) notDeterministic(evidence string) {
 	j.out.Pardoned, j.out.Caught = j.caught, nil
+	last := "give the result an Equal method"
+	if j.config.Equal {
+		last = "loosen the result's Equal method"
+	}
 	j.fail(lease.Failure{Index: -1, Cause: "it isn't deterministic, so it can't be verified, and nobody is banned for it: " + evidence +
-		"; seed random numbers from the piece, use no clock, changing global or order of a map, or give the result an Equal method"})
+		"; seed random numbers from the piece, use no clock, changing global or order of a map, or " + last})
 }
 
 func (j *Jury) fail(f lease.Failure) {

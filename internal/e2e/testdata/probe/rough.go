@@ -11,7 +11,12 @@ type Rough int
 
 type Near float64
 
-func (a Near) Equal(b Near) bool { return math.Abs(float64(a-b)) < 1e-6 }
+func (a Near) Equal(b Near) bool {
+	if *act == "panic" {
+		panic("no comparing")
+	}
+	return math.Abs(float64(a-b)) < 1e-6
+}
 
 func (r Rough) Split(context.Context) ([]Rough, error) {
 	if r == 1 {
