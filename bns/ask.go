@@ -40,7 +40,7 @@ func ask(ctx context.Context, route link.Route, addresses []string, config *tls.
 		return r, r.Refusal
 	case err == nil:
 		return r, nil
-	case !IsFinal(err):
+	case !IsFinal(err) && !errors.Is(err, link.ErrProxy):
 		err = fmt.Errorf("%w; check that it is running and that its port is open", err)
 	}
 	return r, fmt.Errorf("the name service at %w", err)

@@ -2,6 +2,7 @@ package link
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/base64"
@@ -10,6 +11,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
 )
 
 // Route is a member's way out to servers. The zero Route dials them directly.
@@ -22,42 +26,59 @@ type Route struct {
 	Self, Local string
 }
 
+// ErrProxy marks a failure on the way to a server, which says nothing of the server.
+var ErrProxy = errors.New("the proxy")
+
 func (r Route) connect(ctx context.Context, address string) (net.Conn, error) {
 	if address == r.Self {
 		address = r.Local
 	}
-	var proxy *url.URL
-	if r.Proxy {
-		var err error
-		if proxy, err = http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}}); err != nil {
-			// The library's error would repeat the password.
-			return nil, errors.New("HTTPS_PROXY is not a URL; give one such as http://user:password@proxy.example.org:3128")
-		}
+	proxy, err := r.proxyFor(address)
+	if err != nil {
+		return nil, err
 	}
 	if proxy == nil {
 		return dialTCP(ctx, address)
-	}
-	port := map[string]string{"http": "80", "https": "443"}[proxy.Scheme]
-	if port == "" || proxy.Hostname() == "" {
-		return nil, errors.New("HTTPS_PROXY must be an http or https URL with any special characters escaped, such as http://user:p%40ss@proxy.example.org:3128")
-	}
-	if proxy.Port() == "" {
-		proxy.Host = net.JoinHostPort(proxy.Hostname(), port)
 	}
 	conn, err := dialTCP(ctx, proxy.Host)
 	switch {
 	case err != nil && r.OrDirect:
 		return dialTCP(ctx, address)
 	case err != nil:
-		return nil, fmt.Errorf("the proxy at %s is down (%w), and only a host with --direct-if-proxy-down goes around it", proxy.Host, err)
+		return nil, fmt.Errorf("%w at %s is down (%w), and only a host with --direct-if-proxy-down goes around it", ErrProxy, proxy.Host, err)
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	tunnel, err := tunnelThrough(conn, proxy, address)
 	if stop(); err != nil {
 		_ = conn.Close()
-		return nil, fmt.Errorf("the proxy at %s: %w", proxy.Host, err)
+		return nil, fmt.Errorf("%w at %s: %w", ErrProxy, proxy.Host, err)
 	}
 	return tunnel, nil
+}
+
+// proxyFor returns nil if address is to be dialed directly. The library decides only
+// that, since it takes a malformed proxy for none, or for another.
+func (r Route) proxyFor(address string) (*url.URL, error) {
+	config := httpproxy.FromEnvironment()
+	text := strings.TrimSpace(config.HTTPSProxy)
+	if !r.Proxy || text == "" {
+		return nil, nil
+	}
+	config.HTTPSProxy = "http://proxy.invalid"
+	if used, err := config.ProxyFunc()(&url.URL{Scheme: "https", Host: address}); used == nil {
+		return nil, err
+	}
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	ports := map[string]string{"http": "80", "https": "443"}
+	proxy, err := url.Parse(text)
+	if err != nil || ports[proxy.Scheme] == "" || proxy.Hostname() == "" || strings.Trim(proxy.Path, "/")+proxy.RawQuery+proxy.Fragment != "" {
+		// Not err, which would repeat the password.
+		return nil, fmt.Errorf("%w in HTTPS_PROXY must be an http or https URL with any special characters escaped, such as http://user:p%%40ss@proxy.example.org:3128", ErrProxy)
+	}
+	proxy.Host = net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), ports[proxy.Scheme]))
+	return proxy, nil
 }
 
 func dialTCP(ctx context.Context, address string) (net.Conn, error) {
