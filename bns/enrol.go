@@ -62,7 +62,7 @@ func (e Enrolment) enrol(ctx context.Context) (*Client, error) {
 	case invite.Role == identity.BNS:
 		return nil, errors.New("this invite is for a second name server, which takes it as --replicate; ask the network's operator for one from `javelin invite`")
 	case e.Role != "" && invite.Role != e.Role:
-		return nil, fmt.Errorf("this invite is for a %s, not a %s; ask the network's operator for `javelin invite %[2]s`", invite.Role, e.Role)
+		return nil, fmt.Errorf("the invite in --invite or JAVELIN_INVITE is for a %s, not a %s; ask the network's operator for `javelin invite %[2]s`", invite.Role, e.Role)
 	case member == nil:
 	case stored.Invite == invite.Digest():
 		c := newClient(member, stored, e)

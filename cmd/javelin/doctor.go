@@ -15,7 +15,7 @@ import (
 
 func doctorCommand() *cobra.Command {
 	var dir string
-	cmd := &cobra.Command{Use: "doctor", Short: "Check the invite, the way to the network, the sandbox and Go, and say how to mend each", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "doctor", Short: "Check the invite, the way to the network, the sandbox and Go, and say how to mend each", Args: noArgs}
 	invite := inviteFlag(cmd, "any invite to check, which this doesn't use up")
 	dirFlag(cmd, &dir, "host", "the `folder` of a host that has enrolled, to check in place of an invite")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/agent"
+	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/pledge"
 )
 
@@ -33,6 +34,10 @@ func hostCommand() *cobra.Command {
 		pauseCommand(agent.Resume, "Take work again after pause"))
 	return serve(cmd, &config.Dir, "health and metrics", func(ctx context.Context, r running) error {
 		config.Invite, config.Log, config.Metrics = invite(), r.log, r.metrics
+		// A researcher who also volunteers has a client's invite in the environment.
+		if i, _ := identity.ParseInvite(config.Invite); i.Role == identity.Client && !cmd.Flags().Changed("invite") {
+			config.Invite = ""
+		}
 		r.web.SetReady(func() error { return agent.Ready(ctx, config.Dir) })
 		// The agent only passes messages on, and waking a second thread for each costs more than it gives.
 		return agent.Run(ctx, config, changes(), func(t pledge.Terms) { runtime.GOMAXPROCS(1 + t.Slots/slotsPerThread) })
@@ -42,7 +47,7 @@ func hostCommand() *cobra.Command {
 // hostSubcommand makes a command about the agent in --dir.
 func hostSubcommand(use, short string, run func(ctx context.Context, dir string) error) *cobra.Command {
 	var dir string
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: use, Short: short, Args: noArgs}
 	hostDirFlag(cmd, &dir)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), dir) }
 	return cmd

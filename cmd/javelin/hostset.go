@@ -36,6 +36,9 @@ func setCommand() *cobra.Command {
 	cmd := hostSubcommand("set", "Change this host's limits, at once and for later starts, and print them all", func(ctx context.Context, dir string) error {
 		changes := given()
 		for _, name := range defaults {
+			if changes[name] != "" {
+				return fmt.Errorf("--default %s contradicts --%[1]s; give one of them", name)
+			}
 			changes[name] = ""
 		}
 		memory, err := agent.Memory()

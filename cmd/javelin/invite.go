@@ -138,7 +138,7 @@ func replicaInviteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "invite",
 		Short: "Print the word, good for an hour, with which a second name server copies the network's identity",
-		Args:  cobra.NoArgs,
+		Args:  noArgs,
 		RunE: func(*cobra.Command, []string) error {
 			authority, err := members.LoadAuthority(dir)
 			if err == nil {

@@ -26,7 +26,7 @@ type listedInvite struct {
 }
 
 func invitesCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "invites", Short: "List the network's invites and their uses, without their words", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "invites", Short: "List the network's invites and their uses, without their words", Args: noArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	return operatorCommand(cmd, func(_ context.Context, dir string, _ []string) error {
 		rules, rulesErr := members.ReadRules(dir)

@@ -43,7 +43,7 @@ func warnOfSilence(status wire.Status, account clientdir.Account) {
 }
 
 func jobsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "jobs", Short: "List your jobs, with the finished ones that are kept", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "jobs", Short: "List your jobs, with the finished ones that are kept", Args: noArgs}
 	access := accessFlags(cmd, "the client's invite; without one, list the named jobs that ran on this machine alone")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -104,7 +104,7 @@ func cancelCommand() *cobra.Command {
 		}
 		found, err := cancel(args[0])
 		if err == nil && !found && args[0] != "all" {
-			err = fmt.Errorf("you have no job %q; `javelin jobs`, with the same invite as the program, lists yours", args[0])
+			err = fmt.Errorf("you have no job %q; `javelin jobs`, with the same invite as the program, lists yours, and an operator gives --dir", args[0])
 		}
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/javelin/javelin/internal/plain"
 )
@@ -38,12 +37,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage: true, SilenceErrors: true,
 		Version: version(),
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if _, badValue := errors.AsType[*pflag.InvalidValueError](err); badValue {
-			return err
-		}
-		return fmt.Errorf("%w; long flags take two dashes, and `%s --help` lists them", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlag)
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command

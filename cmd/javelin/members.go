@@ -60,7 +60,7 @@ func (m member) isCalled(name string) bool {
 }
 
 func membersCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "members", Short: "List who has joined the network, with each volunteer's credit", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "members", Short: "List who has joined the network, with each volunteer's credit", Args: noArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	return operatorCommand(cmd, func(ctx context.Context, dir string, _ []string) error {
 		all, err := readMembers(dir)

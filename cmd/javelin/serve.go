@@ -39,7 +39,7 @@ func serve(cmd *cobra.Command, dir *string, served string, run func(context.Cont
 		flags.BoolVar(&site.Public, "web-public", false, "let anyone volunteer a browser at /volunteer")
 	}
 	verbose := flags.BoolP("verbose", "v", false, "also log each job")
-	cmd.Args = cobra.NoArgs
+	cmd.Args = noArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		options := &slog.HandlerOptions{}
 		if *verbose {

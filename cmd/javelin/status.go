@@ -12,7 +12,7 @@ import (
 )
 
 func statusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Show the network's brokers, hosts and running jobs", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "status", Short: "Show the network's brokers, hosts and running jobs", Args: noArgs}
 	access := accessFlags(cmd, "any invite to the network")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

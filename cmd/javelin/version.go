@@ -19,7 +19,7 @@ func version() string {
 }
 
 func versionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print this program's version, and the protocols that it speaks", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "version", Short: "Print this program's version, and the protocols that it speaks", Args: noArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		v := struct {

@@ -3,7 +3,9 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -156,5 +158,22 @@ func TestAServicesLimitOnMemoryCounts(t *testing.T) {
 		"sys/fs/cgroup/system.slice/memory.max":              {Data: []byte("4096\n")},
 	}); got != 4096 {
 		t.Errorf("got %d", got)
+	}
+}
+
+func TestAnEditedSettingsFileIsReadOrRefused(t *testing.T) {
+	for text, refusal := range map[string]string{
+		"\uFEFF{\r\n\"version\": 1, \"settings\": {\"Slots\": 3, \"on-battery\": true, \"cpu\": null}}\r\n": "",
+		`{"version": 1, "slots": "3", "settings": {}}`:                                                      `unknown field "slots"`,
+		`{"version": 1, "settings": {"allow": ["ada"]}}`:                                                    "it must look like",
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(settingsPath(dir), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		s, _, err := Load(dir, nil)
+		if refusal == "" && (err != nil || s.lend.Slots != 3 || !s.onBattery) || !strings.Contains(fmt.Sprint(err), refusal) {
+			t.Errorf("%q gives %+v, %v", text, s, err)
+		}
 	}
 }

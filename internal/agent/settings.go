@@ -1,13 +1,9 @@
 package agent
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -21,7 +17,6 @@ import (
 	"github.com/javelin/javelin/internal/pledge"
 	"github.com/javelin/javelin/internal/quantity"
 	"github.com/javelin/javelin/internal/sandbox"
-	"github.com/javelin/javelin/internal/statedir"
 )
 
 const (
@@ -46,15 +41,22 @@ type Settings struct {
 type setting struct {
 	text, kind string
 	set        func(string) error
+	given      bool
 }
+
+// listKind is that of a setting whose flag can be repeated.
+const listKind = "names"
 
 func (s *setting) String() string { return s.text }
 func (s *setting) Type() string   { return s.kind }
 
 func (s *setting) Set(text string) error {
-	err := s.set(strings.TrimSpace(text))
+	if text = strings.TrimSpace(text); s.given && s.kind == listKind {
+		text = s.text + "," + text
+	}
+	err := s.set(text)
 	if err == nil {
-		s.text = strings.TrimSpace(text)
+		s.text, s.given = text, true
 	}
 	return err
 }
@@ -64,7 +66,7 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("settings", pflag.ContinueOnError)
 	add := func(name, kind, usual, usage string, set func(string) error) {
 		_ = set(usual) // the defaults are valid
-		flags.Var(&setting{usual, kind, set}, name, usage)
+		flags.Var(&setting{text: usual, kind: kind, set: set}, name, usage)
 	}
 	machine, _ := os.Hostname() // only a label
 	flags.StringVar(&s.lend.Name, "name", machine, "the name that the network's members see")
@@ -93,12 +95,12 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	})
 	flags.BoolVar(&s.onBattery, "on-battery", false, "work on battery power too; --on-battery=false takes that back")
 	add("stop-when-busy", "percent", "never", "stop while other programs use this share of the machine, such as 25%", func(text string) (err error) {
-		if s.busyAt = 0; !strings.EqualFold(text, "never") {
-			s.busyAt, err = quantity.Percent(text, 1)
+		if s.busyAt, err = quantity.Percent(text, 1); err != nil && !strings.EqualFold(text, "never") {
+			return fmt.Errorf("%w, or never", err)
 		}
-		return err
+		return nil
 	})
-	add("allow", "names", "anyone", "the researchers to work for, by invite name or id, separated by commas", s.setAllow)
+	add("allow", listKind, "anyone", "the researchers to work for, by invite name or id, separated by commas", s.setAllow)
 	add("runner", "kind", string(sandbox.Auto), "how guests are confined: auto, native or wasm", func(text string) error {
 		s.lend.Runner = sandbox.Runner(strings.ToLower(text))
 		return s.lend.Runner.Check()
@@ -131,16 +133,20 @@ func (s *Settings) setMemory(text string) (err error) {
 	return nil
 }
 
-var memberID = regexp.MustCompile(`^[0-9a-f]{32}$`)
+// Only a whole id will do, since anyone can make a key whose id starts like another.
+var memberID, partOfID = regexp.MustCompile(`^[0-9a-f]{32}$`), regexp.MustCompile(`^[0-9a-f]{8,31}$`)
 
 func (s *Settings) setAllow(text string) error {
-	if s.lend.Allow = nil; strings.EqualFold(text, "anyone") {
+	if s.lend.Allow = nil; strings.EqualFold(text, "anyone") || strings.EqualFold(text, "all") {
 		return nil
 	}
 	s.lend.Allow = strings.Fields(strings.NewReplacer(",", " ", ";", " ").Replace(strings.ToLower(text)))
 	bad := func(name string) bool { return members.CheckName(name) != nil && !memberID.MatchString(name) }
 	if n := len(s.lend.Allow); n == 0 || n > limit.Allowed || slices.ContainsFunc(s.lend.Allow, bad) {
 		return fmt.Errorf("give 1 to %d invite names or ids, such as smith-lab,ada, or anyone", limit.Allowed)
+	}
+	if i := slices.IndexFunc(s.lend.Allow, partOfID.MatchString); i >= 0 {
+		return fmt.Errorf("%s is only the start of an id; give all 32 digits, which `javelin members` shows the operator", s.lend.Allow[i])
 	}
 	return nil
 }
@@ -162,57 +168,4 @@ func (s *Settings) terms(machine int64) (pledge.Terms, error) {
 	}
 	t.Slots = int(min(int64(t.Slots), all/t.Memory))
 	return t, nil
-}
-
-const settingsVersion = 1
-
-// settingsFile has only what the volunteer has chosen, as typed, so that the rest follows the machine.
-type settingsFile struct {
-	Version  int               `json:"version"`
-	Settings map[string]string `json:"settings"`
-}
-
-func settingsPath(dir string) string { return filepath.Join(dir, "settings.json") }
-
-// Load returns the settings in dir, and their flags, after the changes. An empty change restores a default.
-func Load(dir string, changes map[string]string) (*Settings, *pflag.FlagSet, error) {
-	file, err := statedir.Read[settingsFile](settingsPath(dir), settingsVersion)
-	if _, unopened := errors.AsType[*fs.PathError](err); err != nil && (!unopened || errors.Is(err, fs.ErrPermission)) {
-		return nil, nil, err
-	}
-	chosen := map[string]string{}
-	for name, value := range file.Settings {
-		chosen[strings.ToLower(name)] = value
-	}
-	maps.Copy(chosen, changes)
-	s := &Settings{}
-	flags := s.Flags()
-	for _, name := range slices.Sorted(maps.Keys(chosen)) {
-		if chosen[name] == "" {
-			continue
-		}
-		if err := flags.Set(name, chosen[name]); err != nil {
-			return nil, nil, fmt.Errorf("%s: %w; mend it there, or with `javelin host set --default %s`", settingsPath(dir), err, name)
-		}
-	}
-	return s, flags, nil
-}
-
-// Change stores changes to the settings in dir, if they fit a machine with that much memory.
-func Change(ctx context.Context, dir string, changes map[string]string, memory int64) error {
-	return statedir.WithLock(ctx, settingsPath(dir), func() error {
-		s, flags, err := Load(dir, changes)
-		if err == nil {
-			_, err = s.terms(memory)
-		}
-		if err == nil && s.lend.Runner == sandbox.Native {
-			_, _, err = sandbox.Choose(ctx, sandbox.Native)
-		}
-		if err != nil || len(changes) == 0 {
-			return err
-		}
-		file := settingsFile{settingsVersion, map[string]string{}}
-		flags.Visit(func(f *pflag.Flag) { file.Settings[f.Name] = f.Value.String() })
-		return statedir.Write(settingsPath(dir), file)
-	})
 }

@@ -47,7 +47,7 @@ func (a *agent) status(h pledge.Status, err error) Status {
 	case h.Trouble != "":
 		s.State, s.Reason = "idle", h.Trouble
 	case len(a.terms.Allow) > 0:
-		s.State, s.Reason = "idle", fmt.Sprintf("the network has no work from %s", strings.Join(a.terms.Allow, " or "))
+		s.State, s.Reason = "idle", fmt.Sprintf("the network has no work from %s, by invite name or id", strings.Join(a.terms.Allow, " or "))
 	default:
 		s.State, s.Reason = "idle", "the network has no work for it"
 	}

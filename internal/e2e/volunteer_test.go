@@ -49,13 +49,16 @@ func TestAVolunteerPausesResumesAndDrains(t *testing.T) {
 	t.Parallel()
 	n, v := testnet.Up(t), volunteer{t, t.TempDir()}
 	v.run("pause").Fails("no host has run in")
+	v.run(n.Invite("host")).Fails("give it as --invite")
+	v.run("drain --within 10").Fails("such as 90s")
+	testnet.Javelin(t, "host", "stauts").Fails("did you mean `javelin host status`")
 	agent := v.run("--slots 1 --on-battery --allow Bob --invite " + n.Invite("host"))
 	agent.Await("lending slots")
 	client := submit(t, n, "-mode each -n 1000 -act nap -arg 300 -invite "+operate(t, n, "invite client --name ada"))
 	client.Await("the hosts work only for other researchers")
 	v.awaitStatus("idle: the network has no work from bob")
 
-	v.run("set --allow bob,ada").Output()
+	v.run("set --allow ada --allow bob").Output()
 	v.awaitStatus("working", "probe-built  ada", "CONTRIBUTED TO")
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", agent.Children()[0]))
 	const niceField = 18
@@ -87,6 +90,8 @@ func TestABadSettingIsRefusedWithAGoodOne(t *testing.T) {
 	for flags, example := range map[string]string{
 		"--cpu 0": "such as 25%", "--hours 10pm-7am": "such as 22:00-07:00", "--memory lots": "such as 512MiB", "--disk 1,5GB": "1.5GiB", "--slots 0": "such as 4",
 		"--stop-when-busy yes": "such as 25%", "--allow a/b": "such as smith-lab", "--memory 1GiB --slot-memory 2GiB": "as in --memory", "--default cpus": "as in --default cpu",
+		"--default cpu --cpu 50": "give one of them", "--allow 4815c2f0": "all 32 digits", "--on-battery=no": "as in --on-battery=false",
+		"--on-battery false": "as in --flag=false", "--allow ada, bob": "no spaces",
 	} {
 		v.run("set " + flags).Fails(example)
 	}

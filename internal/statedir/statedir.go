@@ -3,6 +3,7 @@
 package statedir
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -63,6 +64,7 @@ func Read[T any](path string, newest int) (T, error) {
 	if err != nil {
 		return value, err
 	}
+	data = bytes.TrimPrefix(data, []byte("\uFEFF")) // which Windows editors add
 	var header struct{ Version int }
 	if err = json.Unmarshal(data, &header); err == nil && header.Version > newest {
 		return value, fmt.Errorf("%s is in format %d, and this Javelin reads up to %d; upgrade it", path, header.Version, newest)
@@ -78,7 +80,7 @@ func Read[T any](path string, newest int) (T, error) {
 
 // Damaged is the error for a file that can't be used. The file is left as it is.
 func Damaged(path string, cause error) error {
-	return fmt.Errorf("%s is damaged (%w); restore it from a back-up, or move it away to start anew", path, cause)
+	return fmt.Errorf("%s is damaged (%w); mend it, restore it from a back-up, or move it away to start anew", path, cause)
 }
 
 // Write replaces a file that only its owner may read.
