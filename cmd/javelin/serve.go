@@ -77,7 +77,7 @@ func openDashboard(ctx context.Context, r running, config server.Config, ready s
 	link := r.web.URL(host)
 	var tabs *tab.Server
 	if b := config.Broker; b != nil {
-		if tabs, err = tab.New(tab.Config{Dir: config.Dir, Names: ready.Names, Broker: ready.Address, MaxHosts: b.MaxHosts, Timeout: b.Timeout}); err != nil {
+		if tabs, err = tab.New(tab.Config{Dir: config.Dir, Names: ready.Names, Broker: ready.Address, MaxHosts: b.MaxHosts, Timeout: b.Timeout, Log: r.log}); err != nil {
 			return err
 		}
 	}

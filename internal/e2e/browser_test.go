@@ -3,6 +3,9 @@
 package e2e
 
 import (
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -42,7 +45,8 @@ func TestATabIsAHostLikeAnyOther(t *testing.T) {
 	t.Parallel()
 	probe(t)
 	browser, n, relay := testnet.NewBrowser(t), testnet.BNS(t), testnet.NewRelay(t)
-	n.StartBroker("--web", relay.Behind, "--web-proxy", "--web-public").Await("serving the dashboard")
+	broker := n.StartBroker("--web", relay.Behind, "--web-proxy", "--web-public")
+	broker.Await("serving the dashboard")
 	site := "http://" + relay.Address + "/"
 	browser.Open(strings.Replace(site, "127.0.0.1", testnet.InsecureName, 1) + "volunteer")
 	browser.Await(`trouble.innerText.includes("needs HTTPS") && start.disabled`)
@@ -50,6 +54,14 @@ func TestATabIsAHostLikeAnyOther(t *testing.T) {
 	if !browsers(0)(n.Status()) {
 		t.Error("the tab joined before anyone pressed Start")
 	}
+	t.Log("a proxy that changes the Host header is named as the cause")
+	behind := &url.URL{Scheme: "http", Host: relay.Behind}
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(behind) }})
+	defer proxy.Close()
+	browser.Volunteer(proxy.URL+"/", "tab")
+	browser.Await(`now.innerText.includes("must pass on WebSockets")`)
+	broker.Await("a page's link is refused")
+
 	browser.Volunteer(site, "tab")
 	id := n.Await("the tab", browsers(1)).Hosts[0].ID
 

@@ -107,6 +107,7 @@ func TestOnlyTheOperatorSeesTheOperatorsViews(t *testing.T) {
 		{proxied.Site() + "api/v1/network", nil, 401},
 		{proxied.Site() + "metrics", []string{"Authorization", "Bearer "}, 401},
 		{proxied.Site() + "metrics", []string{"Authorization", bearer}, 200},
+		{proxied.Site() + "metrics", []string{"Authorization", "b" + bearer[1:]}, 200},
 		{proxied.Site() + "readyz", nil, 200},
 	} {
 		if status, body := get(t, secure.Client(), c.url, c.headers...); status != c.status {

@@ -2,6 +2,7 @@ package tab
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"net/netip"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/limit"
 	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/plain"
 	"github.com/javelin/javelin/internal/ration"
 )
 
@@ -32,6 +34,7 @@ type Config struct {
 	Broker   string
 	MaxHosts int
 	Timeout  time.Duration
+	Log      *slog.Logger
 }
 
 // Server answers pages' WebSockets.
@@ -40,6 +43,7 @@ type Server struct {
 	caches   *host.Caches
 	programs programs
 	places   chan struct{}
+	warned   sync.Once // strangers could fill the log
 
 	mu     sync.Mutex
 	ration *ration.Ration
@@ -72,6 +76,9 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, from netip.Addr, 
 	}
 	conn, err := websocket.Accept(w, r, nil) // which refuses other sites' pages
 	if err != nil {
+		s.warned.Do(func() {
+			s.Log.Warn("a page's link is refused; a proxy in front must pass on WebSockets and the Host header", "cause", plain.Line(err.Error(), 300))
+		})
 		return
 	}
 	defer conn.CloseNow() //nolint:errcheck // the page sees it closed either way

@@ -86,7 +86,7 @@ func (s *survey) serveHosts(w http.ResponseWriter, r *http.Request) {
 	}
 	found, search := []wire.HostStatus{}, strings.ToLower(strings.TrimSpace(r.URL.Query().Get("search")))
 	for _, h := range s.latest().hosts {
-		if strings.Contains(strings.ToLower(h.Name), search) || strings.HasPrefix(h.ID, search) || strings.Contains(h.Platform, search) || h.Browser && search == "browser" || h.Broker == search {
+		if strings.Contains(strings.ToLower(h.Name), search) || strings.HasPrefix(h.ID, search) || strings.Contains(h.Platform, search) || h.Browser && search == "browser" || strings.Contains(strings.ToLower(h.Broker), search) {
 			found = append(found, h)
 		}
 	}

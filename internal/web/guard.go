@@ -68,15 +68,17 @@ func isDirect(r *http.Request) bool {
 }
 
 func bearer(r *http.Request) string {
-	key, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	return key
+	if scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return key
+	}
+	return ""
 }
 
 func (g guard) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if w.Header().Set("Cache-Control", "no-store"); !g.admits(r, bearer(r)) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			fail(w, http.StatusUnauthorized, "this needs the operator's key, as in Authorization: Bearer KEY; it is in web-1.key in the server's folder")
+			fail(w, http.StatusUnauthorized, "this needs the operator's key, as in Authorization: Bearer KEY; it is the server's JAVELIN_WEB_KEY, or else in web-1.key in its folder")
 			return
 		}
 		next.ServeHTTP(w, r)

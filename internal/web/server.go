@@ -47,7 +47,7 @@ type Server struct {
 
 // Listen binds the address. The caller must Run the server.
 func Listen(ctx context.Context, config Config, registry *metrics.Registry, log *slog.Logger) (*Server, error) {
-	secure, err := config.tls()
+	secure, err := config.tls(log)
 	if err != nil {
 		return nil, err
 	}
@@ -69,11 +69,14 @@ func Listen(ctx context.Context, config Config, registry *metrics.Registry, log 
 }
 
 // tls reads the files again for a while's connections, so that a renewed certificate needs no restart.
-func (c Config) tls() (*tls.Config, error) {
+func (c Config) tls(log *slog.Logger) (*tls.Config, error) {
 	if c.Certificate == "" && c.PrivateKey == "" {
 		return nil, nil
 	}
 	pair, err := tls.LoadX509KeyPair(c.Certificate, c.PrivateKey)
+	if c.Certificate == "" || c.PrivateKey == "" {
+		err = errors.New("it needs two files")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("HTTPS: %w; give --web-cert and --web-cert-key the PEM files of a certificate and its key", err)
 	}
@@ -86,6 +89,8 @@ func (c Config) tls() (*tls.Config, error) {
 			loaded = time.Now()
 			if renewed, err := tls.LoadX509KeyPair(c.Certificate, c.PrivateKey); err == nil {
 				pair = renewed
+			} else {
+				log.Warn("HTTPS keeps its old certificate; mend the files of --web-cert and --web-cert-key", "cause", err)
 			}
 		}
 		return new(pair), nil

@@ -1,6 +1,6 @@
 "use strict";
 
-const version = 1, maxCores = 128, silentAfter = 30000, pauseWithin = 1500;
+const version = 1, maxCores = 128, silentAfter = 30000, pauseWithin = 1500, settleAfter = 700;
 const cores = byId("cores"), start = byId("start");
 const key = operatorKey(() => setWorking(true));
 let working = false, link = null, retry, failures = 0, place;
@@ -67,6 +67,7 @@ function hear(message, own) {
   if (message.stop) own.slots.stop(message.stop);
   if (message.status) {
     if (message.status.broker) failures = 0;
+    if (!message.status.id) own.parting = `Not computing, because ${message.status.trouble}.`;
     key.needed(false);
     showStatus(message.status, own.counted);
   }
@@ -79,6 +80,8 @@ function hear(message, own) {
   }
 }
 
+const turnedAway = "The server answers, but this page's link to it is refused. Either it has too many visitors, or its proxy must pass on WebSockets and the Host header; tell its operator.";
+
 function connect() {
   const socket = new WebSocket(new URL("volunteer-link", location.href).href.replace(/^http/, "ws"));
   const own = link = {socket, slots: new Slots(socket), counted: {leaves: 0, seconds: 0}, answered: 0};
@@ -89,13 +92,18 @@ function connect() {
   const lost = () => {
     hangUp(own);
     if (link !== own) return;
-    setState("Reconnecting", "warn", "The connection is lost. This page keeps trying.");
+    const explain = why => link === own && setState("Reconnecting", "warn", `${why} This page keeps trying.`);
+    explain(own.parting ?? "The connection is lost.");
+    if (!own.opened) fetch("healthz").then(({ok}) => ok && explain(turnedAway), () => {});
     retry = setTimeout(connect, Math.min(500 * 2 ** failures++, 10000) * (0.5 + Math.random() / 2));
   };
   socket.binaryType = "arraybuffer";
-  socket.onopen = () => socket.send(JSON.stringify({
-    version, key: key.get(), name: byId("name").value, identity: stored("localStorage", place) ?? identity, memory: navigator.deviceMemory, slots: +cores.value,
-  }));
+  socket.onopen = () => {
+    own.opened = true;
+    socket.send(JSON.stringify({
+      version, key: key.get(), name: byId("name").value, identity: stored("localStorage", place) ?? identity, memory: navigator.deviceMemory, slots: +cores.value,
+    }));
+  };
   socket.onmessage = ({data}) => {
     // A hidden tab's timers are slowed, so the sign of life answers messages.
     if (performance.now() - own.answered > 250) {
@@ -150,7 +158,13 @@ function showCores() {
 cores.max = Math.min(navigator.hardwareConcurrency || 2, maxCores);
 cores.value = stored("localStorage", "cores") ?? Math.ceil(cores.max / 2);
 cores.addEventListener("input", showCores);
-cores.addEventListener("change", () => wish(link, stored("localStorage", "cores", +cores.value)));
+// A change hands back the running leaves, so a run of arrow keys makes just one.
+let settling;
+cores.addEventListener("change", () => {
+  clearTimeout(settling);
+  stored("localStorage", "cores", +cores.value);
+  settling = setTimeout(() => wish(link, +cores.value), settleAfter);
+});
 start.addEventListener("click", () => setWorking(!working));
 byId("name").value = stored("localStorage", "name") ?? "";
 show(byId("network"), location.hostname);
