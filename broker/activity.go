@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/identity"
 	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/plain"
 	"github.com/javelin/javelin/internal/timeline"
@@ -116,15 +117,16 @@ func (b *Broker) remember(j *job, outcome string) {
 	b.recent, j.home.line = append(b.recent, ended{status, j.home.line, b.age(j)}), &timeline.Timeline{}
 }
 
-// timelineOf returns nil for a job that has none here.
-func (b *Broker) timelineOf(q wire.TimelineQuery) *timeline.View {
+// timelineOf returns nil for a job that has none here, or that is another client's.
+func (b *Broker) timelineOf(q wire.TimelineQuery, asker identity.Peer) *timeline.View {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if j := b.job(q.Job); j != nil && j.home != nil {
+	may := func(owner string) bool { return asker.Role == identity.Broker || asker.ID == owner }
+	if j := b.job(q.Job); j != nil && j.home != nil && may(j.start.Owner) {
 		return j.home.line.View(q.First, q.Most, b.age(j))
 	}
 	for _, e := range slices.Backward(b.recent) {
-		if e.status.ID == string(q.Job) {
+		if e.status.ID == string(q.Job) && may(e.status.Owner) {
 			return e.line.View(q.First, q.Most, e.age)
 		}
 	}

@@ -44,8 +44,8 @@ func (b *Broker) handle(ctx context.Context, c *link.Conn) {
 		status := b.status(c.Peer, hello.Recent)
 		status.Credits = b.topCredit(hello.Credits)
 		_ = b.welcome(c, wire.Welcome{Status: status}) // nothing follows
-	case hello.Timeline != nil && c.Peer.Role == identity.Broker:
-		_ = b.welcome(c, wire.Welcome{Timeline: b.timelineOf(*hello.Timeline)}) // nothing follows
+	case hello.Timeline != nil:
+		_ = b.welcome(c, wire.Welcome{Timeline: b.timelineOf(*hello.Timeline, c.Peer)}) // nothing follows
 	case hello.Cancel != "":
 		if b.locked(func() { refusal = b.cancel(hello.Cancel, c.Peer.ID, c.Peer.Role == identity.Broker) }); refusal == nil {
 			_ = b.welcome(c, wire.Welcome{}) // nothing follows

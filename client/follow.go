@@ -63,6 +63,7 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	defer stopValues()
 	f.watch = c.startWatch(s.leaves)
 	defer f.watch.stop()
+	defer f.reportUnfinished()
 	defer f.pin(false)
 	if s.member != nil {
 		return f.followAsMember(ctx, s.member)
@@ -275,9 +276,12 @@ func (f *follower) noteOpened(o *wire.Opened, broker string) error {
 
 // pass hands results to the program, and reports whether the job is over.
 func (f *follower) pass(ctx context.Context, d *wire.Delivery) (end *ending, over bool, err error) {
+	if f.config.Report != "" {
+		f.watch.countFailures(d.Failures)
+	}
 	if f.watch.count(d.Mark.Leaves); d.End != nil {
 		f.watch.update(d.End.Progress)
-		f.watch.report(d.End)
+		f.watch.reportEnd(d.End)
 	}
 	goOn := true
 	f.display.Aside(func() { goOn = f.deliver(d.Outputs, d.Failures) })

@@ -3,11 +3,17 @@
 package client
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"time"
 
+	"github.com/javelin/javelin/internal/frame"
+	"github.com/javelin/javelin/internal/lease"
 	"github.com/javelin/javelin/internal/pages"
+	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/progress"
+	"github.com/javelin/javelin/internal/timeline"
 	"github.com/javelin/javelin/internal/wire"
 )
 
@@ -29,21 +35,56 @@ func checkReport(path string) error {
 	return f.Close()
 }
 
-// report adds a job that has ended.
-func (w *watch) report(end *wire.End) {
-	if end.Timeline == nil {
+// countFailures is for the report, since only the program hears of a piece that fails alone.
+func (w *watch) countFailures(encoded []byte) {
+	for len(encoded) > 0 {
+		f, rest, err := frame.Next[lease.Failure](encoded)
+		if encoded = rest; err != nil {
+			return
+		}
+		if w.failed++; w.failed == 1 {
+			w.firstFailure = fmt.Sprintf("%s on %s: %s", plain.Line(f.Piece, 200), plain.Line(f.Host, 80), plain.Line(f.Cause, 500))
+		}
+	}
+}
+
+// report adds the job, once.
+func (w *watch) report(line *timeline.View, outcome string) {
+	if line == nil || w.isReported {
 		return
 	}
-	p := end.Progress
-	job := pages.ReportedJob{Number: w.number, Timeline: end.Timeline, Summary: summary{
+	if w.isReported = true; outcome == "" && w.failed > 0 {
+		outcome = fmt.Sprintf("%s failed; the first was %s", progress.Count(w.failed, "piece"), w.firstFailure)
+	}
+	p := w.latest
+	job := pages.ReportedJob{Number: w.number, Timeline: line, Error: outcome, Summary: summary{
 		leaves: p.Leaves, steals: p.Steals, requeued: p.Requeued, backups: p.Backups, hosts: p.HostsUsed, busy: time.Since(w.began),
 	}.String()}
-	if end.Fatal != nil {
-		job.Error = jobError(end.Fatal).Error()
-	}
 	w.tally.Lock()
 	defer w.tally.Unlock()
 	w.reported = append(w.reported[max(len(w.reported)-reportedJobs+1, 0):], job)
+}
+
+func (w *watch) reportEnd(end *wire.End) {
+	if end.Fatal != nil {
+		w.report(end.Timeline, jobError(end.Fatal).Error())
+	} else {
+		w.report(end.Timeline, "")
+	}
+}
+
+// reportUnfinished asks for the timeline of a job that the program has left. It may get none.
+func (f *follower) reportUnfinished() {
+	if f.config.Report == "" || f.watch.isReported {
+		return
+	}
+	ctx, cancel := context.WithTimeout(f.life, farewellWithin)
+	defer cancel()
+	conn, welcome, err := f.names.Greet(ctx, f.names.Broker(), &wire.Hello{Timeline: &wire.TimelineQuery{Job: f.job.open.ID, Most: timeline.MaxRows}})
+	if err == nil {
+		_ = conn.Close()
+		f.watch.report(welcome.Timeline, "The program left this job before its end.")
+	}
 }
 
 // saveReport needs the tally's lock.
@@ -52,12 +93,12 @@ func (c *shared) saveReport(path string) error {
 		return nil
 	}
 	if len(c.reported) == 0 {
-		c.display.Note("%s is not written, since no job ran to its end", path)
+		c.display.Note("%s is not written, since the broker gave no timeline", path)
 		return nil
 	}
 	report := pages.Report{Program: programName(), Summary: c.summary.String(), Jobs: c.reported}
 	if err := os.WriteFile(path, report.HTML(), 0o666); err != nil {
-		return fmt.Errorf("-report: %w", err)
+		return fmt.Errorf("the jobs are over, but their report is lost: %w; make room there, or give -report another file", err)
 	}
 	return nil
 }

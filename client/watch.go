@@ -22,6 +22,11 @@ type watch struct {
 	latest  wire.Progress
 	served  time.Time // when the job last had hosts
 	dropped uint64
+
+	// For the report.
+	failed       uint64
+	firstFailure string
+	isReported   bool
 }
 
 // summary adds up a program's jobs.
@@ -34,8 +39,12 @@ type summary struct {
 }
 
 func (s summary) String() string {
-	text := fmt.Sprintf("%s in %v on %s; %s, %s re-queued", progress.Count(s.leaves, "piece"), s.busy.Round(time.Millisecond),
-		progress.Count(uint64(s.hosts), "host"), progress.Count(s.steals, "steal"), progress.Number(s.requeued))
+	text := fmt.Sprintf("%s in %v", progress.Count(s.leaves, "piece"), s.busy.Round(time.Millisecond))
+	// A job that was left early may not have heard of its hosts.
+	if s.hosts > 0 || s.leaves == 0 {
+		text += " on " + progress.Count(uint64(s.hosts), "host")
+	}
+	text += fmt.Sprintf("; %s, %s re-queued", progress.Count(s.steals, "steal"), progress.Number(s.requeued))
 	if s.backups > 0 {
 		text += ", " + progress.Count(s.backups, "backup")
 	}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/javelin/javelin/internal/testnet"
@@ -58,6 +59,21 @@ func TestTheDashboardAndAReport(t *testing.T) {
 	browser.Open("file://" + report)
 	browser.Await(marks + ` && jobs.innerText.includes("8,000 pieces") && jobs.innerText.includes("` + markup + `") && !byId("injected")`)
 	submit(t, n, "-report "+filepath.Join(report, "below")).Fails("-report.*such as report.html")
+}
+
+func TestAReportHasFailedPiecesAndJobsThatWereLeft(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	embedded(t, "-mode map -act error -at 3 -report "+dir+"/failed").Fails("no luck")
+	left := embedded(t, "-n 1 -act spin -report "+dir+"/left")
+	left.Await("spinning")
+	left.Signal(syscall.SIGINT)
+	left.Fails("interrupted")
+	for name, part := range map[string]string{"failed": "1 piece failed; the first was {Lo:3", "left": "left this job before its end"} {
+		if page, err := os.ReadFile(filepath.Join(dir, name)); !strings.Contains(string(page), part) {
+			t.Errorf("the report %q lacks %q (%v)", name, part, err)
+		}
+	}
 }
 
 func get(t *testing.T, client *http.Client, url string, headers ...string) (status int, body string) {
