@@ -75,7 +75,7 @@ func (b *Broker) progressOf(j *job) wire.Progress {
 	case h.exchange != nil && h.exchange.Waiting() != "":
 		p.Waiting = h.exchange.Waiting()
 	case usage.Hosts > 0:
-	case len(present) == 0 && h.Mark.Leaves > 0:
+	case len(present) == 0 && p.Leaves+p.Requeued > 0:
 		p.Waiting = "no hosts are connected at the moment"
 	case len(present) == 0:
 		p.Waiting = "no hosts have joined yet; a volunteer starts one with `javelin host` and a host's invite"

@@ -175,6 +175,9 @@ func (c *connection) findNetwork(ctx context.Context, registry *metrics.Registry
 		} else if err == nil {
 			c.noted, err = c.account.Home(c.config.Job)
 		}
+		if c.config.Job != "" && c.noted == "" && slices.Contains(c.account.Elsewhere(), c.config.Job) {
+			c.display.Note("the job %q starts anew: the earlier one of that name is reached only with the invite that started it, even if that has been rotated", c.config.Job)
+		}
 		e.File = c.account.IdentityFile()
 		return e, err
 	}

@@ -17,6 +17,13 @@ func TestAProgramCantTakeOneOfMainsFlags(t *testing.T) {
 	}
 }
 
+func TestAnInviteWithoutItsFlagIsRefused(t *testing.T) {
+	word := "javelin1-client-" + strings.Repeat("a", 60)
+	if _, err := parseFlags(new(flag.FlagSet), []string{word}); err == nil || !strings.Contains(err.Error(), "give it as -invite") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWhichFlagsTravel(t *testing.T) {
 	var set flag.FlagSet
 	set.Int("computed", 7, "a default that a slot might not arrive at")

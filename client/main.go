@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -82,6 +83,9 @@ func parseFlags(set *flag.FlagSet, args []string) (config Config, err error) {
 	set.SetOutput(discreet{set.Output()})
 	if err := set.Parse(args); err != nil {
 		return config, err
+	}
+	if slices.ContainsFunc(set.Args(), func(arg string) bool { return plain.HideInvites(arg) != arg }) {
+		return config, errors.New("an invite is among the program's arguments, where it has no effect; give it as -invite WORD, before them")
 	}
 	_, err = config.Verify.quorum()
 	return config, errors.Join(err, config.Steal.check())

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -20,8 +21,12 @@ func doctorCommand() *cobra.Command {
 	dirFlag(cmd, &dir, "host", "the `folder` of a host that has enrolled, to check in place of an invite")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		hostFile := filepath.Join(dir, "host.json")
+		if _, err := os.Stat(hostFile); err != nil && cmd.Flags().Changed("dir") && invite() == "" {
+			return fmt.Errorf("no host has enrolled in %s; give --dir the folder of `javelin host`, or check any role with --invite", dir)
+		}
 		account, _ := clientdir.Open(invite()) // the check of the invite says what is wrong with it
-		findings := doctor.Examine(cmd.Context(), doctor.Patient{Invite: invite(), HostFile: filepath.Join(dir, "host.json"), InviteFile: account.IdentityFile()})
+		findings := doctor.Examine(cmd.Context(), doctor.Patient{Invite: invite(), HostFile: hostFile, InviteFile: account.IdentityFile()})
 		if *asJSON {
 			if err := printJSON(findings); err != nil {
 				return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -59,6 +60,9 @@ func jobsCommand() *cobra.Command {
 			return err
 		}
 		warnOfSilence(status, account)
+		if others := account.Elsewhere(); len(others) > 0 {
+			fmt.Fprintln(os.Stderr, "javelin: these were started with another invite, and only that one reaches them:", plain.Line(strings.Join(others, ", "), 500))
+		}
 		jobs := ownJobs(status, names.Member.Peer)
 		if *asJSON {
 			return printJSON(jobs)

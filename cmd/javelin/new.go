@@ -25,6 +25,9 @@ func newCommand() *cobra.Command {
 			if fmt.Println("Wrote a program that counts primes. Next:"); args[0] != "." {
 				fmt.Println("  cd", shellWord(args[0]))
 			}
+			if scaffold.InWorkspace(cmd.Context(), args[0]) {
+				fmt.Println("  go work use .")
+			}
 			fmt.Println("  go run .\n  go test")
 		}
 		return err

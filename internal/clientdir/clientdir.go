@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,7 +42,10 @@ func folder(name string) (string, error) {
 }
 
 // Account is a client's files for one invite.
-type Account struct{ prefix string }
+type Account struct {
+	prefix  string
+	network identity.Fingerprint
+}
 
 // Open returns the account for an invite.
 func Open(word string) (Account, error) {
@@ -53,7 +57,7 @@ func Open(word string) (Account, error) {
 	if err != nil {
 		return Account{}, err
 	}
-	return Account{filepath.Join(dir, invite.Digest())}, nil
+	return Account{filepath.Join(dir, invite.Digest()), invite.Fingerprint}, nil
 }
 
 // IdentityFile is empty for the zero Account, whose client enrols on each run.
@@ -96,6 +100,25 @@ func (a Account) Homes() map[string]string {
 		}
 	}
 	return homes
+}
+
+// Elsewhere lists the names whose jobs were started with another invite to the same network, and so with another key.
+func (a Account) Elsewhere() (names []string) {
+	if a.prefix == "" {
+		return nil
+	}
+	dir := filepath.Dir(a.prefix)
+	entries, _ := os.ReadDir(dir) // only for a hint
+	for _, e := range entries {
+		digest, hasJobs := strings.CutSuffix(e.Name(), "-jobs")
+		if other := (Account{prefix: filepath.Join(dir, digest)}); hasJobs && other.prefix != a.prefix {
+			if stored, _, err := identity.Load(other.IdentityFile()); err == nil && stored.Network() == a.network {
+				names = slices.AppendSeq(names, maps.Keys(other.Homes()))
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // SetHome notes the broker that has the jobs of a name.

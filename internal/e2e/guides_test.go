@@ -102,7 +102,8 @@ func TestTheResearchersGuide(t *testing.T) {
 	want(t, r.last, "cancelled primes")
 	r.run("./primes -below 100")
 	want(t, r.last, "25")
-	testnet.Javelin(t, "new", r.cwd).Fails("isn't empty")
+	testnet.Javelin(t, "new", r.cwd).Fails("isn't an empty folder")
+	testnet.Javelin(t, "new", filepath.Join(r.cwd, "aux")).Fails("Windows reserves")
 }
 
 func TestTheVolunteersGuide(t *testing.T) {
@@ -171,6 +172,7 @@ func TestTheDoctorSaysHowToMendEachFault(t *testing.T) {
 		}
 	}
 	examine(1, "invite ok.*name service ok.*broker failed.*`javelin broker`")
+	testnet.Javelin(t, "doctor", "--dir", n.Dir).Fails("no host has enrolled in")
 	n.StartBroker()
 	examine(0, "invite ok.*broker ok.*sandbox.*toolchain ok")
 	examine(1, "toolchain failed.*go.dev/dl", "PATH=")

@@ -147,6 +147,13 @@ func TestResearchersHaveQuotasAndKeepToTheirOwnJobs(t *testing.T) {
 	if _, _, err := names.Join(t.Context(), &wire.Hello{Cancel: wire.JobID(id)}); err == nil || !strings.Contains(err.Error(), "another client's") {
 		t.Errorf("cancelling it: %v", err)
 	}
+	conn, welcome, err := names.Join(t.Context(), &wire.Hello{Timeline: &wire.TimelineQuery{Job: wire.JobID(id), Most: 1}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _ = conn.Close(); welcome.Timeline != nil {
+		t.Error("another researcher gets its timeline")
+	}
 	t.Log("nor can it be taken over, at its home or by way of another primary")
 	lender := n.NewBroker()
 	testnet.Until(t, "the job at the lender", func() bool { return lender.Metric("javelin_broker_jobs") > 0 })
@@ -159,6 +166,18 @@ func TestResearchersHaveQuotasAndKeepToTheirOwnJobs(t *testing.T) {
 	if !slices.ContainsFunc(n.Status().Jobs, func(j wire.JobStatus) bool { return j.ID == id }) {
 		t.Error("the job is gone")
 	}
+}
+
+func TestANamedJobStaysWithTheWordThatStartedIt(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	n.Host("h")
+	ada := newResearcher(t, operate(t, n, "invite client --name ada"))
+	ada.probe("-job keep").Output()
+	rotated := operate(t, n, "invite client --name ada --rotate")
+	ada.javelin("jobs --invite " + rotated).Await("only that one reaches them: keep")
+	ada.probe("-job keep -invite " + rotated).Await(`the job "keep" starts anew`)
+	ada.probe("-job keep").Await("attached to job 1")
 }
 
 func openJob(t *testing.T, names *bns.Client, address string, open wire.Open) *link.Stream {

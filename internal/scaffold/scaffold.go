@@ -15,6 +15,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 const module = "github.com/javelin/javelin"
@@ -26,6 +27,8 @@ var (
 	test string
 
 	validName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
+	// Go refuses these in a module's path on every system.
+	windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com[1-9]|lpt[1-9])$`)
 )
 
 // Source is where a project gets Javelin: a clone's folder, or else a version.
@@ -60,8 +63,10 @@ func Write(ctx context.Context, dir string, from Source) (err error) {
 	switch _, noGo := exec.LookPath("go"); {
 	case !validName.MatchString(name):
 		return fmt.Errorf("a project can't be named %q; start with a letter, and use letters, digits, dashes and underscores, as in `javelin new primes`", name)
-	case len(existing) > 0:
-		return fmt.Errorf("%s is there already, and isn't empty; choose another name", dir)
+	case windowsDevice.MatchString(name):
+		return fmt.Errorf("a project can't be named %q, which Windows reserves; choose another name", name)
+	case len(existing) > 0 || errors.Is(missing, syscall.ENOTDIR):
+		return fmt.Errorf("%s is there already, and isn't an empty folder; choose another name", dir)
 	case from.Clone != "" && !isClone(from.Clone):
 		return fmt.Errorf("%s is no clone of Javelin; give --module the folder that has its go.mod", from.Clone)
 	case noGo != nil:
@@ -111,4 +116,10 @@ func fill(ctx context.Context, dir, name string, from Source) error {
 		}
 	}
 	return nil
+}
+
+// InWorkspace reports whether a go.work governs dir, so that a new module there must be added to it.
+func InWorkspace(ctx context.Context, dir string) bool {
+	out, _ := exec.CommandContext(ctx, "go", "-C", dir, "env", "GOWORK").Output() // only for a hint
+	return filepath.IsAbs(string(out))
 }
