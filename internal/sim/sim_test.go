@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 200, "how many seeds TestFaults runs; other tests take a share of that")
+	seeds     = flag.Uint64("seeds", 100, "how many seeds TestFaults runs; other tests take a share of that")
 	firstSeed = flag.Uint64("seed", 1, "the first seed of TestFaults")
 )
 

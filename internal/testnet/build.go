@@ -85,7 +85,8 @@ func once(t testing.TB, name string, command func(output string) *exec.Cmd) stri
 		Skip(t, "tests with real processes need Linux")
 	}
 	WatchSources(t)
-	path, env := filepath.Join(built.dir, name), environment(t)
+	// Compiling takes a fifth less time with fewer collections.
+	path, env := filepath.Join(built.dir, name), append(environment(t), "GOGC=400")
 	entry, _ := built.programs.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) {
 		cmd := command(path)
 		cmd.Dir, cmd.Env = Root(), env

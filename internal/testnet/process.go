@@ -171,12 +171,14 @@ func Alive(pid int) bool {
 	return state != "" && state != "Z" && state != "X"
 }
 
-// Until polls for something that another process does.
+// Until polls for something that another process does. It asks less often as the wait grows, which leaves the cores to that process.
 func Until(t testing.TB, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); <-time.After(30 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for start := time.Now(); !happened(); {
+		waited := time.Since(start)
+		if waited > patience {
 			t.Fatal("gave up waiting for", what)
 		}
+		<-time.After(min(30*time.Millisecond+waited/20, 150*time.Millisecond))
 	}
 }
