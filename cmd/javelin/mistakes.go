@@ -39,7 +39,7 @@ func noArgs(cmd *cobra.Command, args []string) error {
 	case notInvite == nil && cmd.Flags().Lookup("invite") != nil:
 		return errors.New("an invite can't stand alone; give it as --invite WORD")
 	case len(like) > 0:
-		return fmt.Errorf("there is no command %q; did you mean `%s %s`?", args[0], cmd.CommandPath(), like[0]) //nolint:revive // it is a question
+		return fmt.Errorf("there is no command %q; did you mean `%s %s`?", args[0], cmd.CommandPath(), like[0])
 	case args[0] == "true" || args[0] == "false":
 		return fmt.Errorf("%q can't stand alone; join it to its flag, as in --flag=%[1]s", args[0])
 	}
