@@ -1,7 +1,7 @@
 package guestbuild
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -118,7 +118,7 @@ func (s Source) runGo(ctx context.Context, env []string, args ...string) ([]byte
 		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, tool, slices.Concat(args, s.Flags, s.Targets)...)
-	cmd.Dir, cmd.WaitDelay = s.Dir, 100*time.Millisecond
+	cmd.Dir = s.Dir
 	// A killed go command leaves its work folder behind, so that folder is ours.
 	scratch, err := os.MkdirTemp("", "javelin-go-")
 	if err != nil {
@@ -126,14 +126,20 @@ func (s Source) runGo(ctx context.Context, env []string, args ...string) ([]byte
 	}
 	defer os.RemoveAll(scratch)
 	cmd.Env = slices.Concat(cmd.Environ(), env, []string{"GOTMPDIR=" + scratch})
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	switch {
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case err != nil && stderr.Len() > 0:
-		return nil, errors.New(strings.TrimSpace(stderr.String()))
+	// Files, since a pipe can outlive a killed command, and a time limit on draining it fails good builds on a busy machine.
+	stdout, outErr := os.Create(filepath.Join(scratch, "stdout"))
+	defer stdout.Close()
+	stderr, errErr := os.Create(filepath.Join(scratch, "stderr"))
+	defer stderr.Close()
+	if err := errors.Join(outErr, errErr); err != nil {
+		return nil, err
 	}
-	return out, err
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	if err = cmd.Run(); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		said, _ := os.ReadFile(stderr.Name()) // the exit status stands in for it
+		return nil, errors.New(cmp.Or(strings.TrimSpace(string(said)), err.Error()))
+	}
+	return os.ReadFile(stdout.Name())
 }
