@@ -132,7 +132,7 @@ func TestAnUploadResumesAndAMovedJobTakesItsData(t *testing.T) {
 }
 
 func TestTheExamplesThatShareData(t *testing.T) {
-	t.Parallel()
+	mostlyCompiles(t)
 	tour := goRun(t, testnet.Root(), "./examples/tsp", "examples/tsp/sample.tsp").Output()
 	want(t, tour[:5], "4180\n")
 	table := filepath.Join(t.TempDir(), "points.csv")

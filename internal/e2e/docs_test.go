@@ -10,14 +10,6 @@ import (
 	"github.com/javelin/javelin/internal/testnet"
 )
 
-// onlyOnce is Parallel for a test whose time is the compiler's, and whose programs have no race detector anyway.
-func onlyOnce(t *testing.T) {
-	t.Helper()
-	if t.Parallel(); testnet.Race() {
-		t.Skip("it runs without the race detector")
-	}
-}
-
 // firstGoBlock returns the first Go code in a page.
 func firstGoBlock(t *testing.T, page string) string {
 	t.Helper()
@@ -27,7 +19,7 @@ func firstGoBlock(t *testing.T, page string) string {
 }
 
 func TestTheREADMEsProgramTheGuidesTestAndTheClientsExample(t *testing.T) {
-	onlyOnce(t)
+	mostlyCompiles(t)
 	module := testnet.Module(t, map[string]string{
 		"main.go":         firstGoBlock(t, "README.md"),
 		"main_test.go":    "package main\nimport (\"testing\"; \"github.com/javelin/javelin/work/worktest\")\n" + firstGoBlock(t, "docs/researcher.md"),
@@ -43,7 +35,7 @@ func TestTheREADMEsProgramTheGuidesTestAndTheClientsExample(t *testing.T) {
 }
 
 func TestTheProgramThatSharesData(t *testing.T) {
-	onlyOnce(t)
+	mostlyCompiles(t)
 	module := testnet.Module(t, map[string]string{
 		"main.go":  firstGoBlock(t, "docs/resources.md"),
 		"book.txt": strings.Repeat("banana\n", 400_000),
@@ -52,6 +44,6 @@ func TestTheProgramThatSharesData(t *testing.T) {
 }
 
 func TestTheProgramOfRanks(t *testing.T) {
-	onlyOnce(t)
+	mostlyCompiles(t)
 	want(t, goRun(t, testnet.Module(t, map[string]string{"main.go": firstGoBlock(t, "docs/groups.md")}), ".").Output(), "3.141593")
 }

@@ -93,7 +93,7 @@ func (r *reader) stopAll() {
 }
 
 func TestTheResearchersGuide(t *testing.T) {
-	onlyOnce(t)
+	mostlyCompiles(t)
 	r, blocks := newReader(t), shellBlocks(t, "docs/researcher.md")
 	r.follow(blocks[0][:3])
 	want(t, r.last, "78498")

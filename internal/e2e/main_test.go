@@ -34,6 +34,23 @@ func probe(t *testing.T) string {
 	return testnet.BuiltClient(t, probeSource)
 }
 
+// mostlyCompiles is Parallel for a test whose time is the compiler's, and whose programs have no race detector anyway.
+func mostlyCompiles(t *testing.T) {
+	t.Helper()
+	if t.Parallel(); testnet.Race() || !testnet.All() {
+		t.Skip("its time is the compiler's: it runs with -all or CI=true, and without -race")
+	}
+	probe(t) // so that what all programs share is compiled once
+}
+
+func goRun(t *testing.T, dir string, args ...string) *testnet.Process {
+	t.Helper()
+	probe(t) // as in mostlyCompiles
+	cmd := exec.Command("go", append([]string{"run"}, args...)...)
+	cmd.Dir = dir
+	return testnet.Start(t, cmd)
+}
+
 // embedded runs the probe with no invite.
 func embedded(t *testing.T, args string) *testnet.Process {
 	t.Helper()

@@ -83,7 +83,7 @@ func main() {
 `
 
 func TestAProgramThatCantBeAGuest(t *testing.T) {
-	t.Parallel()
+	mostlyCompiles(t)
 	for name, c := range map[string]struct {
 		files   map[string]string
 		message string
@@ -111,7 +111,7 @@ func TestAProgramThatCantBeAGuest(t *testing.T) {
 }
 
 func TestAPlainBinaryNeedsGoAndItsSource(t *testing.T) {
-	t.Parallel()
+	mostlyCompiles(t)
 	module := testnet.Module(t, map[string]string{"main.go": tinyProgram})
 	binary := filepath.Join(t.TempDir(), "squares")
 	build := exec.Command("go", "build", "-o", binary, "main.go")
@@ -143,7 +143,7 @@ func TestAPlainBinaryNeedsGoAndItsSource(t *testing.T) {
 }
 
 func TestAProgramWithItsOwnMain(t *testing.T) {
-	t.Parallel()
+	mostlyCompiles(t)
 	start, _, _ := strings.Cut(tinyProgram, "\tclient.Main")
 	program := start + `	client.Serve()
 	c, err := client.Open(context.Background(), client.Config{Slots: 1})

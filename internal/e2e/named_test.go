@@ -159,7 +159,7 @@ func TestANamedJobWaitsForHostsWithoutItsClient(t *testing.T) {
 }
 
 func TestTheSameSourceInAnotherFolderAttaches(t *testing.T) {
-	t.Parallel()
+	mostlyCompiles(t)
 	r := newResearcher(t, "")
 	run := func(source string) *testnet.Process {
 		return r.run("go", "run -C "+testnet.Module(t, map[string]string{"main.go": source})+" . -job squares")

@@ -80,13 +80,6 @@ func TestUTSFromAnotherModuleSurvivesAKilledHost(t *testing.T) {
 	}
 }
 
-func goRun(t *testing.T, dir string, args ...string) *testnet.Process {
-	t.Helper()
-	cmd := exec.Command("go", append([]string{"run"}, args...)...)
-	cmd.Dir = dir
-	return testnet.Start(t, cmd)
-}
-
 func TestGoRunOnANetworkOfWasmHosts(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t)

@@ -14,7 +14,7 @@ import (
 )
 
 func TestCubes(t *testing.T) {
-	t.Parallel()
+	mostlyCompiles(t)
 	want(t, goRun(t, testnet.Root(), "./examples/cubes", "-ranks", "5").Output(), "225")
 }
 

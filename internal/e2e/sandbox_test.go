@@ -31,14 +31,14 @@ func TestEachRunner(t *testing.T) {
 				needNative(t)
 			}
 			s, dir := &sandboxed{Network: testnet.Up(t, "--heartbeat-timeout", "2s"), runner: runner}, t.TempDir()
-			s.HostEnv = []string{"GOGC=1"}
 			start := func() { s.host = s.Host("h", "--dir", dir, "--runner", runner, "--slot-memory", "256MiB") }
 			start()
 			s.printingReachesTheResearcherAsText(t)
 			s.aGuestIsConfined(t)
 			s.aGuestCantPassItsMemoryLimit(t)
-			s.aBusyGuestDoesntStopHeartbeats(t)
+			s.HostEnv = []string{"GOGC=1"} // for the host that starts next, whose guest is compiled already
 			s.aLeafGoesOnFromWhatItSaved(t, start)
+			s.aBusyGuestDoesntStopHeartbeats(t)
 			s.aGuestDiesWithItsHost(t)
 		})
 	}

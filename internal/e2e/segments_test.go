@@ -68,6 +68,6 @@ func TestTheArrowKeysSteerAFishIntoTheNextTank(t *testing.T) {
 }
 
 func TestTheProgramOfSegments(t *testing.T) {
-	onlyOnce(t)
+	mostlyCompiles(t)
 	want(t, goRun(t, testnet.Module(t, map[string]string{"main.go": firstGoBlock(t, "docs/segments.md")}), ".").Output(), "[36 23 13 18 4 5 6 7 8]")
 }

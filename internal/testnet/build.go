@@ -2,6 +2,8 @@ package testnet
 
 import (
 	"errors"
+	"flag"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -13,12 +15,15 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/javelin/javelin/internal/guestbuild"
 )
 
 // built holds one test binary's programs, each made once.
 var built struct {
 	dir      string
-	programs sync.Map // of func() ([]byte, error), by name
+	programs sync.Map   // of func() error, by name
+	turn     sync.Mutex // two go commands at once would each compile the packages that they share
 }
 
 // Main runs a package's tests with a folder for the programs that they build.
@@ -79,45 +84,79 @@ var statSources = sync.OnceValue(func() error {
 	})
 })
 
-func once(t testing.TB, name string, command func(output string) *exec.Cmd) string {
+func once(t testing.TB, name string, build func(output string) error) string {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		Skip(t, "tests with real processes need Linux")
 	}
 	WatchSources(t)
-	// Compiling takes a fifth less time with fewer collections.
-	path, env := filepath.Join(built.dir, name), append(environment(t), "GOGC=400")
-	entry, _ := built.programs.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) {
-		cmd := command(path)
-		cmd.Dir, cmd.Env = Root(), env
-		return cmd.CombinedOutput()
+	path := filepath.Join(built.dir, name)
+	entry, _ := built.programs.LoadOrStore(name, sync.OnceValue(func() error {
+		built.turn.Lock()
+		defer built.turn.Unlock()
+		return build(path)
 	}))
-	build, _ := entry.(func() ([]byte, error))
-	if out, err := build(); err != nil {
-		t.Fatalf("building %s: %v\n%s", name, err, out)
+	result, _ := entry.(func() error)
+	if err := result(); err != nil {
+		t.Fatalf("building %s: %v", name, err)
 	}
 	return path
+}
+
+func compile(t testing.TB, dir string, args ...string) error {
+	cmd := exec.Command(args[0], args[1:]...)
+	// Compiling takes a fifth less time with fewer collections.
+	cmd.Dir, cmd.Env = dir, append(environment(t), "GOGC=400")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	return nil
 }
 
 // GoBuild returns a package built by plain `go build`, with the race detector if the test has it.
 func GoBuild(t testing.TB, pkg string) string {
 	t.Helper()
-	return once(t, filepath.Base(pkg), func(output string) *exec.Cmd { return exec.Command("go", "build", raceFlag(), "-o", output, pkg) })
+	return once(t, filepath.Base(pkg), func(output string) error { return compile(t, Root(), "go", "build", raceFlag(), "-o", output, pkg) })
 }
 
-// BuiltClient returns a package built by `javelin build`.
+// BuiltClient returns a package of the checkout as a client that carries its guests.
 func BuiltClient(t testing.TB, pkg string) string {
 	t.Helper()
-	javelin := GoBuild(t, "./cmd/javelin")
-	return once(t, filepath.Base(pkg)+"-built", func(output string) *exec.Cmd { return exec.Command(javelin, "build", pkg, "-o", output) })
+	return builtClient(t, filepath.Base(pkg)+"-built", filepath.Join(Root(), pkg))
 }
 
 // BuiltModule is BuiltClient for a module outside the checkout.
 func BuiltModule(t testing.TB, name string, files map[string]string) string {
 	t.Helper()
-	javelin, module := GoBuild(t, "./cmd/javelin"), Module(t, files)
-	return once(t, name+"-module", func(output string) *exec.Cmd { return exec.Command(javelin, "build", module, "-o", output) })
+	return builtClient(t, name+"-module", Module(t, files))
 }
+
+func builtClient(t testing.TB, name, dir string) string {
+	t.Helper()
+	if _, benchmark := t.(*testing.B); benchmark || All() {
+		javelin := GoBuild(t, "./cmd/javelin")
+		return once(t, name, func(output string) error { return compile(t, dir, javelin, "build", "-o", output) })
+	}
+	// `javelin build` would compile the standard library twice more: without cgo, and for the other processor.
+	return once(t, name, func(output string) error {
+		err := compile(t, dir, "go", "build", "-o", output)
+		builder, guests := guestbuild.Builder{Source: guestbuild.Source{Dir: dir, Targets: []string{"."}}}, map[string][]byte{}
+		for _, platform := range []string{"linux/" + runtime.GOARCH, "wasip1/wasm"} {
+			if err == nil {
+				guests[platform], err = builder.Build(t.Context(), platform)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return guestbuild.AppendGuests(output, builder.Digest(), guests)
+	})
+}
+
+var all = flag.Bool("all", false, "also run the tests whose time is the compiler's, as CI does")
+
+// All reports whether the run may spend minutes on compiling.
+func All() bool { return *all || os.Getenv("CI") == "true" }
 
 // Race reports whether the test has the race detector.
 func Race() bool {

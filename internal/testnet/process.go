@@ -48,7 +48,7 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: cmd, done: make(chan struct{})}
 	cmd.Env = append(append(environment(t), "JAVELIN_INVITE=", "HTTPS_PROXY=", "https_proxy=", "XDG_CONFIG_HOME="+t.TempDir(), "TMPDIR="+t.TempDir()), cmd.Env...)
-	cmd.Stdout, cmd.WaitDelay = &p.stdout, time.Second
+	cmd.Stdout, cmd.WaitDelay = &p.stdout, 5*time.Second
 	if cmd.Stderr == nil {
 		cmd.Stderr = &p.stderr
 	}
