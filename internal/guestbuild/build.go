@@ -127,13 +127,16 @@ func (s Source) runGo(ctx context.Context, env []string, args ...string) ([]byte
 	defer os.RemoveAll(scratch)
 	cmd.Env = slices.Concat(cmd.Environ(), env, []string{"GOTMPDIR=" + scratch})
 	// Files, since a pipe can outlive a killed command, and a time limit on draining it fails good builds on a busy machine.
-	stdout, outErr := os.Create(filepath.Join(scratch, "stdout"))
-	defer stdout.Close()
-	stderr, errErr := os.Create(filepath.Join(scratch, "stderr"))
-	defer stderr.Close()
-	if err := errors.Join(outErr, errErr); err != nil {
+	stdout, err := os.Create(filepath.Join(scratch, "stdout"))
+	if err != nil {
 		return nil, err
 	}
+	defer stdout.Close()
+	stderr, err := os.Create(filepath.Join(scratch, "stderr"))
+	if err != nil {
+		return nil, err
+	}
+	defer stderr.Close()
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	if err = cmd.Run(); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
