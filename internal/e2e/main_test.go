@@ -43,6 +43,14 @@ func mostlyCompiles(t *testing.T) {
 	probe(t) // so that what all programs share is compiled once
 }
 
+// mostlyCopies is Parallel for a test whose time goes on sheer traffic, along paths that lighter tests take too.
+func mostlyCopies(t *testing.T) {
+	t.Helper()
+	if t.Parallel(); testnet.Race() {
+		t.Skip("its traffic would take minutes under the race detector")
+	}
+}
+
 func goRun(t *testing.T, dir string, args ...string) *testnet.Process {
 	t.Helper()
 	probe(t) // as in mostlyCompiles

@@ -169,7 +169,7 @@ func TestSlotsStayWarmForOneClient(t *testing.T) {
 }
 
 func TestASlowClientHoldsUpOnlyItself(t *testing.T) {
-	t.Parallel()
+	mostlyCopies(t)
 	n := testnet.Up(t)
 	n.Host("h")
 	client, resume := stall(t, n, "-n 2000 -pad 100000 -act flood -at 5 -arg 40000000")

@@ -19,7 +19,7 @@ func TestCubes(t *testing.T) {
 }
 
 func TestHeatGivesTheSameBitsWithAHostKilledMidway(t *testing.T) {
-	t.Parallel()
+	mostlyCopies(t)
 	n := testnet.Up(t)
 	n.Host("other")
 	picture := filepath.Join(t.TempDir(), "heat.png")

@@ -116,7 +116,15 @@ func compile(t testing.TB, dir string, args ...string) error {
 // GoBuild returns a package built by plain `go build`, with the race detector if the test has it.
 func GoBuild(t testing.TB, pkg string) string {
 	t.Helper()
-	return once(t, filepath.Base(pkg), func(output string) error { return compile(t, Root(), "go", "build", raceFlag(), "-o", output, pkg) })
+	return goBuild(t, pkg, Race())
+}
+
+func goBuild(t testing.TB, pkg string, race bool) string {
+	t.Helper()
+	raceFlag := "-race=" + strconv.FormatBool(race)
+	return once(t, filepath.Join(raceFlag, filepath.Base(pkg)), func(output string) error {
+		return compile(t, Root(), "go", "build", raceFlag, "-o", output, pkg)
+	})
 }
 
 // BuiltClient returns a package of the checkout as a client that carries its guests.
@@ -163,8 +171,6 @@ func Race() bool {
 	info, ok := debug.ReadBuildInfo()
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
-
-func raceFlag() string { return "-race=" + strconv.FormatBool(Race()) }
 
 // Module writes a researcher's module outside the checkout, and returns its folder.
 func Module(t testing.TB, files map[string]string) string {

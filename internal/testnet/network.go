@@ -72,7 +72,9 @@ func Unhindered() []string {
 // StartHost adds a host with one slot, without waiting for it.
 func (n *Network) StartHost(name string, flags ...string) *Process {
 	n.t.Helper()
-	cmd := exec.Command(GoBuild(n.t, "./cmd/javelin"), slices.Concat([]string{"host", "--dir", n.t.TempDir(), "--name", name, "--slots", "1", "--web", "127.0.0.1:0"}, Unhindered(), flags)...)
+	// The detector slows wazero tenfold, and sees the rest of a host under the native runner.
+	javelin := goBuild(n.t, "./cmd/javelin", Race() && !slices.Contains(flags, "wasm"))
+	cmd := exec.Command(javelin, slices.Concat([]string{"host", "--dir", n.t.TempDir(), "--name", name, "--slots", "1", "--web", "127.0.0.1:0"}, Unhindered(), flags)...)
 	cmd.Env = append([]string{"JAVELIN_INVITE=" + n.Invite("host")}, n.HostEnv...)
 	return Start(n.t, cmd)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // patience only turns a hang into a failure. No test measures against it.
-const patience = 3 * time.Minute
+const patience = 5 * time.Minute
 
 // Process is a child that ends with its test.
 type Process struct {
