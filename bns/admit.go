@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/members"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/ration"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
+	"github.com/javelin/javelin/internal/transport/ratelimit"
 )
 
 // One invite allows as many enrolments at once as this many addresses.
@@ -29,7 +29,7 @@ type door struct {
 	watch               members.Watch
 	current             *rulebook
 	roll                *members.Roll
-	byAddress, byInvite *ration.Ration
+	byAddress, byInvite *ratelimit.Ration
 }
 
 // rulebook is one version of the rules, with what follows from it. It never changes.
@@ -47,7 +47,7 @@ func openDoor(config Config, authority *identity.Authority) (d *door, err error)
 	}
 	d = &door{
 		authority: authority, log: config.Log, watch: members.Watch{Dir: config.Dir},
-		byAddress: ration.New(burst, time.Second), byInvite: ration.New(burst*addressesPerInvite, time.Second/addressesPerInvite),
+		byAddress: ratelimit.New(burst, time.Second), byInvite: ratelimit.New(burst*addressesPerInvite, time.Second/addressesPerInvite),
 	}
 	if d.roll, err = members.ReadRoll(config.Dir); err != nil {
 		return nil, err
@@ -127,7 +127,7 @@ func (d *door) enter(entry members.Entry, terms members.Terms, from net.Addr) wi
 	}
 	now := time.Now()
 	address, _ := netip.ParseAddrPort(from.String())
-	if !d.byAddress.Take(ration.Source(address.Addr()), now) || !d.byInvite.Take(string(terms.Role)+" "+terms.Name, now) {
+	if !d.byAddress.Take(ratelimit.Source(address.Addr()), now) || !d.byInvite.Take(string(terms.Role)+" "+terms.Name, now) {
 		return postpone("rate", "too many have enrolled just now from this address or with this invite; try again in a moment, or ask the operator to raise --enrol-burst")
 	}
 	err := d.roll.Add(terms.MaxUses > 0, entry)

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // askNextAfter is how long one server has the question to itself.

@@ -15,11 +15,11 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/metrics"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
+	"github.com/javelin/javelin/internal/ui/metrics"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

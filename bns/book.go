@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/statedir"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 const maxRemembered = 16

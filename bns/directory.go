@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 const (

@@ -9,11 +9,11 @@ import (
 	"io/fs"
 	"log/slog"
 
-	"github.com/javelin/javelin/internal/backoff"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/statedir"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/transport/backoff"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // Enrolment describes who wants to join.

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 const (

@@ -1,8 +1,8 @@
 package bns
 
 import (
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/members"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 // Operator returns a member with a broker's rights, made by the authority in dir. It needs no

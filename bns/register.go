@@ -6,8 +6,8 @@ import (
 	"net"
 	"time"
 
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/members"
-	"github.com/javelin/javelin/internal/statedir"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 func TestAnOldCertificateIsRenewedUnlessItsMemberIsRevoked(t *testing.T) {

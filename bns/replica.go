@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/javelin/javelin/internal/gossip"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/members"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/cluster/gossip"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // The authority never changes, so a replica copies it once. Brokers register

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // maxTried bounds the brokers that one Join dials.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // Via returns the same member with another way out. It stores nothing.

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/timeline"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/resources"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/jobkind/resources"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 const (

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/jury"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/jobkind/verify"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // screen refuses a caller who is no member in good standing.
@@ -49,7 +49,7 @@ func (b *Broker) enforce() {
 	for _, j := range b.running {
 		for i := 0; j.jury != nil && i < len(b.enforced); i++ {
 			if v := b.enforced[i]; !v.Lifted && !old.Covers(v) {
-				j.jury.Expel(jury.Host{ID: v.Member, Name: "the host " + v.Member})
+				j.jury.Expel(verify.Host{ID: v.Member, Name: "the host " + v.Member})
 			}
 		}
 	}

@@ -17,20 +17,20 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/chunk"
-	"github.com/javelin/javelin/internal/credit"
-	"github.com/javelin/javelin/internal/fetch"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/journal"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/members"
-	"github.com/javelin/javelin/internal/metrics"
-	"github.com/javelin/javelin/internal/resources"
-	"github.com/javelin/javelin/internal/roster"
-	"github.com/javelin/javelin/internal/statedir"
-	"github.com/javelin/javelin/internal/turns"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/cluster/roster"
+	"github.com/javelin/javelin/internal/jobkind/resources"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/chunk"
+	"github.com/javelin/javelin/internal/storage/credit"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/storage/journal"
+	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/transport/fetch"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
+	"github.com/javelin/javelin/internal/transport/ratelimit"
+	"github.com/javelin/javelin/internal/ui/metrics"
 )
 
 const (
@@ -65,7 +65,7 @@ type Broker struct {
 	config Config
 	lock   io.Closer
 	names  *bns.Client
-	guests *blob.Store
+	guests *guestcache.Store
 	data   fetch.Cache
 	counts counters
 	began  time.Time
@@ -73,8 +73,8 @@ type Broker struct {
 
 	journal   *journal.Journal
 	wakeSaver chan struct{}
-	downloads *turns.Queue
-	transfers *turns.Queue
+	downloads *ratelimit.Queue
+	transfers *ratelimit.Queue
 
 	mu      sync.Mutex
 	hosts   map[string]*child // by ID
@@ -105,8 +105,8 @@ type Broker struct {
 // New enrols the broker, waiting for the BNS if it must.
 func New(ctx context.Context, config Config) (b *Broker, err error) {
 	b = &Broker{
-		config: config, dataArrived: make(chan struct{}), wakeSaver: make(chan struct{}, 1), downloads: turns.New(downloads, downloadTurn),
-		transfers: turns.New(transfers, transferTurn), holders: map[string]int{}, values: resources.NewCache[cellKey](config.ResourceMemory),
+		config: config, dataArrived: make(chan struct{}), wakeSaver: make(chan struct{}, 1), downloads: ratelimit.NewQueue(downloads, downloadTurn),
+		transfers: ratelimit.NewQueue(transfers, transferTurn), holders: map[string]int{}, values: resources.NewCache[cellKey](config.ResourceMemory),
 		hosts: map[string]*child{}, lenders: map[string]*child{}, peers: map[*link.Conn]identity.Peer{},
 		homes: map[wire.JobID]*job{}, named: map[seriesKey]*series{}, touched: map[*job]bool{}, damaged: map[wire.JobID]bool{},
 	}
@@ -115,7 +115,7 @@ func New(ctx context.Context, config Config) (b *Broker, err error) {
 	}
 	b.names, err = bns.Enrol(ctx, bns.Enrolment{Invite: config.Invite, Role: identity.Broker, Name: config.Roster.Advertise, File: filepath.Join(config.Dir, "broker.json"), Log: config.Log})
 	if err == nil {
-		b.guests, err = blob.Open(filepath.Join(config.Dir, "broker-guests"), guestCache)
+		b.guests, err = guestcache.Open(filepath.Join(config.Dir, "broker-guests"), guestCache)
 	}
 	if b.data.Log = config.Log; err == nil {
 		b.data.Store, err = chunk.Open(filepath.Join(config.Dir, "broker-data"), config.DataDisk)

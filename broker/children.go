@@ -7,13 +7,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/progress"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/link"
+	"github.com/javelin/javelin/internal/ui/progress"
 )
 
 const (

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/ranks"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/ranks"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 const maxClients = 1024

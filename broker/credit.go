@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/javelin/javelin/internal/credit"
-	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/storage/credit"
 )
 
 const (

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/chunk"
-	"github.com/javelin/javelin/internal/fetch"
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/chunk"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/transport/fetch"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 const (
@@ -96,7 +96,7 @@ func (b *Broker) serveChunk(ctx context.Context, stream *link.Stream, request wi
 	return frame.Write(stream, &wire.Receipt{Refusal: put(data)})
 }
 
-func (b *Broker) localChunk(hash blob.Hash) ([]byte, *wire.Refusal) {
+func (b *Broker) localChunk(hash guestcache.Hash) ([]byte, *wire.Refusal) {
 	if data := b.data.Local(hash); data != nil {
 		return data, nil
 	}
@@ -104,14 +104,14 @@ func (b *Broker) localChunk(hash blob.Hash) ([]byte, *wire.Refusal) {
 }
 
 // admitChunk applies the quota. Chunks that are being written at the same moment may pass it.
-func (b *Broker) admitChunk(researcher, holder string, hash blob.Hash, size int) (refusal *wire.Refusal) {
+func (b *Broker) admitChunk(researcher, holder string, hash guestcache.Hash, size int) (refusal *wire.Refusal) {
 	if !b.data.Holds(holder, hash) {
 		b.locked(func() { refusal = b.checkDiskQuota(researcher, int64(size)) })
 	}
 	return refusal
 }
 
-func (b *Broker) keepChunk(researcher, holder string, hash blob.Hash, data []byte, durable bool) *wire.Refusal {
+func (b *Broker) keepChunk(researcher, holder string, hash guestcache.Hash, data []byte, durable bool) *wire.Refusal {
 	if refusal := b.admitChunk(researcher, holder, hash, len(data)); refusal != nil {
 		return refusal
 	}
@@ -196,7 +196,7 @@ func passOn(err error) *wire.Refusal {
 }
 
 // homeChunk asks the job's client for a chunk that isn't here, and waits a while for it. After that the host tries again.
-func (b *Broker) homeChunk(ctx context.Context, j *job, hash blob.Hash) ([]byte, *wire.Refusal) {
+func (b *Broker) homeChunk(ctx context.Context, j *job, hash guestcache.Hash) ([]byte, *wire.Refusal) {
 	data, refusal := b.localChunk(hash)
 	if refusal == nil {
 		return data, nil
@@ -222,7 +222,7 @@ func (b *Broker) homeChunk(ctx context.Context, j *job, hash blob.Hash) ([]byte,
 }
 
 // keepOutput ties the job to this home, which has the only copy.
-func (b *Broker) keepOutput(j *job, hash blob.Hash, data []byte) *wire.Refusal {
+func (b *Broker) keepOutput(j *job, hash guestcache.Hash, data []byte) *wire.Refusal {
 	var holder string
 	b.locked(func() { holder, j.home.Mark.Stays = j.holder(), true })
 	refusal := b.keepChunk(j.start.Researcher, holder, hash, data, !b.config.Volatile)

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 func (b *Broker) refusedGreeting(err error) {

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 type storedGuest struct {
 	wire.Guest
-	pin *blob.Pin
+	pin *guestcache.Pin
 }
 
 func releaseAll(guests map[string]*storedGuest) {
@@ -85,7 +85,7 @@ func (b *Broker) receiveGuest(stream *link.Stream, c *client, g wire.Guest) (ref
 
 // sendGuest hands a child the program of a job that it has been given.
 func (b *Broker) sendGuest(ctx context.Context, stream *link.Stream, c *child, fetch wire.Fetch) error {
-	var pin *blob.Pin
+	var pin *guestcache.Pin
 	b.locked(func() {
 		if j := b.job(fetch.Job); j != nil && j.posts[c.id] != nil && j.guests[fetch.Platform] != nil {
 			pin = j.guests[fetch.Platform].pin.Again()

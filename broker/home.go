@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/exchange"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/progress"
-	"github.com/javelin/javelin/internal/resources"
-	"github.com/javelin/javelin/internal/timeline"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/jobkind/exchange"
+	"github.com/javelin/javelin/internal/jobkind/resources"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/ui/progress"
+	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
 const (
@@ -62,7 +62,7 @@ type home struct {
 
 	locks       *resources.Locks
 	written     map[lease.Cell]cellValue // not yet on their way to the disk
-	missing     []blob.Hash              // chunks that the client is yet to be asked for
+	missing     []guestcache.Hash        // chunks that the client is yet to be asked for
 	dataTrouble string
 
 	exchange   *exchange.Exchange   // nil unless it is a running job of ranks

@@ -4,12 +4,12 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/exchange"
-	"github.com/javelin/javelin/internal/jury"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/resources"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/jobkind/exchange"
+	"github.com/javelin/javelin/internal/jobkind/resources"
+	"github.com/javelin/javelin/internal/jobkind/verify"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // maxUsed bounds the set that counts the hosts a job has used.
@@ -28,7 +28,7 @@ type job struct {
 	home  *home // one of these two is set
 	relay *relay
 
-	jury   *jury.Jury        // at the home of a verified job
+	jury   *verify.Jury      // at the home of a verified job
 	jurors map[string]*child // the way to each of its hosts
 
 	posts   map[string]*post // by the child's ID

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/javelin/javelin/internal/jury"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/jobkind/verify"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // A verified job's home must know which host does what. So lending brokers schedule
@@ -24,7 +24,7 @@ const (
 func (j *job) verified() bool { return j.start.Spec.Verify != nil }
 
 // summon tells the home of a host that is below c, or is c.
-func (j *job) summon(c *child, host jury.Host) {
+func (j *job) summon(c *child, host verify.Host) {
 	if len(j.jurors) >= maxJurors {
 		return
 	}
@@ -34,13 +34,15 @@ func (j *job) summon(c *child, host jury.Host) {
 	j.tellParent(wire.FromHost{Juror: &wire.Juror{Host: host, Joined: true}})
 }
 
-func (c *child) juror() jury.Host { return jury.Host{ID: c.id, Name: c.name, Class: string(c.class)} }
+func (c *child) juror() verify.Host {
+	return verify.Host{ID: c.id, Name: c.name, Class: string(c.class)}
+}
 
 func (j *job) excuse(host string) {
 	if delete(j.jurors, host); j.jury != nil {
 		j.jury.Detach(host)
 	}
-	j.tellParent(wire.FromHost{Juror: &wire.Juror{Host: jury.Host{ID: host}, Left: true}})
+	j.tellParent(wire.FromHost{Juror: &wire.Juror{Host: verify.Host{ID: host}, Left: true}})
 }
 
 func (j *job) excuseAll(c *child) {
@@ -93,12 +95,12 @@ func (b *Broker) hearJuror(j *job, lender *child, about wire.Juror, r *lease.Rep
 // testify passes on a host's report. Its own broker is the one to find it malformed.
 func (j *job) testify(host string, r lease.Report) error {
 	if r.Update != nil && len(r.Update.Tree) > 1 {
-		return fmt.Errorf("it broke the protocol: %w", jury.ErrSplit)
+		return fmt.Errorf("it broke the protocol: %w", verify.ErrSplit)
 	}
 	if j.jury != nil {
 		return j.jury.Report(host, r)
 	}
-	j.tellParent(wire.FromHost{Juror: &wire.Juror{Host: jury.Host{ID: host}}, Report: &r})
+	j.tellParent(wire.FromHost{Juror: &wire.Juror{Host: verify.Host{ID: host}}, Report: &r})
 	return nil
 }
 

@@ -6,9 +6,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/transport/link"
+	"github.com/javelin/javelin/internal/ui/metrics"
 )
 
 type counters struct {

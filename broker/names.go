@@ -3,8 +3,8 @@ package broker
 import (
 	"time"
 
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // seriesKey finds the jobs of one name. Each client has names of its own.

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/progress"
-	"github.com/javelin/javelin/internal/ranks"
-	"github.com/javelin/javelin/internal/timeline"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/ranks"
+	"github.com/javelin/javelin/internal/ui/progress"
+	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
 const (

@@ -3,7 +3,7 @@ package broker
 import (
 	"github.com/dustin/go-humanize"
 
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // Quota bounds what one researcher has on a broker. Zero is no bound.

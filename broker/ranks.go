@@ -8,12 +8,12 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/javelin/javelin/internal/exchange"
-	"github.com/javelin/javelin/internal/journal"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/ranks"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/jobkind/exchange"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/ranks"
+	"github.com/javelin/javelin/internal/storage/journal"
 )
 
 func (j *job) openExchange(last *exchange.Checkpoint) {

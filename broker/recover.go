@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/backoff"
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/journal"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/journal"
+	"github.com/javelin/javelin/internal/transport/backoff"
 )
 
 // reservedFor is how long after a restart pieces wait for their holders, who may have gone on with them.

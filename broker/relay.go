@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/fetch"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/fetch"
 )
 
 const (

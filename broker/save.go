@@ -10,10 +10,10 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/javelin/javelin/internal/exchange"
-	"github.com/javelin/javelin/internal/journal"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/jobkind/exchange"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/journal"
 )
 
 // The kinds of a job's values in the journal.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/share"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/placement"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 const (
@@ -110,7 +110,7 @@ func (b *Broker) rebalance() {
 	if len(b.running) == 0 {
 		return
 	}
-	claims, paused := make([]share.Claim, len(b.running)), make([]bool, len(b.running))
+	claims, paused := make([]placement.Claim, len(b.running)), make([]bool, len(b.running))
 	queued := false
 	for i, j := range b.running {
 		b.chooseClass(j)
@@ -120,7 +120,7 @@ func (b *Broker) rebalance() {
 			d.Background, queued = queued, true
 		}
 		d.Well = len(b.lenders) > 0 && j.goesWell()
-		claims[i], paused[i] = share.Claim{Researcher: j.start.Researcher, Spare: d.Spare, Background: d.Background, Turn: j.turn}, d.Paused
+		claims[i], paused[i] = placement.Claim{Researcher: j.start.Researcher, Spare: d.Spare, Background: d.Background, Turn: j.turn}, d.Paused
 		if j.home != nil {
 			claims[i].Most = j.home.fewAtFirst
 		}
@@ -132,18 +132,18 @@ func (b *Broker) rebalance() {
 	}
 	hosts := b.hostsFor(b.running[len(b.running)-1])
 	now := b.now()
-	lenders := make([]share.Lender, len(hosts))
+	lenders := make([]placement.Lender, len(hosts))
 	for k, h := range hosts {
-		lenders[k] = share.Lender{Slots: h.slots, Seats: make([]share.Seat, len(claims))}
+		lenders[k] = placement.Lender{Slots: h.slots, Seats: make([]placement.Seat, len(claims))}
 		for i, j := range b.running {
-			seat := share.Seat{Fits: j.suits(h) && !paused[i] && !h.leaving}
+			seat := placement.Seat{Fits: j.suits(h) && !paused[i] && !h.leaving}
 			if p := j.posts[h.id]; p != nil {
 				seat.Fits, seat.Slots, seat.Idle = seat.Fits && p.unfit == nil && now >= p.restUntil, p.slots, p.idle
 			}
 			lenders[k].Seats[i] = seat
 		}
 	}
-	share.Divide(claims, lenders, now)
+	placement.Divide(claims, lenders, now)
 	for i, j := range b.running {
 		j.turn = claims[i].Turn
 		for k, h := range hosts {
@@ -164,7 +164,7 @@ func (b *Broker) hostsFor(j *job) []*child {
 	return hosts
 }
 
-func (j *job) apply(h *child, seat share.Seat) {
+func (j *job) apply(h *child, seat placement.Seat) {
 	if p := j.posts[h.id]; p == nil && seat.Slots == 0 || p != nil && p.slots == seat.Slots {
 		return
 	}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 // shownLeases is how many of a job's oldest leases its status lists.

@@ -3,9 +3,9 @@ package broker
 import (
 	"time"
 
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 const (

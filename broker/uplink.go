@@ -7,12 +7,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/javelin/javelin/internal/backoff"
-	"github.com/javelin/javelin/internal/fetch"
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/backoff"
+	"github.com/javelin/javelin/internal/transport/fetch"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // uplink is a connection on which this broker lends its hosts to a primary.

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"math"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/journal"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/port"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/port"
+	"github.com/javelin/javelin/internal/storage/journal"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // A named resource's values go to the journal with the step that wrote them. Memory

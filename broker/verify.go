@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/jury"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/jobkind/verify"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/guest"
 )
 
 // Spot-checked results can be undone for this long, or the shorter time if the program takes them as they come.
@@ -20,11 +20,11 @@ func (b *Broker) seatJury(j *job) {
 	if v == nil || j.ended {
 		return
 	}
-	config := jury.Config{Quorum: v.Quorum, Spot: v.Spot, Hold: holdResults, Equal: v.Equal, Record: b.credit.Record}
+	config := verify.Config{Quorum: v.Quorum, Spot: v.Spot, Hold: holdResults, Equal: v.Equal, Record: b.credit.Record}
 	if j.start.Spec.Job.Mode == guest.Each {
 		config.Hold = holdStreamed
 	}
-	j.jury, j.home.fewAtFirst = jury.New(config, j.level, rand.Uint64(), b.now()), 0
+	j.jury, j.home.fewAtFirst = verify.New(config, j.level, rand.Uint64(), b.now()), 0
 }
 
 // hearJury carries out what the jury has decided, which may end the job.

@@ -13,10 +13,10 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/port"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/port"
 )
 
 // Client is a program's connection to a network. It may run several jobs at once.

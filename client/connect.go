@@ -19,17 +19,17 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/chunk"
-	"github.com/javelin/javelin/internal/clientdir"
-	"github.com/javelin/javelin/internal/embedded"
-	"github.com/javelin/javelin/internal/guestbuild"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/inputs"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/metrics"
-	"github.com/javelin/javelin/internal/pages"
-	"github.com/javelin/javelin/internal/progress"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/researcher/clientdir"
+	"github.com/javelin/javelin/internal/researcher/embedded"
+	"github.com/javelin/javelin/internal/researcher/inputs"
+	"github.com/javelin/javelin/internal/slot/guestbuild"
+	"github.com/javelin/javelin/internal/storage/chunk"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/ui/metrics"
+	"github.com/javelin/javelin/internal/ui/pages"
+	"github.com/javelin/javelin/internal/ui/progress"
 )
 
 const (

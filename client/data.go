@@ -13,11 +13,11 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/fetch"
-	"github.com/javelin/javelin/internal/inputs"
-	"github.com/javelin/javelin/internal/port"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/researcher/inputs"
+	"github.com/javelin/javelin/internal/slot/port"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/transport/fetch"
 )
 
 // Upload is port.Store's.
@@ -156,7 +156,7 @@ var errNoData = errors.New("the broker doesn't have the data: either it is a pie
 	"or its handle is from an earlier run; run the program again, after `javelin cancel NAME` if the output is a named job's")
 
 // findChunk looks among the inputs, and then asks each broker that has run a job with outputs.
-func (c *shared) findChunk(ctx context.Context, hash blob.Hash) (data []byte, err error) {
+func (c *shared) findChunk(ctx context.Context, hash guestcache.Hash) (data []byte, err error) {
 	if chunk := c.inputs.Find(hash); chunk != nil {
 		return chunk.Read()
 	}
@@ -173,7 +173,7 @@ func (c *shared) findChunk(ctx context.Context, hash blob.Hash) (data []byte, er
 }
 
 // supply sends the chunks that a job's home has missed.
-func (c *connection) supply(ctx context.Context, s *session, missing []blob.Hash) error {
+func (c *connection) supply(ctx context.Context, s *session, missing []guestcache.Hash) error {
 	for _, hash := range missing {
 		data, err := c.findChunk(ctx, hash)
 		if err == nil {

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/slot/guest"
 )
 
 // travellingFlags returns the calls that give a slot's flags their values here.

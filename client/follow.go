@@ -13,11 +13,11 @@ import (
 	"os"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/jury"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/port"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/jobkind/verify"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/port"
 )
 
 // follower is the thin loop around a job.
@@ -184,7 +184,7 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 	}
 }
 
-func (f *follower) equal(c *jury.Comparison) (same bool) {
+func (f *follower) equal(c *verify.Comparison) (same bool) {
 	defer func() {
 		if cause := recover(); cause != nil { // a liar's value may be one that Equal doesn't expect
 			same = false

@@ -6,9 +6,9 @@ import (
 	"math/rand/v2"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // job is a submission on its way, across any number of streams and homes. It is passive.

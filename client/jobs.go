@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/slot/guest"
 	"github.com/javelin/javelin/work"
 )
 

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/protocol/plain"
 )
 
 // errInterrupted tells a named job that its program is ending, and not cancelling it.

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/javelin/javelin/internal/exchange"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/port"
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/jobkind/exchange"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/slot/port"
+	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 // member joins the client's function, which runs on the caller's goroutine, to the job's follower.

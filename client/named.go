@@ -11,7 +11,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // runApart runs a job whose name is not the connection's on a connection of its

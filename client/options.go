@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/javelin/javelin/internal/port"
+	"github.com/javelin/javelin/internal/slot/port"
 	"github.com/javelin/javelin/work/resource"
 )
 

@@ -7,15 +7,15 @@ import (
 	"crypto/sha256"
 	"slices"
 
-	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/guestbuild"
+	"github.com/javelin/javelin/internal/slot/guestbuild"
+	"github.com/javelin/javelin/internal/storage/guestcache"
 )
 
 // program is this client's guest for one platform. Only platform may be read before built closes.
 type program struct {
 	platform string
 	data     []byte
-	hash     blob.Hash
+	hash     guestcache.Hash
 	err      error
 	built    chan struct{}
 }

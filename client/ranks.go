@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/ranks"
 	"github.com/javelin/javelin/work"
 )
 

@@ -8,13 +8,13 @@ import (
 	"os"
 	"time"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/pages"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/progress"
-	"github.com/javelin/javelin/internal/timeline"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/ui/pages"
+	"github.com/javelin/javelin/internal/ui/progress"
+	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
 // reportedJobs is how many of a program's last jobs its report has.

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/backoff"
-	"github.com/javelin/javelin/internal/fetch"
-	"github.com/javelin/javelin/internal/inputs"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/researcher/inputs"
+	"github.com/javelin/javelin/internal/transport/backoff"
+	"github.com/javelin/javelin/internal/transport/fetch"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // moveAfter is how long a client waits for its jobs' home to come back before it carries them to another.

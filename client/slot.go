@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/slot/guest"
 )
 
 func serveIfSlot() { guest.Main() }

@@ -7,10 +7,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // stream is a job's stream, with a writer and a reader. After close they wind up

@@ -5,9 +5,9 @@ package client
 import (
 	"slices"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // wanted returns the platforms whose guests a job starts with. A named job needs

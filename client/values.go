@@ -5,10 +5,10 @@ package client
 import (
 	"context"
 
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/port"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/port"
 )
 
 // readBack sets the program's variables to the last values of a job that has ended.

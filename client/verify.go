@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/protocol/limit"
 )
 
 // Verification is how a job's hosts are checked: [SpotChecks], or a [Quorum]. The zero

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/javelin/javelin/internal/progress"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/ui/progress"
 )
 
 // quietFor is how long a job may wait for hosts before the researcher is told why.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/protocol/lease"
 )
 
 // The pace of checkpoints bounds the finished work that dies with a relay. Its

@@ -3,7 +3,7 @@ package deque
 import (
 	"slices"
 
-	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/protocol/lease"
 )
 
 // A verified job's home leases nothing itself. Its owner takes pieces out, has

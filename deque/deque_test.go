@@ -5,10 +5,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/protocol/lease"
 )
 
-// Most scheduling tests are in internal/sim. These cover what honest children never do, and exact orders.
+// Most scheduling tests are in internal/test/sim. These cover what honest children never do, and exact orders.
 
 func TestDeterministicThiefTriesChildrenThenParentThenOutward(t *testing.T) {
 	var victims seatSet

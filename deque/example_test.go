@@ -5,7 +5,7 @@ import (
 	"log"
 
 	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/protocol/lease"
 )
 
 // A host dies with the job's one piece, and the other host finishes it.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/protocol/lease"
 )
 
 // maxPast is how many of a piece's holders are remembered.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
 )
 
 // piece is a node of the ledger.

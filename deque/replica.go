@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/protocol/lease"
 )
 
 // A home's ledger is copied, to a journal or to its client, as a Snapshot and

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
 )
 
 // maxWant bounds the hunger of one child, so that sums of it can't overflow.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/lease"
+	"github.com/javelin/javelin/internal/protocol/lease"
 )
 
 const (

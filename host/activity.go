@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/timeline"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
 // mark puts a change in a slot's state on its job's timeline.

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/javelin/javelin/internal/backoff"
-	"github.com/javelin/javelin/internal/crew"
-	"github.com/javelin/javelin/internal/fetch"
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/port"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/schedule/crew"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/port"
+	"github.com/javelin/javelin/internal/transport/backoff"
+	"github.com/javelin/javelin/internal/transport/fetch"
 )
 
 // readAhead is how many chunks of one long read are fetched beside the one that is needed.

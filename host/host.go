@@ -13,13 +13,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/fetch"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/metrics"
-	"github.com/javelin/javelin/internal/pledge"
-	"github.com/javelin/javelin/internal/sandbox"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/sandbox"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/transport/fetch"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/ui/metrics"
+	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 const (
@@ -51,7 +51,7 @@ type Config struct {
 type Host struct {
 	config  Config
 	names   *bns.Client
-	guests  *blob.Store
+	guests  *guestcache.Store
 	data    fetch.Cache
 	began   time.Time
 	workers sync.WaitGroup // slots and downloads

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/chunk"
-	"github.com/javelin/javelin/internal/crew"
-	"github.com/javelin/javelin/internal/fetch"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/timeline"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/schedule/crew"
+	"github.com/javelin/javelin/internal/storage/chunk"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/transport/fetch"
+	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
 const (
@@ -42,7 +42,7 @@ type job struct {
 	stays  bool // it has named resources, or has stored an output from here
 
 	linked   bool // to the broker's level, on this connection
-	guest    *blob.Pin
+	guest    *guestcache.Pin
 	fetching context.CancelFunc
 	dropped  uint64 // printed bytes that the broker hasn't been told are lost
 }

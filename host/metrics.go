@@ -1,7 +1,7 @@
 package host
 
 import (
-	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/ui/metrics"
 )
 
 func (h *Host) register(r *metrics.Registry) {

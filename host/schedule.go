@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/sandbox"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/sandbox"
 )
 
 const (

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/sandbox"
-	"github.com/javelin/javelin/internal/timeline"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/sandbox"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
 // slot is a guest's process. It belongs to a job, or is warm and waits for one.
@@ -72,7 +72,7 @@ func (h *Host) startSlot(j *job) *slot {
 }
 
 // runSlot is the thin loop between a process and the host's state.
-func (h *Host) runSlot(ctx context.Context, s *slot, pin *blob.Pin) sandbox.Ending {
+func (h *Host) runSlot(ctx context.Context, s *slot, pin *guestcache.Pin) sandbox.Ending {
 	spec := sandbox.Spec{Runner: h.config.Runner, Guest: pin.Path, Cache: pin.Derived, Memory: s.memory, Share: h.config.Share, Lowest: h.config.Lowest}
 	if h.config.Compiled != "" {
 		spec.Cache = filepath.Join(h.config.Compiled, filepath.Base(filepath.Dir(pin.Path)))

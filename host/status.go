@@ -5,8 +5,8 @@ import (
 	"maps"
 	"time"
 
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/pledge"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 // Status may be called at any time.

@@ -4,15 +4,15 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/javelin/javelin/internal/blob"
-	"github.com/javelin/javelin/internal/chunk"
-	"github.com/javelin/javelin/internal/pledge"
-	"github.com/javelin/javelin/internal/sandbox"
+	"github.com/javelin/javelin/internal/slot/sandbox"
+	"github.com/javelin/javelin/internal/storage/chunk"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 // Caches hold programs and data. Several hosts in one process can share them.
 type Caches struct {
-	guests *blob.Store
+	guests *guestcache.Store
 	data   *chunk.Store
 }
 
@@ -21,7 +21,7 @@ func OpenCaches(dir string, disk int64) (c *Caches, err error) {
 	const leastForGuests = 96 << 20 // one wasm guest, compiled
 	guests := max(disk/5, leastForGuests)
 	c = &Caches{}
-	if c.guests, err = blob.Open(filepath.Join(dir, "host-guests"), guests); err == nil {
+	if c.guests, err = guestcache.Open(filepath.Join(dir, "host-guests"), guests); err == nil {
 		c.data, err = chunk.Open(filepath.Join(dir, "host-data"), max(disk-guests, 0))
 	}
 	return c, err

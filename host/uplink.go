@@ -10,12 +10,12 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/backoff"
-	"github.com/javelin/javelin/internal/fetch"
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/backoff"
+	"github.com/javelin/javelin/internal/transport/fetch"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // uplink is one connection to a broker.

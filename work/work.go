@@ -9,7 +9,7 @@ package work
 import (
 	"context"
 
-	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/slot/guest"
 )
 
 // Task is a piece that computes a result of type R.

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/clientdir"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/members"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/researcher/clientdir"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // access is how a command that looks at a network gets in: by an invite, or as

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/internal/guestbuild"
+	"github.com/javelin/javelin/internal/slot/guestbuild"
 )
 
 func buildCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/internal/clientdir"
-	"github.com/javelin/javelin/internal/doctor"
-	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/researcher/clientdir"
+	"github.com/javelin/javelin/internal/researcher/doctor"
 )
 
 func doctorCommand() *cobra.Command {

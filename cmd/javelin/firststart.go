@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/members"
+	"github.com/javelin/javelin/internal/cluster/members"
 	"github.com/javelin/javelin/internal/server"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 // nextSteps shows the invites themselves only on a terminal: elsewhere it may end up in a log.

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/javelin/javelin/host"
-	"github.com/javelin/javelin/internal/agent"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/pledge"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/volunteer/agent"
+	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 const slotsPerThread = 8

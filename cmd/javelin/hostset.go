@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/javelin/javelin/internal/agent"
+	"github.com/javelin/javelin/internal/volunteer/agent"
 )
 
 // settingsFlags returns a function that gives those which were set.

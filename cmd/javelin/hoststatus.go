@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/internal/agent"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/pledge"
-	"github.com/javelin/javelin/internal/progress"
-	"github.com/javelin/javelin/internal/quantity"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/ui/progress"
+	"github.com/javelin/javelin/internal/ui/quantity"
+	"github.com/javelin/javelin/internal/volunteer/agent"
+	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 func hostStatusCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/internal/agent"
-	"github.com/javelin/javelin/internal/autostart"
-	"github.com/javelin/javelin/internal/statedir"
+	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/volunteer/agent"
+	"github.com/javelin/javelin/internal/volunteer/autostart"
 )
 
 const startWithin, stopWithin = 20 * time.Second, 3 * time.Second

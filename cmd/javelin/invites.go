@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/members"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 // listedInvite is a row of `javelin invites`. Its JSON is public.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/internal/clientdir"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/researcher/clientdir"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 // onNetwork reports whether a command is about a network's jobs. As for a client

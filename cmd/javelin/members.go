@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/credit"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/members"
-	"github.com/javelin/javelin/internal/progress"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/credit"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/ui/progress"
 )
 
 // member is a row of `javelin members`. Its JSON is public.

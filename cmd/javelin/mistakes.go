@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/javelin/javelin/internal/identity"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 // explainFlag adds the next step to the library's errors. Javelin's own kinds of value come with one.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/internal/scaffold"
+	"github.com/javelin/javelin/internal/researcher/scaffold"
 )
 
 func newCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/protocol/plain"
 )
 
 func seconds(n int64) string { return (time.Duration(n) * time.Second).String() }

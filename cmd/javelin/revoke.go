@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/members"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 func revokeCommand() *cobra.Command {

@@ -14,10 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/term"
 
-	"github.com/javelin/javelin/internal/metrics"
 	"github.com/javelin/javelin/internal/server"
-	"github.com/javelin/javelin/internal/tab"
-	"github.com/javelin/javelin/internal/web"
+	"github.com/javelin/javelin/internal/server/web"
+	"github.com/javelin/javelin/internal/ui/metrics"
+	"github.com/javelin/javelin/internal/volunteer/tab"
 )
 
 // running is what a role is given. web is nil without --web.

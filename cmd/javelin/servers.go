@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/javelin/javelin/broker"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/members"
-	"github.com/javelin/javelin/internal/quantity"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/server"
+	"github.com/javelin/javelin/internal/ui/quantity"
 )
 
 func upCommand() *cobra.Command {

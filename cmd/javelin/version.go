@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/javelin/javelin/internal/link"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // version is what Go has recorded: a tag, or the date and hash of a commit.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 var (

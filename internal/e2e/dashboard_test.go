@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 const markup = "<img/src=x/id=injected>"

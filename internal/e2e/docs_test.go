@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 // firstGoBlock returns the first Go code in a page.

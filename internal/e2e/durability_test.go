@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 func leavesOver(n uint64) func(wire.Status) bool {

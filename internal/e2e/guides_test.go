@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 // reader follows a guide in a shell, with a home of its own.

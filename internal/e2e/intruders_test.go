@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/test/testnet"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 func TestBadMembersAreRefusedWhileOthersCarryOn(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/javelin/javelin/internal/sandbox"
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/sandbox"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 func TestMain(m *testing.M) {

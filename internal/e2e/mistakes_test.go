@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 func TestAFailingPieceIsNamed(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 // researcher runs programs with the same settings each time.

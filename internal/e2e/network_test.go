@@ -11,10 +11,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/test/testnet"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 func TestAWrongInviteSaysWhatToDo(t *testing.T) {

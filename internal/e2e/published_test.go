@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 // slowTree makes T3 last some seconds on any machine, so that there is a midway.

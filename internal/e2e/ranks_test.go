@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 func TestCubes(t *testing.T) {

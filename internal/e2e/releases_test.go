@@ -16,12 +16,12 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/frame"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/statedir"
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/test/testnet"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
 )
 
 // Each folder in releases is what one release stored and said, in a network made for the

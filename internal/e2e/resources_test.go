@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 func TestALockedCounterSurvivesHostsAndItsBroker(t *testing.T) {

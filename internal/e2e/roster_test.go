@@ -16,11 +16,11 @@ import (
 	"testing"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/backoff"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/test/testnet"
+	"github.com/javelin/javelin/internal/transport/backoff"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 // idleBroker is the listing of a primary with the default room.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 // sandboxed is a network with one host. Its checks share it, since a wasm host compiles the probe only once.

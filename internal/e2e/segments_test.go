@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 // The example itself fails if any node has seen the token too seldom or too often.

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 // Slurm ends a job by SIGTERM to each of its processes, and a slot may get it before its host does.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 func TestAWaitingSlotIsStoppedAndGoesOn(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/testnet"
-	"github.com/javelin/javelin/internal/wire"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/test/testnet"
 )
 
 func flipLastBit(data []byte) bool {

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/javelin/javelin/internal/gossip"
+	"github.com/javelin/javelin/internal/cluster/gossip"
 )
 
 // Gossip is the operator's choices. Its zero value gives the defaults.

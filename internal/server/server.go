@@ -14,11 +14,11 @@ import (
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/broker"
-	"github.com/javelin/javelin/internal/gossip"
-	"github.com/javelin/javelin/internal/identity"
-	"github.com/javelin/javelin/internal/link"
-	"github.com/javelin/javelin/internal/members"
-	"github.com/javelin/javelin/internal/metrics"
+	"github.com/javelin/javelin/internal/cluster/gossip"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/link"
+	"github.com/javelin/javelin/internal/ui/metrics"
 )
 
 // Config describes a server.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 func joined[T any](parts [][]T, err error) ([]T, error) {

@@ -12,8 +12,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 func init() { guest.EnableRanks() }

@@ -3,7 +3,7 @@ package group
 import (
 	"errors"
 
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/javelin/javelin/internal/testnet"
+	"github.com/javelin/javelin/internal/test/testnet"
 	"github.com/javelin/javelin/work/group"
 	"github.com/javelin/javelin/work/worktest"
 )

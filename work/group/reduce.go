@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 // Only ranks can call an operation, so the broker just passes values on. If all ranks' values

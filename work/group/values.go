@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"unsafe"
 
-	"github.com/javelin/javelin/internal/codec"
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/protocol/codec"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 // Numbers travel as they are in memory, and other values as results do.

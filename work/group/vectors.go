@@ -3,7 +3,7 @@ package group
 import (
 	"fmt"
 
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 // Layout places a part for each rank in a slice: rank i's is the Counts[i] values from Displs[i] on.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/javelin/javelin/internal/port"
+	"github.com/javelin/javelin/internal/slot/port"
 )
 
 // Data is a handle on bytes of any size, small enough to put in pieces and results.

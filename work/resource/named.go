@@ -9,7 +9,7 @@ package resource
 import (
 	"context"
 
-	"github.com/javelin/javelin/internal/port"
+	"github.com/javelin/javelin/internal/slot/port"
 )
 
 // Binding gives a job a named resource, through client.Share. The resource

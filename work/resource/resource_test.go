@@ -12,7 +12,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/work"
 	"github.com/javelin/javelin/work/resource"
 	"github.com/javelin/javelin/work/worktest"

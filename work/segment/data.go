@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/javelin/javelin/internal/codec"
-	"github.com/javelin/javelin/internal/limit"
+	"github.com/javelin/javelin/internal/protocol/codec"
+	"github.com/javelin/javelin/internal/protocol/limit"
 )
 
 // A key and a value fit in one message, with room for others.

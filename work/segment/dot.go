@@ -17,7 +17,7 @@ import (
 	"gonum.org/v1/gonum/graph/formats/dot"
 	"gonum.org/v1/gonum/graph/formats/dot/ast"
 
-	"github.com/javelin/javelin/internal/plain"
+	"github.com/javelin/javelin/internal/protocol/plain"
 )
 
 const maxFile, maxEdges, maxNesting = 16 << 20, 1 << 21, 100

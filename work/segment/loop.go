@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/javelin/javelin/internal/codec"
-	"github.com/javelin/javelin/internal/limit"
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/protocol/codec"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/javelin/javelin/internal/plain"
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/slot/ranks"
 	"github.com/javelin/javelin/work/group"
 )
 

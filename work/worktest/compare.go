@@ -8,8 +8,8 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/javelin/javelin/internal/codec"
-	"github.com/javelin/javelin/internal/guest"
+	"github.com/javelin/javelin/internal/protocol/codec"
+	"github.com/javelin/javelin/internal/slot/guest"
 )
 
 // send returns value as another machine would see it, or an error if that differs.

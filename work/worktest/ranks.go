@@ -8,11 +8,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/javelin/javelin/internal/exchange"
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/port"
-	"github.com/javelin/javelin/internal/ranks"
+	"github.com/javelin/javelin/internal/jobkind/exchange"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/port"
+	"github.com/javelin/javelin/internal/slot/ranks"
 	"github.com/javelin/javelin/work"
 )
 

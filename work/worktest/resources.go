@@ -10,8 +10,8 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/port"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/slot/port"
 )
 
 // Context returns a context in which resource.Upload keeps data in memory, for a test and its pieces.

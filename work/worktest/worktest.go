@@ -17,9 +17,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/javelin/javelin/internal/guest"
-	"github.com/javelin/javelin/internal/lease"
-	"github.com/javelin/javelin/internal/port"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/port"
 	"github.com/javelin/javelin/work"
 	"github.com/javelin/javelin/work/resource"
 )

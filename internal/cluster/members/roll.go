@@ -1,0 +1,126 @@
+package members
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/transport/identity"
+)
+
+// MaxEntries bounds the roll.
+const MaxEntries = 1_000_000
+
+// Entry is one key's use of one invite.
+type Entry struct {
+	ID         string        `json:"id"`
+	Role       identity.Role `json:"role"`
+	Invite     string        `json:"invite"`
+	Generation int           `json:"generation"`
+	// Name is the member's own choice.
+	Name   string    `json:"name"`
+	Joined time.Time `json:"joined"`
+}
+
+type invitation struct {
+	role identity.Role
+	name string
+}
+
+// Roll lists who has enrolled, in a file with a line of JSON for each. Only the name service adds to it.
+type Roll struct {
+	Entries []Entry
+
+	path    string
+	size    int64 // of the file's whole lines
+	written int   // entries
+	users   map[invitation]map[string]bool
+	uses    map[Terms]int // by role, name and generation
+}
+
+// ReadRoll returns the roll in a name service's folder.
+func ReadRoll(dir string) (*Roll, error) {
+	// The name carries the format's version.
+	r := &Roll{path: filepath.Join(dir, "members-1.jsonl"), users: map[invitation]map[string]bool{}, uses: map[Terms]int{}}
+	data, err := os.ReadFile(r.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	data = data[:bytes.LastIndexByte(data, '\n')+1] // a crash may have cut the last line short
+	for line := range bytes.Lines(data) {
+		var e Entry
+		if err := json.Unmarshal(line, &e); err != nil {
+			return nil, statedir.Damaged(r.path, fmt.Errorf("line %d: %w", len(r.Entries)+1, err))
+		}
+		r.note(e)
+	}
+	r.size, r.written = int64(len(data)), len(r.Entries)
+	return r, nil
+}
+
+func (r *Roll) note(e Entry) {
+	by := invitation{e.Role, e.Invite}
+	if r.users[by] == nil {
+		r.users[by] = map[string]bool{}
+	}
+	r.users[by][e.ID], r.Entries = true, append(r.Entries, e)
+	r.uses[Terms{Role: e.Role, Name: e.Invite, Generation: e.Generation}]++
+}
+
+// Has reports whether that key has used that invite, before or since it was rotated.
+func (r *Roll) Has(e Entry) bool { return r.users[invitation{e.Role, e.Invite}][e.ID] }
+
+// Uses counts the keys that have joined by an invite since it was last rotated.
+func (r *Roll) Uses(t Terms) int {
+	return r.uses[Terms{Role: t.Role, Name: t.Name, Generation: t.Generation}]
+}
+
+// Add stores the entries that are news. Unless they must be durable, it takes them even
+// if it can't write, as on a full disk, and writes them with the next.
+func (r *Roll) Add(durable bool, entries ...Entry) error {
+	news := slices.DeleteFunc(slices.Clone(entries), r.Has)
+	if len(r.Entries)+len(news) > MaxEntries {
+		return fmt.Errorf("the roll has its limit of %d members", MaxEntries)
+	}
+	err := r.write(slices.Concat(r.Entries[r.written:], news), durable)
+	for i := 0; i < len(news) && (err == nil || !durable); i++ {
+		r.note(news[i])
+	}
+	if err == nil {
+		r.written = len(r.Entries)
+	}
+	return err
+}
+
+func (r *Roll) write(entries []Entry, durable bool) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	var lines bytes.Buffer
+	for _, e := range entries {
+		if err := json.NewEncoder(&lines).Encode(e); err != nil {
+			return err
+		}
+	}
+	f, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = f.Truncate(r.size); err == nil {
+		_, err = f.WriteAt(lines.Bytes(), r.size)
+	}
+	if err == nil && durable {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		r.size += int64(lines.Len())
+	}
+	return err
+}

@@ -1,0 +1,82 @@
+package roster
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/transport/identity"
+)
+
+const (
+	verdictsVersion = 1
+	// bansAtOnce fit in one registration.
+	bansAtOnce = 1000
+)
+
+// verdicts is what a broker knows of who is barred. It is stored, for a start with no name service.
+type verdicts struct {
+	Version int              `json:"version"`
+	All     members.Verdicts `json:"all"`
+	// Unsent are this broker's own, until a name server lists them.
+	Unsent []members.Verdict `json:"unsent"`
+}
+
+func (r *Roster) verdictsFile() string { return filepath.Join(r.broker.Dir, "verdicts.json") }
+
+func (r *Roster) loadVerdicts() (err error) {
+	if r.verdicts, err = statedir.Read[verdicts](r.verdictsFile(), verdictsVersion); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	r.verdicts.Version = verdictsVersion
+	return err
+}
+
+// Verdicts never changes what it has returned.
+func (r *Roster) Verdicts() members.Verdicts {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.verdicts.All
+}
+
+// Check says why a member is barred.
+func (r *Roster) Check(p identity.Peer) error { return r.Verdicts().Check(p) }
+
+// Ban bars a host here at once, and at every broker within seconds. With lifted it takes that back.
+func (r *Roster) Ban(host string, lifted bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	v := r.verdicts.All.Dated(members.Verdict{Member: host, Ban: true, Lifted: lifted}, time.Now())
+	r.verdicts.All, r.verdicts.Unsent, r.unsaved = r.verdicts.All.With(v), append(r.verdicts.Unsent, v), true
+}
+
+func (r *Roster) unsent() []members.Verdict {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.verdicts.Unsent[:min(len(r.verdicts.Unsent), bansAtOnce)])
+}
+
+func (r *Roster) learnVerdicts(theirs members.Verdicts) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all, unsent := r.verdicts.All.With(theirs...), slices.DeleteFunc(slices.Clone(r.verdicts.Unsent), theirs.Covers)
+	r.unsaved = r.unsaved || !slices.Equal(all, r.verdicts.All) || len(unsent) != len(r.verdicts.Unsent)
+	r.verdicts.All, r.verdicts.Unsent = all, unsent
+}
+
+func (r *Roster) saveVerdicts() {
+	r.mu.Lock()
+	now, unsaved := r.verdicts, r.unsaved
+	r.unsaved = false
+	r.mu.Unlock()
+	if !unsaved {
+		return
+	}
+	if err := statedir.Write(r.verdictsFile(), now); err != nil {
+		r.broker.Log.Warn("can't store who is barred; after a restart, only the name service will know", "cause", err)
+	}
+}

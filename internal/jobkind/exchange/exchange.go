@@ -1,0 +1,285 @@
+// Package exchange is the passive state of a job of ranks: at its home, on the way there, and in a client that is a member.
+//
+// # Why a lost rank changes nothing
+//
+// Every call of every rank passes through the home, which logs its digest and its answer. A rank
+// that has lost its seat starts again from the top of Do. Each call that the log has is checked
+// against its digest and gets the logged answer, with no effect on any other rank. Whatever could
+// vary between runs, the clock and a receive from any sender, is such an answer. So when the rank
+// reaches the log's end, it is where it was.
+//
+// A rank's log has two parts. Its prelude, up to its Restore, is kept for good. The rest is cut at each
+// checkpoint, whose state Restore then returns. Without that rest, after a restart of the home or when
+// it has grown too large, a loss sends all ranks back to the last checkpoint, which has the messages
+// that were then under way.
+package exchange
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/slot/ranks"
+)
+
+// maxHeld bounds all that an exchange keeps in memory.
+const maxHeld = 1 << 30
+
+// Config describes a job.
+type Config struct {
+	Ranks int
+	// Member says that rank 0 is the client.
+	Member bool
+	// Memory, unless zero, is what each rank needs.
+	Memory int64
+	// Log is the size past which the log is dropped.
+	Log int
+	// Seed must be random. It keeps tokens apart from those of the home's earlier lives.
+	Seed uint64
+}
+
+// Exchange is a job's ranks at its home. Times are the job's age. Call Flush after each event.
+type Exchange struct {
+	Config
+	now   time.Duration
+	ranks []*rank
+	placing
+
+	groups    map[int]*group
+	nextGroup int
+	sent      uint64 // messages
+	// These count ranks: those in a call that has no answer yet, and those that have returned.
+	waiting, returned int
+	// These count bytes: of the logs, and of messages, open calls and results.
+	logged, held int
+	unlogged     bool // the logs have a gap
+	// made counts calls since the last checkpoint, and furthest is its highest. crashes are those since that last rose.
+	made, furthest, crashes int
+
+	last    *Checkpoint
+	saving  *Checkpoint
+	over    bool
+	effects Effects
+}
+
+type rank struct {
+	index int
+	seat  *seat // nil while it runs nowhere
+	token uint64
+	// cheapFrom is when it started, or made a checkpoint: a move loses what it has done since.
+	cheapFrom time.Duration
+
+	log     []Entry
+	prelude int // the entries up to its Restore; zero before that, or if they are lost
+	cursor  int // the entries that its present run has got through
+
+	open     *ranks.Call
+	inbox    map[int]map[int][]Message // by group and sender
+	unread   int                       // bytes of its messages in others' inboxes
+	result   []byte
+	returned bool
+}
+
+// Effects is what the owner must do after a Flush.
+type Effects struct {
+	Letters []ranks.Letter
+	// Save must be on disk before Saved is called.
+	Save *Checkpoint
+	// One of these two ends the job.
+	Results [][]byte
+	Fatal   *lease.Failure
+	// Unread, with the Results, counts the messages that nobody received.
+	Unread int
+	// Hosts have ranks for the first time, or again. Restarts counts the ranks that were started anew.
+	Hosts    []string
+	Restarts int
+}
+
+// New returns a job's exchange at its last checkpoint, or at its beginning if that is nil.
+func New(config Config, last *Checkpoint) *Exchange {
+	x := &Exchange{Config: config, last: last}
+	x.seats, x.byToken, x.serial = map[lease.ID]*seat{}, map[uint64]*rank{}, config.Seed>>1
+	x.rewind()
+	return x
+}
+
+// Hear takes in a seat's mail.
+func (x *Exchange) Hear(mail ranks.Mail, now time.Duration) {
+	if x.now = now; mail.Open != nil || mail.Close {
+		x.closeSeat(mail.Seat)
+	}
+	if mail.Open != nil {
+		x.openSeat(mail.Seat, *mail.Open)
+	}
+	for i := 0; i < len(mail.Calls) && !x.over; i++ {
+		c := &mail.Calls[i]
+		switch r := x.byToken[c.Token]; {
+		case r == nil || r.seat.id != mail.Seat: // an earlier run
+		case c.Kind == ranks.Fail && c.Failure != nil:
+			f := *c.Failure
+			f.Index, f.Host = r.index, r.seat.Host
+			x.end(&f)
+		case r.repeating():
+			x.repeat(r, c)
+		case r.open != nil || !x.wellFormed(r, c):
+			x.fail("rank %d, on %s, broke the protocol", r.index, r.seat.Host)
+		default:
+			if x.made++; x.made > x.furthest {
+				x.furthest, x.crashes = x.made, 0
+			}
+			x.begin(r, c)
+		}
+	}
+}
+
+func (x *Exchange) wellFormed(r *rank, c *ranks.Call) bool {
+	g := x.groups[c.Group]
+	if g == nil || len(c.Name) > 32 || len(c.Type) > 256 || len(c.Counts) > x.Ranks {
+		return false
+	}
+	place, isMember := g.places[r.index]
+	in := func(peer int) bool { return peer >= 0 && peer < len(g.members) }
+	parts, mayGoOn := 0, false
+	switch c.Kind {
+	case ranks.Message:
+		parts, mayGoOn = 1, c.From == ranks.Nobody
+		isMember = isMember && (in(c.To) || c.To == ranks.Nobody) && (in(c.From) || c.From == ranks.Nobody || c.From == ranks.Any)
+	case ranks.ToRoot, ranks.Checkpoint:
+		parts = 1
+	case ranks.ToAll:
+		parts = min(len(c.Parts), 1)
+	case ranks.AllToAll:
+		parts = len(g.members)
+	case ranks.FromRoot, ranks.Scatter:
+		if place == c.Root && c.Kind == ranks.Scatter {
+			parts = len(g.members)
+		} else if place == c.Root {
+			parts = 1
+		}
+	case ranks.Clock:
+		mayGoOn = true
+	case ranks.Return:
+		parts, mayGoOn = 1, true
+	case ranks.Split, ranks.Restore:
+	default:
+		return false
+	}
+	return isMember && in(c.Root) && len(c.Parts) == parts && (c.Wait || mayGoOn) && (c.Kind != ranks.Checkpoint || c.Group == 0)
+}
+
+// begin takes a call that no earlier run has made.
+func (x *Exchange) begin(r *rank, c *ranks.Call) {
+	if c.Kind == ranks.Return {
+		r.result, r.returned = c.Parts[0], true
+		x.returned, x.held = x.returned+1, x.held+ranks.Size(r.result)
+		x.unseat(r)
+		return
+	}
+	r.open, x.waiting, x.held = c, x.waiting+1, x.held+ranks.Size(c.Parts...)
+	x.record(r, c)
+	switch c.Kind {
+	case ranks.Message:
+		x.pass(r, c)
+	case ranks.Clock:
+		x.answer(&ranks.Answer{Clock: c.Clock}, r)
+	case ranks.Restore:
+		if !x.unlogged {
+			r.prelude = len(r.log)
+		}
+		x.answer(x.last.restored(r.index), r)
+	default:
+		x.join(r, c)
+	}
+}
+
+// answer ends the open calls of some ranks. Those that share a seat share a letter.
+func (x *Exchange) answer(a *ranks.Answer, to ...*rank) {
+	size, first := ranks.Size(a.Parts...), len(x.effects.Letters)
+	if size > limit.State {
+		x.fail("rank %d would get over %s from one %s; pass fewer values in each call", to[0].index, limit.MiB(limit.State), to[0].open.Name)
+	}
+	if !x.unlogged {
+		x.logged += size
+	}
+	for _, r := range to {
+		c := r.open
+		r.open, x.waiting, x.held = nil, x.waiting-1, x.held-ranks.Size(c.Parts...)
+		if !x.unlogged && c.Kind != ranks.Checkpoint {
+			r.log[len(r.log)-1].Answer = a
+		}
+		if r.seat == nil || r.repeating() || !c.Wait {
+			continue
+		}
+		if i := r.seat.letter; i >= first && i < len(x.effects.Letters) && x.effects.Letters[i].Seat == r.seat.id {
+			x.effects.Letters[i].For = append(x.effects.Letters[i].For, r.token)
+		} else {
+			r.seat.letter = len(x.effects.Letters)
+			x.send(r.seat, ranks.Letter{Answer: a, For: []uint64{r.token}})
+		}
+	}
+}
+
+func (x *Exchange) send(to *seat, l ranks.Letter) {
+	l.Seat = to.id
+	x.effects.Letters = append(x.effects.Letters, l)
+}
+
+func (x *Exchange) fail(format string, args ...any) {
+	x.end(&lease.Failure{Index: -1, Cause: fmt.Sprintf(format, args...)})
+}
+
+func (x *Exchange) end(f *lease.Failure) {
+	if !x.over {
+		x.over, x.effects.Fatal = true, f
+	}
+}
+
+// Crashed takes in the death of a seat by its own doing. It ends the job if that keeps the ranks from getting on.
+func (x *Exchange) Crashed(last lease.Failure) {
+	const tries = 3
+	if x.crashes++; x.crashes >= tries {
+		last.Cause = fmt.Sprintf("the ranks can't get on, with up to %d in a slot: %s", x.mostInASeat, last.Cause)
+		if x.mostInASeat > 1 && strings.Contains(last.Cause, "memory") {
+			last.Cause += "; they share its memory, unless client.Memory gives each rank's need"
+		}
+		x.end(&last)
+	}
+}
+
+// Flush returns what is to be done. slots is how many the job has been allotted.
+func (x *Exchange) Flush(now time.Duration, slots func() int) (e Effects) {
+	switch x.now = now; {
+	case x.over:
+	case x.logged+x.held > maxHeld:
+		x.fail("the ranks' open calls, unread messages and results take over %s on the broker; pass fewer values at a time", limit.MiB(maxHeld))
+	case x.returned == x.Ranks:
+		x.finish()
+	case x.waiting == x.Ranks && x.allIdle():
+		x.answer(&ranks.Answer{Rank: ranks.Nobody}, x.ranks...)
+		x.arrange(slots)
+	case x.returned+x.waiting == x.Ranks && x.saving == nil:
+		x.fail("no rank can go on: %s", x.standstill())
+	default:
+		x.trimLogs()
+		x.arrange(slots)
+	}
+	if e, x.effects = x.effects, (Effects{}); x.over {
+		e.Letters, e.Save = nil, nil
+	}
+	return e
+}
+
+func (x *Exchange) finish() {
+	results := make([][]byte, x.Ranks)
+	for i, r := range x.ranks {
+		results[i] = r.result
+	}
+	if ranks.Size(results...) > limit.State {
+		x.fail("the ranks' results take over %s together; return handles from resource.Upload", limit.MiB(limit.State))
+		return
+	}
+	x.over, x.effects.Results, x.effects.Unread = true, results, len(slices.Collect(x.messages))
+}

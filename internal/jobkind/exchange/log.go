@@ -1,0 +1,183 @@
+package exchange
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/slot/ranks"
+)
+
+// Entry is a call that a rank has made.
+type Entry struct {
+	_      struct{} `cbor:",toarray"`
+	Digest uint64
+	Name   string
+	Answer *ranks.Answer // nil while the call is open
+}
+
+// digest is stored with a prelude, so what goes into it must not change.
+func digest(name string, parts [][]byte, numbers ...int) uint64 {
+	d, buf := xxhash.New(), append(make([]byte, 0, 128), name...)
+	for _, n := range numbers {
+		buf = binary.AppendVarint(buf, int64(n))
+	}
+	for _, part := range parts {
+		buf = binary.AppendVarint(buf, int64(len(part)))
+	}
+	_, _ = d.Write(buf) // it never fails
+	for _, part := range parts {
+		_, _ = d.Write(part)
+	}
+	return d.Sum64()
+}
+
+func digestOf(c *ranks.Call) uint64 {
+	return digest(c.Name+" "+c.Type, c.Parts, append([]int{int(c.Kind), c.Group, c.Root, c.To, c.Tag, c.From, c.FromTag, c.Colour, c.Key}, c.Counts...)...)
+}
+
+func (x *Exchange) record(r *rank, c *ranks.Call) {
+	if !x.unlogged {
+		r.log, r.cursor, x.logged = append(r.log, Entry{Digest: digestOf(c), Name: c.Name}), r.cursor+1, x.logged+ranks.Size()
+	}
+}
+
+// repeat takes a call that an earlier run of the rank has made.
+func (x *Exchange) repeat(r *rank, c *ranks.Call) {
+	e := r.log[r.cursor]
+	if e.Digest != digestOf(c) {
+		was := e.Name
+		if was == c.Name {
+			was += " with other values or arguments"
+		}
+		x.fail("rank %d ran again, on %s, and went another way: it made %s where its first run had made %s. A rank must do the same from the same inputs: "+
+			"seed its random numbers, sort map keys, read the clock by Wtime, put all that changes in its checkpoint, and use client.OnePlatform for floating point",
+			r.index, r.seat.Host, describe(c), was)
+		return
+	}
+	if r.cursor++; c.Kind == ranks.Restore {
+		e.Answer = x.last.restored(r.index)
+	}
+	if c.Kind == ranks.Clock && c.Wait && e.Answer != nil {
+		e.Answer = &ranks.Answer{Clock: e.Answer.Clock, Next: readings(r.log[r.cursor:])}
+	}
+	if e.Answer != nil && c.Wait {
+		x.send(r.seat, ranks.Letter{Answer: e.Answer, For: []uint64{r.token}})
+	}
+}
+
+// readings returns those of the clock that a log starts with, so that a rank which polled it needn't ask for each.
+func readings(log []Entry) (clocks []float64) {
+	const most = 1 << 14
+	for i := 0; i < min(len(log), most) && log[i].Name == ranks.ClockName && log[i].Answer != nil; i++ {
+		clocks = append(clocks, log[i].Answer.Clock)
+	}
+	return clocks
+}
+
+// repeating reports whether the rank's present run, or its next, has logged calls still to make.
+func (r *rank) repeating() bool { return r.cursor < len(r.log) }
+
+// cutLogs leaves the preludes. Every rank must be at its log's end, or about to start again.
+func (x *Exchange) cutLogs() {
+	x.logged = 0
+	for _, r := range x.ranks {
+		r.log, r.cursor = slices.Clone(r.log[:r.prelude]), r.prelude
+	}
+}
+
+// trimLogs gives up replaying single ranks, until the next checkpoint, rather than run out of memory.
+func (x *Exchange) trimLogs() {
+	if x.logged > x.Log && x.saving == nil && !slices.ContainsFunc(x.ranks, (*rank).repeating) {
+		x.unlogged = true
+		x.cutLogs()
+	}
+}
+
+// Checkpoint is a job at an instant when all its ranks were in that call. It never changes.
+type Checkpoint struct {
+	Number    int           `cbor:"1,keyasint"`
+	States    [][]byte      `cbor:"2,keyasint"`
+	Messages  []Message     `cbor:"3,keyasint,omitempty"`
+	Groups    map[int][]int `cbor:"4,keyasint,omitempty"`
+	NextGroup int           `cbor:"5,keyasint,omitempty"`
+	// Preludes are the same in each of a job's checkpoints, so they are stored apart, once.
+	Preludes [][]Entry `cbor:"-"`
+}
+
+func (c *Checkpoint) restored(rank int) *ranks.Answer {
+	if c == nil {
+		return &ranks.Answer{}
+	}
+	return &ranks.Answer{Parts: [][]byte{c.States[rank]}, Checkpoints: c.Number}
+}
+
+func (x *Exchange) checkpoint(states [][]byte) {
+	c := &Checkpoint{Number: 1, States: states, Messages: slices.Collect(x.messages), Groups: map[int][]int{}, NextGroup: x.nextGroup}
+	if x.last != nil {
+		c.Number += x.last.Number
+	}
+	for number, g := range x.groups {
+		if g.lasting && number != 0 {
+			c.Groups[number] = g.members
+		}
+	}
+	for _, r := range x.ranks {
+		if c.Preludes = append(c.Preludes, r.log[:r.prelude:r.prelude]); r.prelude == 0 {
+			x.fail("rank %d can't make a checkpoint: the ranks passed over %s before its Restore; call that sooner, or use resource.Upload for the input", r.index, limit.MiB(x.Log))
+		}
+	}
+	x.saving, x.effects.Save = c, c
+}
+
+// Saved lets the ranks go on from the checkpoint that is now on disk.
+func (x *Exchange) Saved() {
+	x.last, x.saving = x.saving, nil
+	late := slices.DeleteFunc(slices.Clone(x.ranks), func(r *rank) bool { return r.seat != nil && !r.repeating() })
+	x.unlogged, x.unsettled, x.made, x.furthest = false, true, 0, 0
+	x.cutLogs()
+	for _, r := range late {
+		x.evict(r)
+	}
+	for number, g := range x.groups {
+		if !g.lasting {
+			x.held -= groupSize(g.members)
+			delete(x.groups, number)
+		}
+	}
+	for _, r := range x.ranks {
+		r.cheapFrom = x.now
+	}
+	x.answer(&ranks.Answer{Checkpoints: x.last.Number}, x.ranks...)
+}
+
+// rewind takes all ranks back to the last checkpoint.
+func (x *Exchange) rewind() {
+	for _, r := range x.ranks {
+		x.evict(r)
+	}
+	x.waiting, x.returned, x.made, x.logged, x.held, x.unlogged, x.unsettled = 0, 0, 0, 0, 0, false, true
+	everyone := make([]int, x.Ranks)
+	x.ranks = make([]*rank, x.Ranks)
+	for i := range x.ranks {
+		everyone[i], x.ranks[i] = i, &rank{index: i, inbox: map[int]map[int][]Message{}}
+	}
+	x.groups, x.nextGroup = map[int]*group{0: newGroup(everyone, true)}, 0
+	c := x.last
+	if c == nil {
+		return
+	}
+	for i, r := range x.ranks {
+		r.log, r.prelude = slices.Clip(c.Preludes[i]), len(c.Preludes[i])
+	}
+	for number, members := range c.Groups {
+		x.groups[number], x.held = newGroup(members, true), x.held+groupSize(members)
+	}
+	for _, m := range c.Messages {
+		x.sent = max(x.sent, m.Serial)
+		x.post(m)
+	}
+	x.nextGroup = c.NextGroup
+}

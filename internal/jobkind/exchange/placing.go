@@ -1,0 +1,154 @@
+package exchange
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/slot/ranks"
+)
+
+const (
+	// Ranks wait this long for slots that are on their way, before they double up.
+	gatherFor = time.Second
+	// A rank moves to an emptier seat if that loses no more work than this.
+	cheapFor = 5 * time.Second
+)
+
+type placing struct {
+	seats   map[lease.ID]*seat
+	slots   []*seat // oldest first, without the client's
+	byToken map[uint64]*rank
+	serial  uint64
+
+	// unsettled says that ranks or seats have changed since they were last arranged.
+	unsettled   bool
+	gatherUntil time.Duration
+	homeless    int
+	mostInASeat int
+}
+
+type seat struct {
+	id lease.ID
+	ranks.Open
+	ranks  []*rank
+	letter int // the place of its latest answer among the effects
+}
+
+func (x *Exchange) openSeat(id lease.ID, open ranks.Open) {
+	s := &seat{id: id, Open: ranks.Open{Host: plain.Line(open.Host, 100), Memory: open.Memory}}
+	if x.seats[id], x.unsettled = s, true; id != (lease.ID{}) {
+		x.slots = append(x.slots, s)
+	}
+	x.send(s, ranks.Letter{Reset: true})
+}
+
+func (x *Exchange) closeSeat(id lease.ID) {
+	s := x.seats[id]
+	if s == nil {
+		return
+	}
+	delete(x.seats, id)
+	x.slots = slices.DeleteFunc(x.slots, func(other *seat) bool { return other == s })
+	if x.unlogged && len(s.ranks) > 0 && x.saving == nil {
+		x.rewind()
+	}
+	for len(s.ranks) > 0 {
+		x.evict(s.ranks[0])
+	}
+}
+
+func (x *Exchange) unseat(r *rank) {
+	delete(x.byToken, r.token)
+	r.seat.ranks = slices.DeleteFunc(r.seat.ranks, func(other *rank) bool { return other == r })
+	r.seat = nil
+}
+
+// evict ends a rank's present run, if it has one.
+func (x *Exchange) evict(r *rank) {
+	if r.seat != nil {
+		x.send(r.seat, ranks.Letter{Drop: r.token})
+		x.unseat(r)
+		x.effects.Restarts++
+	}
+	if x.unsettled = true; !r.returned {
+		r.cursor = 0
+	}
+}
+
+func (x *Exchange) place(r *rank, s *seat) {
+	x.serial++
+	r.seat, r.token, r.cheapFrom = s, x.serial, x.now
+	s.ranks, x.byToken[r.token] = append(s.ranks, r), r
+	if x.mostInASeat = max(x.mostInASeat, len(s.ranks)); len(s.ranks) == 1 && s.id != (lease.ID{}) {
+		x.effects.Hosts = append(x.effects.Hosts, s.Host)
+	}
+	x.send(s, ranks.Letter{Start: &ranks.Start{Token: r.token, Rank: r.index, Size: x.Ranks, Logged: len(r.log), Clock: x.now.Seconds()}})
+}
+
+// emptiest returns the slot with the fewest ranks that has memory for another, or nil.
+func (x *Exchange) emptiest() (best *seat) {
+	for _, s := range x.slots {
+		if (x.Memory == 0 || int64(len(s.ranks)) < s.Memory/x.Memory) && (best == nil || len(s.ranks) < len(best.ranks)) {
+			best = s
+		}
+	}
+	return best
+}
+
+func (x *Exchange) arrange(allotted func() int) {
+	if !x.unsettled || x.saving != nil {
+		return
+	}
+	others := x.ranks
+	if x.Member {
+		if client, r := x.seats[lease.ID{}], x.ranks[0]; client != nil && r.seat == nil && !r.returned {
+			x.place(r, client)
+		}
+		others = x.ranks[1:]
+	}
+	if len(x.slots) == 0 {
+		x.gatherUntil, x.homeless = 0, 0
+		return
+	}
+	if x.gatherUntil == 0 {
+		x.gatherUntil = x.now + gatherFor
+	}
+	if len(x.slots) < min(allotted(), len(others)) && x.now < x.gatherUntil {
+		return
+	}
+	x.unsettled, x.gatherUntil, x.homeless = false, 0, 0
+	for _, r := range others {
+		if r.returned || r.seat != nil {
+			continue
+		}
+		if s := x.emptiest(); s != nil {
+			x.place(r, s)
+		} else {
+			x.homeless++
+		}
+	}
+	for _, r := range others {
+		if r.seat == nil || x.unlogged || x.now-r.cheapFrom > cheapFor || len(r.seat.ranks) < 2 {
+			continue
+		}
+		if s := x.emptiest(); s != nil && len(s.ranks)+2 <= len(r.seat.ranks) {
+			x.evict(r)
+			x.place(r, s)
+		}
+	}
+}
+
+// Waiting says why ranks have no place, if that is not for lack of any slot.
+func (x *Exchange) Waiting() string {
+	switch {
+	case x.homeless > 0:
+		return fmt.Sprintf("the ranks need %s each, and the job's slots lack room for %d of them; add hosts, or lower client.Memory", limit.MiB(x.Memory), x.homeless)
+	case x.Member && x.seats[lease.ID{}] == nil && !x.ranks[0].returned:
+		return "rank 0 is the client, which is away"
+	}
+	return ""
+}

@@ -1,0 +1,146 @@
+// Package codec encodes researchers' values, and refuses the types that would
+// not arrive as they were sent.
+package codec
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"reflect"
+	"sync"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/javelin/javelin/internal/protocol/limit"
+)
+
+// maxDepth bounds the nesting of a value, which also stops a cycle.
+const maxDepth = 10000
+
+var encoding, decoding = modes()
+
+func modes() (cbor.UserBufferEncMode, cbor.DecMode) {
+	enc, encErr := cbor.EncOptions{
+		Sort:          cbor.SortBytewiseLexical,
+		NaNConvert:    cbor.NaNConvertNone,
+		Time:          cbor.TimeRFC3339Nano,
+		TextMarshaler: cbor.TextMarshalerTextString,
+	}.UserBufferEncMode()
+	dec, decErr := cbor.DecOptions{
+		MaxNestedLevels:   2 * maxDepth,
+		MaxArrayElements:  limit.Value,
+		MaxMapPairs:       limit.Value,
+		UTF8:              cbor.UTF8DecodeInvalid,
+		FieldNameMatching: cbor.FieldNameMatchingCaseSensitive,
+		TextUnmarshaler:   cbor.TextUnmarshalerTextString,
+	}.DecMode()
+	if err := errors.Join(encErr, decErr); err != nil {
+		panic(err) // the options are constant
+	}
+	return enc, dec
+}
+
+// Codec encodes values of one type. Encodings can be concatenated.
+type Codec[T any] struct{ form }
+
+// form is what a Codec knows of its type. It does the work, so that a guest has that code once and not for each type.
+type form struct {
+	// Shape describes the type's structure, to tell two versions of it apart.
+	Shape string
+	// Sum is a hash of that.
+	Sum       uint64
+	recursive bool
+}
+
+// New returns T's codec, or an error that names the field which can't travel.
+func New[T any]() (Codec[T], error) {
+	f, err := newForm(reflect.TypeFor[T]())
+	return Codec[T]{f}, err
+}
+
+func newForm(t reflect.Type) (form, error) {
+	c := checker{open: map[reflect.Type]bool{}}
+	err := c.check(t, t.String())
+	sum := fnv.New64a()
+	sum.Write([]byte(c.shape.String()))
+	return form{Shape: c.shape.String(), Sum: sum.Sum64(), recursive: c.recursive}, err
+}
+
+var cache sync.Map // of forms, by type
+
+// Cached is New for callers that have nowhere to keep the result.
+func Cached[T any]() (Codec[T], error) {
+	f, err := cachedForm(reflect.TypeFor[T]())
+	return Codec[T]{f}, err
+}
+
+func cachedForm(t reflect.Type) (form, error) {
+	if known, ok := cache.Load(t); ok {
+		return known.(form), nil
+	}
+	f, err := newForm(t)
+	if err == nil {
+		cache.Store(t, f)
+	}
+	return f, err
+}
+
+// Append encodes v at the end of buf. After an error buf is as it was.
+func (c Codec[T]) Append(buf *bytes.Buffer, v *T) error { return appendValue(buf, v, c.recursive) }
+
+func appendValue(buf *bytes.Buffer, v any, recursive bool) error {
+	if recursive && tooDeep(reflect.ValueOf(v), maxDepth) {
+		return fmt.Errorf("it has a cycle, or is nested more than %d deep; use indexes into a slice in place of pointers", maxDepth)
+	}
+	start := buf.Len()
+	err := encoding.MarshalToBuffer(v, buf)
+	if size := buf.Len() - start; err == nil && size > limit.Value {
+		err = fmt.Errorf("it encodes to %d bytes, over the limit of %s for one value; use smaller ones, or put large parts in resource.Data", size, limit.MiB(limit.Value))
+	}
+	if err != nil {
+		buf.Truncate(start)
+	}
+	return err
+}
+
+// Next decodes the first value in data into v, which must be zero, and returns the rest.
+func (Codec[T]) Next(data []byte, v *T) ([]byte, error) {
+	return decoding.UnmarshalFirst(data, v)
+}
+
+func tooDeep(v reflect.Value, room int) bool {
+	if room < 0 {
+		return true
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		return !v.IsNil() && tooDeep(v.Elem(), room)
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if f := v.Type().Field(i); travels(f) && (f.IsExported() || f.Anonymous) && tooDeep(v.Field(i), room-1) {
+				return true
+			}
+		}
+	case reflect.Slice, reflect.Array, reflect.Map:
+		if isScalar(v.Type().Elem()) {
+			return false
+		}
+		// Not by Seq2, which would link reflect's calls of functions into every guest.
+		if v.Kind() == reflect.Map {
+			for entries := v.MapRange(); entries.Next(); {
+				if tooDeep(entries.Value(), room-1) {
+					return true
+				}
+			}
+			return false
+		}
+		for i := range v.Len() {
+			if tooDeep(v.Index(i), room-1) {
+				return true
+			}
+		}
+	default:
+	}
+	return false
+}

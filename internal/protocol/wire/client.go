@@ -1,0 +1,202 @@
+package wire
+
+import (
+	"github.com/javelin/javelin/internal/jobkind/verify"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/slot/ranks"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/ui/timeline"
+)
+
+// Request opens a client's stream.
+type Request struct {
+	// Upload gets a Receipt. If that says so, the guest's bytes follow, and another Receipt.
+	Upload *Guest `cbor:"1,keyasint,omitempty"`
+	// Open starts a job, or attaches to it. FromClient and ToClient messages follow.
+	Open *Open `cbor:"2,keyasint,omitempty"`
+	// Chunk has the same number as in a Fetch, so that all members ask alike.
+	Chunk *Chunk `cbor:"3,keyasint,omitempty"`
+	// ReadBack gets Values, up to the Last.
+	ReadBack *ReadBack `cbor:"4,keyasint,omitempty"`
+}
+
+// ReadBack asks for the changed cells of a job that has ended, from one on.
+type ReadBack struct {
+	Job  JobID      `cbor:"1,keyasint"`
+	From lease.Cell `cbor:"2,keyasint,omitempty"`
+}
+
+// Values are some of those cells, in order.
+type Values struct {
+	Refusal *Refusal      `cbor:"1,keyasint,omitempty"`
+	Writes  []lease.Write `cbor:"2,keyasint,omitempty"`
+	Last    bool          `cbor:"3,keyasint,omitempty"`
+}
+
+// The reasons for a refusal that a client acts on.
+const (
+	ReasonLost     = "lost"    // the broker doesn't have the job to resume
+	ReasonChanged  = "changed" // the name is that of a different job
+	ReasonDataFull = "data"    // the broker has no room for the chunk
+	ReasonMissing  = "missing" // the broker doesn't have the chunk
+)
+
+// Open attaches a stream to a job.
+type Open struct {
+	ID   JobID `cbor:"1,keyasint"`
+	Spec Spec  `cbor:"2,keyasint"`
+	// Resume says that the broker has had this job, and must not start it again.
+	Resume bool `cbor:"3,keyasint,omitempty"`
+	// Received is the number of the last results that the client has.
+	Received uint64 `cbor:"4,keyasint,omitempty"`
+	// Epoch rises each time the client moves the job. Lower ones are refused.
+	Epoch uint32 `cbor:"5,keyasint,omitempty"`
+	// Carry makes this broker the job's home. The ledger follows, as Pages.
+	Carry *Mark `cbor:"6,keyasint,omitempty"`
+	// Name, unless the client has had an Opened, finds an earlier run's job.
+	Name *Name `cbor:"7,keyasint,omitempty"`
+	// Leaves is their number, if that is known.
+	Leaves int `cbor:"8,keyasint,omitempty"`
+}
+
+// Name is the Ordinal-th job that a run started under a name, with digests of what must not change.
+type Name struct {
+	Name    string `cbor:"1,keyasint"`
+	Ordinal int    `cbor:"2,keyasint,omitempty"`
+	Code    string `cbor:"3,keyasint"`
+	Flags   string `cbor:"4,keyasint"`
+	Root    string `cbor:"5,keyasint"`
+}
+
+// Mark is how far a job has come, at some state of its ledger.
+type Mark struct {
+	Fed    uint64  `cbor:"1,keyasint,omitempty"`
+	Sealed bool    `cbor:"2,keyasint,omitempty"`
+	Leaves uint64  `cbor:"3,keyasint,omitempty"`
+	Share  float64 `cbor:"4,keyasint,omitempty"`
+	Class  Class   `cbor:"5,keyasint,omitempty"`
+	// Stays says that the job can't move: its home has named resources or outputs that the ledger doesn't.
+	Stays bool `cbor:"6,keyasint,omitempty"`
+	// Doubt, unless empty, says why results that were spot-checked may be wrong.
+	Doubt string `cbor:"7,keyasint,omitempty"`
+}
+
+// Page is a part of a snapshot of a ledger.
+type Page struct {
+	Nodes []lease.Node `cbor:"1,keyasint,omitempty"`
+	Last  bool         `cbor:"2,keyasint,omitempty"`
+}
+
+// Pages cuts a snapshot into messages. There is always at least one.
+func Pages(nodes []lease.Node) []Page {
+	const pageSize = 1 << 20
+	var pages []Page
+	for start, size, i := 0, 0, 0; ; i++ {
+		if i == len(nodes) {
+			return append(pages, Page{Nodes: nodes[start:], Last: true})
+		}
+		if size >= pageSize {
+			pages, start, size = append(pages, Page{Nodes: nodes[start:i]}), i, 0
+		}
+		size += lease.NodeCost + len(nodes[i].Data)
+	}
+}
+
+// FromClient travels on a job's stream.
+type FromClient struct {
+	Feed *Feed `cbor:"1,keyasint,omitempty"`
+	// Took confirms one Delivery.
+	Took bool `cbor:"2,keyasint,omitempty"`
+	// Close forgets the job, finished or not.
+	Close bool `cbor:"3,keyasint,omitempty"`
+	// Call is of the client's own rank.
+	Call *ranks.Call `cbor:"4,keyasint,omitempty"`
+	// Compared is the ID of a Comparison, and Equal its outcome.
+	Compared uint64 `cbor:"5,keyasint,omitempty"`
+	Equal    bool   `cbor:"6,keyasint,omitempty"`
+}
+
+const (
+	// FeedWindow is how many feeds may be ahead of the broker's Room.
+	FeedWindow = 4
+	// MaxRoots bounds one feed.
+	MaxRoots = 4096
+)
+
+// Feed adds roots to a job. Feeds are numbered from 1, so a repeat is harmless.
+type Feed struct {
+	Seq   uint64   `cbor:"1,keyasint"`
+	Roots [][]byte `cbor:"2,keyasint,omitempty"`
+	Last  bool     `cbor:"3,keyasint,omitempty"`
+	// Values start the named resources, and all come before the first root.
+	Values []lease.Write `cbor:"4,keyasint,omitempty"`
+}
+
+// ToClient travels on a job's stream. The first is a Refusal or an Opened.
+type ToClient struct {
+	Refusal *Refusal `cbor:"1,keyasint,omitempty"`
+	// Room is the last feed that the broker has stored and wants a successor to.
+	Room     uint64    `cbor:"2,keyasint,omitempty"`
+	Printed  *Printed  `cbor:"3,keyasint,omitempty"`
+	Progress *Progress `cbor:"4,keyasint,omitempty"`
+	Delivery *Delivery `cbor:"5,keyasint,omitempty"`
+	Opened   *Opened   `cbor:"6,keyasint,omitempty"`
+	// Stored marks a Delivery from before this stream, which is not to be confirmed.
+	Stored     bool               `cbor:"7,keyasint,omitempty"`
+	Letter     *ranks.Letter      `cbor:"8,keyasint,omitempty"`
+	Comparison *verify.Comparison `cbor:"9,keyasint,omitempty"`
+	// Outvoted is a host that verification has found wrong for the first time, and Caught one that is banned for it.
+	Outvoted string `cbor:"11,keyasint,omitempty"`
+	Caught   string `cbor:"10,keyasint,omitempty"`
+}
+
+// Opened says which job a stream is attached to.
+type Opened struct {
+	ID    JobID  `cbor:"1,keyasint"`
+	Epoch uint32 `cbor:"2,keyasint,omitempty"`
+	// Earlier is set if the name found an earlier run's job.
+	Earlier *Mark `cbor:"3,keyasint,omitempty"`
+	// Again says that an earlier run had started this job, but its results are not here.
+	Again bool `cbor:"4,keyasint,omitempty"`
+}
+
+// Delivery is a step of a job that is safe on its home's disk.
+type Delivery struct {
+	// Seq numbers, from 1, the deliveries that have results or the End.
+	Seq      uint64 `cbor:"1,keyasint,omitempty"`
+	Outputs  []byte `cbor:"2,keyasint,omitempty"`
+	Failures []byte `cbor:"3,keyasint,omitempty"`
+	End      *End   `cbor:"4,keyasint,omitempty"`
+	// A client's copy of the ledger starts with Pages, and goes on with each
+	// delivery that Follows. Without that, results make the copy useless.
+	Page    *Page          `cbor:"5,keyasint,omitempty"`
+	Follows bool           `cbor:"6,keyasint,omitempty"`
+	Changes []lease.Change `cbor:"7,keyasint,omitempty"`
+	Mark    Mark           `cbor:"8,keyasint"`
+}
+
+// End is a job's last delivery.
+type End struct {
+	Result   []byte         `cbor:"1,keyasint,omitempty"`
+	Fatal    *lease.Failure `cbor:"2,keyasint,omitempty"`
+	Progress Progress       `cbor:"3,keyasint"`
+	Timeline *timeline.View `cbor:"4,keyasint,omitempty"`
+}
+
+// Progress is how far a job has come.
+type Progress struct {
+	Leaves    uint64  `cbor:"1,keyasint,omitempty"`
+	Share     float64 `cbor:"2,keyasint,omitempty"`
+	Hosts     int     `cbor:"3,keyasint,omitempty"`
+	HostsUsed int     `cbor:"4,keyasint,omitempty"`
+	// Steals, Requeued and Backups count from when this home last started.
+	Steals   uint64 `cbor:"5,keyasint,omitempty"`
+	Requeued uint64 `cbor:"6,keyasint,omitempty"`
+	Backups  uint64 `cbor:"9,keyasint,omitempty"`
+	// Waiting says why the job stands still.
+	Waiting string `cbor:"7,keyasint,omitempty"`
+	// Lacking lists the platforms of hosts for which the job has no guest.
+	Lacking []string `cbor:"8,keyasint,omitempty"`
+	// Missing are chunks that pieces are waiting for, and that the client is to send.
+	Missing []guestcache.Hash `cbor:"10,keyasint,omitempty"`
+}

@@ -1,0 +1,78 @@
+package wire
+
+import (
+	"strings"
+	"time"
+
+	"github.com/javelin/javelin/deque"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/transport/identity"
+)
+
+// JobID is drawn at random by the client, and stays when the job moves.
+type JobID string
+
+// Spec is what a job runs, and how.
+type Spec struct {
+	Job    guest.Job    `cbor:"1,keyasint"`
+	Policy deque.Policy `cbor:"2,keyasint,omitempty"`
+	// LeafTimeout and Memory, unless zero, are a leaf's time limit and its need in bytes.
+	LeafTimeout time.Duration `cbor:"3,keyasint,omitempty"`
+	Memory      int64         `cbor:"4,keyasint,omitempty"`
+	// OneClass keeps the job to hosts of one Class, which its home chooses.
+	OneClass bool  `cbor:"5,keyasint,omitempty"`
+	Class    Class `cbor:"6,keyasint,omitempty"`
+	// Member says that the client is the first of the job's ranks.
+	Member bool    `cbor:"7,keyasint,omitempty"`
+	Verify *Verify `cbor:"8,keyasint,omitempty"`
+	// Report asks for the timeline with the End.
+	Report bool `cbor:"9,keyasint,omitempty"`
+}
+
+// Verify is how a job's hosts are checked: see jury.Config.
+type Verify struct {
+	Quorum int  `cbor:"1,keyasint"`
+	Spot   bool `cbor:"2,keyasint,omitempty"`
+	Equal  bool `cbor:"3,keyasint,omitempty"`
+}
+
+// Class is a host's platform and, after a space, the processor features that change arithmetic.
+type Class string
+
+// Platform is the GOOS/GOARCH of the class's guests.
+func (c Class) Platform() string {
+	platform, _, _ := strings.Cut(string(c), " ")
+	return platform
+}
+
+// Guest is a client's program for one platform.
+type Guest struct {
+	Platform  string             `cbor:"1,keyasint"`
+	Hash      guestcache.Hash    `cbor:"2,keyasint"`
+	Size      int64              `cbor:"3,keyasint"`
+	Signature identity.Signature `cbor:"4,keyasint"`
+}
+
+// Printed is what pieces printed, and how many bytes of it were lost on the way.
+type Printed struct {
+	Text    []byte `cbor:"1,keyasint,omitempty"`
+	Dropped uint64 `cbor:"2,keyasint,omitempty"`
+}
+
+// Chunk asks for a chunk of data, which follows a Receipt that says Send.
+type Chunk struct {
+	Job  JobID           `cbor:"1,keyasint,omitempty"` // unless a client asks
+	Hash guestcache.Hash `cbor:"2,keyasint"`
+	// Put, unless zero, offers the chunk instead, and is its size. Another Receipt follows its bytes.
+	Put int `cbor:"3,keyasint,omitempty"`
+	// Release, from a client, instead lets all its inputs be evicted.
+	Release bool `cbor:"4,keyasint,omitempty"`
+}
+
+// Receipt answers an Upload, a Fetch or a Chunk.
+type Receipt struct {
+	Refusal *Refusal `cbor:"1,keyasint,omitempty"`
+	Send    bool     `cbor:"2,keyasint,omitempty"`
+	Size    int      `cbor:"3,keyasint,omitempty"` // of the chunk that follows
+}

@@ -1,0 +1,89 @@
+package wire
+
+import (
+	"github.com/javelin/javelin/internal/storage/credit"
+	"github.com/javelin/javelin/internal/ui/timeline"
+)
+
+// Status is a broker's state or, merged, a network's. Its JSON is public.
+type Status struct {
+	Brokers []BrokerStatus   `json:"brokers"`
+	Hosts   []HostStatus     `json:"hosts"`
+	Jobs    []JobStatus      `json:"jobs"`
+	Credits []credit.Account `json:"credits,omitempty"`
+	Recent  []JobStatus      `json:"recent,omitempty"`
+}
+
+// BrokerStatus describes a broker, whose name is its address.
+type BrokerStatus struct {
+	Name      string   `json:"name"`
+	Secondary bool     `json:"secondary"`
+	LendsTo   []string `json:"lends_to"`
+	Hosts     int      `json:"hosts"`
+	MaxHosts  int      `json:"max_hosts"`
+	Slots     int      `json:"slots"`
+	// Error is set if the broker is listed but didn't answer.
+	Error string `json:"error,omitempty"`
+}
+
+// HostStatus describes a host.
+type HostStatus struct {
+	Name     string `json:"name"`
+	ID       string `json:"id"`
+	Broker   string `json:"broker"`
+	Platform string `json:"platform"`
+	Slots    int    `json:"slots"`
+	Busy     int    `json:"busy"`
+	Benched  bool   `json:"benched"`
+	Browser  bool   `json:"browser"`
+}
+
+// JobStatus describes a job.
+type JobStatus struct {
+	ID         string              `json:"id"`
+	Name       string              `json:"name,omitempty"`
+	Number     int                 `json:"number,omitempty"`
+	Owner      string              `json:"owner"`
+	Researcher string              `json:"researcher"`
+	Attached   bool                `json:"attached"`
+	Program    string              `json:"program"`
+	Client     string              `json:"client"`
+	Broker     string              `json:"broker"`
+	State      string              `json:"state"`
+	Reason     string              `json:"reason,omitempty"`
+	Steal      string              `json:"steal"`
+	Verify     string              `json:"verify,omitempty"`
+	Seconds    int64               `json:"seconds"`
+	Leaves     uint64              `json:"leaves"`
+	Hosts      int                 `json:"hosts"`
+	Slots      int                 `json:"slots"`
+	Steals     uint64              `json:"steals"`
+	Requeued   uint64              `json:"requeued"`
+	Backups    uint64              `json:"backups"`
+	Held       []Held              `json:"held"`
+	Slowest    []timeline.SlowStep `json:"slowest,omitempty"`
+	// Share estimates the part that is done, and Rate is in leaves a second.
+	Share       float64 `json:"share"`
+	Rate        float64 `json:"rate"`
+	SecondsLeft int64   `json:"seconds_left,omitempty"`
+	Failures    uint64  `json:"failures"`
+	// Errors are the last few of those.
+	Errors []PieceError `json:"errors,omitempty"`
+}
+
+// PieceError is the failure of a piece or, with none, of its job.
+type PieceError struct {
+	Piece string `json:"piece"`
+	Host  string `json:"host"`
+	Cause string `json:"cause"`
+}
+
+// Held is one of a job's pieces on a host or a lending broker, and the time since it last changed.
+type Held struct {
+	By      string `json:"by"`
+	Seconds int64  `json:"seconds"`
+	Backups int    `json:"backups"`
+}
+
+// Ended reports whether the job is only kept for its results.
+func (j JobStatus) Ended() bool { return j.State != "running" && j.State != "waiting" }

@@ -1,0 +1,174 @@
+// Package clientdir is what a researcher's programs keep between runs: a key for
+// each invite, where each named job lives, and the named jobs of embedded networks.
+package clientdir
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/transport/identity"
+)
+
+var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
+
+// CheckName accepts the names that are safe as file names too.
+func CheckName(name string) error {
+	if !validName.MatchString(name) || len(name) > 64 || name == "all" || name == "last" {
+		return fmt.Errorf("a job can't be named %q; use up to 64 letters, digits, dots, dashes and underscores, and not all or last", name)
+	}
+	return nil
+}
+
+func folder(name string) (string, error) {
+	config, err := os.UserConfigDir()
+	dir := filepath.Join(config, "javelin", name)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err != nil {
+		return "", fmt.Errorf("a named job needs a folder for settings: %w", err)
+	}
+	return dir, nil
+}
+
+// Account is a client's files for one invite.
+type Account struct {
+	prefix  string
+	network identity.Fingerprint
+}
+
+// Open returns the account for an invite.
+func Open(word string) (Account, error) {
+	invite, err := identity.ParseInvite(word)
+	if err != nil {
+		return Account{}, err
+	}
+	dir, err := folder("clients")
+	if err != nil {
+		return Account{}, err
+	}
+	return Account{filepath.Join(dir, invite.Digest()), invite.Fingerprint}, nil
+}
+
+// IdentityFile is empty for the zero Account, whose client enrols on each run.
+func (a Account) IdentityFile() string {
+	if a.prefix == "" {
+		return ""
+	}
+	return a.prefix + ".json"
+}
+
+const noteVersion = 1
+
+type note struct {
+	Version int    `json:"version"`
+	Broker  string `json:"broker"`
+}
+
+func (a Account) notePath(name string) string { return filepath.Join(a.prefix+"-jobs", name+".json") }
+
+// Home returns the broker that has the jobs of a name, or nothing.
+func (a Account) Home(name string) (string, error) {
+	n, err := statedir.Read[note](a.notePath(name), noteVersion)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return n.Broker, err
+}
+
+// Homes returns the broker of each name that has one.
+func (a Account) Homes() map[string]string {
+	homes := map[string]string{}
+	if a.prefix == "" {
+		return homes
+	}
+	entries, _ := os.ReadDir(a.prefix + "-jobs")
+	for _, e := range entries {
+		name := strings.TrimSuffix(e.Name(), ".json")
+		if home, err := a.Home(name); err == nil && home != "" {
+			homes[name] = home
+		}
+	}
+	return homes
+}
+
+// Elsewhere lists the names whose jobs were started with another invite to the same network, and so with another key.
+func (a Account) Elsewhere() (names []string) {
+	if a.prefix == "" {
+		return nil
+	}
+	dir := filepath.Dir(a.prefix)
+	entries, _ := os.ReadDir(dir) // only for a hint
+	for _, e := range entries {
+		digest, hasJobs := strings.CutSuffix(e.Name(), "-jobs")
+		if other := (Account{prefix: filepath.Join(dir, digest)}); hasJobs && other.prefix != a.prefix {
+			if stored, _, err := identity.Load(other.IdentityFile()); err == nil && stored.Network() == a.network {
+				names = slices.AppendSeq(names, maps.Keys(other.Homes()))
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// SetHome notes the broker that has the jobs of a name.
+func (a Account) SetHome(name, broker string) error {
+	return statedir.Write(a.notePath(name), note{noteVersion, broker})
+}
+
+// ForgetHome reports whether there was a note to remove.
+func (a Account) ForgetHome(name string) bool {
+	return a.prefix != "" && CheckName(name) == nil && os.Remove(a.notePath(name)) == nil
+}
+
+// LocalJob is a named job of an embedded network.
+type LocalJob struct {
+	Name string    `json:"name"`
+	Used time.Time `json:"used"`
+	Dir  string    `json:"dir"`
+}
+
+// LocalDir returns the folder of a name's embedded network.
+func LocalDir(name string) (string, error) {
+	dir, err := folder("jobs")
+	return filepath.Join(dir, name), err
+}
+
+// LocalJobs lists the names that have a folder, the least recently used first.
+func LocalJobs() ([]LocalJob, error) {
+	dir, err := folder("jobs")
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	jobs := []LocalJob{}
+	for _, e := range entries {
+		if info, err := os.Stat(filepath.Join(dir, e.Name(), "journal.db")); err == nil {
+			jobs = append(jobs, LocalJob{e.Name(), info.ModTime(), filepath.Join(dir, e.Name())})
+		}
+	}
+	slices.SortFunc(jobs, func(a, b LocalJob) int { return a.Used.Compare(b.Used) })
+	return jobs, err
+}
+
+// Lock claims an embedded network's folder.
+func Lock(dir string) (io.Closer, error) { return statedir.Lock(dir, "network") }
+
+// Remove deletes an embedded network's folder, unless a program is using it.
+func Remove(dir string) error {
+	lock, err := Lock(dir)
+	if err != nil {
+		return errors.New("its program is running; stop that first")
+	}
+	return errors.Join(lock.Close(), os.RemoveAll(dir))
+}

@@ -1,0 +1,162 @@
+// Package embedded runs a whole network inside a client that has no invite: the
+// same BNS, broker, host and sandbox, on loopback, for as long as the client runs.
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/broker"
+	"github.com/javelin/javelin/host"
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/researcher/clientdir"
+	"github.com/javelin/javelin/internal/server"
+	"github.com/javelin/javelin/internal/slot/sandbox"
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/ui/metrics"
+	"github.com/javelin/javelin/internal/volunteer/pledge"
+)
+
+const (
+	scratchPattern = "javelin-embedded-*"
+	// keepFor is how long a named job's folder outlasts its last use.
+	keepFor = 30 * 24 * time.Hour
+)
+
+// Network is a running embedded network.
+type Network struct {
+	// Invite and IdentityFile are the client's. The file is empty unless the network has a name.
+	Invite, IdentityFile string
+	Platform             string // of its host
+
+	undo []func() error // in the order of starting
+}
+
+// Start returns once a client can join. With a name, the network's jobs are
+// kept for the next one of that name. The caller must Close the network.
+func Start(ctx context.Context, name string, slots int, registry *metrics.Registry) (*Network, error) {
+	sweep(name)
+	n := &Network{}
+	// It outlasts ctx, so that a cancelled job can still be wound up on it.
+	if err := n.start(context.WithoutCancel(ctx), name, slots, registry); err != nil {
+		return nil, fmt.Errorf("starting the embedded network: %w", errors.Join(err, n.Close()))
+	}
+	return n, nil
+}
+
+func (n *Network) start(ctx context.Context, name string, slots int, registry *metrics.Registry) error {
+	scratch, err := os.MkdirTemp("", scratchPattern)
+	if err != nil {
+		return err
+	}
+	n.undo = append(n.undo, func() error { return os.RemoveAll(scratch) })
+	var kept string
+	if err = n.lock(scratch); err == nil && name != "" {
+		if kept, err = clientdir.LocalDir(name); err == nil && n.lock(kept) != nil {
+			err = fmt.Errorf("the job %q is in use by a program that is still running, or %s can't be written", name, kept)
+		}
+		n.IdentityFile = filepath.Join(kept, "client.json")
+	}
+	if err != nil {
+		return err
+	}
+	dir := cmp.Or(kept, scratch)
+	if err := n.startServer(ctx, dir, name == "", registry); err != nil {
+		return err
+	}
+	forHost, hostErr := members.UsualInvite(dir, identity.Host)
+	forClient, clientErr := members.UsualInvite(dir, identity.Client)
+	if err := errors.Join(hostErr, clientErr); err != nil {
+		return err
+	}
+	h, err := host.New(ctx, host.Config{
+		Terms: pledge.Terms{Name: "local", Slots: slots, Runner: sandbox.Auto, Disk: limit.HostDisk, Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory},
+		Dir:   dir, Invite: forHost.Word(), Compiled: compiledDir(), Log: slog.New(slog.DiscardHandler), Metrics: registry,
+	})
+	if err != nil {
+		return err
+	}
+	n.run(ctx, h.Run)
+	n.Invite, n.Platform = forClient.Word(), h.Platform()
+	return nil
+}
+
+func (n *Network) lock(dir string) error {
+	lock, err := clientdir.Lock(dir)
+	if err == nil {
+		n.undo = append(n.undo, lock.Close)
+	}
+	return err
+}
+
+// run starts a member, and returns a channel that is closed when it ends.
+func (n *Network) run(ctx context.Context, member func(context.Context) error) <-chan struct{} {
+	ctx, stop := context.WithCancel(ctx)
+	ended := make(chan struct{})
+	var err error
+	go func() {
+		defer close(ended)
+		err = member(ctx)
+	}()
+	n.undo = append(n.undo, func() error {
+		stop()
+		<-ended
+		return err
+	})
+	return ended
+}
+
+func (n *Network) startServer(ctx context.Context, dir string, volatile bool, registry *metrics.Registry) error {
+	ready := make(chan struct{})
+	ended := n.run(ctx, func(ctx context.Context) error {
+		return server.Run(ctx, server.Config{
+			Dir: dir, Listen: "127.0.0.1:0", BNS: true, Log: slog.New(slog.DiscardHandler), Metrics: registry,
+			// All members share one process, so silence means a busy machine and not a death.
+			Broker: &broker.Config{MaxHosts: 1, Timeout: time.Hour, Grace: time.Hour, Keep: keepFor, Volatile: volatile, DataDisk: math.MaxInt64, ResourceMemory: limit.ResourceMemory},
+			Ready:  func(server.Ready) error { close(ready); return nil },
+		})
+	})
+	select {
+	case <-ready:
+		return nil
+	case <-ended:
+		return errors.New("its server stopped")
+	}
+}
+
+// Close stops the host first, so that the broker saves what it hands back.
+func (n *Network) Close() (err error) {
+	for _, undo := range slices.Backward(n.undo) {
+		err = errors.Join(err, undo())
+	}
+	return err
+}
+
+// sweep removes the folders of clients that were killed and, if a name is in use, of other names long unused.
+func sweep(name string) {
+	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), scratchPattern))
+	for _, dir := range dirs {
+		// A new folder may not have been locked yet.
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() && time.Since(info.ModTime()) > time.Minute {
+			_ = clientdir.Remove(dir)
+		}
+	}
+	if name == "" {
+		return
+	}
+	jobs, _ := clientdir.LocalJobs()
+	for _, job := range jobs {
+		if job.Name != name && time.Since(job.Used) > keepFor {
+			_ = clientdir.Remove(job.Dir)
+		}
+	}
+}

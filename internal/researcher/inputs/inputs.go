@@ -1,0 +1,155 @@
+// Package inputs keeps what a client has uploaded within its reach, so that it can
+// send any chunk again: after a lost connection, a job's move or damage on a broker.
+package inputs
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/slot/port"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+)
+
+// Inputs is ready to use as its zero value. A file is read where it is, and any other reader is copied to a temporary one.
+type Inputs struct {
+	mu     sync.Mutex
+	all    []*Input
+	byHash map[guestcache.Hash]*Chunk
+	copies *os.File
+	copied int64
+}
+
+// Input is one upload.
+type Input struct {
+	port.Data
+	Chunks []*Chunk
+}
+
+// Chunk says where its bytes are.
+type Chunk struct {
+	Hash   guestcache.Hash
+	Size   int
+	path   string
+	copies *os.File // if it has no path
+	offset int64
+}
+
+// Add reads r to its end. It calls onward with the bytes so far, and stops if that fails.
+func (in *Inputs) Add(r io.Reader, onward func(read int64) error) (input *Input, err error) {
+	input = &Input{}
+	path, start, size := locate(r)
+	if size-start > limit.Data {
+		return nil, port.ErrTooLarge
+	}
+	var read int64
+	input.Data, err = port.Cut(r, func(data []byte, isList bool) (_ port.Hash, err error) {
+		chunk := &Chunk{Hash: sha256.Sum256(data), Size: len(data), path: path, offset: start + read}
+		if isList || path == "" {
+			err = in.copy(chunk, data)
+		}
+		input.Chunks, read = append(input.Chunks, chunk), read+int64(len(data))
+		return chunk.Hash, errors.Join(err, onward(read))
+	})
+	if err != nil {
+		return nil, err
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.byHash == nil {
+		in.byHash = map[guestcache.Hash]*Chunk{}
+	}
+	for _, chunk := range input.Chunks {
+		in.byHash[chunk.Hash] = chunk
+	}
+	in.all = append(in.all, input)
+	return input, nil
+}
+
+// locate returns a path if r is a plain file that can be opened again.
+func locate(r io.Reader) (path string, start, size int64) {
+	f, ok := r.(*os.File)
+	if !ok {
+		return "", 0, 0
+	}
+	path, pathErr := filepath.Abs(f.Name())
+	opened, openedErr := f.Stat()
+	named, namedErr := os.Stat(path)
+	start, seekErr := f.Seek(0, io.SeekCurrent)
+	if errors.Join(pathErr, openedErr, namedErr, seekErr) != nil || !opened.Mode().IsRegular() || !os.SameFile(opened, named) || opened.Size() <= limit.Chunk {
+		return "", 0, 0 // a small one is copied too, so that the program may delete it
+	}
+	return path, start, opened.Size()
+}
+
+func (in *Inputs) copy(chunk *Chunk, data []byte) (err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if known := in.byHash[chunk.Hash]; known != nil && known.path == "" {
+		*chunk = *known
+		return nil
+	}
+	if in.copies == nil {
+		if in.copies, err = os.CreateTemp("", "javelin-inputs-"); err == nil {
+			_ = os.Remove(in.copies.Name()) // so that it goes with a killed program, except on Windows
+		}
+	}
+	if err == nil {
+		_, err = in.copies.WriteAt(data, in.copied)
+	}
+	if err != nil {
+		return fmt.Errorf("keeping a copy: %w; make room there, or upload a file with resource.UploadFile", err)
+	}
+	chunk.path, chunk.copies, chunk.offset = "", in.copies, in.copied
+	in.copied += int64(len(data))
+	return nil
+}
+
+// Since returns all inputs but the first n.
+func (in *Inputs) Since(n int) []*Input {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.Clone(in.all[n:])
+}
+
+// Find returns nil if no input has the chunk.
+func (in *Inputs) Find(hash guestcache.Hash) *Chunk {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.byHash[hash]
+}
+
+// Close removes the copies.
+func (in *Inputs) Close() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.copies != nil {
+		_ = in.copies.Close()
+		_ = os.Remove(in.copies.Name())
+	}
+}
+
+// Read returns the chunk's bytes, checked.
+func (c *Chunk) Read() (data []byte, err error) {
+	f := c.copies
+	if f == nil {
+		if f, err = os.Open(c.path); err != nil {
+			return nil, fmt.Errorf("%w; leave an uploaded file in place while the program runs", err)
+		}
+		defer f.Close()
+	}
+	data = make([]byte, c.Size)
+	if _, err = f.ReadAt(data, c.offset); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if sha256.Sum256(data) != c.Hash {
+		return nil, fmt.Errorf("%s has changed since it was uploaded; run the program again, and leave the file alone meanwhile", f.Name())
+	}
+	return data, nil
+}

@@ -1,0 +1,75 @@
+package crew
+
+import (
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/slot/guest"
+)
+
+// Transfer is a slot's wish to read data or to store a chunk. The owner carries it out, and calls Transferred.
+type Transfer struct {
+	ID lease.ID
+	*guest.Aside
+}
+
+// aside takes in a call from inside a step.
+func (c *Crew) aside(m *member, a *guest.Aside) error {
+	switch {
+	case a.Post != nil:
+		c.post(m, a.Post)
+	case a.Offer != nil:
+		return c.resources.Offer(*a.Offer)
+	case a.Ask != nil:
+		ask := lease.Ask{ID: c.mint.Next(), Cell: a.Ask.Cell, Lock: a.Ask.Lock, Token: a.Ask.Token}
+		if ask.Lock && m.locksAs == (lease.ID{}) {
+			m.locksAs = ask.ID
+		} else if ask.Lock {
+			ask.ID = m.locksAs
+		}
+		m.awaits = ask.ID
+		return c.resources.Ask(m.name, ask, 2) // its locks, and one read
+	case a.Read != nil || a.Put != nil:
+		m.awaits = c.mint.Next()
+		c.transfers = append(c.transfers, Transfer{m.awaits, a})
+	}
+	return nil
+}
+
+// endStep drops all that a slot has asked for, and releases its locks.
+func (c *Crew) endStep(m *member) {
+	m.awaits, m.locksAs, m.answer = lease.ID{}, lease.ID{}, nil
+	c.resources.Detach(m.name)
+	c.closeSeat(m)
+}
+
+func (c *Crew) awaiting(id lease.ID) *member {
+	for _, m := range c.members {
+		if m.awaits == id && id != (lease.ID{}) {
+			return m
+		}
+	}
+	return nil
+}
+
+// Awaits reports whether a transfer is still of use.
+func (c *Crew) Awaits(id lease.ID) bool { return c.awaiting(id) != nil }
+
+// Transferred takes in the end of a transfer.
+func (c *Crew) Transferred(a lease.Answer) {
+	if m := c.awaiting(a.ID); m != nil {
+		m.awaits, m.answer = lease.ID{}, &a
+	}
+}
+
+// Answer takes in the home's answer to an ask.
+func (c *Crew) Answer(a lease.Answer) {
+	if _, ok := c.resources.Route(a); ok {
+		c.Transferred(a)
+	}
+}
+
+// Settle takes in the scores of the job's bounds.
+func (c *Crew) Settle(scores []lease.Offer) {
+	if c.resources.Settle(scores) {
+		c.scores++
+	}
+}

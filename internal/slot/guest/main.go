@@ -1,0 +1,64 @@
+package guest
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"flag"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	wireframe "github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+)
+
+// Main serves the host that started this process, and exits.
+func Main() {
+	runtime.GOMAXPROCS(1)
+	if runtime.GOARCH != "wasm" {
+		IgnoreTermination()
+	}
+	link, alarm := openLink()
+	in := bufio.NewReaderSize(link, 64<<10)
+	var out bytes.Buffer
+	start := time.Now()
+	send := func(c *Call) bool {
+		if out.Reset(); out.Cap() > limit.Value {
+			out = bytes.Buffer{}
+		}
+		if wireframe.Append(&out, c) != nil {
+			return false
+		}
+		_, err := link.Write(out.Bytes())
+		return err == nil
+	}
+	receive := func() (Reply, bool) {
+		reply, err := wireframe.Read[Reply](in, limit.Frame)
+		return reply, err == nil
+	}
+	host := Host{
+		Context: context.Background(), Flags: flag.CommandLine, Alarm: alarm, Far: far,
+		Now: func() time.Duration { return time.Since(start) },
+		Exchange: func(c *Call) (Reply, bool) {
+			if !send(c) {
+				return Reply{}, false
+			}
+			return receive()
+		},
+	}
+	if far {
+		host.Exchange = (&Far{Send: send, Receive: receive, Ready: func() bool { return in.Buffered() > 0 || replyReady() }}).Exchange
+	}
+	Serve(host)
+	os.Exit(0)
+}
+
+// IgnoreTermination leaves the ending of a slot to its host. Slurm, for one, sends SIGTERM to
+// every process of a job, and a slot that died of that would count against its piece.
+func IgnoreTermination() { signal.Ignore(syscall.SIGTERM) }
+
+// far is read before the program can change its arguments.
+var far = len(os.Args) > 0 && os.Args[0] == FarName

@@ -1,0 +1,135 @@
+// Package guest is what runs in a slot: a depth-first walk over a private stack
+// of Go values, and its talk with the host. [Tether] is the host's end of that talk.
+//
+// The guest calls and the host replies, strictly in turn, so a guest needs no
+// second thread. It holds one piece of the ledger at a time. That piece is not
+// one of the researcher's values but a stretch of a walk: see [segment].
+package guest
+
+import (
+	"time"
+
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/slot/port"
+	"github.com/javelin/javelin/internal/slot/ranks"
+)
+
+// Mode is what a job does with its pieces.
+type Mode uint8
+
+// The modes, one for each call in package client.
+const (
+	Run  Mode = iota // split, do and join
+	Each             // split, do and stream the results
+	Map              // do, and stream the results with their indexes
+)
+
+// Job tells a guest how to read the pieces that follow.
+type Job struct {
+	Type  string `cbor:"1,keyasint"`
+	Shape []byte `cbor:"2,keyasint"`
+	Mode  Mode   `cbor:"3,keyasint,omitempty"`
+	Flags []Flag `cbor:"4,keyasint,omitempty"`
+	// Resources are the job's named ones.
+	Resources port.List `cbor:"5,keyasint,omitempty"`
+	// Ranks, unless zero, makes each piece a seat for some of that many.
+	Ranks int `cbor:"6,keyasint,omitempty"`
+	// Verified makes each piece a Trial.
+	Verified bool `cbor:"7,keyasint,omitempty"`
+}
+
+// Flag is one call of a flag's Set method.
+type Flag struct {
+	_           struct{} `cbor:",toarray"`
+	Name, Value string
+}
+
+// Call is a guest's message. With no Tree it only asks for news; a guest that
+// holds nothing is answered when there is a piece for it.
+type Call struct {
+	// Tree is what the held piece has become. Its IDs are left to the host.
+	Tree     []lease.Node    `cbor:"1,keyasint,omitempty"`
+	Outputs  []byte          `cbor:"2,keyasint,omitempty"`
+	Failures []lease.Failure `cbor:"3,keyasint,omitempty"`
+	Fatal    *lease.Failure  `cbor:"4,keyasint,omitempty"`
+	Leaves   uint64          `cbor:"5,keyasint,omitempty"`
+	Share    float64         `cbor:"6,keyasint,omitempty"`
+	// Exact says that just one step runs before the next call, so a crash is its fault.
+	Exact bool `cbor:"7,keyasint,omitempty"`
+	// Printed comes from a runner, not from the guest, and gets no reply.
+	Printed []byte        `cbor:"8,keyasint,omitempty"`
+	Longest time.Duration `cbor:"9,keyasint,omitempty"`
+	// Within says that the call comes from inside a leaf, which goes on afterwards.
+	Within bool `cbor:"10,keyasint,omitempty"`
+	// Aside comes alone, from inside any step. Every other call releases the slot's locks.
+	Aside  *Aside        `cbor:"11,keyasint,omitempty"`
+	Commit *lease.Commit `cbor:"12,keyasint,omitempty"`
+	// Retry hands the piece back as it was last reported.
+	Retry bool `cbor:"13,keyasint,omitempty"`
+	// Steps are those of a Trial, and Short says that it gave up before it had made all that it was asked for.
+	Steps int  `cbor:"14,keyasint,omitempty"`
+	Short bool `cbor:"15,keyasint,omitempty"`
+	// Pieces counts those that a Far guest has received.
+	Pieces uint64 `cbor:"16,keyasint,omitempty"`
+	// Busy is the slot's time since its last Tree. The host sets it.
+	Busy time.Duration `cbor:"-"`
+}
+
+// Aside is a choice of one. With none it only asks for the scores.
+type Aside struct {
+	Ask   *lease.Ask   `cbor:"1,keyasint,omitempty"`
+	Offer *lease.Offer `cbor:"2,keyasint,omitempty"`
+	// Read is answered with the range's bytes, as far as its first chunk has them.
+	Read *Range `cbor:"3,keyasint,omitempty"`
+	// Put is a chunk for the home to store. It is answered with its hash.
+	Put []byte `cbor:"4,keyasint,omitempty"`
+	// Post is answered with Letters.
+	Post *Post `cbor:"5,keyasint,omitempty"`
+}
+
+// Post is a seat's call. The first opens it.
+type Post struct {
+	Calls []ranks.Call `cbor:"1,keyasint,omitempty"`
+	// Wait holds the reply until there is a letter.
+	Wait   bool  `cbor:"2,keyasint,omitempty"`
+	Memory int64 `cbor:"3,keyasint,omitempty"`
+}
+
+// Range is a part of some data.
+type Range struct {
+	Data   port.Data `cbor:"1,keyasint"`
+	Offset int64     `cbor:"2,keyasint,omitempty"`
+	Size   int       `cbor:"3,keyasint"`
+}
+
+// Reply is the host's answer.
+type Reply struct {
+	Job *Job `cbor:"1,keyasint,omitempty"`
+	// Piece replaces whatever the guest was doing.
+	Piece *lease.Node `cbor:"2,keyasint,omitempty"`
+	// Publish asks for some work to offer to thieves, and Yield for all of it.
+	Publish bool `cbor:"3,keyasint,omitempty"`
+	Yield   bool `cbor:"4,keyasint,omitempty"`
+	// Memory, with Job, is the slot's limit in bytes.
+	Memory int64 `cbor:"5,keyasint,omitempty"`
+	// Answer is to an Aside.
+	Answer *lease.Answer `cbor:"6,keyasint,omitempty"`
+	// Scores are those of the job's bounds, when they have changed.
+	Scores  []lease.Offer  `cbor:"7,keyasint,omitempty"`
+	Letters []ranks.Letter `cbor:"8,keyasint,omitempty"`
+}
+
+// A piece that crashes its slot is retried with ever shorter strides between
+// reports, until one step is to blame. These are the marks on that scale.
+const (
+	suspectStep     = 3 // strides are one step long
+	suspectGuilty   = suspectStep + 3
+	suspectHopeless = suspectGuilty + 2 // even naming the step crashes
+)
+
+func suspicion(n *lease.Node) int {
+	if n.Trouble == nil {
+		return 0
+	}
+	return n.Trouble.Suspicion
+}

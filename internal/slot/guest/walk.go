@@ -1,0 +1,294 @@
+package guest
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/slot/port"
+)
+
+// walk runs one job's pieces depth first. A step is the Split of one piece,
+// with its Do if it is a leaf, or one Join.
+type walk[W Task[R], R any] struct {
+	*server
+	*Kind[W, R]
+	pace
+	ctx  context.Context
+	mode Mode
+
+	stack   []frame[W, R]
+	index   int    // in a Map, of stack[0].parts[0]
+	method  string // the researcher's method that is running, if any
+	changed bool   // since the last report
+	trouble *lease.Trouble
+
+	// What the next leaf has saved, and that leaf as it was before it began.
+	saved, pristine []byte
+	locking         bool // the running leaf has asked for a lock
+
+	// What the next report will carry.
+	news    Call
+	outputs bytes.Buffer
+	failed  int
+	dropped int // parts that could not be sent
+}
+
+func newWalk[W Task[R], R any](s *server, k *Kind[W, R], job *Job) *walk[W, R] {
+	w := &walk[W, R]{server: s, Kind: k, pace: newPace(s.Alarm != nil, s.Far), mode: job.Mode}
+	if s.view = port.NewView(job.Resources, w); s.view.HasBound() {
+		w.maxListen = boundListen
+	}
+	w.ctx = port.WithView(context.WithValue(s.Context, keeperKey{}, keeper(w)), s.view)
+	return w
+}
+
+func (w *walk[W, R]) run(piece *lease.Node) {
+	defer func() { w.stack = nil }()
+	w.news, w.changed, w.trouble = Call{}, false, piece.Trouble
+	w.saved, w.pristine = nil, nil
+	w.unlock()
+	w.outputs.Reset()
+	head, frames, rest, err := w.decode(piece.Data, w.mode == Run)
+	switch {
+	case err != nil:
+		w.abort(lease.Failure{Index: -1, Cause: "a piece can't be decoded in its slot: " + err.Error()})
+		return
+	case len(rest) > 0 && w.trial != nil && w.trial.Crash != "":
+		w.abort(lease.Failure{Index: -1, Cause: "Join: " + w.trial.Crash})
+		return
+	case len(rest) > 0:
+		w.joinChain(frames[0].done, rest, piece)
+		return
+	}
+	slices.Reverse(frames)
+	w.stack, w.index, w.saved = frames, head.Index, head.Saved
+	w.begin(w.Now(), suspicion(piece), piece.Mute)
+	w.inherit(head.Care)
+	if w.trial != nil && !w.beginTrial() {
+		return
+	}
+	if suspicion(piece) >= suspectGuilty && !w.finished() && !w.fail(piece.Trouble.Last) {
+		return
+	}
+	for {
+		failure, stopped := w.steps()
+		if stopped || w.abandoned.Load() || !w.fail(failure) {
+			return
+		}
+	}
+}
+
+func (w *walk[W, R]) top() *frame[W, R] { return &w.stack[len(w.stack)-1] }
+func (w *walk[W, R]) finished() bool    { return len(w.stack) == 1 && len(w.stack[0].todo()) == 0 }
+
+// steps is the hot loop. It runs until the piece is gone or a step fails.
+func (w *walk[W, R]) steps() (failure lease.Failure, stopped bool) {
+	defer w.catch(&failure)
+	for {
+		f := w.top()
+		if f.next == len(f.parts) && (len(w.stack) == 1 || w.mode != Run) {
+			if len(w.stack) == 1 {
+				w.finish(f.done)
+				return failure, true
+			}
+			w.pop()
+			continue
+		}
+		if w.fuel <= 0 || w.alarmed.Load() {
+			if !w.pause() {
+				return failure, true
+			}
+			if f = w.top(); f.next == len(f.parts) && (len(w.stack) == 1 || w.mode != Run) {
+				continue
+			}
+		}
+		w.fuel--
+		var err error
+		if f.next == len(f.parts) {
+			err = w.join(f)
+		} else if stopped, err = w.visit(f); stopped {
+			return failure, true
+		}
+		if err != nil {
+			return w.returned(err), false
+		}
+		w.method, w.changed = "", true
+		if len(w.saved) > 0 || w.pristine != nil {
+			w.saved, w.pristine = nil, nil
+		}
+	}
+}
+
+// visit splits f's next part or, if that is a leaf, does it.
+func (w *walk[W, R]) visit(f *frame[W, R]) (stopped bool, err error) {
+	if w.mode != Map {
+		w.method = "Split"
+		parts, err := w.Split(f.parts[f.next], w.ctx)
+		if err != nil {
+			return false, err
+		}
+		if len(parts) > 0 && len(w.stack) > limit.Depth {
+			return false, fmt.Errorf("the tree is over %d levels deep; make sure that Split returns no parts for a leaf", limit.Depth)
+		}
+		if len(parts) > 0 {
+			w.push(f, parts)
+			return false, nil
+		}
+	}
+	if w.careful > 0 {
+		dropped := w.dropped
+		if goOn := w.isolateLeaf(); !goOn || w.dropped != dropped {
+			return !goOn, nil // the leaf itself may be what could not be sent
+		}
+		f = w.top()
+	}
+	w.method = "Do"
+	result, err := f.parts[f.next].Do(w.ctx)
+	f = w.top() // a leaf that saves is cut from its stack
+	if w.abandoned.Load() {
+		return true, nil
+	}
+	var commit *lease.Commit
+	if w.locking && err == nil {
+		commit, err = w.view.Commit()
+	}
+	if err != nil {
+		return false, err
+	}
+	if w.mode == Run {
+		f.done = append(f.done, result)
+	} else if err := w.emit(w.index+f.next, result); err != nil {
+		return false, err
+	}
+	if w.retire(f); w.locking {
+		w.news.Commit = commit
+		w.unlock()
+	}
+	return false, nil
+}
+
+func (w *walk[W, R]) retire(f *frame[W, R]) {
+	f.next++
+	w.news.Leaves++
+	w.news.Share += f.share
+}
+
+func (w *walk[W, R]) push(f *frame[W, R], parts []W) {
+	opened := frame[W, R]{piece: f.parts[f.next], parts: parts, share: f.share / float64(len(parts))}
+	f.next++
+	if w.mode == Run {
+		// Never reused, since Join may keep it.
+		opened.done = make([]R, 0, len(parts))
+	} else if f.next == len(f.parts) {
+		*f = opened // nothing comes back to f, so a chain needs no depth
+		return
+	}
+	w.stack = append(w.stack, opened)
+}
+
+func (w *walk[W, R]) pop() {
+	f := w.top()
+	f.parts, f.done = nil, nil
+	w.stack = w.stack[:len(w.stack)-1]
+}
+
+func (w *walk[W, R]) join(f *frame[W, R]) error {
+	w.method = "Join"
+	result, err := w.Join(f.piece, w.ctx, f.done)
+	if err != nil {
+		return err
+	}
+	w.pop()
+	f = w.top()
+	f.done = append(f.done, result)
+	return nil
+}
+
+func (w *walk[W, R]) emit(index int, result R) error {
+	w.method = ""
+	start := w.outputs.Len()
+	if w.mode == Map {
+		w.outputs.Write(binary.AppendUvarint(w.outputs.AvailableBuffer(), uint64(index)))
+	}
+	if err := w.Results.Append(&w.outputs, &result); err != nil {
+		w.outputs.Truncate(start)
+		return fmt.Errorf("its result can't be sent: %w", err)
+	}
+	if w.outputs.Len() >= limit.Page {
+		w.hurry()
+	}
+	return nil
+}
+
+func (w *walk[W, R]) returned(err error) lease.Failure {
+	if w.method == "" {
+		return lease.Failure{Cause: err.Error()}
+	}
+	return lease.Failure{Cause: w.method + ": " + err.Error()}
+}
+
+// catch turns a panic in the researcher's method into a failure.
+func (w *walk[W, R]) catch(failure *lease.Failure) {
+	if w.method == "" {
+		return
+	}
+	if p := recover(); p != nil && !w.abandoned.Load() {
+		*failure = lease.Failure{Cause: fmt.Sprintf("%s: panic: %v", w.method, p), Stderr: OwnStack(debug.Stack())}
+	}
+}
+
+// OwnStack cuts a panicking goroutine's trace down to the researcher's frames.
+func OwnStack(trace []byte) string {
+	_, below, _ := strings.Cut(string(trace), "\npanic(")
+	below, _, _ = strings.Cut(below, "\ngithub.com/javelin/javelin/internal/slot/guest.")
+	lines := strings.SplitAfterN(below, "\n", 3)
+	return lines[len(lines)-1] + "\n"
+}
+
+// fail blames the step that is next, and reports whether the walk goes on.
+func (w *walk[W, R]) fail(failure lease.Failure) bool {
+	if w.method, w.saved, w.pristine = "", nil, nil; w.locking {
+		w.unlock()
+	}
+	f := w.top()
+	if f.next == len(f.parts) {
+		w.abort(w.blame(failure, f.piece, 0))
+		return false
+	}
+	failure = w.blame(failure, f.parts[f.next], f.next)
+	if w.mode == Run {
+		w.abort(failure)
+		return false
+	}
+	w.retire(f)
+	w.addFailure(failure)
+	return true
+}
+
+// addFailure reports a job's first failures one at a time, so that the host can
+// tell what was printed before each, and later ones in batches.
+func (w *walk[W, R]) addFailure(failure lease.Failure) {
+	const batch = 32
+	w.news.Failures, w.changed = append(w.news.Failures, failure), true
+	if w.failed++; w.failed <= batch || len(w.news.Failures) >= batch {
+		w.hurry()
+	}
+}
+
+// blame completes a failure of piece, which in a Map is stack[0].parts[at].
+func (w *walk[W, R]) blame(failure lease.Failure, piece W, at int) lease.Failure {
+	failure.Piece, failure.Index = Describe(piece), -1
+	if w.mode == Map {
+		failure.Index = w.index + at
+	}
+	failure.Cause, failure.Stderr = plain.Cut(failure.Cause, limit.Text), plain.Cut(failure.Stderr, limit.Text)
+	return failure
+}

@@ -1,0 +1,200 @@
+package port
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"reflect"
+
+	"github.com/javelin/javelin/internal/protocol/codec"
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/plain"
+)
+
+// Kind is one of package resource's types.
+type Kind uint8
+
+// The kinds of named resource.
+const (
+	Value Kind = iota
+	Array
+	Bound
+)
+
+func (k Kind) String() string { return [...]string{"Value", "Array", "Bound"}[min(k, Bound)] }
+
+// Declared is a named resource as its job lists it.
+type Declared struct {
+	Name  string `cbor:"1,keyasint"`
+	Kind  Kind   `cbor:"2,keyasint,omitempty"`
+	Type  string `cbor:"3,keyasint"` // for messages
+	Shape uint64 `cbor:"4,keyasint"`
+	Len   int    `cbor:"5,keyasint"`
+	// A bound starts at Score, which is negated if the bound is a maximum.
+	Score   float64 `cbor:"6,keyasint,omitempty"`
+	Maximum bool    `cbor:"7,keyasint,omitempty"`
+}
+
+// signed turns a score into one that is better when lower, and back.
+func (d *Declared) signed(score float64) float64 {
+	if d.Maximum {
+		return -score
+	}
+	return score
+}
+
+func declare[T any](name string, kind Kind) (Declared, codec.Codec[T], error) {
+	c, err := codec.Cached[T]()
+	return Declared{Name: name, Kind: kind, Type: plain.Cut(reflect.TypeFor[T]().String(), 100), Shape: c.Sum}, c, err
+}
+
+// List is a job's resources. Their places are their ids.
+type List []Declared
+
+// HasCell reports whether c may be read or locked.
+func (l List) HasCell(c lease.Cell) bool {
+	return c.Resource() < len(l) && l[c.Resource()].Kind != Bound && c.Index() < l[c.Resource()].Len
+}
+
+// Takes reports whether o is well formed.
+func (l List) Takes(o lease.Offer) bool {
+	return o.Bound >= 0 && o.Bound < len(l) && l[o.Bound].Kind == Bound && !math.IsNaN(o.Score) && len(o.Answer) <= limit.Answer
+}
+
+// Describe names a cell for a message.
+func (l List) Describe(c lease.Cell) string {
+	if d := l[c.Resource()]; d.Kind == Array {
+		return fmt.Sprintf("element %d of the resource %q", c.Index(), d.Name)
+	}
+	return fmt.Sprintf("the resource %q", l[c.Resource()].Name)
+}
+
+// Binding ties a resource to the client's variables.
+type Binding struct {
+	declared Declared
+	err      error
+	// encode returns nothing for a zero value, which need not travel. It is nil for a bound.
+	encode func(index int) ([]byte, error)
+	store  func(index int, value []byte) error
+}
+
+// Bind makes a Value or an Array of n elements, each of which at returns.
+func Bind[T any](name string, kind Kind, n int, at func(index int) *T) Binding {
+	d, c, err := declare[T](name, kind)
+	var zero bytes.Buffer
+	if d.Len = n; n > 0 && at(0) == nil {
+		err = errors.New("it is bound to a nil pointer")
+	} else if err == nil {
+		_ = c.Append(&zero, new(T)) // if that can't be encoded, no value matches
+	}
+	return Binding{
+		declared: d, err: err,
+		encode: func(index int) ([]byte, error) {
+			var buf bytes.Buffer
+			if err := c.Append(&buf, at(index)); err != nil || bytes.Equal(buf.Bytes(), zero.Bytes()) {
+				return nil, err
+			}
+			return buf.Bytes(), nil
+		},
+		store: func(index int, value []byte) error { return replace(c, at(index), value) },
+	}
+}
+
+// BindBound makes a Bound.
+func BindBound[T any](name string, maximum bool, score *float64, answer *T) Binding {
+	d, c, err := declare[T](name, Bound)
+	switch d.Len, d.Maximum = 1, maximum; {
+	case score == nil || answer == nil:
+		err = errors.New("it is bound to a nil pointer")
+	case math.IsNaN(*score):
+		err = errors.New("its score is NaN; start a minimum at math.Inf(1), and a maximum at math.Inf(-1)")
+	default:
+		d.Score = d.signed(*score)
+	}
+	return Binding{declared: d, err: err, store: func(_ int, value []byte) error {
+		offer, _, err := frame.Next[lease.Offer](value)
+		if err == nil {
+			err = replace(c, answer, offer.Answer)
+		}
+		if err == nil {
+			*score = d.signed(offer.Score)
+		}
+		return err
+	}}
+}
+
+// replace decodes into a new value, since the old one's slices and maps may be shared.
+func replace[T any](c codec.Codec[T], old *T, encoded []byte) (err error) {
+	var value T
+	if len(encoded) > 0 {
+		_, err = c.Next(encoded, &value)
+	}
+	if err == nil {
+		*old = value
+	}
+	return err
+}
+
+// Bindings are all of one job's.
+type Bindings []Binding
+
+// Declare checks them, and returns the job's list.
+func (bs Bindings) Declare() (list List, err error) {
+	if len(bs) > limit.Resources {
+		return nil, fmt.Errorf("a job has at most %d named resources, and this one has %d; use a resource.Array", limit.Resources, len(bs))
+	}
+	taken := map[string]bool{}
+	for _, b := range bs {
+		d := b.declared
+		switch err = b.err; {
+		case d.Name == "" || len(d.Name) > limit.Name:
+			err = fmt.Errorf("a name takes 1 to %d bytes", limit.Name)
+		case taken[d.Name]:
+			err = errors.New("the job has two of that name; rename one")
+		case d.Len > math.MaxInt32:
+			err = fmt.Errorf("it has over %d elements; put several in each", math.MaxInt32)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the resource %q: %w", plain.Cut(d.Name, 2*limit.Name), err)
+		}
+		list, taken[d.Name] = append(list, d), true
+	}
+	return list, nil
+}
+
+// Initial yields the first values, but for those that are zero. An error is the last thing that it yields.
+func (bs Bindings) Initial() iter.Seq2[lease.Write, error] {
+	return func(yield func(lease.Write, error) bool) {
+		for id, b := range bs {
+			for i := 0; b.encode != nil && i < b.declared.Len; i++ {
+				value, err := b.encode(i)
+				if err != nil {
+					yield(lease.Write{}, fmt.Errorf("%s can't be sent: %w", List{b.declared}.Describe(lease.CellOf(0, i)), err))
+					return
+				}
+				if value != nil && !yield(lease.Write{Cell: lease.CellOf(id, i), Value: value}, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Store sets the client's variables to the last values. A bound's is an encoded lease.Offer.
+func (bs Bindings) Store(writes []lease.Write) (err error) {
+	for _, w := range writes {
+		if w.Cell.Resource() >= len(bs) || w.Cell.Index() >= bs[w.Cell.Resource()].declared.Len {
+			return errors.New("a resource came back that the job doesn't have")
+		}
+		b := bs[w.Cell.Resource()]
+		if failed := b.store(w.Cell.Index(), w.Value); failed != nil {
+			err = cmp.Or(err, fmt.Errorf("the resource %q can't be decoded: %w", b.declared.Name, failed))
+		}
+	}
+	return err
+}

@@ -1,0 +1,67 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"github.com/javelin/javelin/internal/slot/guest"
+)
+
+// isolate hands the child its ends of the talk. It is kept apart from
+// the terminal, whose Ctrl-C would look like a crash.
+func isolate(cmd *exec.Cmd, replies, calls *os.File) (repliesFD, callsFD uintptr, err error) {
+	cmd.ExtraFiles = []*os.File{replies, calls}
+	cmd.SysProcAttr = apart()
+	return guest.ReplyFD, guest.CallFD, nil
+}
+
+// suspend stops a child, or lets it go on. That fails only if it has exited.
+func suspend(child *os.Process, stop bool) {
+	if stop {
+		_ = child.Signal(syscall.SIGSTOP)
+	} else {
+		_ = child.Signal(syscall.SIGCONT)
+	}
+}
+
+// follow reads the pipe to its end.
+func (o *Output) follow() {
+	if raw, err := o.pipe.SyscallConn(); err == nil {
+		_ = raw.Read(func(fd uintptr) bool {
+			for {
+				if more, ended := o.readOnce(fd); !more {
+					return ended
+				}
+			}
+		})
+	}
+}
+
+// drain reads what is in the pipe now. A guest that goes on printing can't keep it here.
+func (o *Output) drain() {
+	const pipeCapacity = 1 << 20
+	if raw, err := o.pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			for range pipeCapacity / len(o.buf) {
+				if more, _ := o.readOnce(fd); !more {
+					return
+				}
+			}
+		})
+	}
+}
+
+// readOnce reads under the lock, so that text is never between the pipe and held.
+func (o *Output) readOnce(fd uintptr) (more, ended bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	n, err := syscall.Read(int(fd), o.buf[:])
+	if n > 0 {
+		o.addLocked(o.buf[:n])
+	}
+	return n > 0 || errors.Is(err, syscall.EINTR), !errors.Is(err, syscall.EAGAIN)
+}

@@ -1,0 +1,78 @@
+//go:build linux
+
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/javelin/javelin/deque"
+	"github.com/javelin/javelin/internal/test/sim"
+	"github.com/javelin/javelin/internal/test/testnet"
+)
+
+var networkSizes = [...]int{1, 10, 100, 1000, 10_000, 100_000}
+
+// curve is one kind of network, at each of networkSizes.
+type curve struct {
+	policy     deque.Policy
+	churn      float64
+	efficiency [len(networkSizes)]float64
+}
+
+func (c *curve) String() string {
+	if c.churn == 0 {
+		return c.policy.String()
+	}
+	return fmt.Sprintf("%v, %g%% churn", c.policy, 100*c.churn)
+}
+
+func (c *curve) simulate() error {
+	for i, hosts := range networkSizes {
+		config := sim.Volunteers(hosts, time.Hour, 30*time.Second, c.policy)
+		config.Churn, config.MessageCost = c.churn, messageCost
+		outcome, err := sim.Run(config)
+		if err != nil {
+			return err
+		}
+		c.efficiency[i] = config.Efficiency(outcome)
+		homeBusy := outcome.HomeBusy.Seconds() / outcome.Elapsed.Seconds()
+		fmt.Printf("simulated %v, %d hosts: efficiency %.3f, home busy %.3f, ledger %d KiB\n", c, hosts, c.efficiency[i], homeBusy, outcome.PeakLedger>>10)
+	}
+	return nil
+}
+
+// BenchmarkScale simulates a one-hour job, and redraws the manual's plot.
+func BenchmarkScale(b *testing.B) {
+	if messageCost == 0 {
+		BenchmarkCrowd(b)
+	}
+	// Two of the largest networks fit this, and collecting less often saves a third of the time.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(18 << 30))
+	defer debug.SetGCPercent(debug.SetGCPercent(300))
+	var curves []*curve
+	var group errgroup.Group
+	group.SetLimit(2)
+	for _, churn := range []float64{0.01, 0} {
+		for _, policy := range []deque.Policy{deque.Probabilistic, deque.Deterministic} {
+			c := &curve{policy: policy, churn: churn}
+			curves = append(curves, c)
+			group.Go(c.simulate)
+		}
+	}
+	if err := group.Wait(); err != nil {
+		b.Fatal(err)
+	}
+	for _, c := range curves {
+		record(b, row{name: fmt.Sprintf("simulated 100,000 hosts, %v: efficiency", c), javelin: c.efficiency[len(networkSizes)-1], atLeast: 0.9})
+	}
+	if err := os.WriteFile(filepath.Join(testnet.Root(), "docs", "scaling.svg"), plot(curves), 0o644); err != nil {
+		b.Fatal(err)
+	}
+}

@@ -1,0 +1,151 @@
+package fetch
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/storage/chunk"
+	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/transport/link"
+)
+
+// Parallel is how many chunks travel at once on one connection.
+const Parallel = 16
+
+// Chunks moves chunks over one connection to a broker. Its calls end with that.
+type Chunks struct {
+	session *link.Session
+	turns   chan struct{}
+	flights singleflight.Group
+}
+
+// NewChunks starts nothing.
+func NewChunks(s *link.Session) *Chunks {
+	return &Chunks{session: s, turns: make(chan struct{}, Parallel)}
+}
+
+// exchange makes a request, and calls body if the broker wants the chunk to travel.
+func (c *Chunks) exchange(ctx context.Context, request wire.Chunk, body func(stream *link.Stream, size int) error) error {
+	select {
+	case c.turns <- struct{}{}:
+		defer func() { <-c.turns }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	stream, err := c.session.Open()
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
+	if err := frame.Write(stream, &wire.Request{Chunk: &request}); err != nil {
+		return err
+	}
+	receipt, err := readReceipt(stream)
+	if err != nil || !receipt.Send {
+		return err
+	}
+	return body(stream, receipt.Size)
+}
+
+func readReceipt(from io.Reader) (wire.Receipt, error) {
+	receipt, err := frame.Read[wire.Receipt](from, limit.SmallFrame)
+	if err == nil && receipt.Refusal != nil {
+		err = receipt.Refusal
+	}
+	return receipt, err
+}
+
+// ReadChunk reads a chunk's bytes, and checks them.
+func ReadChunk(from io.Reader, hash guestcache.Hash, size int) ([]byte, error) {
+	if size < 1 || size > limit.Chunk {
+		return nil, frame.ErrTooLarge
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(from, data); err != nil {
+		return nil, err
+	}
+	if sha256.Sum256(data) != hash {
+		return nil, chunk.ErrDamaged
+	}
+	return data, nil
+}
+
+// Get fetches a chunk, for a job or, from a client, for none.
+func (c *Chunks) Get(ctx context.Context, job wire.JobID, hash guestcache.Hash) (data []byte, err error) {
+	err = c.exchange(ctx, wire.Chunk{Job: job, Hash: hash}, func(stream *link.Stream, size int) (err error) {
+		data, err = ReadChunk(stream, hash, size)
+		return err
+	})
+	if err == nil && data == nil {
+		err = errors.New("the broker sent nothing")
+	}
+	return data, err
+}
+
+// Put has the home keep a chunk. It calls load only if the broker lacks that.
+func (c *Chunks) Put(ctx context.Context, job wire.JobID, hash guestcache.Hash, size int, load func() ([]byte, error)) error {
+	return c.exchange(ctx, wire.Chunk{Job: job, Hash: hash, Put: size}, func(stream *link.Stream, _ int) error {
+		data, err := load()
+		if err == nil {
+			_, err = stream.Write(data)
+		}
+		if err == nil {
+			_, err = readReceipt(stream)
+		}
+		return err
+	})
+}
+
+// Release leaves a client's inputs to the broker's cache.
+func (c *Chunks) Release(ctx context.Context) error {
+	return c.exchange(ctx, wire.Chunk{Release: true}, func(*link.Stream, int) error { return nil })
+}
+
+// Cache is a host's or a broker's store of chunks, as a cache of those above.
+type Cache struct {
+	*chunk.Store
+	Log     *slog.Logger
+	Fetched prometheus.Counter // bytes
+	failing atomic.Bool
+}
+
+// Local returns a chunk, or nil if it isn't here whole.
+func (c *Cache) Local(hash guestcache.Hash) []byte {
+	data, err := c.Get(hash)
+	if err != nil && !errors.Is(err, chunk.ErrMissing) {
+		c.Log.Warn("can't use a stored chunk of data; it will be sent again", "cause", err)
+	}
+	return data
+}
+
+// Fetch gets a chunk from above, once for all who want it meanwhile. The transfer goes
+// on even if they lose interest, since the next piece is likely to want the same.
+func (c *Cache) Fetch(from *Chunks, job wire.JobID, hash guestcache.Hash) ([]byte, error) {
+	shared, err, _ := from.flights.Do(string(hash[:]), func() (any, error) {
+		if data := c.Local(hash); data != nil {
+			return data, nil
+		}
+		data, err := from.Get(from.session.Context(), job, hash)
+		if err != nil {
+			return nil, err
+		}
+		c.Fetched.Add(float64(len(data)))
+		if err := c.Put(hash, data, false); c.failing.Swap(err != nil) != (err != nil) && err != nil {
+			c.Log.Warn("can't cache data, so it is fetched each time that it is read; make room on the disk, or raise a host's --disk or a broker's --data-disk", "cause", err)
+		}
+		return data, nil
+	})
+	data, _ := shared.([]byte)
+	return data, err
+}

@@ -1,0 +1,266 @@
+// Package agent runs a host on the volunteer's terms: it keeps the settings, decides when
+// the host may work, and answers the commands that pause it or ask how it is doing.
+package agent
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/javelin/javelin/host"
+	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/volunteer/pledge"
+)
+
+const lookEvery, saveEvery = 5 * time.Second, time.Minute
+
+// lender is a host.Host.
+type lender interface {
+	Run(ctx context.Context) error
+	Adjust(ctx context.Context, terms pledge.Terms) error
+	Drain() <-chan struct{}
+	Status() pledge.Status
+}
+
+const stateVersion = 1
+
+// state outlasts the agent.
+type state struct {
+	Version int  `json:"version"`
+	Paused  bool `json:"paused"`
+	// Contributed is by researcher.
+	Contributed pledge.Contributions `json:"contributed"`
+}
+
+func statePath(dir string) string { return filepath.Join(dir, "agent.json") }
+
+func readState(dir string) (state, error) {
+	s, err := statedir.Read[state](statePath(dir), stateVersion)
+	if s.Version = stateVersion; errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return s, err
+}
+
+// agent belongs to the goroutine of its loop.
+type agent struct {
+	dir     string
+	log     *slog.Logger
+	host    lender
+	sensors sensors
+	memory  int64
+
+	settings *Settings
+	terms    pledge.Terms
+	earlier  state // as at the start, but for Paused
+	saved    pledge.Contribution
+	gate     gate
+	reason   string   // why the host must not work
+	blind    []string // what can't be sensed
+
+	stop    context.CancelFunc // nil unless the host runs
+	ended   chan error
+	drained <-chan struct{} // nil unless it is draining
+}
+
+// Run lends this machine, by the settings in config.Dir, until ctx ends or the host has been drained.
+// adjusted hears of the terms, at the start and after each change.
+func Run(ctx context.Context, config host.Config, changes map[string]string, adjusted func(pledge.Terms)) (err error) {
+	a := &agent{dir: config.Dir, log: config.Log, sensors: &machine{}, ended: make(chan error, 1)}
+	lock, err := statedir.Lock(config.Dir, "host")
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if a.memory, err = Memory(); err != nil {
+		return err
+	}
+	if err := Change(ctx, a.dir, changes, a.memory); err != nil {
+		return err
+	}
+	if err := a.load(); err != nil {
+		return err
+	}
+	if a.earlier, err = readState(a.dir); err != nil {
+		return err
+	}
+	config.Terms = a.terms
+	adjusted(a.terms)
+	requests, err := listen(ctx, a.dir)
+	if err != nil {
+		return err
+	}
+	defer requests.close()
+	if a.host, err = a.enrol(ctx, config, requests.in); a.host == nil {
+		return err
+	}
+	return a.loop(ctx, requests.in, adjusted)
+}
+
+// enrol answers requests while it waits for the name service. It returns no host if one of those ends the agent.
+func (a *agent) enrol(ctx context.Context, config host.Config, requests <-chan request) (lender, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var h *host.Host
+	done := make(chan error)
+	go func() {
+		var err error
+		h, err = host.New(ctx, config)
+		done <- err
+	}()
+	for drained := false; ; {
+		select {
+		case err := <-done:
+			if drained {
+				return nil, nil
+			} else if err != nil {
+				return nil, err
+			}
+			if a.terms.Equal(config.Terms) {
+				return h, nil
+			}
+			return h, h.Adjust(ctx, a.terms)
+		case r := <-requests:
+			if drained = drained || r.command == Drain || r.command == Stop; drained {
+				cancel()
+			}
+			err := a.note(r.command)
+			r.reply <- a.status(pledge.Status{Trouble: "it can't enrol yet; its log says why"}, err)
+		}
+	}
+}
+
+func (a *agent) load() error {
+	settings, _, err := Load(a.dir, nil)
+	if err != nil {
+		return err
+	}
+	terms, err := settings.terms(a.memory)
+	if err == nil {
+		if a.settings != nil && a.settings.busyAt != settings.busyAt {
+			a.gate = gate{}
+		}
+		a.settings, a.terms = settings, terms
+	}
+	return err
+}
+
+// note takes in what a command changes.
+func (a *agent) note(c Command) error {
+	if c == Resume && a.drained != nil {
+		return errors.New("it is draining, which can't be taken back; start `javelin host` again when it has stopped")
+	}
+	switch c {
+	case Pause, Resume:
+		a.earlier.Paused = c == Pause
+		return a.save()
+	case Reload:
+		return a.load()
+	default:
+		return nil
+	}
+}
+
+func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func(pledge.Terms)) (err error) {
+	look, save := time.NewTicker(lookEvery), time.NewTicker(saveEvery)
+	defer look.Stop()
+	defer save.Stop()
+	defer func() { err = errors.Join(err, a.halt(), a.saveNews()) }()
+	for err = a.look(ctx); err == nil; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-a.drained:
+			a.log.Info("drained")
+			return nil
+		case err := <-a.ended:
+			a.stop = nil
+			return err
+		case <-look.C:
+			err = a.look(ctx)
+		case <-save.C:
+			if err := a.saveNews(); err != nil {
+				a.log.Warn("can't store what this machine has contributed", "cause", err)
+			}
+		case r := <-requests:
+			was := a.terms
+			refusal := a.note(r.command)
+			if !a.terms.Equal(was) && a.drained == nil {
+				adjusted(a.terms)
+				err = errors.Join(a.halt(), a.host.Adjust(ctx, a.terms))
+			}
+			if r.command == Drain && a.drained == nil {
+				a.drained = a.host.Drain()
+			}
+			if r.command != Ask && err == nil {
+				err = a.look(ctx)
+			}
+			r.reply <- a.status(a.host.Status(), errors.Join(refusal, err))
+			if r.command == Stop {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+// look starts or stops the host, as the machine's state demands.
+func (a *agent) look(ctx context.Context) error {
+	r, was := a.sense(), a.reason
+	switch a.reason = a.gate.look(a.settings, a.earlier.Paused, r); {
+	case a.reason != "":
+		if a.reason != was {
+			a.log.Info("not working", "cause", a.reason)
+		}
+		return a.halt()
+	case a.stop == nil && a.drained == nil:
+		var running context.Context
+		running, a.stop = context.WithCancel(ctx)
+		go func() { a.ended <- a.host.Run(running) }()
+	}
+	return nil
+}
+
+func (a *agent) sense() (r reading) {
+	var err error
+	if r.now, a.blind = time.Now(), nil; !a.settings.onBattery {
+		if r.onBattery, err = a.sensors.onBattery(); err != nil {
+			a.blind = append(a.blind, "can't tell whether the machine is on battery, so it works as if on mains: "+err.Error())
+		}
+	}
+	if a.settings.busyAt > 0 {
+		if r.load, err = a.sensors.load(); err != nil {
+			a.blind = append(a.blind, "can't tell whether the machine is busy, so it works as if idle: "+err.Error())
+		}
+	}
+	return r
+}
+
+// halt has the host hand back its work, and waits for that.
+func (a *agent) halt() error {
+	if a.stop == nil {
+		return nil
+	}
+	a.stop()
+	a.stop = nil
+	return <-a.ended
+}
+
+func (a *agent) save() error {
+	now := a.earlier
+	if a.host != nil {
+		this := a.host.Status().Contributed
+		now.Contributed, a.saved = now.Contributed.With(this), this.Total()
+	}
+	return statedir.Write(statePath(a.dir), now)
+}
+
+func (a *agent) saveNews() error {
+	if a.host.Status().Contributed.Total() == a.saved {
+		return nil
+	}
+	return a.save()
+}

@@ -1,0 +1,145 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/javelin/javelin/internal/storage/statedir"
+)
+
+// Commands reach the agent by HTTP on loopback, with a key from a file that only the volunteer
+// can read. A socket in the folder would fail wherever that has a path of over 100 bytes.
+
+// Command is something that a running agent is told.
+type Command string
+
+// The commands. Each is answered with a Status.
+const (
+	Ask    Command = "status"
+	Pause  Command = "pause"
+	Resume Command = "resume"
+	Drain  Command = "drain"
+	Stop   Command = "stop"
+	Reload Command = "reload"
+)
+
+const controlVersion = 1
+
+type controlFile struct {
+	Version int    `json:"version"`
+	Address string `json:"address"`
+	Key     string `json:"key"`
+}
+
+func controlPath(dir string) string { return filepath.Join(dir, "control.json") }
+
+type request struct {
+	command Command
+	reply   chan Status
+}
+
+type requests struct {
+	in    chan request
+	close func()
+}
+
+func listen(ctx context.Context, dir string) (requests, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return requests{}, fmt.Errorf("the agent needs the loopback interface for its commands: %w", err)
+	}
+	file, in, closed := controlFile{controlVersion, listener.Addr().String(), rand.Text()}, make(chan request), make(chan struct{})
+	if err := statedir.Write(controlPath(dir), file); err != nil {
+		return requests{}, errors.Join(err, listener.Close())
+	}
+	server := &http.Server{ReadTimeout: 10 * time.Second, MaxHeaderBytes: 4 << 10, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+file.Key)) != 1 {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		reply := make(chan Status, 1)
+		select {
+		case in <- request{Command(r.URL.Query().Get("command")), reply}:
+			_ = json.NewEncoder(w).Encode(<-reply) // the caller sees a broken answer
+		case <-closed:
+			w.WriteHeader(http.StatusGone)
+		}
+	})}
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(listener) }) // it ends by Shutdown
+	return requests{in, func() {
+		close(closed)
+		_ = os.Remove(controlPath(dir))
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_, _ = server.Shutdown(ctx), server.Close()
+		serving.Wait()
+	}}, nil
+}
+
+// ErrStopped says that no agent is running in a folder.
+var ErrStopped = errors.New("no agent is running")
+
+// Tell sends a command to the agent in dir.
+func Tell(ctx context.Context, dir string, command Command) (s Status, err error) {
+	file, err := statedir.Read[controlFile](controlPath(dir), controlVersion)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, ErrStopped
+	} else if err != nil {
+		return s, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	r, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+file.Address+"/?command="+string(command), nil)
+	if err != nil {
+		return s, err
+	}
+	r.Header.Set("Authorization", "Bearer "+file.Key)
+	r.Close = true
+	response, err := http.DefaultClient.Do(r)
+	if ctx.Err() != nil {
+		return s, fmt.Errorf("the agent in %s doesn't answer; it may be frozen", dir)
+	} else if err != nil {
+		return s, ErrStopped // it was killed, and left its file
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(response.Body, 16<<20)).Decode(&s) != nil {
+		return s, ErrStopped
+	}
+	if s.Error != "" {
+		err = errors.New(s.Error)
+	}
+	return s, err
+}
+
+// SetPaused is Pause or Resume for a folder whose agent isn't running.
+func SetPaused(dir string, paused bool) error {
+	lock, err := statedir.Lock(dir, "host")
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	s, err := readState(dir)
+	if s.Paused = paused; err == nil {
+		err = statedir.Write(statePath(dir), s)
+	}
+	return err
+}
+
+// Exists reports whether a host has ever run in dir.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "host.lock"))
+	return err == nil
+}

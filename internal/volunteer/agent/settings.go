@@ -1,0 +1,171 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/slot/sandbox"
+	"github.com/javelin/javelin/internal/ui/quantity"
+	"github.com/javelin/javelin/internal/volunteer/pledge"
+)
+
+const (
+	// A Go program doesn't start in much less than minMemory. Unless told to, the host lends fewer slots before it goes below fairMemory.
+	minMemory, fairMemory = 128 << 20, 256 << 20
+	// minDisk has room for a program and the chunks that travel at once.
+	minDisk  = 128 << 20
+	minShare = 5
+)
+
+// Settings are the volunteer's choices.
+type Settings struct {
+	lend      pledge.Terms
+	memory    int64 // in all, unless percent is set
+	percent   int
+	hours     hours
+	onBattery bool
+	busyAt    int // percent; zero for never
+}
+
+// setting is a flag whose value is whatever its set accepted.
+type setting struct {
+	text, kind string
+	set        func(string) error
+	given      bool
+}
+
+// listKind is that of a setting whose flag can be repeated.
+const listKind = "names"
+
+func (s *setting) String() string { return s.text }
+func (s *setting) Type() string   { return s.kind }
+
+func (s *setting) Set(text string) error {
+	if text = strings.TrimSpace(text); s.given && s.kind == listKind {
+		text = s.text + "," + text
+	}
+	err := s.set(text)
+	if err == nil {
+		s.text, s.given = text, true
+	}
+	return err
+}
+
+// Flags returns the settings' flags, and gives s the defaults.
+func (s *Settings) Flags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("settings", pflag.ContinueOnError)
+	add := func(name, kind, usual, usage string, set func(string) error) {
+		_ = set(usual) // the defaults are valid
+		flags.Var(&setting{text: usual, kind: kind, set: set}, name, usage)
+	}
+	machine, _ := os.Hostname() // only a label
+	flags.StringVar(&s.lend.Name, "name", machine, "the name that the network's members see")
+	add("slots", "number", "all", "the cores to lend", s.setSlots)
+	add("cpu", "percent", "100%", "the share of each of those cores", func(text string) (err error) {
+		s.lend.Share, err = quantity.Percent(text, minShare)
+		return err
+	})
+	add("priority", "level", "lowest", "lowest, or normal", func(text string) error {
+		if s.lend.Lowest = strings.EqualFold(text, "lowest"); !s.lend.Lowest && !strings.EqualFold(text, "normal") {
+			return errors.New("give lowest or normal")
+		}
+		return nil
+	})
+	add("memory", "size", "50%", "the most memory for all slots: a size, or a share of the machine's", s.setMemory)
+	add("slot-memory", "size", "auto", "the memory for one slot; auto is an even part of --memory, up to 2GiB", func(text string) error {
+		if s.lend.Memory = 0; strings.EqualFold(text, "auto") {
+			return nil
+		}
+		return quantity.Size{Bytes: &s.lend.Memory, Least: minMemory, Most: limit.MaxSlotMemory}.Set(text)
+	})
+	add("disk", "size", quantity.Bytes(limit.HostDisk), "the most disk for cached programs and data", quantity.Size{Bytes: &s.lend.Disk, Least: minDisk, Most: limit.MaxDisk}.Set)
+	add("hours", "times", "always", "when to work, in local time, such as 22:00-07:00", func(text string) (err error) {
+		s.hours, err = parseHours(text)
+		return err
+	})
+	flags.BoolVar(&s.onBattery, "on-battery", false, "work on battery power too; --on-battery=false takes that back")
+	add("stop-when-busy", "percent", "never", "stop while other programs use this share of the machine, such as 25%", func(text string) (err error) {
+		if s.busyAt, err = quantity.Percent(text, 1); err != nil && !strings.EqualFold(text, "never") {
+			return fmt.Errorf("%w, or never", err)
+		}
+		return nil
+	})
+	add("allow", listKind, "anyone", "the researchers to work for, by invite name or id, separated by commas", s.setAllow)
+	add("runner", "kind", string(sandbox.Auto), "how guests are confined: auto, native or wasm", func(text string) error {
+		s.lend.Runner = sandbox.Runner(strings.ToLower(text))
+		return s.lend.Runner.Check()
+	})
+	flags.BoolVar(&s.lend.Route.OrDirect, "direct-if-proxy-down", false, "connect directly when the proxy in HTTPS_PROXY can't be reached")
+	s.lend.Route.Proxy = true
+	return flags
+}
+
+func (s *Settings) setSlots(text string) (err error) {
+	if strings.EqualFold(text, "all") {
+		s.lend.Slots = cores
+	} else if s.lend.Slots, err = strconv.Atoi(text); err != nil || s.lend.Slots < 1 || s.lend.Slots > limit.Slots {
+		return fmt.Errorf("give 1 to %d, such as 4, or all", limit.Slots)
+	}
+	return nil
+}
+
+// cores is read before the agent lowers GOMAXPROCS. That follows a container's limit.
+var cores = min(runtime.GOMAXPROCS(0), limit.Slots)
+
+func (s *Settings) setMemory(text string) (err error) {
+	if s.percent = 0; strings.HasSuffix(text, "%") {
+		s.percent, err = quantity.Percent(text, 1)
+		return err
+	}
+	if err := (quantity.Size{Bytes: &s.memory, Least: minMemory, Most: limit.MaxSlotMemory}).Set(text); err != nil {
+		return fmt.Errorf("%w, or a share such as 25%%", err)
+	}
+	return nil
+}
+
+// Only a whole id will do, since anyone can make a key whose id starts like another.
+var memberID, partOfID = regexp.MustCompile(`^[0-9a-f]{32}$`), regexp.MustCompile(`^[0-9a-f]{8,31}$`)
+
+func (s *Settings) setAllow(text string) error {
+	if s.lend.Allow = nil; strings.EqualFold(text, "anyone") || strings.EqualFold(text, "all") {
+		return nil
+	}
+	s.lend.Allow = strings.Fields(strings.NewReplacer(",", " ", ";", " ").Replace(strings.ToLower(text)))
+	bad := func(name string) bool { return members.CheckName(name) != nil && !memberID.MatchString(name) }
+	if n := len(s.lend.Allow); n == 0 || n > limit.Allowed || slices.ContainsFunc(s.lend.Allow, bad) {
+		return fmt.Errorf("give 1 to %d invite names or ids, such as smith-lab,ada, or anyone", limit.Allowed)
+	}
+	if i := slices.IndexFunc(s.lend.Allow, partOfID.MatchString); i >= 0 {
+		return fmt.Errorf("%s is only the start of an id; give all 32 digits, which `javelin members` shows the operator", s.lend.Allow[i])
+	}
+	return nil
+}
+
+// Hours is that setting as it was understood.
+func (s *Settings) Hours() string { return s.hours.String() }
+
+// terms divides the memory, of a machine that has this much, among the slots.
+func (s *Settings) terms(machine int64) (pledge.Terms, error) {
+	t, all := s.lend, s.memory
+	if s.percent > 0 {
+		all = machine / 100 * int64(s.percent)
+	}
+	if t.Memory == 0 {
+		t.Memory = min(max(all/int64(t.Slots), fairMemory), all, limit.SlotMemory) &^ (1<<20 - 1)
+	}
+	if t.Memory < minMemory || t.Memory > all {
+		return t, fmt.Errorf("--memory comes to %s, too little for one slot of %s; raise it, as in --memory %dMiB", quantity.Bytes(all), quantity.Bytes(max(t.Memory, minMemory)), max(t.Memory, minMemory)>>20+1)
+	}
+	t.Slots = int(min(int64(t.Slots), all/t.Memory))
+	return t, nil
+}

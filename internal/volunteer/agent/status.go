@@ -1,0 +1,73 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/javelin/javelin/internal/volunteer/pledge"
+)
+
+// Status is what a volunteer is told. Its JSON is public.
+type Status struct {
+	// State is working, idle, waiting (for a broker), suspended (by the volunteer's terms), draining or stopped.
+	State string `json:"state"`
+	// Reason says why nothing runs.
+	Reason   string   `json:"reason,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	pledge.Status
+	Slots      int   `json:"slots"`
+	CPU        int   `json:"cpu_percent"`
+	SlotMemory int64 `json:"slot_memory"`
+	// Error is why the command that this answers failed.
+	Error string `json:"error,omitempty"`
+}
+
+func (a *agent) status(h pledge.Status, err error) Status {
+	s := Status{Status: h, Warnings: a.blind, Slots: a.terms.Slots, CPU: a.terms.Share, SlotMemory: a.terms.Memory}
+	if s.Contributed = a.earlier.Contributed.With(h.Contributed); err != nil {
+		s.Error = err.Error()
+	}
+	if s.Jobs == nil {
+		s.Jobs = []pledge.Job{}
+	}
+	switch {
+	case a.drained != nil:
+		s.State, s.Reason = "draining", a.reason
+	case a.reason != "":
+		s.State, s.Reason = "suspended", a.reason
+	case len(h.Jobs) > 0 && h.Broker == "":
+		s.State, s.Warnings = "working", append(slices.Clip(s.Warnings), "it has no broker, and keeps its results meanwhile: "+h.Trouble)
+	case len(h.Jobs) > 0:
+		s.State = "working"
+	case h.Broker == "":
+		s.State, s.Reason = "waiting", "it has no broker: "+h.Trouble
+	case h.Trouble != "":
+		s.State, s.Reason = "idle", h.Trouble
+	case len(a.terms.Allow) > 0:
+		s.State, s.Reason = "idle", fmt.Sprintf("the network has no work from %s, by invite name or id", strings.Join(a.terms.Allow, " or "))
+	default:
+		s.State, s.Reason = "idle", "the network has no work for it"
+	}
+	return s
+}
+
+// Stopped is the status of a folder whose agent isn't running.
+func Stopped(dir string) (Status, error) {
+	stored, err := readState(dir)
+	s := Status{State: "stopped", Reason: "no agent is running in " + dir + "; `javelin host` starts one"}
+	if s.Jobs, s.Contributed = []pledge.Job{}, stored.Contributed.With(nil); stored.Paused {
+		s.Reason += ", paused"
+	}
+	return s, err
+}
+
+// Ready fails while the agent in dir would work, but has no broker.
+func Ready(ctx context.Context, dir string) error {
+	if s, err := Tell(ctx, dir, Ask); err != nil || s.Broker == "" && s.State != "suspended" {
+		return errors.New("no broker")
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+// Package tab makes a host of a browser's tab. The host is the usual Go code, which runs
+// here beside the broker, and its slots are Web Workers at the far end of a WebSocket.
+//
+// Text messages are JSON. A binary one is a byte for its kind, four for a slot's number, and data.
+// The page is served by the same program, so none of this is a public format.
+package tab
+
+import (
+	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/volunteer/pledge"
+)
+
+// version makes a page that was loaded before an upgrade load itself again. volunteer.js has it too.
+const version = 1
+
+// The kinds of binary message.
+const (
+	kindTalk    = iota // frames between a guest and its host
+	kindPrinted        // from a guest
+	kindProgram        // a part of one, to the page; the number is its place there
+)
+
+const headSize, partSize = 5, 64 << 10
+
+// fromPage is a hello, a change of slots, the end of one, or just a sign of life.
+type fromPage struct {
+	Version  int              `json:"version"`
+	Key      string           `json:"key"`
+	Name     string           `json:"name"`
+	Identity identity.Visitor `json:"identity"`
+	// Memory is the device's, in GiB, if the browser tells.
+	Memory float64 `json:"memory"`
+	// Slots is zero to pause.
+	Slots *int `json:"slots"`
+
+	Exited uint32 `json:"exited"`
+	Cause  string `json:"cause"`
+	// Unfit says that the guest never ran.
+	Unfit bool `json:"unfit"`
+}
+
+// toPage is a choice of one.
+type toPage struct {
+	// Refusal ends the visit, and Reload asks the page to load itself again.
+	Refusal string `json:"refusal,omitempty"`
+	NeedKey bool   `json:"need_key,omitempty"`
+	Reload  bool   `json:"reload,omitempty"`
+
+	Identity *identity.Visitor `json:"identity,omitempty"`
+	Status   *status           `json:"status,omitempty"`
+	// Compile is the place of the program whose parts have just been sent.
+	Compile *int `json:"compile,omitempty"`
+	// Start and Stop are slots. Program is a place.
+	Start   uint32 `json:"start,omitempty"`
+	Program int    `json:"program"`
+	Stop    uint32 `json:"stop,omitempty"`
+}
+
+type status struct {
+	pledge.Status
+	Trouble string `json:"trouble"`
+}

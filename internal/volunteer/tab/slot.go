@@ -1,0 +1,215 @@
+package tab
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/sandbox"
+)
+
+const (
+	// places is how many compiled programs a page keeps.
+	places = 4
+	// maxUnread bounds what all of a page's guests have sent ahead of their host.
+	maxUnread = limit.Frame
+)
+
+// slot is a Web Worker. It is a sandbox.Slot.
+type slot struct {
+	visit  *visit
+	id     uint32
+	memory int64
+	ctx    context.Context // ends with the worker
+	end    context.CancelCauseFunc
+	output *sandbox.Output
+	pieces uint64 // that it has been sent
+
+	mu      sync.Mutex
+	unread  bytes.Buffer
+	arrived chan struct{}
+}
+
+// exit is the page's word that a worker has ended.
+type exit struct{ fromPage }
+
+func (e exit) Error() string { return plain.Line(e.Cause, 300) }
+
+// start is host.Config.Start.
+func (v *visit) start(ctx context.Context, spec sandbox.Spec, show func([]byte)) (sandbox.Slot, error) {
+	s := &slot{visit: v, memory: spec.Memory, output: sandbox.NewOutput(show), arrived: make(chan struct{}, 1)}
+	s.ctx, s.end = context.WithCancelCause(ctx)
+	// Programs arrive in order, and so each is still in its place when its slot starts.
+	v.sending.Lock()
+	defer v.sending.Unlock()
+	place, err := v.sendProgram(spec)
+	if err != nil {
+		s.end(err)
+		return nil, err
+	}
+	v.mu.Lock()
+	v.serial++
+	s.id, v.slots[v.serial] = v.serial, s
+	if v.ctx.Err() != nil {
+		s.end(errGone)
+	}
+	v.mu.Unlock()
+	v.tell(toPage{Start: s.id, Program: place})
+	return s, nil
+}
+
+func (v *visit) sendProgram(spec sandbox.Spec) (place int, err error) {
+	name := programName{spec.Guest, spec.Memory}
+	if place = slices.Index(v.programs[:], name); place >= 0 {
+		return place, nil
+	}
+	program, done, err := v.server.programs.open(spec)
+	if err != nil {
+		return 0, err
+	}
+	defer done()
+	place, v.nextPlace = v.nextPlace, (v.nextPlace+1)%places
+	v.programs[place] = name
+	v.send(kindProgram, uint32(place), program)
+	v.tell(toPage{Compile: &place})
+	return place, nil
+}
+
+// programs holds each guest in memory once, for as long as any page is being sent it.
+type programs struct {
+	mu    sync.Mutex
+	inUse map[programName]*program
+}
+
+type programName struct {
+	guest  string
+	memory int64
+}
+
+type program struct {
+	load  func() ([]byte, error)
+	users int
+}
+
+func (ps *programs) open(spec sandbox.Spec) (module []byte, done func(), err error) {
+	ps.mu.Lock()
+	name := programName{spec.Guest, spec.Memory}
+	p := ps.inUse[name]
+	if p == nil {
+		p = &program{load: sync.OnceValues(func() ([]byte, error) {
+			module, err := os.ReadFile(spec.Guest)
+			if err != nil {
+				return nil, errors.New("the server has lost the program") // the cause would name its folders
+			}
+			return limitMemory(module, spec.Memory)
+		})}
+		ps.inUse[name] = p
+	}
+	p.users++
+	ps.mu.Unlock()
+	done = func() {
+		ps.mu.Lock()
+		defer ps.mu.Unlock()
+		if p.users--; p.users == 0 {
+			delete(ps.inUse, name)
+		}
+	}
+	if module, err = p.load(); err != nil {
+		done()
+	}
+	return module, done, err
+}
+
+// take is called by the socket's reader, which must never wait for one slot. What a
+// guest prints goes between its calls, as the wasm runner has it.
+func (s *slot) take(kind byte, data []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.unread.Len()
+	switch {
+	case s.ctx.Err() != nil:
+		return
+	case kind == kindTalk:
+		s.unread.Write(data)
+	case len(data) > 0:
+		_ = frame.Append(&s.unread, &guest.Call{Printed: data}) // a plain struct
+	}
+	if s.visit.unread.Add(int64(s.unread.Len()-before)) > maxUnread {
+		s.end(errors.New("it sent more than its host could take"))
+	}
+	select {
+	case s.arrived <- struct{}{}:
+	default:
+	}
+}
+
+func (s *slot) Read(p []byte) (int, error) {
+	for {
+		s.mu.Lock()
+		n, _ := s.unread.Read(p) // it fails only if there is nothing
+		ended := s.ctx.Err() != nil
+		s.mu.Unlock()
+		if s.visit.unread.Add(int64(-n)); n > 0 || len(p) == 0 {
+			return n, nil
+		} else if ended {
+			return 0, io.EOF
+		}
+		select {
+		case <-s.arrived:
+		case <-s.ctx.Done():
+		}
+	}
+}
+
+func (s *slot) Receive() (guest.Call, string, error) {
+	for {
+		switch call, err := frame.Read[guest.Call](s, limit.Frame); {
+		case err != nil:
+			return call, "", err
+		case len(call.Printed) > 0:
+			s.output.Add(call.Printed)
+		case call.Pieces == s.pieces: // or else it crossed the latest piece; see guest.Far
+			return call, s.output.Settle(), nil
+		}
+	}
+}
+
+func (s *slot) Send(reply *guest.Reply) error {
+	if reply.Piece != nil {
+		s.pieces++
+	}
+	buf := frame.Borrow()
+	defer frame.Return(buf)
+	err := frame.Append(buf, reply)
+	s.visit.send(kindTalk, s.id, buf.Bytes())
+	return err
+}
+
+func (s *slot) Exited() <-chan struct{} { return s.ctx.Done() }
+
+func (s *slot) Close(talkErr error) sandbox.Ending {
+	v := s.visit
+	s.end(talkErr)
+	v.mu.Lock()
+	delete(v.slots, s.id)
+	v.mu.Unlock()
+	s.mu.Lock()
+	v.unread.Add(int64(-s.unread.Len()))
+	s.unread.Reset()
+	s.mu.Unlock()
+	v.tell(toPage{Stop: s.id})
+
+	cause := context.Cause(s.ctx)
+	ending := s.output.Ending(cause, s.memory)
+	exited, _ := errors.AsType[exit](cause)
+	ending.HostsFault, ending.Lost = exited.Unfit, errors.Is(cause, errGone)
+	return ending
+}
