@@ -80,7 +80,7 @@ func (f *follower) reportUnfinished() {
 	}
 	ctx, cancel := context.WithTimeout(f.life, farewellWithin)
 	defer cancel()
-	conn, welcome, err := f.names.Greet(ctx, f.names.Broker(), &wire.Hello{Timeline: &wire.TimelineQuery{Job: f.job.open.ID, Most: timeline.MaxRows}})
+	conn, welcome, err := f.names.Greet(ctx, f.names.Broker(), &wire.Hello{Timeline: &wire.TimelineQuery{Job: f.job.ID(), Most: timeline.MaxRows}})
 	if err == nil {
 		_ = conn.Close()
 		f.watch.report(welcome.Timeline, "The program left this job before its end.")

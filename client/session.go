@@ -9,15 +9,13 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/bns"
+	"github.com/javelin/javelin/internal/mirror"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/researcher/inputs"
 	"github.com/javelin/javelin/internal/transport/backoff"
 	"github.com/javelin/javelin/internal/transport/fetch"
 	"github.com/javelin/javelin/internal/transport/link"
 )
-
-// moveAfter is how long a client waits for its jobs' home to come back before it carries them to another.
-const moveAfter = 10 * time.Second
 
 // session is one connection to a broker.
 type session struct {
@@ -98,7 +96,7 @@ func (c *connection) stayConnected(s *session) {
 
 // reconnect returns nil when the client closes, or has been revoked. A job that waits too long says so itself.
 func (c *connection) reconnect(retry *backoff.Backoff) (s *session) {
-	atHome, stop := context.WithTimeout(c.life, moveAfter)
+	atHome, stop := context.WithTimeout(c.life, mirror.MoveAfter)
 	defer stop()
 	barred := false
 	try := func(ctx context.Context, how joiner) {
@@ -148,7 +146,7 @@ func (c *connection) awaitSession(ctx context.Context) (*session, error) {
 		case <-changed:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-time.After(max(grace, 2*moveAfter) - time.Since(began)):
+		case <-time.After(max(grace, 2*mirror.MoveAfter) - time.Since(began)):
 			return nil, fmt.Errorf("no broker has been in reach for %v; run the program again when the network is back", time.Since(began).Round(time.Second))
 		}
 	}

@@ -5,8 +5,8 @@ package client
 import (
 	"bufio"
 	"context"
-	"errors"
 
+	"github.com/javelin/javelin/internal/mirror"
 	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
@@ -21,7 +21,7 @@ type stream struct {
 	left chan struct{}
 }
 
-func (c *connection) openStream(s *session, open wire.Open, ledger []wire.Page, first *wire.Feed) (*stream, error) {
+func (c *connection) openStream(s *session, greeting mirror.Greeting) (*stream, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.open.Err() != nil {
@@ -35,7 +35,7 @@ func (c *connection) openStream(s *session, open wire.Open, ledger []wire.Page, 
 			return
 		}
 		defer conn.Close()
-		if greet(conn, open, ledger, first) != nil {
+		if greet(conn, greeting) != nil {
 			return
 		}
 		c.streams.Go(func() {
@@ -48,16 +48,22 @@ func (c *connection) openStream(s *session, open wire.Open, ledger []wire.Page, 
 }
 
 // greet opens a job, in one write if it is small.
-func greet(conn *link.Stream, open wire.Open, ledger []wire.Page, first *wire.Feed) error {
+func greet(conn *link.Stream, greeting mirror.Greeting) error {
 	w := bufio.NewWriterSize(conn, 1<<10)
-	err := frame.Write(w, &wire.Request{Open: &open})
-	for i := 0; err == nil && i < len(ledger); i++ {
-		err = frame.Write(w, &ledger[i])
+	if err := frame.Write(w, &wire.Request{Open: &greeting.Open}); err != nil {
+		return err
 	}
-	if err == nil && first != nil {
-		err = frame.Write(w, &wire.FromClient{Feed: first})
+	for i := range greeting.Ledger {
+		if err := frame.Write(w, &greeting.Ledger[i]); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, w.Flush())
+	if greeting.Feed != nil {
+		if err := frame.Write(w, &wire.FromClient{Feed: greeting.Feed}); err != nil {
+			return err
+		}
+	}
+	return w.Flush()
 }
 
 func (st *stream) read(s *session, conn *link.Stream) {
