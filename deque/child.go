@@ -7,35 +7,37 @@ import (
 
 // child is a level's view of one slot or relay below it.
 type child struct {
-	name    string
-	relay   bool
-	seat    int
-	held    []*piece
-	backups []*piece
-	queue   queue // what it has published to this level
+	name     string
+	relay    bool // the child is a Level itself, and not a slot
+	position int  // its index in Level.positions, and its place in the Deterministic policy's tree
 
-	rejoining bool // its first Status hasn't come yet
-	granted   uint64
-	spare     int
-	asks      []*ask // its open steals, oldest first
-	pace      time.Duration
+	held    []*piece // the pieces of which it is the first holder
+	backups []*piece // the pieces that it holds beside a first holder
+	queue   queue    // the pending pieces that it has published to this level
 
-	heard    time.Duration // its last update or grant
-	crashing bool          // it has crashed since its last leaf
-	longest  time.Duration // of its leaves
+	// The state of the child's current link.
+	rejoining bool          // its first Status, which lists what it holds, hasn't come yet
+	granted   uint64        // how many grants it has been sent
+	spare     int           // how many steals it last said would find work
+	steals    []*steal      // the steals that it has yet to answer, oldest first
+	pace      time.Duration // the pace that it was last told
+	ackDue    uint64        // the number of its latest update, or zero once that is acknowledged
 
-	hunger     int
-	next, prev *child // among the parked
+	// What its reports say of its speed and health.
+	lastActive  time.Duration // when it last had an update applied, or was granted a piece
+	crashing    bool          // it has reported a crash, and no finished leaf since
+	longestLeaf time.Duration // the time of its slowest leaf, or zero if it has finished none
 
-	ackDue  uint64
-	touched bool
+	demand     int    // how many more pieces it could start; it is parked while this is above zero
+	next, prev *child // its neighbours in the ring of parked children
+	ackListed  bool   // it is in Level.toAcknowledge
 }
 
 // AttachSlot adds a child that runs one piece at a time.
 func (l *Level) AttachSlot(name string) { l.attach(&child{name: name}) }
 
 // AttachRelay adds a child that is a Level itself, or starts a new link to one.
-// It may claim again what a child of the same name held, so the name must be authenticated.
+// The child may claim again what a child of the same name held, so the name must be authenticated.
 func (l *Level) AttachRelay(name string) {
 	c := l.children[name]
 	if c == nil {
@@ -46,22 +48,28 @@ func (l *Level) AttachRelay(name string) {
 	c.rejoining = true
 }
 
-// unlink forgets what a child said on its last link.
+// unlink forgets what a child said on its last link. The child keeps its leases.
 func (l *Level) unlink(c *child) {
-	l.parked.setHunger(c, 0)
-	l.closeAsks(c, len(c.asks))
-	l.askable.set(c.seat, false)
-	c.granted, c.spare, c.ackDue, c.pace = 0, 0, 0, 0
+	l.parked.setDemand(c, 0)
+	l.closeSteals(c, len(c.steals))
+	l.withSpare.set(c.position, false)
+	c.granted = 0
+	c.spare = 0
+	c.ackDue = 0
+	c.pace = 0
 }
 
+// attach adds c in place of any child of the same name. It reuses a vacant position if there is one.
 func (l *Level) attach(c *child) {
 	l.Detach(c.name)
 	c.queue.owner = c
 	if n := len(l.vacant); n > 0 {
-		c.seat, l.vacant = l.vacant[n-1], l.vacant[:n-1]
-		l.seats[c.seat] = c
+		c.position = l.vacant[n-1]
+		l.vacant = l.vacant[:n-1]
+		l.positions[c.position] = c
 	} else {
-		c.seat, l.seats = len(l.seats), append(l.seats, c)
+		c.position = len(l.positions)
+		l.positions = append(l.positions, c)
 	}
 	l.children[c.name] = c
 }
@@ -73,11 +81,14 @@ func (l *Level) Detach(name string) {
 		return
 	}
 	for c.queue.oldest != nil {
-		l.inbox.pushNewest(l.free(c.queue.oldest))
+		p := c.queue.oldest
+		l.dequeue(p)
+		l.inbox.pushNewest(p)
 	}
 	l.takeBack(c, slices.Concat(c.held, c.backups))
 	l.unlink(c)
-	l.seats[c.seat], l.vacant = nil, append(l.vacant, c.seat)
+	l.positions[c.position] = nil
+	l.vacant = append(l.vacant, c.position)
 	delete(l.children, name)
 }
 
@@ -88,9 +99,10 @@ func (l *Level) Published(name string) bool {
 }
 
 // Load returns how many pieces the child holds, and how many more it could start.
-func (l *Level) Load(name string) (held, hunger int) {
-	if c := l.children[name]; c != nil {
-		return len(c.held) + len(c.backups), c.hunger
+func (l *Level) Load(name string) (held, demand int) {
+	c := l.children[name]
+	if c == nil {
+		return 0, 0
 	}
-	return 0, 0
+	return len(c.held) + len(c.backups), c.demand
 }

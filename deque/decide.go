@@ -6,47 +6,53 @@ import (
 	"github.com/javelin/javelin/internal/protocol/lease"
 )
 
-// A verified job's home leases nothing itself. Its owner takes pieces out, has
-// them computed and checked, and brings back what was decided.
+// A verified job's home leases nothing itself. The Level's owner takes pieces out with Take, has
+// them computed and checked, and brings back the accepted result with Decide.
 
-// Take removes the newest pending piece from the queue, so that the walk is depth first.
-// There must be one. A join is one that this copy of the ledger has made ready.
+// Take removes the newest pending piece from the queue, so that the walk is depth first. There must be one.
+// It also reports whether the piece is a join that Decide has made ready. A join that came in a
+// snapshot or by Replay can't be told from other work.
 func (l *Level) Take() (work lease.Node, isJoin bool) {
-	p := l.free(l.inbox.newest)
+	p := l.inbox.newest
+	l.dequeue(p)
 	return p.node(), p.isJoin
 }
 
 // Pending counts the pieces that Take would return.
 func (l *Level) Pending() int { return l.inbox.count }
 
-// TakeAgain is Take for one piece, in a new copy of the ledger. It reports whether that has the same work.
+// TakeAgain takes a piece that was taken from an earlier copy of the ledger out of this copy's queue too.
+// It reports whether this copy has that piece, with the same work.
 func (l *Level) TakeAgain(work lease.Node) bool {
 	p := l.ledger.pieces[work.ID]
 	if p == nil || !p.isWork() || !slices.Equal(p.data, work.Data) {
 		return false
 	}
-	l.free(p)
+	l.dequeue(p)
 	return true
 }
 
-// Decide applies an update that keeps nothing. After an error the ledger is unchanged.
+// Decide applies an update, and queues all the work in it. After an error the ledger is unchanged.
 func (l *Level) Decide(u *lease.Update) error {
-	old := l.ledger.pieces[u.ID]
-	if old == nil || !old.isWork() || checkShape(u.Tree) != nil || !l.ledger.fresh(u.Tree) {
+	if !l.ledger.fits(u) {
 		return errMalformed
 	}
+	old := l.ledger.pieces[u.ID]
 	r := old.root
-	pieces := l.ledger.graft(l.free(old), u.Tree)
-	l.log(lease.Change{Update: &lease.Update{ID: u.ID, Tree: u.Tree}})
+	l.dequeue(old)
+	pieces := l.ledger.graft(old, u.Tree)
+	l.logChange(lease.Change{Update: &lease.Update{ID: u.ID, Tree: u.Tree}})
 	for _, p := range slices.Backward(pieces) {
-		l.shelve(p, "")
+		l.putInInbox(p, "")
 	}
-	if l.record(r, u.Yield, 0); pieces[0].state == lease.Done && u.Yield.Fatal == nil {
+	l.record(r, u.Yield, 0)
+	if pieces[0].state == lease.Done && u.Yield.Fatal == nil {
 		l.finish(nil, pieces[0])
 	}
+	// Joins move to the end that Take serves first, since the results in them take memory.
 	for _, j := range l.joins {
 		j.piece.isJoin = true
-		l.shelve(j.piece, "") // to the front, since its results take memory
+		l.putInInbox(j.piece, "")
 	}
 	l.joins = nil
 	return nil

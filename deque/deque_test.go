@@ -11,14 +11,15 @@ import (
 // Most scheduling tests are in internal/test/sim. These cover what honest children never do, and exact orders.
 
 func TestDeterministicThiefTriesChildrenThenParentThenOutward(t *testing.T) {
-	var victims seatSet
-	for seat := range 15 {
-		victims.set(seat, seat != 4)
+	var victims childSet
+	for position := range 15 {
+		victims.set(position, position != 4)
 	}
 	var order []int
 	for victims.count() > 0 {
-		order = append(order, victims.nearest(4))
-		victims.set(order[len(order)-1], false)
+		next := victims.nearest(4)
+		order = append(order, next)
+		victims.set(next, false)
 	}
 	if want := []int{9, 10, 1, 3, 7, 8, 0, 2, 5, 6, 11, 12, 13, 14}; !slices.Equal(order, want) {
 		t.Errorf("got %v, want %v", order, want)
@@ -29,15 +30,16 @@ func TestProbabilisticThiefDrawsEvenly(t *testing.T) {
 	l := NewHome(Probabilistic, 1)
 	for i := range 40 {
 		l.AttachRelay(fmt.Sprint(i))
-		l.askable.set(i, i%4 == 1)
+		l.withSpare.set(i, i%4 == 1)
 	}
 	drawn := map[int]int{}
 	for range 10_000 {
-		drawn[l.victim(&l.askable, l.seats[0]).seat]++
+		victim := l.victim(&l.withSpare, l.positions[0])
+		drawn[victim.position]++
 	}
-	for seat, n := range drawn {
-		if seat%4 != 1 || n < 850 || n > 1150 {
-			t.Errorf("seat %d was drawn %d times", seat, n)
+	for position, n := range drawn {
+		if position%4 != 1 || n < 850 || n > 1150 {
+			t.Errorf("position %d was drawn %d times", position, n)
 		}
 	}
 }
@@ -52,9 +54,11 @@ func leasedHome(t testing.TB) (*Level, lease.ID) {
 	l.AttachRelay("a")
 	l.AttachRelay("b")
 	send(t, l, "b", lease.Report{Status: &lease.Status{}})
-	return l, send(t, l, "a", lease.Report{Status: &lease.Status{Want: 1}}).Orders[0].Order.Grant.ID
+	effects := send(t, l, "a", lease.Report{Status: &lease.Status{Want: 1}})
+	return l, effects.Orders[0].Order.Grant.ID
 }
 
+// send passes on a child's report, and flushes.
 func send(t testing.TB, l *Level, child string, r lease.Report) Effects {
 	t.Helper()
 	if err := l.Report(child, r); err != nil {
@@ -63,22 +67,28 @@ func send(t testing.TB, l *Level, child string, r lease.Report) Effects {
 	return l.Flush(0)
 }
 
+// done returns a report that piece has finished with this result.
 func done(piece lease.ID, result string) lease.Report {
-	return lease.Report{Update: &lease.Update{ID: piece, Tree: []lease.Node{{ID: lease.ID{Origin: piece.Origin + 1000, Serial: piece.Serial}, State: lease.Done, Data: []byte(result)}}}}
+	newID := lease.ID{Origin: piece.Origin + 1000, Serial: piece.Serial}
+	tree := []lease.Node{{ID: newID, State: lease.Done, Data: []byte(result)}}
+	return lease.Report{Update: &lease.Update{ID: piece, Tree: tree}}
 }
 
 func TestOnlyTheHolderReports(t *testing.T) {
 	l, root := leasedHome(t)
-	if e := send(t, l, "b", done(root, "forged")); e.Result != nil {
+	e := send(t, l, "b", done(root, "forged"))
+	if e.Result != nil {
 		t.Fatal("another child's report counted")
 	}
 	l.Detach("a")
 	l.AttachRelay("b")
-	if e := send(t, l, "b", done(root, "forged")); e.Result != nil {
+	e = send(t, l, "b", done(root, "forged"))
+	if e.Result != nil {
 		t.Fatal("a rejoining child claimed a piece that was never its own")
 	}
 	l.AttachRelay("a")
-	if e := send(t, l, "a", done(root, "true")); string(e.Result) != "true" {
+	e = send(t, l, "a", done(root, "true"))
+	if string(e.Result) != "true" {
 		t.Fatalf("the holder's replay gave %q", e.Result)
 	}
 }
@@ -98,12 +108,14 @@ func TestAThiefTakesTheOldestAndAChainJoinsInOneStep(t *testing.T) {
 		t.Fatalf("the steals were %+v", orders)
 	}
 	send(t, l, "b", done(id(6), "D"))
-	if join := send(t, l, "b", done(id(4), "B")).Orders[0].Order.Grant; string(join.Data) != "ABC+innerD+outer" {
+	join := send(t, l, "b", done(id(4), "B")).Orders[0].Order.Grant
+	if string(join.Data) != "ABC+innerD+outer" {
 		t.Errorf("the join is %q", join.Data)
 	}
 }
 
 // FuzzReports sends any reports. An honest child must then be able to finish what is left.
+// Each update in the script is a byte for its piece, one for its number of nodes, and two for each node.
 func FuzzReports(f *testing.F) {
 	f.Add([]byte{0, 3, 1, 10, 2, 0, 3, 1})
 	f.Add([]byte{0, 2, 1, 22, 1, 3, 1, 1, 2, 3})
@@ -116,7 +128,12 @@ func FuzzReports(f *testing.F) {
 			}
 			nodes := min(int(script[1]%8), (len(script)-2)/2)
 			for node := range slices.Chunk(script[2:2+2*nodes], 2) {
-				u.Tree = append(u.Tree, lease.Node{ID: id(uint64(node[0])), State: lease.State(node[1] % 4), Parts: int(node[1] / 4 % 4), Data: make([]byte, node[1]/16%2)})
+				u.Tree = append(u.Tree, lease.Node{
+					ID:    id(uint64(node[0])),
+					State: lease.State(node[1] % 4),
+					Parts: int(node[1] / 4 % 4),
+					Data:  make([]byte, node[1]/16%2),
+				})
 			}
 			script = script[2+2*nodes:]
 			_ = l.Report("a", lease.Report{Update: u, Status: &lease.Status{Want: nodes - 2}})
@@ -124,12 +141,13 @@ func FuzzReports(f *testing.F) {
 		}
 		l.Detach("a")
 		for l.Stats().Roots > 0 {
-			orders := send(t, l, "b", lease.Report{Status: &lease.Status{Want: 1, Got: l.children["b"].granted}}).Orders
+			honest := l.children["b"]
+			orders := send(t, l, "b", lease.Report{Status: &lease.Status{Want: 1, Got: honest.granted}}).Orders
 			if len(orders) == 0 {
 				t.Fatalf("work is lost: %+v", l.Stats())
 			}
-			for held := l.children["b"]; len(held.held) > 0; {
-				send(t, l, "b", done(held.held[0].id, "r"))
+			for len(honest.held) > 0 {
+				send(t, l, "b", done(honest.held[0].id, "r"))
 			}
 		}
 		if size := l.Stats().Size; size != 0 {

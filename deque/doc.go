@@ -3,9 +3,11 @@
 // researchers don't import it.
 //
 // A [Level] is a passive state machine. The same one runs in a host, over its
-// slots, and in the job's home broker, over its hosts; relays stack to any
-// depth. Its owner feeds it events, calls [Level.Flush], and sends what that
-// returns. Links deliver in order or break.
+// slots, and in the job's home broker, over its hosts. A level below the home is
+// a relay, and relays stack to any depth. A level's children are the slots or
+// relays directly below it. Its owner, the code that holds the Level, feeds it
+// events, calls [Level.Flush], and sends what that returns. Links deliver in
+// order or break.
 //
 // # The ledger
 //
@@ -15,8 +17,9 @@
 // parent's, and each piece that it keeps becomes the root of a new tree. So a
 // lease is always on a leaf of the parent's ledger.
 //
-// A relay reports at a pace that its parent sets, and sooner when that is stealing
-// or waiting. The pace bounds the work lost with it; nothing below depends on it.
+// A relay reports at a pace that its parent sets, and sooner when the parent is
+// stealing or waiting. The pace bounds the work that is lost with the relay.
+// Neither of the arguments below depends on the pace.
 //
 // # Why each result counts once
 //
@@ -45,10 +48,11 @@
 //     what is missing from the list.
 //   - A child that is long silent about a grant is asked whether it has it.
 //   - A revocation can cross updates that build on the revoked piece. The child
-//     drops what those kept, and also hands it back, in case the parent granted
-//     the piece anew meanwhile and so applied them.
+//     drops the pieces that those updates kept. It also hands those pieces back,
+//     in case the parent granted the revoked piece anew meanwhile, and so applied
+//     the updates.
 //
-// A hungry child is parked until a piece is queued or a child says that it has
-// spare work. A relay says so whenever its parent believes otherwise, and
+// A child that wants work is parked until a piece is queued or a child says that
+// it has spare work. A relay says so whenever its parent believes otherwise, and
 // answers every steal, so work never waits while a child is parked.
 package deque

@@ -12,7 +12,7 @@ import (
 func ExampleLevel() {
 	home := deque.NewHome(deque.Deterministic, 1)
 	root := home.Add([]byte("6 × 7"))
-	settle := func(err error) {
+	flush := func(err error) {
 		if err != nil {
 			log.Fatal(err)
 		}
@@ -28,15 +28,16 @@ func ExampleLevel() {
 	}
 	for _, host := range []string{"laptop", "server"} {
 		home.AttachRelay(host)
-		settle(home.Report(host, lease.Report{Status: &lease.Status{Want: 1}}))
+		flush(home.Report(host, lease.Report{Status: &lease.Status{Want: 1}}))
 	}
 
 	home.Detach("laptop")
-	settle(nil)
+	flush(nil)
 
 	mint := lease.Mint{Origin: 2}
 	done := lease.Node{ID: mint.Next(), State: lease.Done, Data: []byte("42")}
-	settle(home.Report("server", lease.Report{Seq: 1, Update: &lease.Update{ID: root.ID, Tree: []lease.Node{done}}}))
+	update := &lease.Update{ID: root.ID, Tree: []lease.Node{done}}
+	flush(home.Report("server", lease.Report{Seq: 1, Update: update}))
 	// Output:
 	// laptop gets 6 × 7
 	// server gets 6 × 7

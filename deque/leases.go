@@ -8,14 +8,14 @@ import (
 	"github.com/javelin/javelin/internal/protocol/lease"
 )
 
-// maxPast is how many of a piece's holders are remembered.
-const maxPast = 4
+// maxPastHolders is how many of a piece's holders are remembered.
+const maxPastHolders = 4
 
 // Lease describes a held piece.
 type Lease struct {
 	Child   string
-	Age     time.Duration // since it was granted or last reported on
-	Backups int
+	Age     time.Duration // the time since the piece was granted or last reported on
+	Backups int           // how many other children hold a copy
 }
 
 // Leases returns the oldest leases, at most n.
@@ -23,110 +23,136 @@ func (l *Level) Leases(n int, now time.Duration) []Lease {
 	var all []Lease
 	for _, c := range l.children {
 		for _, p := range c.held {
-			all = append(all, Lease{c.name, now - p.since, len(p.backups)})
+			all = append(all, Lease{Child: c.name, Age: now - p.since, Backups: len(p.backups)})
 		}
 	}
-	slices.SortFunc(all, func(a, b Lease) int { return cmp.Or(cmp.Compare(b.Age, a.Age), cmp.Compare(a.Child, b.Child)) })
+	slices.SortFunc(all, func(a, b Lease) int {
+		return cmp.Or(cmp.Compare(b.Age, a.Age), cmp.Compare(a.Child, b.Child))
+	})
 	return all[:min(n, len(all))]
 }
 
+// holds reports whether c has a lease on p, as its first holder or as a backup.
 func (c *child) holds(p *piece) bool { return p.holder == c || slices.Contains(p.backups, c) }
 
-// remember makes name the latest of p's holders.
-func (p *piece) remember(name string) {
-	p.past = slices.DeleteFunc(p.past, func(other string) bool { return other == name })
-	p.past = append(p.past[max(0, len(p.past)-maxPast+1):], name)
+// rememberHolder makes name the latest of p's past holders.
+func (p *piece) rememberHolder(name string) {
+	others := slices.DeleteFunc(p.pastHolders, func(other string) bool { return other == name })
+	excess := max(0, len(others)+1-maxPastHolders)
+	p.pastHolders = append(others[excess:], name)
 }
 
-// hold leases p to c: as a second holder, if it has one.
+// hold leases p to c. If p has a holder already, c becomes a backup.
 func (l *Level) hold(c *child, p *piece) {
-	p.remember(c.name)
+	p.rememberHolder(c.name)
 	if p.holder != nil {
-		p.backups, c.backups = append(p.backups, c), append(c.backups, p)
+		p.backups = append(p.backups, c)
+		c.backups = append(c.backups, p)
 		return
 	}
-	l.free(p)
-	p.holder, p.heldAt, c.held = c, len(c.held), append(c.held, p)
+	l.dequeue(p)
+	p.holder = c
+	p.heldIndex = len(c.held)
+	c.held = append(c.held, p)
 	l.leases++
-	l.unstamped = append(l.unstamped, p)
+	l.undatedPieces = append(l.undatedPieces, p)
 }
 
-// letGo ends c's lease on p, and reports whether p is left with no holder.
-func (l *Level) letGo(c *child, p *piece) bool {
+// release ends c's lease on p, and reports whether p is left with no holder.
+// When the first holder goes, the oldest backup takes its place.
+func (l *Level) release(c *child, p *piece) (unheld bool) {
 	if p.holder != c {
 		p.backups = slices.DeleteFunc(p.backups, func(other *child) bool { return other == c })
 		c.backups = slices.DeleteFunc(c.backups, func(other *piece) bool { return other == p })
 		return false
 	}
-	last := c.held[len(c.held)-1]
-	c.held[p.heldAt], last.heldAt = last, p.heldAt
-	c.held, p.holder = slices.Delete(c.held, len(c.held)-1, len(c.held)), nil
-	if l.leases--; len(p.backups) == 0 {
+	c.removeHeld(p)
+	p.holder = nil
+	l.leases--
+	if len(p.backups) == 0 {
 		return true
 	}
-	heir := p.backups[0]
-	l.letGo(heir, p)
-	l.hold(heir, p)
+	successor := p.backups[0]
+	l.release(successor, p)
+	l.hold(successor, p)
 	return false
+}
+
+// removeHeld takes p out of c.held in constant time, by moving the last piece into its place.
+func (c *child) removeHeld(p *piece) {
+	end := len(c.held) - 1
+	last := c.held[end]
+	last.heldIndex = p.heldIndex
+	c.held[last.heldIndex] = last
+	c.held[end] = nil
+	c.held = c.held[:end]
 }
 
 // takeBack ends leases that c has lost, and re-queues the pieces that nobody else holds.
 func (l *Level) takeBack(c *child, pieces []*piece) {
 	for _, p := range pieces {
-		if l.letGo(c, p) {
+		unheld := l.release(c, p)
+		if unheld {
 			l.queueFor(p, &l.inbox).pushOldest(p)
 			l.stats.Requeued++
 		}
 	}
 }
 
-// free takes work out of its queue.
-func (l *Level) free(p *piece) *piece {
-	if q := p.queue; q != nil {
-		q.remove(p)
-		if q.owner != nil && q.oldest == nil {
-			l.stocked.set(q.owner.seat, false)
-		}
+// dequeue takes p out of its queue, if it is in one.
+func (l *Level) dequeue(p *piece) {
+	q := p.queue
+	if q == nil {
+		return
 	}
-	return p
+	q.remove(p)
+	if q.owner != nil && q.oldest == nil {
+		l.withQueued.set(q.owner.position, false)
+	}
 }
 
-// retire frees p and ends its leases. All holders but winner are told to stop.
-func (l *Level) retire(p *piece, winner *child) *piece {
-	for c := p.holder; c != nil; c = p.holder {
-		if l.letGo(c, p); c != winner {
+// retire ends p's leases and takes it out of its queue. All holders but winner are told to stop.
+func (l *Level) retire(p *piece, winner *child) {
+	for p.holder != nil {
+		c := p.holder
+		l.release(c, p)
+		if c != winner {
 			l.order(c, lease.Order{Revoke: []lease.ID{p.id}})
 		}
 	}
-	return l.free(p)
+	l.dequeue(p)
 }
 
+// publish queues work that c has given up, for thieves or for c itself.
 func (l *Level) publish(c *child, p *piece) {
 	l.queueFor(p, &c.queue).pushNewest(p)
-	l.stocked.set(c.seat, c.queue.oldest != nil)
+	l.withQueued.set(c.position, c.queue.oldest != nil)
 }
 
-// grant leases p to c, who is hungry or is to take it anyway.
+// grant leases p to c and sends it, whether or not c has asked for work.
+// For a backup copy, mute is how long its slot is to report nothing but the end.
 func (l *Level) grant(c *child, p *piece, mute time.Duration) {
 	if p.holder == nil {
 		l.checkLater(c, p)
-		l.log(lease.Change{Lease: new(p.id), Holder: c.name})
+		l.logChange(lease.Change{Lease: new(p.id), Holder: c.name})
 	}
-	if p.trouble != nil && p.trouble.Fresh {
-		p.trouble = new(*p.trouble)
+	if p.justCrashed() {
+		p.trouble = new(*p.trouble) // a copy, since earlier messages share the record
 		p.trouble.Fresh = false
 	}
 	l.hold(c, p)
 	c.granted++
-	l.heard = append(l.heard, c)
-	l.parked.setHunger(c, max(c.hunger-1, 0))
-	l.order(c, lease.Order{Grant: &lease.Node{ID: p.id, Data: p.data, Trouble: p.trouble, Mute: max(mute, p.mute), Stolen: p.stolen}})
+	l.undatedChildren = append(l.undatedChildren, c)
+	l.parked.setDemand(c, max(c.demand-1, 0))
+	work := &lease.Node{ID: p.id, Data: p.data, Trouble: p.trouble, Mute: max(mute, p.mute), Stolen: p.stolen}
+	l.order(c, lease.Order{Grant: work})
 	p.stolen = false
 }
 
 // discard drops a subtree, and tells the children that work in it to stop.
 func (l *Level) discard(top *piece) {
 	for p := range top.all() {
-		l.ledger.forget(l.retire(p, nil))
+		l.retire(p, nil)
+		l.ledger.forget(p)
 	}
 }

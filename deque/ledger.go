@@ -15,43 +15,50 @@ import (
 // piece is a node of the ledger.
 type piece struct {
 	id      lease.ID
-	state   lease.State // Kept stands for all work, whether pending or held
-	data    []byte
-	trouble *lease.Trouble
+	state   lease.State    // Kept stands for all work, whether pending or held
+	data    []byte         // the work, the result of a Done piece, or the recipe of an Open one
+	trouble *lease.Trouble // nil unless the piece has crashed a slot
 
+	// The piece's place in its tree.
 	root       *root
 	parent     *piece
-	index      int // in parent.parts
+	index      int // its index in parent.parts
 	parts      []*piece
-	unfinished int // parts that aren't done
+	unfinished int // how many of its parts aren't done
 
 	// Work is in a queue or has a holder, never both. Only held work has backups.
 	queue        *queue
-	older, newer *piece
+	older, newer *piece // its neighbours in the queue
 	holder       *child
-	heldAt       int // in holder.held
+	heldIndex    int // its index in holder.held
 	backups      []*child
-	past         []string // its latest holders, who may claim it again after a disconnection
+	pastHolders  []string // its latest holders, oldest first, who may claim it again after a disconnection
 
-	since    time.Duration // it was leased, or came back from a crash
-	mute     time.Duration // in a relay, if this is a backup copy
-	backedUp int
-	isJoin   bool // see Take
-	stolen   bool // on its way to its next holder
+	since        time.Duration // when it was last leased, or queued after a crash
+	mute         time.Duration // in a relay that was granted the piece as a backup copy, that grant's Mute
+	backupsGiven int           // how many backup copies of it have been granted in all
+	isJoin       bool          // Decide made the piece from its parts' results
+	stolen       bool          // its next grant is to be marked as a steal
 }
 
 func (p *piece) node() lease.Node {
 	return lease.Node{ID: p.id, State: p.state, Parts: len(p.parts), Data: p.data, Trouble: p.trouble}
 }
 
-func (p *piece) size() int       { return lease.NodeCost + len(p.data) }
-func (p *piece) isWork() bool    { return p.state == lease.Kept || p.state == lease.Given }
+// size is the memory that p is charged for.
+func (p *piece) size() int { return lease.NodeCost + len(p.data) }
+
+// isWork reports whether p is a leaf of the ledger that has yet to be computed.
+func (p *piece) isWork() bool { return p.state == lease.Kept || p.state == lease.Given }
+
+// needsJoin reports whether the open piece p has a recipe, which will need its parts' results.
 func (p *piece) needsJoin() bool { return len(p.data) > 0 }
 
 // all yields p's subtree in preorder. It doesn't recurse: trees can be very deep.
 func (p *piece) all() iter.Seq[*piece] {
 	return func(yield func(*piece) bool) {
-		for stack := []*piece{p}; len(stack) > 0; {
+		stack := []*piece{p}
+		for len(stack) > 0 {
 			next := stack[len(stack)-1]
 			stack = stack[:len(stack)-1]
 			for _, part := range slices.Backward(next.parts) {
@@ -64,25 +71,31 @@ func (p *piece) all() iter.Seq[*piece] {
 	}
 }
 
-// root is one tree of the ledger. In a relay it is a piece that the relay holds.
+// root is one tree of the ledger. In a relay it grows from a piece that the relay holds.
 type root struct {
-	id    lease.ID // the name that the parent knows
-	top   *piece   // nil once the tree is uprooted
+	id  lease.ID // the ID by which the parent level knows the tree
+	top *piece   // nil once the tree has left the ledger
+
+	// In a relay, what the parent hasn't heard of: the tree's results, and the bytes of its changes.
 	yield lease.Yield
-	dirty int // the size of its changes since the parent last heard of it
+	dirty int
 }
+
+// removed reports whether the tree has left the ledger.
+func (r *root) removed() bool { return r.top == nil }
 
 // ledger keeps the shape of the trees. It knows nothing of queues or children.
 type ledger struct {
 	pieces map[lease.ID]*piece
 	roots  map[lease.ID]*root
-	size   int
+	size   int // the memory that all pieces are charged for
 }
 
 func newLedger() ledger {
 	return ledger{pieces: map[lease.ID]*piece{}, roots: map[lease.ID]*root{}}
 }
 
+// add enters a piece of the tree r. The caller links it to its parent and its parts.
 func (g *ledger) add(n lease.Node, r *root) *piece {
 	p := &piece{id: n.ID, state: n.State, data: n.Data, trouble: n.Trouble, mute: n.Mute, stolen: n.Stolen, root: r}
 	if p.isWork() {
@@ -93,40 +106,44 @@ func (g *ledger) add(n lease.Node, r *root) *piece {
 	return p
 }
 
+// forget is the reverse of add.
 func (g *ledger) forget(p *piece) {
 	delete(g.pieces, p.id)
 	g.size -= p.size()
 }
 
-// plant starts a tree from a piece of work.
-func (g *ledger) plant(n lease.Node) *piece {
+// addRoot starts a tree from a piece of work.
+func (g *ledger) addRoot(n lease.Node) *piece {
 	n.State = lease.Kept
 	p := g.add(n, nil)
-	g.replant(p)
+	g.makeRoot(p)
 	return p
 }
 
-// replant makes p, whose tree has been uprooted, a tree of its own.
-func (g *ledger) replant(p *piece) {
-	p.parent, p.root = nil, &root{id: p.id, top: p}
+// makeRoot makes p a tree of its own. Any tree that p was in must have been removed.
+func (g *ledger) makeRoot(p *piece) {
+	p.parent = nil
+	p.root = &root{id: p.id, top: p}
 	g.roots[p.id] = p.root
 }
 
-// sortedRoots keeps runs repeatable.
+// removeRoot takes r off the list of trees. The caller forgets its pieces, or makes them roots.
+func (g *ledger) removeRoot(r *root) {
+	delete(g.roots, r.id)
+	r.top = nil
+}
+
+// sortedRoots lists the trees in a fixed order, which keeps simulated runs repeatable.
 func (g *ledger) sortedRoots() []lease.ID {
 	return slices.SortedFunc(maps.Keys(g.roots), func(a, b lease.ID) int {
 		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Serial, b.Serial))
 	})
 }
 
-func (g *ledger) uproot(r *root) {
-	delete(g.roots, r.id)
-	r.top = nil
-}
-
 // substitute puts next where old stands.
 func substitute(old, next *piece) {
-	next.parent, next.index = old.parent, old.index
+	next.parent = old.parent
+	next.index = old.index
 	if old.parent == nil {
 		old.root.top = next
 	} else {
@@ -136,35 +153,45 @@ func substitute(old, next *piece) {
 
 var errMalformed = errors.New("the report's tree is malformed")
 
-// checkShape accepts a complete preorder tree in which each open node still
-// waits for a part, and only joins keep results.
+// checkShape accepts one complete tree in preorder, all of whose open nodes pass validOpen.
 func checkShape(tree []lease.Node) error {
-	var finished []bool // for each subtree still without a parent; the first part is last
+	// Read backward, a node comes after its parts. This stack has an entry for each subtree whose
+	// parent is yet to come, which says whether the subtree is done.
+	var done []bool
 	for _, n := range slices.Backward(tree) {
 		switch n.State {
 		case lease.Kept, lease.Given, lease.Done:
 		case lease.Open:
-			if n.Parts < 1 || n.Parts > len(finished) {
+			if n.Parts < 1 || n.Parts > len(done) {
 				return errMalformed
 			}
-			parts := finished[len(finished)-n.Parts:]
-			if !slices.Contains(parts, false) || len(n.Data) == 0 && (n.Parts < 2 || slices.Contains(parts, true)) {
+			firstPart := len(done) - n.Parts
+			if !validOpen(len(n.Data) > 0, done[firstPart:]) {
 				return errMalformed
 			}
-			finished = finished[:len(finished)-n.Parts]
+			done = done[:firstPart]
 		default:
 			return errMalformed
 		}
-		finished = append(finished, n.State == lease.Done)
+		done = append(done, n.State == lease.Done)
 	}
-	if len(finished) != 1 {
+	if len(done) != 1 {
 		return errMalformed
 	}
 	return nil
 }
 
-// fresh reports whether tree's IDs differ from each other and from the ledger's.
-func (g *ledger) fresh(tree []lease.Node) bool {
+// validOpen reports whether an open node is as settle would leave it. It must still wait for a part.
+// With no recipe it has no use for results, so it must have no finished part, and at least two others.
+func validOpen(hasRecipe bool, partsDone []bool) bool {
+	if hasRecipe {
+		return slices.Contains(partsDone, false)
+	}
+	return len(partsDone) >= 2 && !slices.Contains(partsDone, true)
+}
+
+// allNew reports whether tree's IDs differ from each other and from the ledger's.
+func (g *ledger) allNew(tree []lease.Node) bool {
 	seen := make(map[lease.ID]bool, len(tree))
 	for _, n := range tree {
 		if seen[n.ID] || g.pieces[n.ID] != nil || g.roots[n.ID] != nil {
@@ -175,30 +202,40 @@ func (g *ledger) fresh(tree []lease.Node) bool {
 	return true
 }
 
-// graft replaces the leaf old by a checked tree, and returns the tree's pieces in its order.
+// fits reports whether u replaces work that is in the ledger by a well-formed tree of new pieces.
+func (g *ledger) fits(u *lease.Update) bool {
+	old := g.pieces[u.ID]
+	return old != nil && old.isWork() && checkShape(u.Tree) == nil && g.allNew(u.Tree)
+}
+
+// graft replaces the leaf old by a tree that has passed checkShape, and returns the tree's pieces in its order.
 func (g *ledger) graft(old *piece, tree []lease.Node) []*piece {
 	pieces := make([]*piece, len(tree))
-	var orphans []*piece
+	var orphans []*piece // a stack of the subtrees whose parent is yet to come
 	for i, n := range slices.Backward(tree) {
 		p := g.add(n, old.root)
 		for n.State == lease.Open && len(p.parts) < n.Parts {
-			part := orphans[len(orphans)-1]
+			p.addPart(orphans[len(orphans)-1])
 			orphans = orphans[:len(orphans)-1]
-			part.parent, part.index = p, len(p.parts)
-			p.parts = append(p.parts, part)
-			if part.state != lease.Done {
-				p.unfinished++
-			}
 		}
-		pieces[i], orphans = p, append(orphans, p)
+		pieces[i] = p
+		orphans = append(orphans, p)
 	}
 	g.forget(old)
 	substitute(old, pieces[0])
 	return pieces
 }
 
-// settle takes in that p, which has a parent, is done. It returns the join that
-// this makes ready, if any.
+func (p *piece) addPart(part *piece) {
+	part.parent = p
+	part.index = len(p.parts)
+	p.parts = append(p.parts, part)
+	if part.state != lease.Done {
+		p.unfinished++
+	}
+}
+
+// settle tells p's parent that p is done. It returns the join that this makes ready, if any.
 func (g *ledger) settle(p *piece) *piece {
 	parent := p.parent
 	parent.unfinished--
@@ -217,7 +254,7 @@ func (g *ledger) settle(p *piece) *piece {
 func (g *ledger) prune(p *piece) {
 	parent := p.parent
 	last := parent.parts[len(parent.parts)-1]
-	substitute(p, last)
+	substitute(p, last) // with no join, the parts' order doesn't matter
 	parent.parts = parent.parts[:len(parent.parts)-1]
 	g.forget(p)
 	if len(parent.parts) == 1 {
@@ -230,23 +267,26 @@ func (g *ledger) prune(p *piece) {
 const chainSize = 4 * limit.Page
 
 // collapse turns an open piece whose parts are all done into the work of joining
-// them. Ancestors that wait for it alone come along, so a chain is one step.
+// them. Ancestors that wait for that piece alone come along, so a chain is one step.
 func (g *ledger) collapse(p *piece) *piece {
 	size := joinSize(p)
 	for p.parent != nil && p.parent.needsJoin() && p.parent.unfinished == 1 {
-		more := joinSize(p.parent) - len(p.data)
+		more := joinSize(p.parent) - len(p.data) // p's recipe is counted already
 		if size+more > chainSize {
 			break
 		}
-		p, size = p.parent, size+more
+		size += more
+		p = p.parent
 	}
-	// Postorder: each piece's parts, then its recipe. Built here in reverse.
+	// The work is the subtree in postorder: each piece's parts, then its recipe. It is filled in from its end.
 	work := make([]byte, size)
-	for stack := []*piece{p}; len(stack) > 0; {
+	unfilled := size
+	stack := []*piece{p}
+	for len(stack) > 0 {
 		next := stack[len(stack)-1]
 		stack = append(stack[:len(stack)-1], next.parts...)
-		size -= len(next.data)
-		copy(work[size:], next.data)
+		unfilled -= len(next.data)
+		copy(work[unfilled:], next.data)
 		g.forget(next)
 	}
 	join := g.add(lease.Node{ID: p.id, Data: work}, p.root)
@@ -254,6 +294,7 @@ func (g *ledger) collapse(p *piece) *piece {
 	return join
 }
 
+// joinSize is the size of p's recipe and its parts' data.
 func joinSize(p *piece) int {
 	size := len(p.data)
 	for _, part := range p.parts {

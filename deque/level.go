@@ -12,34 +12,40 @@ import (
 type Level struct {
 	policy Policy
 	rand   *rand.Rand
-	mint   lease.Mint
+	ids    lease.Mint
 	ledger ledger
 	up     *uplink // nil at the home
 
-	inbox    queue // pending pieces that no child published: roots, joins, re-queued work
-	crashed  queue // pending pieces that should go to another host
-	children map[string]*child
-	seats    []*child // nil where a child has left
-	vacant   []int
-	stocked  seatSet // children with pieces in their queue here
-	askable  seatSet // children with more spare work of their own than open steals
-	parked   thieves
-	asks     []*ask // oldest first
-	awaited  int    // the asks that are still counted on
-	leases   int    // pieces with a holder
-	checks   []check
-	touched  []*child
-	joins    []freshJoin
+	// The pending pieces that are in no child's queue.
+	inbox   queue // roots, joins and re-queued work
+	crashed queue // pieces that have crashed a slot, and should go to another host
 
-	// Events carry no time, so the next Flush dates them.
-	unstamped  []*piece
-	heard      []*child
-	nextReview time.Duration
+	children  map[string]*child
+	positions []*child // the children by position; nil where one has left
+	vacant    []int    // the positions that are nil
+	leases    int      // how many pieces have a holder
 
-	allow  func([]lease.Commit) bool
-	paused bool
+	// Who wants work, and who has it.
+	parked        thieves
+	withQueued    childSet // the children that have pieces in their queue at this level
+	withSpare     childSet // the relays that have more spare work of their own than open steals
+	steals        []*steal // the steals that were sent to children, oldest first
+	awaitedSteals int      // how many of the steals are neither answered nor expired
+
+	// What a later Flush must see to.
+	grantChecks   []grantCheck // oldest first
+	toAcknowledge []*child
+	joins         []readyJoin
+	nextReview    time.Duration // the earliest time for the next search for stragglers
+
+	// Events carry no time, so the next Flush sets piece.since and child.lastActive for these.
+	undatedPieces   []*piece
+	undatedChildren []*child
+
+	allow  func([]lease.Commit) bool // set by Guard
+	paused bool                      // set by Pause
 	stats  Stats
-	out    Effects
+	out    Effects // what the next Flush returns
 }
 
 // Effects is what the owner of a Level must do after a Flush.
@@ -61,14 +67,14 @@ type Addressed struct {
 
 // Stats describes a Level. The counts include the levels below it.
 type Stats struct {
-	Roots    int  // unfinished trees
-	Size     int  // bytes charged to the ledger
-	Backlog  int  // the part of Size that is pending
-	Spare    bool // another slot would find work
-	Steals   uint64
+	Roots    int    // unfinished trees
+	Size     int    // bytes charged to the ledger
+	Backlog  int    // the part of Size that is pending
+	Spare    bool   // another slot would find work
+	Steals   uint64 // pieces that one child published and another took
 	Missed   uint64 // steals that found nothing
-	Requeued uint64
-	Backups  uint64 // at this level only
+	Requeued uint64 // pieces that were queued again because their holder lost them
+	Backups  uint64 // backup copies granted, at this level only
 }
 
 // NewHome returns the level that decides a job. The seed must be random: it
@@ -77,7 +83,7 @@ func NewHome(policy Policy, seed uint64) *Level {
 	return &Level{
 		policy:   policy,
 		rand:     rand.New(rand.NewPCG(seed, 0)),
-		mint:     lease.Mint{Origin: seed},
+		ids:      lease.Mint{Origin: seed},
 		ledger:   newLedger(),
 		children: map[string]*child{},
 	}
@@ -90,16 +96,18 @@ func NewRelay(policy Policy, seed uint64) *Level {
 	return l
 }
 
-// Add gives the home a root piece, and returns that.
+func (l *Level) isRelay() bool { return l.up != nil }
+
+// Add gives the home a root piece with this work, and returns the piece.
 func (l *Level) Add(work []byte) lease.Node {
-	root := lease.Node{ID: l.mint.Next(), Data: work}
-	l.log(lease.Change{Root: &root})
-	l.inbox.pushNewest(l.ledger.plant(root))
+	root := lease.Node{ID: l.ids.Next(), Data: work}
+	l.logChange(lease.Change{Root: &root})
+	l.inbox.pushNewest(l.ledger.addRoot(root))
 	return root
 }
 
-// Guard makes a home refuse each update whose commits allow doesn't, and run its work again.
-// The owner must make the writes of one update before it passes on the next.
+// Guard makes a home ask allow about the commits of each update. If the answer is no, the home refuses the
+// update and runs its work again. The owner must make the writes of one update before it passes on the next.
 func (l *Level) Guard(allow func([]lease.Commit) bool) { l.allow = allow }
 
 // Pause withholds acknowledgements, or resumes them. Without them the levels
@@ -108,33 +116,35 @@ func (l *Level) Pause(paused bool) { l.paused = paused }
 
 // Stalled reports whether the levels below should wait before they produce more.
 func (l *Level) Stalled() bool {
-	return l.paused || l.up != nil && l.up.unackedSize > window
+	return l.paused || (l.isRelay() && l.up.unackedSize > window)
 }
 
 // Stats returns the current figures.
 func (l *Level) Stats() Stats {
 	s := l.stats
-	s.Roots, s.Size, s.Backlog = len(l.ledger.roots), l.ledger.size, l.inbox.size
+	s.Roots = len(l.ledger.roots)
+	s.Size = l.ledger.size
+	s.Backlog = l.inbox.size
 	s.Spare = l.spare() > 0
 	return s
 }
 
 // Flush schedules on the events so far and returns what follows from them.
 func (l *Level) Flush(now time.Duration) Effects {
-	l.stamp(now)
-	l.expireAsks(now)
+	l.dateEvents(now)
+	l.expireSteals(now)
 	l.retryCrashed(now)
 	l.serveThieves()
 	l.pushJoins()
-	if l.up != nil {
+	if l.isRelay() {
 		l.serveParent()
 	}
-	l.askVictims(now)
-	l.stamp(now)
+	l.sendSteals(now)
+	l.dateEvents(now) // the grants just made, so that their holders don't look like stragglers
 	l.checkGrants(now)
-	l.review(now)
-	l.stamp(now)
-	if l.up != nil {
+	l.backUpStragglers(now)
+	l.dateEvents(now) // the grants of backup copies
+	if l.isRelay() {
 		l.reportUp(now)
 	}
 	l.acknowledge()
@@ -143,17 +153,36 @@ func (l *Level) Flush(now time.Duration) Effects {
 	return out
 }
 
-func (l *Level) spare() int {
-	return l.inbox.count + l.crashed.count + l.stocked.count() + l.askable.count()
-}
-
-func (l *Level) order(c *child, o lease.Order) {
-	if pace := l.pace(); c.relay && (pace > c.pace+c.pace/2 || pace < c.pace-c.pace/3) {
-		c.pace, o.Pace = pace, pace
+// dateEvents gives the time now to the leases and updates that have none yet.
+func (l *Level) dateEvents(now time.Duration) {
+	for _, p := range l.undatedPieces {
+		p.since = now
 	}
-	l.out.Orders = append(l.out.Orders, Addressed{c.name, o})
+	for _, c := range l.undatedChildren {
+		c.lastActive = now
+	}
+	clear(l.undatedPieces) // so that the data of finished pieces can be collected
+	l.undatedPieces = l.undatedPieces[:0]
+	l.undatedChildren = l.undatedChildren[:0]
 }
 
+// spare returns how many steals from this level would find work, at least.
+func (l *Level) spare() int {
+	return l.inbox.count + l.crashed.count + l.withQueued.count() + l.withSpare.count()
+}
+
+// order queues o for c. The pace rides along when it is off by a factor of 1.5 from what c was last told.
+func (l *Level) order(c *child, o lease.Order) {
+	pace := l.pace()
+	drifted := pace > c.pace+c.pace/2 || pace < c.pace-c.pace/3
+	if c.relay && drifted {
+		c.pace = pace
+		o.Pace = pace
+	}
+	l.out.Orders = append(l.out.Orders, Addressed{Child: c.name, Order: o})
+}
+
+// wakeAt asks the owner for a Flush no later than t.
 func (l *Level) wakeAt(t time.Duration) {
 	if l.out.Wake == 0 || t < l.out.Wake {
 		l.out.Wake = t

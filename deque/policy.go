@@ -6,7 +6,7 @@ type Policy uint8
 const (
 	// Probabilistic draws victims at random.
 	Probabilistic Policy = iota
-	// Deterministic seats the children in a balanced tree. A thief tries its
+	// Deterministic arranges the children in a balanced tree. A thief tries its
 	// own children there, then its parent, then outward.
 	Deterministic
 )
@@ -18,100 +18,121 @@ func (p Policy) String() string {
 	return "probabilistic"
 }
 
-// victim picks from a set that isn't empty. The parent steals as a nil thief.
-func (l *Level) victim(among *seatSet, thief *child) *child {
+// victim picks a child from a set that isn't empty. The parent level steals as a nil thief.
+func (l *Level) victim(among *childSet, thief *child) *child {
 	switch {
 	case l.policy != Deterministic:
-		return l.seats[among.nth(l.rand.IntN(among.count()))]
+		n := l.rand.IntN(among.count())
+		return l.positions[among.nth(n)]
 	case thief == nil:
-		return l.seats[among.highest(0)]
+		return l.positions[among.highest(0)]
+	default:
+		return l.positions[among.nearest(thief.position)]
 	}
-	return l.seats[among.nearest(thief.seat)]
 }
 
-// seatSet is a set of seats in a binary tree, where seat i is the parent of
-// 2i+1 and 2i+2. Each seat counts the members of its subtree, so that both
+// childSet is a set of children's positions. The positions form a binary tree, in which i is the
+// parent of 2i+1 and 2i+2. Each position counts the members of its subtree, so that both
 // policies find a victim in logarithmic time.
-type seatSet struct {
+type childSet struct {
 	member []bool
-	within []int
+	counts []int // by position, the members of its subtree
 }
 
-func (s *seatSet) count() int { return s.below(0) }
+func (s *childSet) count() int { return s.inSubtree(0) }
 
-func (s *seatSet) below(seat int) int {
-	if seat >= len(s.within) {
+// inSubtree counts the members at and below a position.
+func (s *childSet) inSubtree(position int) int {
+	if position >= len(s.counts) {
 		return 0
 	}
-	return s.within[seat]
+	return s.counts[position]
 }
 
-func (s *seatSet) has(seat int) bool { return seat < len(s.member) && s.member[seat] }
+func (s *childSet) has(position int) bool { return position < len(s.member) && s.member[position] }
 
-func (s *seatSet) set(seat int, member bool) {
-	if s.has(seat) == member {
+// set adds or removes a position.
+func (s *childSet) set(position int, member bool) {
+	if s.has(position) == member {
 		return
 	}
-	for len(s.member) <= seat {
-		s.member, s.within = append(s.member, false), append(s.within, 0)
+	for len(s.member) <= position {
+		s.member = append(s.member, false)
+		s.counts = append(s.counts, 0)
 	}
-	s.member[seat] = member
+	s.member[position] = member
 	delta := -1
 	if member {
 		delta = 1
 	}
-	for i := seat + 1; i > 0; i /= 2 {
-		s.within[i-1] += delta
+	// Count it in each ancestor too. Numbered from one, the parent of i is i/2.
+	for i := position + 1; i > 0; i /= 2 {
+		s.counts[i-1] += delta
 	}
 }
 
 // nth returns the member that has n members before it in preorder.
-func (s *seatSet) nth(n int) int {
-	for seat := 0; ; {
-		if s.has(seat) {
+func (s *childSet) nth(n int) int {
+	position := 0
+	for {
+		if s.has(position) {
 			if n == 0 {
-				return seat
+				return position
 			}
 			n--
 		}
-		seat = 2*seat + 1
-		if left := s.below(seat); n >= left {
-			n, seat = n-left, seat+1
+		left, right := childrenOf(position)
+		if onLeft := s.inSubtree(left); n < onLeft {
+			position = left
+		} else {
+			n -= onLeft
+			position = right
 		}
 	}
 }
 
-// highest walks down from seat, whose subtree has a member, to the first one.
-func (s *seatSet) highest(seat int) int {
-	for !s.has(seat) {
-		seat = s.nextDown(seat)
+// highest walks down from a position whose subtree has a member, and returns the first member that it meets.
+func (s *childSet) highest(position int) int {
+	for !s.has(position) {
+		position = s.nextDown(position)
 	}
-	return seat
+	return position
 }
 
-// nextDown returns a child of seat with a member in its subtree, preferring one
-// that is a member itself.
-func (s *seatSet) nextDown(seat int) int {
-	left, right := 2*seat+1, 2*seat+2
-	if s.below(left) == 0 || !s.has(left) && s.has(right) {
+// nextDown returns a child of position with a member in its subtree, if either has one.
+// It prefers a child that is a member itself, and then the left one.
+func (s *childSet) nextDown(position int) int {
+	left, right := childrenOf(position)
+	if s.inSubtree(left) == 0 || (!s.has(left) && s.has(right)) {
 		return right
 	}
 	return left
 }
 
-// nearest searches below seat, then its parent and that one's subtree, and so
-// on outward. The seat itself comes last.
-func (s *seatSet) nearest(seat int) int {
-	if down := s.nextDown(seat); s.below(down) > 0 {
+// nearest searches below position, then its parent and its sibling's subtree, and so
+// on outward. The position itself comes last.
+func (s *childSet) nearest(position int) int {
+	if down := s.nextDown(position); s.inSubtree(down) > 0 {
 		return s.highest(down)
 	}
-	for at := seat; at > 0; at = (at - 1) / 2 {
-		if parent := (at - 1) / 2; s.has(parent) {
-			return parent
+	for at := position; at > 0; at = parentOf(at) {
+		if s.has(parentOf(at)) {
+			return parentOf(at)
 		}
-		if sibling := ((at + 1) ^ 1) - 1; s.below(sibling) > 0 {
-			return s.highest(sibling)
+		if s.inSubtree(siblingOf(at)) > 0 {
+			return s.highest(siblingOf(at))
 		}
 	}
-	return seat
+	return position
+}
+
+func childrenOf(position int) (left, right int) { return 2*position + 1, 2*position + 2 }
+
+func parentOf(position int) int { return (position - 1) / 2 }
+
+func siblingOf(position int) int {
+	if position%2 == 1 {
+		return position + 1
+	}
+	return position - 1
 }

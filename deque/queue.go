@@ -4,16 +4,20 @@ package deque
 // thieves take from the oldest.
 type queue struct {
 	oldest, newest *piece
-	count, size    int
-	owner          *child // nil for a level's inbox
+	count          int
+	size           int    // the memory that the pieces are charged for
+	owner          *child // nil for the queues of the level itself
 }
 
 func (q *queue) pushNewest(p *piece) { q.insert(p, q.newest, nil) }
 func (q *queue) pushOldest(p *piece) { q.insert(p, nil, q.oldest) }
 
+// insert puts p between two neighbours, each of which is nil at that end of the queue.
 func (q *queue) insert(p, older, newer *piece) {
-	p.queue, p.older, p.newer = q, older, newer
-	q.count, q.size = q.count+1, q.size+p.size()
+	p.queue = q
+	p.older, p.newer = older, newer
+	q.count++
+	q.size += p.size()
 	if older != nil {
 		older.newer = p
 	} else {
@@ -27,7 +31,8 @@ func (q *queue) insert(p, older, newer *piece) {
 }
 
 func (q *queue) remove(p *piece) {
-	q.count, q.size = q.count-1, q.size-p.size()
+	q.count--
+	q.size -= p.size()
 	if p.older != nil {
 		p.older.newer = p.newer
 	} else {
@@ -38,5 +43,6 @@ func (q *queue) remove(p *piece) {
 	} else {
 		q.newest = p.older
 	}
-	p.queue, p.older, p.newer = nil, nil, nil
+	p.queue = nil
+	p.older, p.newer = nil, nil
 }

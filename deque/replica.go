@@ -7,13 +7,15 @@ import (
 	"github.com/javelin/javelin/internal/protocol/lease"
 )
 
-// A home's ledger is copied, to a journal or to its client, as a Snapshot and
-// the Changes that follow it. A copy is a home with no children.
+// A home's ledger is copied, to a journal or to its client, as a Snapshot and the Changes that follow it.
+// A copy is a home with no children. All its work is in its inbox, and a piece's latest past holder
+// is the child that holds it in the original.
 
 var errDiverged = errors.New("a change doesn't fit the copy of the ledger")
 
-func (l *Level) log(c lease.Change) {
-	if l.up == nil {
+// logChange passes c on to the copies of a home's ledger. A relay has no copies.
+func (l *Level) logChange(c lease.Change) {
+	if !l.isRelay() {
 		l.out.Changes = append(l.out.Changes, c)
 	}
 }
@@ -36,42 +38,54 @@ func (l *Level) Snapshot() []lease.Node {
 // Restore adds a snapshot's trees to a new home.
 func (l *Level) Restore(nodes []lease.Node) error {
 	for len(nodes) > 0 {
-		size := 0
-		for missing := 1; missing > 0 && size < len(nodes); size++ {
-			if missing--; nodes[size].State == lease.Open {
-				missing += min(nodes[size].Parts, len(nodes))
-			}
-		}
-		tree := nodes[:size]
-		if checkShape(tree) != nil || tree[0].State == lease.Done || !l.ledger.fresh(tree) {
+		tree := firstTree(nodes)
+		if checkShape(tree) != nil || tree[0].State == lease.Done || !l.ledger.allNew(tree) {
 			return errMalformed
 		}
-		for i, p := range l.ledger.graft(l.ledger.plant(lease.Node{ID: l.mint.Next()}), tree) {
-			l.shelve(p, tree[i].Holder)
+		placeholder := l.ledger.addRoot(lease.Node{ID: l.ids.Next()})
+		pieces := l.ledger.graft(placeholder, tree)
+		for i, p := range pieces {
+			l.putInInbox(p, tree[i].Holder)
 		}
-		nodes = nodes[size:]
+		nodes = nodes[len(tree):]
 	}
 	return nil
 }
 
-// shelve queues work in a copy, and notes who holds it in the original.
-func (l *Level) shelve(p *piece, holder string) {
+// firstTree returns the nodes of the first tree in a list of trees in preorder, or all nodes if that tree is cut short.
+func firstTree(nodes []lease.Node) []lease.Node {
+	size := 0
+	missing := 1 // the subtrees that are yet to start
+	for missing > 0 && size < len(nodes) {
+		missing--
+		if nodes[size].State == lease.Open {
+			missing += min(nodes[size].Parts, len(nodes)) // bounded, so that the sum can't overflow
+		}
+		size++
+	}
+	return nodes[:size]
+}
+
+// putInInbox makes p the newest piece of the inbox, if p is work.
+// In a copy, holder names the child that holds p in the original, if any does.
+func (l *Level) putInInbox(p *piece, holder string) {
 	if !p.isWork() {
 		return
 	}
-	l.inbox.pushNewest(l.free(p))
+	l.dequeue(p)
+	l.inbox.pushNewest(p)
 	if holder != "" {
-		p.remember(holder)
+		p.rememberHolder(holder)
 	}
 }
 
 // Replay brings a copy one change further. After an error the copy is unchanged.
 func (l *Level) Replay(c lease.Change) error {
 	switch {
-	case c.Root != nil && l.ledger.fresh([]lease.Node{*c.Root}):
-		l.shelve(l.ledger.plant(*c.Root), "")
+	case c.Root != nil && l.ledger.allNew([]lease.Node{*c.Root}):
+		l.putInInbox(l.ledger.addRoot(*c.Root), "")
 	case c.Lease != nil && l.ledger.pieces[*c.Lease] != nil:
-		l.shelve(l.ledger.pieces[*c.Lease], c.Holder)
+		l.putInInbox(l.ledger.pieces[*c.Lease], c.Holder)
 	case c.Update != nil:
 		return l.replayUpdate(c.Update, c.Holder)
 	default:
@@ -80,37 +94,42 @@ func (l *Level) Replay(c lease.Change) error {
 	return nil
 }
 
+// replayUpdate applies to a copy an update that the original had from the child named holder.
 func (l *Level) replayUpdate(u *lease.Update, holder string) error {
-	old := l.ledger.pieces[u.ID]
-	if old == nil || !old.isWork() || checkShape(u.Tree) != nil || !l.ledger.fresh(u.Tree) {
+	if !l.ledger.fits(u) {
 		return errDiverged
 	}
-	pieces := l.ledger.graft(l.free(old), u.Tree)
+	old := l.ledger.pieces[u.ID]
+	l.dequeue(old)
+	pieces := l.ledger.graft(old, u.Tree)
 	for i, p := range pieces {
 		if u.Tree[i].State == lease.Kept {
-			l.shelve(p, holder)
+			l.putInInbox(p, holder)
 		} else {
-			l.shelve(p, "")
+			l.putInInbox(p, "")
 		}
 	}
 	if pieces[0].state == lease.Done {
 		l.finish(nil, pieces[0])
 	}
-	l.joins = nil
+	l.joins = nil // a copy has no child to push them to
 	return nil
 }
 
-// Reserve turns a copy into a home whose children are away: each still holds
-// its pieces, until it attaches and has its say or is detached. It returns their names.
+// Reserve turns a copy into a home whose children are away, and returns their names. Each child
+// still holds its pieces, until it attaches and lists what it has, or is detached.
 func (l *Level) Reserve() (away []string) {
-	for p, next := l.inbox.oldest, (*piece)(nil); p != nil; p = next {
-		if next = p.newer; len(p.past) == 0 {
+	var next *piece
+	for p := l.inbox.oldest; p != nil; p = next {
+		next = p.newer // read first, since a lease takes p out of the inbox
+		if len(p.pastHolders) == 0 {
 			continue
 		}
-		name := p.past[len(p.past)-1]
+		name := p.pastHolders[len(p.pastHolders)-1]
 		if l.children[name] == nil {
 			l.AttachRelay(name)
-			away, l.heard = append(away, name), append(l.heard, l.children[name])
+			l.undatedChildren = append(l.undatedChildren, l.children[name])
+			away = append(away, name)
 		}
 		l.hold(l.children[name], p)
 	}

@@ -11,165 +11,116 @@ const (
 	// stealPatience is how long a thief counts on one victim, which may be frozen,
 	// before another is asked as well.
 	stealPatience = time.Second
-	// maxAsks bounds the open steals from one child.
-	maxAsks = 1024
+	// maxOpenSteals bounds the steals that one child has yet to answer.
+	maxOpenSteals = 1024
 )
 
-// ask is a steal that has been relayed to its victim.
-type ask struct {
-	thief   *child // nil when the parent is stealing
+// steal is a request for work that has been sent to a victim on a thief's behalf.
+type steal struct {
+	thief   *child // nil when the parent level is stealing
 	expires time.Duration
-	over    bool // answered, or no longer counted on
+	over    bool // the steal has been answered, or has expired
 }
 
-// freshJoin is a join made ready since the last Flush, and the child that did it.
-type freshJoin struct {
+// readyJoin is a join that became ready since the last Flush, and the child that finished its last part.
+type readyJoin struct {
 	piece *piece
 	by    *child
 }
 
-// thieves is the ring of parked children, in the order they are served.
-type thieves struct {
-	first  *child
-	hunger int
-}
-
-func (t *thieves) setHunger(c *child, hunger int) {
-	if c.hunger == 0 && hunger > 0 {
-		t.add(c)
-	} else if c.hunger > 0 && hunger == 0 {
-		t.remove(c)
-	}
-	t.hunger += hunger - c.hunger
-	c.hunger = hunger
-}
-
-func (t *thieves) add(c *child) {
-	if t.first == nil {
-		t.first, c.next, c.prev = c, c, c
-		return
-	}
-	c.next, c.prev = t.first, t.first.prev
-	c.prev.next, c.next.prev = c, c
-}
-
-func (t *thieves) remove(c *child) {
-	c.prev.next, c.next.prev = c.next, c.prev
-	if c.next == c {
-		t.first = nil
-	} else if t.first == c {
-		t.first = c.next
-	}
-	c.next, c.prev = nil, nil
-}
-
-func (t *thieves) promote(c *child) {
-	t.remove(c)
-	t.add(c)
-	t.first = c
-}
-
-// find returns the first thief that suits, or nil.
-func (t *thieves) find(suits func(*child) bool) *child {
-	for c := t.first; c != nil; c = c.next {
-		if suits(c) {
-			return c
-		}
-		if c.next == t.first {
-			break
-		}
-	}
-	return nil
-}
-
-// turn returns the next thief and sends it to the back.
-func (t *thieves) turn() *child {
-	c := t.first
-	t.first = c.next
-	return c
-}
-
 // serveThieves grants pending pieces until they or the thieves run out.
 func (l *Level) serveThieves() {
-	for l.parked.first != nil && (l.inbox.oldest != nil || l.stocked.count() > 0) {
-		c := l.parked.turn()
-		p := l.choose(c)
-		if owner := p.queue.owner; owner != nil && owner != c {
-			l.stats.Steals, p.stolen = l.stats.Steals+1, true
+	for l.parked.first != nil && (l.inbox.oldest != nil || l.withQueued.count() > 0) {
+		thief := l.parked.takeTurn()
+		p := l.choosePiece(thief)
+		if owner := p.queue.owner; owner != nil && owner != thief {
+			l.stats.Steals++
+			p.stolen = true
 		}
-		l.grant(c, p, 0)
+		l.grant(thief, p, 0)
 	}
 }
 
-// choose picks the next pending piece for thief, or for the parent if that is
-// nil. The inbox comes first, since joins and lost work keep memory in use.
-func (l *Level) choose(thief *child) *piece {
+// choosePiece picks the next pending piece for thief, or for the parent level if thief is nil.
+// The inbox comes first, since joins and lost work keep memory in use.
+func (l *Level) choosePiece(thief *child) *piece {
 	switch {
 	case l.inbox.oldest != nil:
 		return l.inbox.oldest
 	case thief != nil && thief.queue.newest != nil:
 		return thief.queue.newest
-	case l.stocked.count() > 0:
-		return l.victim(&l.stocked, thief).queue.oldest
+	case l.withQueued.count() > 0:
+		return l.victim(&l.withQueued, thief).queue.oldest
 	}
-	return l.crashed.oldest // only the parent gets this far
+	return l.crashed.oldest // only the parent gets this far, and there may be none
 }
 
 // pushJoins hands joins that no thief took to the relay that made them ready.
-// A busy relay may not ask for days, and until then their results would pile up.
+// A busy relay may not ask for days, and until then the results in the joins would pile up.
 func (l *Level) pushJoins() {
 	for _, j := range l.joins {
-		if c := j.by; c.relay && !c.rejoining && l.children[c.name] == c && j.piece.queue != nil {
+		c := j.by
+		pending := j.piece.queue != nil
+		if pending && c.relay && !c.rejoining && l.children[c.name] == c {
 			l.grant(c, j.piece, 0)
 		}
 	}
-	l.joins = slices.Delete(l.joins, 0, len(l.joins))
+	clear(l.joins)
+	l.joins = l.joins[:0]
 }
 
-// askVictims relays one steal for each piece that is wanted.
-func (l *Level) askVictims(now time.Duration) {
-	wanted := l.parked.hunger
-	if l.up != nil {
-		wanted += l.up.owed
+// sendSteals sends relays with spare work one steal for each piece that is wanted, here or by the parent.
+func (l *Level) sendSteals(now time.Duration) {
+	wanted := l.parked.demand
+	if l.isRelay() {
+		wanted += l.up.openSteals
 	}
-	for l.awaited < wanted && l.askable.count() > 0 {
-		a := &ask{expires: now + stealPatience}
+	for l.awaitedSteals < wanted && l.withSpare.count() > 0 {
+		s := &steal{expires: now + stealPatience}
 		if l.parked.first != nil {
-			a.thief = l.parked.turn()
+			s.thief = l.parked.takeTurn()
 		}
-		victim := l.victim(&l.askable, a.thief)
-		victim.asks, l.asks = append(victim.asks, a), append(l.asks, a)
-		l.awaited++
-		l.askable.set(victim.seat, victim.spare > len(victim.asks))
+		victim := l.victim(&l.withSpare, s.thief)
+		victim.steals = append(victim.steals, s)
+		l.steals = append(l.steals, s)
+		l.awaitedSteals++
+		l.withSpare.set(victim.position, victim.spare > len(victim.steals))
 		l.order(victim, lease.Order{Steal: true})
 	}
-	if len(l.asks) > 0 {
-		l.wakeAt(l.asks[0].expires)
+	if len(l.steals) > 0 {
+		l.wakeAt(l.steals[0].expires)
 	}
 }
 
-// closeAsks ends the n oldest steals from victim, and lets their thieves pick first.
-func (l *Level) closeAsks(victim *child, n int) {
-	n = min(max(n, 0), len(victim.asks))
-	for _, a := range victim.asks[:n] {
-		if !a.over && a.thief != nil && a.thief.hunger > 0 {
-			l.parked.promote(a.thief)
+// closeSteals ends the n oldest steals from victim, and lets their thieves pick first.
+func (l *Level) closeSteals(victim *child, n int) {
+	n = min(max(n, 0), len(victim.steals))
+	for _, s := range victim.steals[:n] {
+		if !s.over && s.thief != nil && s.thief.demand > 0 {
+			l.parked.moveToFront(s.thief)
 		}
-		l.giveUp(a)
+		l.stopAwaiting(s)
 	}
-	victim.asks = slices.Delete(victim.asks, 0, n)
+	victim.steals = slices.Delete(victim.steals, 0, n)
 }
 
-func (l *Level) giveUp(a *ask) {
-	if !a.over {
-		a.over = true
-		l.awaited--
+func (l *Level) stopAwaiting(s *steal) {
+	if !s.over {
+		s.over = true
+		l.awaitedSteals--
 	}
 }
 
-func (l *Level) expireAsks(now time.Duration) {
-	for len(l.asks) > 0 && (l.asks[0].over || l.asks[0].expires <= now) {
-		l.giveUp(l.asks[0])
-		l.asks[0], l.asks = nil, l.asks[1:]
+// expireSteals stops counting on steals that have gone unanswered too long, so that other victims are asked.
+// An expired steal stays on its victim's list, since the victim answers its steals in order.
+func (l *Level) expireSteals(now time.Duration) {
+	for len(l.steals) > 0 {
+		oldest := l.steals[0]
+		if !oldest.over && oldest.expires > now {
+			return
+		}
+		l.stopAwaiting(oldest)
+		l.steals[0] = nil
+		l.steals = l.steals[1:]
 	}
 }

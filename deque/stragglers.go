@@ -8,61 +8,59 @@ import (
 )
 
 const (
+	// reviewEvery is the least time between two searches for stragglers, each of which may read every lease.
 	reviewEvery = 250 * time.Millisecond
-	// A child is a straggler once it has been quiet for minQuiet more than its pace and
-	// twice a usual host's longest leaf, or for unknownQuiet if no leaf has finished.
+	// A child is a straggler once it has been quiet for its pace, plus minQuiet, plus twice the
+	// median child's longest leaf. Until a leaf has finished, unknownQuiet stands for the last two.
 	minQuiet     = 2 * time.Second
 	unknownQuiet = 10 * time.Minute
-	maxBackups   = 3
-	// checkAfter is when a child is asked whether a grant that it hasn't reported on arrived.
+	// maxBackups is how many backup copies of one piece may be out at once.
+	maxBackups = 3
+	// checkAfter is how long past its pace a relay may be silent about a grant before it is asked whether that arrived.
 	checkAfter = 5 * time.Second
 )
 
-// stamp dates the events since the last Flush.
-func (l *Level) stamp(now time.Duration) {
-	for _, p := range l.unstamped {
-		p.since = now
-	}
-	for _, c := range l.heard {
-		c.heard = now
-	}
-	l.unstamped, l.heard = slices.Delete(l.unstamped, 0, len(l.unstamped)), l.heard[:0]
-}
-
-// check is a grant that is not known to have arrived.
-type check struct {
+// grantCheck is a grant that is not known to have arrived.
+type grantCheck struct {
 	to  *child
 	id  lease.ID
-	due time.Duration // zero until the next Flush
+	due time.Duration // when to ask; zero until the next Flush
 }
 
+// checkLater plans to ask c whether its grant of p arrived.
 func (l *Level) checkLater(c *child, p *piece) {
 	if c.relay {
-		l.checks = append(l.checks, check{to: c, id: p.id})
+		l.grantChecks = append(l.grantChecks, grantCheck{to: c, id: p.id})
 	}
 }
 
+// checkGrants asks relays about the grants that they have long been silent about.
 func (l *Level) checkGrants(now time.Duration) {
-	for i := len(l.checks) - 1; i >= 0 && l.checks[i].due == 0; i-- {
-		l.checks[i].due = now + checkAfter + l.checks[i].to.pace
+	for i := len(l.grantChecks) - 1; i >= 0 && l.grantChecks[i].due == 0; i-- {
+		check := &l.grantChecks[i]
+		check.due = now + checkAfter + check.to.pace
 	}
-	for ; len(l.checks) > 0; l.checks = l.checks[1:] {
-		// A child that rejoins lists what it holds instead.
-		switch c, p := l.checks[0], l.ledger.pieces[l.checks[0].id]; {
-		case p == nil || p.holder != c.to || c.to.rejoining:
-		case c.due > now:
-			l.wakeAt(c.due)
-			return
-		default:
-			l.order(c.to, lease.Order{Check: &c.id})
+	for len(l.grantChecks) > 0 {
+		check := l.grantChecks[0]
+		p := l.ledger.pieces[check.id]
+		unreported := p != nil && p.holder == check.to
+		// A child that is rejoining needn't be asked, since it lists all that it holds.
+		if unreported && !check.to.rejoining {
+			if check.due > now {
+				l.wakeAt(check.due)
+				return
+			}
+			l.order(check.to, lease.Order{Check: new(check.id)})
 		}
+		l.grantChecks = l.grantChecks[1:]
 	}
 }
 
-// review gives copies of quiet relays' pieces to children that would otherwise be
-// idle. It reads every lease, so it runs a few times a second at most.
-func (l *Level) review(now time.Duration) {
-	if l.parked.first == nil || !l.parked.first.relay || l.Stalled() || l.askable.count() > 0 || l.awaited > 0 {
+// backUpStragglers gives copies of quiet relays' pieces to relays that would otherwise be idle.
+func (l *Level) backUpStragglers(now time.Duration) {
+	relayIsIdle := l.parked.first != nil && l.parked.first.relay
+	workMayCome := l.withSpare.count() > 0 || l.awaitedSteals > 0
+	if !relayIsIdle || workMayCome || l.Stalled() {
 		return
 	}
 	if now < l.nextReview {
@@ -71,48 +69,60 @@ func (l *Level) review(now time.Duration) {
 	}
 	l.nextReview = now + reviewEvery
 	patience := l.patience()
-	for _, c := range l.seats {
-		if c == nil || !l.isDue(c.heard+c.pace+patience, now, len(c.held) > 0) {
+	for _, c := range l.positions {
+		if c != nil && len(c.held) > 0 {
+			l.backUpIfQuiet(c, now, patience)
+		}
+	}
+}
+
+// backUpIfQuiet grants copies of c's pieces if c's next report is late by patience or more.
+// Otherwise it asks for a Flush at the time when that will be so.
+func (l *Level) backUpIfQuiet(c *child, now, patience time.Duration) {
+	expected := c.lastActive + c.pace
+	if due := expected + patience; due > now {
+		l.wakeAt(max(due, l.nextReview))
+		return
+	}
+	for _, p := range c.held {
+		if len(p.backups) >= maxBackups {
 			continue
 		}
-		for _, p := range c.held {
-			// Each further copy waits twice as long, in case the piece is simply long.
-			if l.isDue(c.heard+c.pace+patience<<min(p.backedUp, 10), now, len(p.backups) < maxBackups) {
-				l.backUp(p, now-c.heard)
-			}
+		// Each further copy waits twice as long, in case the piece is simply long.
+		wait := patience << min(p.backupsGiven, 10)
+		if due := expected + wait; due > now {
+			l.wakeAt(max(due, l.nextReview))
+			continue
 		}
+		l.backUp(p, now-c.lastActive)
 	}
 }
 
-// isDue also sets the alarm for a time that matters and is yet to come.
-func (l *Level) isDue(t, now time.Duration, matters bool) bool {
-	if matters && t > now {
-		l.wakeAt(max(t, l.nextReview))
-	}
-	return matters && t <= now
-}
-
-// patience goes by the median host, so that a slow one doesn't excuse itself.
+// patience returns how late a child's report may be before the child is a straggler.
+// It goes by the median child, so that a slow one doesn't excuse itself.
 func (l *Level) patience() time.Duration {
 	var longest []time.Duration
-	for _, c := range l.seats {
-		if c != nil && c.longest > 0 {
-			longest = append(longest, c.longest)
+	for _, c := range l.positions {
+		if c != nil && c.longestLeaf > 0 {
+			longest = append(longest, c.longestLeaf)
 		}
 	}
 	if len(longest) == 0 {
 		return unknownQuiet
 	}
 	slices.Sort(longest)
-	return minQuiet + 2*longest[(len(longest)-1)/2]
+	median := longest[(len(longest)-1)/2]
+	return minQuiet + 2*median
 }
 
-// backUp grants a copy of p, which stays mute for as long as its holder has been quiet.
+// backUp grants a copy of p to a parked child. The copy stays mute for as long as p's holder has been quiet.
 func (l *Level) backUp(p *piece, quiet time.Duration) {
-	if thief := l.parked.find(func(c *child) bool { return !c.holds(p) }); thief != nil {
-		p.backedUp++
-		l.stats.Backups++
-		l.grant(thief, p, quiet)
-		l.wakeAt(l.nextReview)
+	thief := l.parked.find(func(c *child) bool { return !c.holds(p) })
+	if thief == nil {
+		return
 	}
+	p.backupsGiven++
+	l.stats.Backups++
+	l.grant(thief, p, quiet)
+	l.wakeAt(l.nextReview)
 }

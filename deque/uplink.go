@@ -15,45 +15,62 @@ const (
 	window = 16 * limit.Page
 )
 
+// linkState is the state of a relay's link to its parent.
+type linkState uint8
+
+const (
+	linkDown linkState = iota
+	linkNew            // the first Status, which lists what the relay holds, is yet to be sent
+	linkUp
+)
+
 // uplink is a relay's side of the link to its parent.
 type uplink struct {
-	// What the parent hasn't heard of. A tree that has been reported stays listed, with no top.
-	dirty      []*root // oldest first
-	large      []*root
-	finished   []*root
-	streamed   int
-	checkpoint time.Duration
-	pace       time.Duration
+	// The trees with changes that the parent hasn't heard of. A tree may be in several
+	// lists. When it is reported it leaves the ledger, and the other lists then skip it.
+	dirty    []*root // all of them, in the order of their first changes
+	urgent   []*root // those with a large change, a commit or a fatal failure
+	finished []*root // those that are done
+	streamed int     // the bytes in their yields that the client is waiting for
 
-	// Reports are kept until acknowledged. The first sent of them went out on this link.
-	seq         uint64
+	pace           time.Duration // the time between checkpoints, as the parent has set it
+	lastCheckpoint time.Duration
+
+	// Reports are kept until acknowledged, so that a new link can replay them.
+	seq         uint64 // the number of the latest report
 	unacked     []lease.Report
 	unackedSize int
-	sent        int
 
-	online  bool
-	greeted bool // the first Status has gone out
-	got     uint64
-	owed    int // the parent's open steals
-	paid    int // and those that are to be answered now
-	// What the parent believes.
+	// The state of the current link.
+	state          linkState
+	sent           int    // how many of the reports in unacked have gone out
+	grantsReceived uint64 // for Status.Got
+	openSteals     int    // the parent's steals that have no answer yet
+	answeredSteals int    // the parent's steals whose answer goes with the next Status
+
+	// What the parent believes, from the last Status and its own grants since.
 	toldWant  int
 	toldSpare int
-	told      Stats
+	toldStats Stats
 }
+
+func (u *uplink) online() bool { return u.state != linkDown }
 
 // Connect starts a link to the parent, which must call AttachRelay. The relay
 // replays what wasn't acknowledged, and lists what it holds.
 func (l *Level) Connect() {
 	l.Disconnect()
-	l.up.online = true
+	l.up.state = linkNew
 }
 
 // Disconnect notes that the link is broken. Work goes on, and its reports wait.
 func (l *Level) Disconnect() {
 	u := l.up
-	u.online, u.greeted, u.owed, u.paid = false, false, 0, 0
-	u.sent, u.got = 0, 0
+	u.state = linkDown
+	u.sent = 0
+	u.grantsReceived = 0
+	u.openSteals = 0
+	u.answeredSteals = 0
 }
 
 // Settled reports whether a relay holds nothing that its parent doesn't have.
@@ -63,152 +80,199 @@ func (l *Level) Settled() bool { return len(l.ledger.roots) == 0 && len(l.up.una
 func (l *Level) Obey(o lease.Order) {
 	u := l.up
 	if len(o.Revoke) > 0 {
-		l.revoke(o.Revoke)
+		l.handleRevoke(o.Revoke)
 	}
-	for u.sent > 0 && u.unacked[0].Seq <= o.Ack {
-		u.unackedSize -= u.unacked[0].Update.Size()
-		u.unacked[0] = lease.Report{}
-		u.unacked, u.sent = u.unacked[1:], u.sent-1
-	}
+	u.handleAck(o.Ack)
 	if o.Grant != nil {
-		l.accept(*o.Grant)
+		l.handleGrant(*o.Grant)
 	}
 	if o.Check != nil {
-		l.check(*o.Check)
+		l.handleCheck(*o.Check)
 	}
 	if o.Steal {
-		u.owed++
+		u.openSteals++
 	}
 	if o.Pace > 0 {
 		u.pace = min(o.Pace, maxPace)
 	}
 }
 
-// check makes up for a grant that was lost. Had it come, the piece would be here
-// or in a report that the parent, when it asked, had not seen.
-func (l *Level) check(id lease.ID) {
-	u := l.up
-	if l.ledger.roots[id] == nil && !slices.ContainsFunc(u.unacked, func(r lease.Report) bool { return r.Update.ID == id }) {
-		u.got++
-		u.send(&lease.Update{ID: id})
+// handleAck forgets the reports up to number seq that were sent on this link.
+func (u *uplink) handleAck(seq uint64) {
+	for u.sent > 0 && u.unacked[0].Seq <= seq {
+		u.unackedSize -= u.unacked[0].Update.Size()
+		u.unacked[0] = lease.Report{}
+		u.unacked = u.unacked[1:]
+		u.sent--
 	}
 }
 
-func (l *Level) accept(n lease.Node) {
-	l.up.got++
-	l.up.toldWant = max(0, l.up.toldWant-1)
+// handleCheck hands back the piece id if its grant was lost. Had the grant come, the piece would
+// be here, or in a report that the parent had not seen when it asked, and so has not acknowledged.
+func (l *Level) handleCheck(id lease.ID) {
+	u := l.up
+	isAboutPiece := func(r lease.Report) bool { return r.Update.ID == id }
+	if l.ledger.roots[id] != nil || slices.ContainsFunc(u.unacked, isAboutPiece) {
+		return
+	}
+	u.grantsReceived++ // or the parent would count the grant as under way for ever
+	u.handBack(id)
+}
+
+// handleGrant starts a tree from a piece that the parent has granted.
+func (l *Level) handleGrant(n lease.Node) {
+	u := l.up
+	u.grantsReceived++
+	u.toldWant = max(0, u.toldWant-1)
 	switch {
-	case l.ledger.roots[n.ID] != nil: // granted again across a lost race; work on it goes on
+	case l.ledger.roots[n.ID] != nil:
+		// The piece was granted again after a lost race, and the work on it goes on.
 	case l.ledger.pieces[n.ID] != nil:
-		l.up.send(&lease.Update{ID: n.ID})
+		// The ID is in use inside one of this relay's trees, so it can't be a root too.
+		u.handBack(n.ID)
 	default:
-		p := l.ledger.plant(n)
+		p := l.ledger.addRoot(n)
 		l.queueFor(p, &l.inbox).pushNewest(p)
 	}
 }
 
-// revoke drops the named pieces, and all that unacknowledged reports made of them.
-func (l *Level) revoke(ids []lease.ID) {
-	void := map[lease.ID]bool{}
+// handleRevoke drops the named pieces, and all that unacknowledged reports made of them.
+// It also hands the latter back, in case the parent applies those reports after all.
+func (l *Level) handleRevoke(ids []lease.ID) {
+	revoked := map[lease.ID]bool{}
 	for _, id := range ids {
-		void[id] = true
-		l.drop(id)
+		revoked[id] = true
+		l.dropTree(id)
 	}
 	for _, r := range l.up.unacked {
-		if !void[r.Update.ID] {
+		if !revoked[r.Update.ID] {
 			continue
 		}
 		for _, id := range keptIDs(r.Update) {
-			void[id] = true
-			if l.drop(id) {
-				l.up.send(&lease.Update{ID: id})
+			revoked[id] = true
+			wasHeld := l.dropTree(id)
+			if wasHeld {
+				l.up.handBack(id)
 			}
 		}
 	}
 }
 
-func (l *Level) drop(id lease.ID) bool {
+// dropTree discards the tree id with its unreported results, and reports whether there was such a tree.
+func (l *Level) dropTree(id lease.ID) bool {
 	r := l.ledger.roots[id]
-	if r != nil {
-		l.discard(r.top)
-		l.ledger.uproot(r)
-		l.up.streamed -= r.yield.Streamed()
+	if r == nil {
+		return false
 	}
-	return r != nil
+	l.discard(r.top)
+	l.ledger.removeRoot(r)
+	l.up.streamed -= r.yield.Streamed()
+	return true
 }
 
-func (u *uplink) send(update *lease.Update) {
+// queueUpdate numbers an update, and keeps it for the next batch of reports.
+func (u *uplink) queueUpdate(update *lease.Update) {
 	u.seq++
 	u.unacked = append(u.unacked, lease.Report{Seq: u.seq, Update: update})
 	u.unackedSize += update.Size()
 }
 
-// serveParent answers the parent's steals, but for those that children may yet fill. A relay with no children gives up everything.
+// handBack returns the piece id to the parent unchanged.
+func (u *uplink) handBack(id lease.ID) { u.queueUpdate(&lease.Update{ID: id}) }
+
+// serveParent answers the parent's steals, except those for which a child may yet give up work.
+// A relay with no children gives up everything unasked.
 func (l *Level) serveParent() {
 	u := l.up
-	if u.online && len(l.children) == 0 {
-		for p := l.choose(nil); p != nil; p = l.choose(nil) {
-			l.give(p)
-		}
-		l.checkpoint(len(u.dirty))
+	if u.online() && len(l.children) == 0 {
+		l.giveAllToParent()
 	}
-	for ; u.owed > 0; u.owed, u.paid = u.owed-1, u.paid+1 {
-		if p := l.choose(nil); p != nil {
-			l.give(p)
-		} else if u.owed <= l.askable.count()+l.awaited {
-			return
-		} else {
+	for u.openSteals > 0 {
+		p := l.choosePiece(nil)
+		switch {
+		case p != nil:
+			l.giveToParent(p)
+		case u.openSteals <= l.withSpare.count()+l.awaitedSteals:
+			return // steals from the children may meet all that are left
+		default:
 			l.stats.Missed++
 		}
+		u.openSteals--
+		u.answeredSteals++
 	}
 }
 
-// give reports p's tree at once, with p for the parent to grant.
-func (l *Level) give(p *piece) {
-	l.free(p).state = lease.Given
+// giveAllToParent gives up every pending piece, and reports every change.
+func (l *Level) giveAllToParent() {
+	for {
+		p := l.choosePiece(nil)
+		if p == nil {
+			break
+		}
+		l.giveToParent(p)
+	}
+	l.checkpoint(len(l.up.dirty))
+}
+
+// giveToParent reports p's tree at once, with p for the parent to grant.
+func (l *Level) giveToParent(p *piece) {
+	l.dequeue(p)
+	p.state = lease.Given
 	l.reportTree(p.root)
 }
 
-// reportTree hands r to the parent, and replants the work that stays here.
+// reportTree hands the tree r to the parent. Each piece of work that stays here becomes a tree of its own.
+// A tree that has not changed is one piece, which the report hands back.
 func (l *Level) reportTree(r *root) {
 	update := &lease.Update{ID: r.id, Yield: r.yield}
 	top := r.top
-	l.ledger.uproot(r)
-	l.up.streamed, r.yield = l.up.streamed-r.yield.Streamed(), lease.Yield{}
+	l.ledger.removeRoot(r)
+	l.up.streamed -= r.yield.Streamed()
+	r.yield = lease.Yield{}
 	for p := range top.all() {
 		if r.dirty > 0 {
 			update.Tree = append(update.Tree, p.node())
 		}
 		if p.state == lease.Kept {
-			l.ledger.replant(p)
+			l.ledger.makeRoot(p)
 		} else {
 			l.ledger.forget(p)
 		}
 	}
-	l.up.send(update)
+	l.up.queueUpdate(update)
 }
 
 // reportUp checkpoints if it is time, and tells the parent what it needs to know.
 func (l *Level) reportUp(now time.Duration) {
 	u := l.up
-	// A child starves only if no steal below will feed it.
-	want := max(0, l.parked.hunger-l.awaited)
-	timely := l.checkpointIfDue(now, want < u.toldWant)
-	news := u.sent < len(u.unacked) || u.paid > 0 || want > u.toldWant || min(l.spare(), maxAsks) > 2*u.toldSpare
-	if u.online && (news || timely || !u.greeted) {
+	// The parent is asked only for the work that no steal from a child will bring.
+	want := max(0, l.parked.demand-l.awaitedSteals)
+	l.checkpointUrgent()
+	// That the relay wants less can wait for the pace. That it wants more can't, since a slot is idle.
+	checkpointed := l.checkpointIfDue(now, want < u.toldWant)
+	if !u.online() {
+		return
+	}
+	hasAnswers := u.sent < len(u.unacked) || u.answeredSteals > 0
+	spareDoubled := min(l.spare(), maxOpenSteals) > 2*u.toldSpare
+	if u.state == linkNew || checkpointed || hasAnswers || want > u.toldWant || spareDoubled {
 		l.sendBatch(want)
 	}
 }
 
+// sendBatch sends the reports that have not gone out on this link, with a Status on the last.
 func (l *Level) sendBatch(want int) {
 	u := l.up
 	status := &lease.Status{
-		Want: want, Got: u.got, Spare: l.spare(), Answered: u.paid,
-		Steals:   uint32(l.stats.Steals - u.told.Steals),
-		Missed:   uint32(l.stats.Missed - u.told.Missed),
-		Requeued: uint32(l.stats.Requeued - u.told.Requeued),
+		Want:     want,
+		Got:      u.grantsReceived,
+		Spare:    l.spare(),
+		Answered: u.answeredSteals,
+		Steals:   uint32(l.stats.Steals - u.toldStats.Steals),
+		Missed:   uint32(l.stats.Missed - u.toldStats.Missed),
+		Requeued: uint32(l.stats.Requeued - u.toldStats.Requeued),
 	}
-	if !u.greeted {
+	if u.state == linkNew {
 		status.Held = l.ledger.sortedRoots()
 	}
 	batch := slices.Clone(u.unacked[u.sent:])
@@ -217,6 +281,11 @@ func (l *Level) sendBatch(want int) {
 	}
 	batch[len(batch)-1].Status = status
 	l.out.Reports = batch
-	u.sent, u.greeted, u.paid = len(u.unacked), true, 0
-	u.toldWant, u.toldSpare, u.told = want, status.Spare, l.stats
+
+	u.state = linkUp
+	u.sent = len(u.unacked)
+	u.answeredSteals = 0
+	u.toldWant = want
+	u.toldSpare = status.Spare
+	u.toldStats = l.stats
 }
