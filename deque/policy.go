@@ -1,22 +1,15 @@
 package deque
 
+import "github.com/javelin/javelin/internal/protocol/lease"
+
 // Policy is the order in which a thief tries its victims.
-type Policy uint8
+type Policy = lease.Policy
 
+// The policies.
 const (
-	// Probabilistic draws victims at random.
-	Probabilistic Policy = iota
-	// Deterministic arranges the children in a balanced tree. A thief tries its
-	// own children there, then its parent, then outward.
-	Deterministic
+	Probabilistic = lease.Probabilistic
+	Deterministic = lease.Deterministic
 )
-
-func (p Policy) String() string {
-	if p == Deterministic {
-		return "deterministic"
-	}
-	return "probabilistic"
-}
 
 // victim picks a child from a set that isn't empty. The parent level steals as a nil thief.
 func (l *Level) victim(among *childSet, thief *child) *child {

@@ -23,7 +23,8 @@ func TestRulesMergeInAnyOrder(t *testing.T) {
 		}
 		var a, b Rules
 		for i, other := range rapid.Permutation(changes).Draw(t, "order") {
-			a, b = a.with(changes[i]), b.with(other).with(other)
+			a = merged(a, changes[i])
+			b = merged(merged(b, other), other)
 		}
 		if !reflect.DeepEqual(a, b) {
 			t.Fatalf("%+v and %+v", a, b)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/javelin/javelin/internal/storage/statedir"
 	"github.com/javelin/javelin/internal/transport/identity"
@@ -17,17 +16,6 @@ import (
 
 // MaxEntries bounds the roll.
 const MaxEntries = 1_000_000
-
-// Entry is one key's use of one invite.
-type Entry struct {
-	ID         string        `json:"id"`
-	Role       identity.Role `json:"role"`
-	Invite     string        `json:"invite"`
-	Generation int           `json:"generation"`
-	// Name is the member's own choice.
-	Name   string    `json:"name"`
-	Joined time.Time `json:"joined"`
-}
 
 type invitation struct {
 	role identity.Role

@@ -2,15 +2,12 @@ package verify
 
 import (
 	"slices"
+
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // Comparison asks the client whether two claims differ only in results that their type takes for equal.
-type Comparison struct {
-	ID uint64 `cbor:"1,keyasint"`
-	// A and B are each the outputs, and then pieces.
-	A [][]byte `cbor:"2,keyasint,omitempty"`
-	B [][]byte `cbor:"3,keyasint,omitempty"`
-}
+type Comparison = wire.Comparison
 
 type comparing struct {
 	id      uint64
@@ -23,7 +20,7 @@ func (j *Jury) compare(h *hearing) bool {
 	answer := h.sort(j.config.Equal)
 	if answer != nil && !slices.ContainsFunc(j.comparing, func(c comparing) bool { return c.hearing == h }) {
 		c := comparing{j.mint.Next().Serial, h, answer, h.unsorted[0].claim}
-		j.comparing, j.out.Comparisons = append(j.comparing, c), append(j.out.Comparisons, Comparison{c.id, c.a.values(), c.b.values()})
+		j.comparing, j.out.Comparisons = append(j.comparing, c), append(j.out.Comparisons, Comparison{ID: c.id, A: c.a.values(), B: c.b.values()})
 	}
 	return answer != nil
 }

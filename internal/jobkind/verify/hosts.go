@@ -9,6 +9,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
@@ -16,11 +17,7 @@ import (
 const maxSeen = 1 << 20
 
 // Host is as its broker knows it. Hosts of one Class compute the same bits.
-type Host struct {
-	ID    string `cbor:"1,keyasint"`
-	Name  string `cbor:"2,keyasint,omitempty"`
-	Class string `cbor:"3,keyasint,omitempty"`
-}
+type Host = wire.HostInfo
 
 // juror is one link to a host, which runs an ordinary relay of the deque.
 type juror struct {

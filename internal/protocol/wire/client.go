@@ -1,11 +1,9 @@
 package wire
 
 import (
-	"github.com/javelin/javelin/internal/jobkind/verify"
+	"github.com/javelin/javelin/internal/protocol/activity"
 	"github.com/javelin/javelin/internal/protocol/lease"
-	"github.com/javelin/javelin/internal/slot/ranks"
-	"github.com/javelin/javelin/internal/storage/guestcache"
-	"github.com/javelin/javelin/internal/ui/timeline"
+	"github.com/javelin/javelin/internal/protocol/mail"
 )
 
 // Request opens a client's stream.
@@ -110,7 +108,7 @@ type FromClient struct {
 	// Close forgets the job, finished or not.
 	Close bool `cbor:"3,keyasint,omitempty"`
 	// Call is of the client's own rank.
-	Call *ranks.Call `cbor:"4,keyasint,omitempty"`
+	Call *mail.Call `cbor:"4,keyasint,omitempty"`
 	// Compared is the ID of a Comparison, and Equal its outcome.
 	Compared uint64 `cbor:"5,keyasint,omitempty"`
 	Equal    bool   `cbor:"6,keyasint,omitempty"`
@@ -142,9 +140,9 @@ type ToClient struct {
 	Delivery *Delivery `cbor:"5,keyasint,omitempty"`
 	Opened   *Opened   `cbor:"6,keyasint,omitempty"`
 	// Stored marks a Delivery from before this stream, which is not to be confirmed.
-	Stored     bool               `cbor:"7,keyasint,omitempty"`
-	Letter     *ranks.Letter      `cbor:"8,keyasint,omitempty"`
-	Comparison *verify.Comparison `cbor:"9,keyasint,omitempty"`
+	Stored     bool         `cbor:"7,keyasint,omitempty"`
+	Letter     *mail.Letter `cbor:"8,keyasint,omitempty"`
+	Comparison *Comparison  `cbor:"9,keyasint,omitempty"`
 	// Outvoted is a host that verification has found wrong for the first time, and Caught one that is banned for it.
 	Outvoted string `cbor:"11,keyasint,omitempty"`
 	Caught   string `cbor:"10,keyasint,omitempty"`
@@ -180,7 +178,7 @@ type End struct {
 	Result   []byte         `cbor:"1,keyasint,omitempty"`
 	Fatal    *lease.Failure `cbor:"2,keyasint,omitempty"`
 	Progress Progress       `cbor:"3,keyasint"`
-	Timeline *timeline.View `cbor:"4,keyasint,omitempty"`
+	Timeline *activity.View `cbor:"4,keyasint,omitempty"`
 }
 
 // Progress is how far a job has come.
@@ -198,5 +196,13 @@ type Progress struct {
 	// Lacking lists the platforms of hosts for which the job has no guest.
 	Lacking []string `cbor:"8,keyasint,omitempty"`
 	// Missing are chunks that pieces are waiting for, and that the client is to send.
-	Missing []guestcache.Hash `cbor:"10,keyasint,omitempty"`
+	Missing []Hash `cbor:"10,keyasint,omitempty"`
+}
+
+// Comparison asks the client whether two claims differ only in results that their type takes for equal.
+type Comparison struct {
+	ID uint64 `cbor:"1,keyasint"`
+	// A and B are each the outputs, and then pieces.
+	A [][]byte `cbor:"2,keyasint,omitempty"`
+	B [][]byte `cbor:"3,keyasint,omitempty"`
 }

@@ -3,9 +3,9 @@ package wire
 import (
 	"time"
 
+	"github.com/javelin/javelin/internal/protocol/activity"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/plain"
-	"github.com/javelin/javelin/internal/transport/identity"
-	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
 // Hello opens a connection to a broker. After the Welcome, a host's or client's becomes a session.
@@ -77,10 +77,10 @@ type Welcome struct {
 	Others []Listing `cbor:"6,keyasint,omitempty"`
 	// DataDisk is a broker's space for data.
 	DataDisk int64          `cbor:"7,keyasint,omitempty"`
-	Timeline *timeline.View `cbor:"8,keyasint,omitempty"`
+	Timeline *activity.View `cbor:"8,keyasint,omitempty"`
 }
 
 // Label is how a member is shown: its own choice of name, and enough of its ID to tell it apart.
-func Label(name string, peer identity.Peer) string {
+func Label(name string, peer membership.Peer) string {
 	return plain.Line(name, 64) + "-" + peer.ID[:4]
 }

@@ -3,10 +3,9 @@ package wire
 import (
 	"time"
 
-	"github.com/javelin/javelin/internal/jobkind/verify"
+	"github.com/javelin/javelin/internal/protocol/activity"
 	"github.com/javelin/javelin/internal/protocol/lease"
-	"github.com/javelin/javelin/internal/slot/ranks"
-	"github.com/javelin/javelin/internal/ui/timeline"
+	"github.com/javelin/javelin/internal/protocol/mail"
 )
 
 // A broker lends its hosts to another broker's jobs over the same messages that
@@ -21,10 +20,10 @@ type ToHost struct {
 	End    bool         `cbor:"5,keyasint,omitempty"`
 	Demand *Demand      `cbor:"6,keyasint,omitempty"`
 	// Guests can be fetched. A host gets just its own, with the Start.
-	Guests  []Guest        `cbor:"7,keyasint,omitempty"`
-	Answer  *lease.Answer  `cbor:"8,keyasint,omitempty"`
-	Scores  []lease.Offer  `cbor:"9,keyasint,omitempty"`
-	Letters []ranks.Letter `cbor:"10,keyasint,omitempty"`
+	Guests  []Guest       `cbor:"7,keyasint,omitempty"`
+	Answer  *lease.Answer `cbor:"8,keyasint,omitempty"`
+	Scores  []lease.Offer `cbor:"9,keyasint,omitempty"`
+	Letters []mail.Letter `cbor:"10,keyasint,omitempty"`
 	// Juror is the host below that a verified job's Order is for. With no Order, it is to sit the job out for a moment.
 	Juror string `cbor:"11,keyasint,omitempty"`
 }
@@ -73,7 +72,7 @@ type FromHost struct {
 	Used  string       `cbor:"8,keyasint,omitempty"`
 	Ask   *lease.Ask   `cbor:"9,keyasint,omitempty"`
 	Offer *lease.Offer `cbor:"10,keyasint,omitempty"`
-	Mail  *ranks.Mail  `cbor:"11,keyasint,omitempty"`
+	Mail  *mail.Mail   `cbor:"11,keyasint,omitempty"`
 	// Juror is the host below that has joined or left a verified job, or whose Report this is.
 	Juror *Juror `cbor:"12,keyasint,omitempty"`
 	// Leaving says that the host is only finishing its leaves.
@@ -85,7 +84,7 @@ type FromHost struct {
 // Activity is what one host's slots have done in a job. The host's broker fills in its name.
 type Activity struct {
 	Host   string           `cbor:"1,keyasint,omitempty"`
-	Events []timeline.Event `cbor:"2,keyasint,omitempty"`
+	Events []activity.Event `cbor:"2,keyasint,omitempty"`
 	Left   bool             `cbor:"3,keyasint,omitempty"`
 	// Held says that it left with work.
 	Held bool `cbor:"4,keyasint,omitempty"`
@@ -93,9 +92,9 @@ type Activity struct {
 
 // Juror is a host in a verified job.
 type Juror struct {
-	Host   verify.Host `cbor:"1,keyasint"`
-	Joined bool        `cbor:"2,keyasint,omitempty"`
-	Left   bool        `cbor:"3,keyasint,omitempty"`
+	Host   HostInfo `cbor:"1,keyasint"`
+	Joined bool     `cbor:"2,keyasint,omitempty"`
+	Left   bool     `cbor:"3,keyasint,omitempty"`
 }
 
 // Census counts the slots on and below a broker.
@@ -124,4 +123,11 @@ type Fetch struct {
 	Platform string `cbor:"2,keyasint"`
 	// Chunk, if set, is what the stream is for instead.
 	Chunk *Chunk `cbor:"3,keyasint,omitempty"`
+}
+
+// HostInfo is a host as its broker knows it. Hosts of one Class compute the same bits.
+type HostInfo struct {
+	ID    string `cbor:"1,keyasint"`
+	Name  string `cbor:"2,keyasint,omitempty"`
+	Class string `cbor:"3,keyasint,omitempty"`
 }

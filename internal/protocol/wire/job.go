@@ -1,13 +1,14 @@
 package wire
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 	"time"
 
-	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/slot/guest"
-	"github.com/javelin/javelin/internal/storage/guestcache"
-	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/membership"
+	"github.com/javelin/javelin/internal/protocol/spec"
 )
 
 // JobID is drawn at random by the client, and stays when the job moves.
@@ -15,8 +16,8 @@ type JobID string
 
 // Spec is what a job runs, and how.
 type Spec struct {
-	Job    guest.Job    `cbor:"1,keyasint"`
-	Policy deque.Policy `cbor:"2,keyasint,omitempty"`
+	Job    spec.Job     `cbor:"1,keyasint"`
+	Policy lease.Policy `cbor:"2,keyasint,omitempty"`
 	// LeafTimeout and Memory, unless zero, are a leaf's time limit and its need in bytes.
 	LeafTimeout time.Duration `cbor:"3,keyasint,omitempty"`
 	Memory      int64         `cbor:"4,keyasint,omitempty"`
@@ -48,10 +49,10 @@ func (c Class) Platform() string {
 
 // Guest is a client's program for one platform.
 type Guest struct {
-	Platform  string             `cbor:"1,keyasint"`
-	Hash      guestcache.Hash    `cbor:"2,keyasint"`
-	Size      int64              `cbor:"3,keyasint"`
-	Signature identity.Signature `cbor:"4,keyasint"`
+	Platform  string               `cbor:"1,keyasint"`
+	Hash      Hash                 `cbor:"2,keyasint"`
+	Size      int64                `cbor:"3,keyasint"`
+	Signature membership.Signature `cbor:"4,keyasint"`
 }
 
 // Printed is what pieces printed, and how many bytes of it were lost on the way.
@@ -62,8 +63,8 @@ type Printed struct {
 
 // Chunk asks for a chunk of data, which follows a Receipt that says Send.
 type Chunk struct {
-	Job  JobID           `cbor:"1,keyasint,omitempty"` // unless a client asks
-	Hash guestcache.Hash `cbor:"2,keyasint"`
+	Job  JobID `cbor:"1,keyasint,omitempty"` // unless a client asks
+	Hash Hash  `cbor:"2,keyasint"`
 	// Put, unless zero, offers the chunk instead, and is its size. Another Receipt follows its bytes.
 	Put int `cbor:"3,keyasint,omitempty"`
 	// Release, from a client, instead lets all its inputs be evicted.
@@ -76,3 +77,8 @@ type Receipt struct {
 	Send    bool     `cbor:"2,keyasint,omitempty"`
 	Size    int      `cbor:"3,keyasint,omitempty"` // of the chunk that follows
 }
+
+// Hash is the SHA-256 of a guest or of a chunk of data.
+type Hash [sha256.Size]byte
+
+func (h Hash) String() string { return hex.EncodeToString(h[:]) }

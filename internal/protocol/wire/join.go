@@ -7,9 +7,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/plain"
-	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 // Refusal is a server's no, worded for the person at the other end.
@@ -35,7 +34,7 @@ type Query struct {
 	Lookup    *Lookup    `cbor:"3,keyasint,omitempty"`
 	Replicate *Replicate `cbor:"4,keyasint,omitempty"`
 	// Introduce is one name server's word to another of where it is.
-	Introduce *identity.NameServer `cbor:"5,keyasint,omitempty"`
+	Introduce *membership.NameServer `cbor:"5,keyasint,omitempty"`
 	// Has goes with Introduce.
 	Has Has `cbor:"6,keyasint,omitzero"`
 }
@@ -48,9 +47,9 @@ type Has struct {
 
 // Records are what it lacks. Next is its new count of entries.
 type Records struct {
-	Rules   *members.Rules  `cbor:"1,keyasint,omitempty"`
-	Entries []members.Entry `cbor:"2,keyasint,omitempty"`
-	Next    int             `cbor:"3,keyasint,omitempty"`
+	Rules   *membership.Rules  `cbor:"1,keyasint,omitempty"`
+	Entries []membership.Entry `cbor:"2,keyasint,omitempty"`
+	Next    int                `cbor:"3,keyasint,omitempty"`
 }
 
 // The reasons for a refusal that any member acts on.
@@ -61,10 +60,10 @@ const (
 
 // Enrol trades an invite's secret for a certificate. A broker needs no secret to enrol a browser's host.
 type Enrol struct {
-	Role   identity.Role `cbor:"1,keyasint"`
-	Secret []byte        `cbor:"2,keyasint"`
-	Key    []byte        `cbor:"3,keyasint"`
-	Name   string        `cbor:"4,keyasint,omitempty"`
+	Role   membership.Role `cbor:"1,keyasint"`
+	Secret []byte          `cbor:"2,keyasint"`
+	Key    []byte          `cbor:"3,keyasint"`
+	Name   string          `cbor:"4,keyasint,omitempty"`
 	// Try only asks whether the invite would do, and for the brokers.
 	Try bool `cbor:"5,keyasint,omitempty"`
 }
@@ -84,8 +83,8 @@ type Register struct {
 	// Gossip is where the broker gossips, once it does.
 	Gossip string `cbor:"5,keyasint,omitempty"`
 	// Rules is the digest that this name server last gave, and Bans are those that no name server has listed.
-	Rules string            `cbor:"6,keyasint,omitempty"`
-	Bans  []members.Verdict `cbor:"7,keyasint,omitempty"`
+	Rules string               `cbor:"6,keyasint,omitempty"`
+	Bans  []membership.Verdict `cbor:"7,keyasint,omitempty"`
 }
 
 // Lookup asks for a few brokers to choose from, or for all.
@@ -103,8 +102,8 @@ type Answer struct {
 	// Brokers are those looked up or, after a Register, all that are listed.
 	Brokers []Listing `cbor:"3,keyasint,omitempty"`
 	// NameServers are all of the network's, the one that answers first.
-	NameServers []identity.NameServer `cbor:"4,keyasint,omitempty"`
-	Registered  *Registered           `cbor:"5,keyasint,omitempty"`
+	NameServers []membership.NameServer `cbor:"4,keyasint,omitempty"`
+	Registered  *Registered             `cbor:"5,keyasint,omitempty"`
 	// Authority answers Replicate. It holds every secret of the network.
 	Authority []byte `cbor:"6,keyasint,omitempty"`
 	// Seeds are gossip addresses, for brokers and name servers.
@@ -117,13 +116,13 @@ type Answer struct {
 
 // Registered is what only a listed broker is told.
 type Registered struct {
-	Address   string             `cbor:"1,keyasint"` // as listed
-	GossipKey identity.GossipKey `cbor:"2,keyasint"`
+	Address   string               `cbor:"1,keyasint"` // as listed
+	GossipKey membership.GossipKey `cbor:"2,keyasint"`
 	// Partial says that the name service has just started, and may not have heard from every broker.
 	Partial bool `cbor:"3,keyasint,omitempty"`
 	// Verdicts come if the digest of the Rules is news.
-	Rules    string           `cbor:"4,keyasint,omitempty"`
-	Verdicts members.Verdicts `cbor:"5,keyasint,omitempty"`
+	Rules    string              `cbor:"4,keyasint,omitempty"`
+	Verdicts membership.Verdicts `cbor:"5,keyasint,omitempty"`
 }
 
 // RenewEvery is how often a broker registers.

@@ -1,17 +1,14 @@
 package wire
 
-import (
-	"github.com/javelin/javelin/internal/storage/credit"
-	"github.com/javelin/javelin/internal/ui/timeline"
-)
+import "github.com/javelin/javelin/internal/protocol/activity"
 
 // Status is a broker's state or, merged, a network's. Its JSON is public.
 type Status struct {
-	Brokers []BrokerStatus   `json:"brokers"`
-	Hosts   []HostStatus     `json:"hosts"`
-	Jobs    []JobStatus      `json:"jobs"`
-	Credits []credit.Account `json:"credits,omitempty"`
-	Recent  []JobStatus      `json:"recent,omitempty"`
+	Brokers []BrokerStatus `json:"brokers"`
+	Hosts   []HostStatus   `json:"hosts"`
+	Jobs    []JobStatus    `json:"jobs"`
+	Credits []Account      `json:"credits,omitempty"`
+	Recent  []JobStatus    `json:"recent,omitempty"`
 }
 
 // BrokerStatus describes a broker, whose name is its address.
@@ -61,7 +58,7 @@ type JobStatus struct {
 	Requeued   uint64              `json:"requeued"`
 	Backups    uint64              `json:"backups"`
 	Held       []Held              `json:"held"`
-	Slowest    []timeline.SlowStep `json:"slowest,omitempty"`
+	Slowest    []activity.SlowStep `json:"slowest,omitempty"`
 	// Share estimates the part that is done, and Rate is in leaves a second.
 	Share       float64 `json:"share"`
 	Rate        float64 `json:"rate"`
@@ -87,3 +84,14 @@ type Held struct {
 
 // Ended reports whether the job is only kept for its results.
 func (j JobStatus) Ended() bool { return j.State != "running" && j.State != "waiting" }
+
+// Account is one host's. Its JSON is public.
+type Account struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Leaves uint64 `json:"leaves"`
+	// Seconds is the time that its slots spent on accepted work.
+	Seconds float64 `json:"seconds"`
+	// Checks counts those of verified jobs that it has passed since it last failed one.
+	Checks int `json:"checks"`
+}

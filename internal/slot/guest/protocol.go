@@ -10,39 +10,27 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/slot/port"
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
-// Mode is what a job does with its pieces.
-type Mode uint8
+// A job's description travels from the client to each guest, so package spec defines it.
+type (
+	// Job tells a guest how to read the pieces that follow.
+	Job = spec.Job
+	// Mode is what a job does with its pieces.
+	Mode = spec.Mode
+	// Flag is one call of a flag's Set method.
+	Flag = spec.Flag
+)
 
 // The modes, one for each call in package client.
 const (
-	Run  Mode = iota // split, do and join
-	Each             // split, do and stream the results
-	Map              // do, and stream the results with their indexes
+	Run  = spec.Run
+	Each = spec.Each
+	Map  = spec.Map
 )
-
-// Job tells a guest how to read the pieces that follow.
-type Job struct {
-	Type  string `cbor:"1,keyasint"`
-	Shape []byte `cbor:"2,keyasint"`
-	Mode  Mode   `cbor:"3,keyasint,omitempty"`
-	Flags []Flag `cbor:"4,keyasint,omitempty"`
-	// Resources are the job's named ones.
-	Resources port.List `cbor:"5,keyasint,omitempty"`
-	// Ranks, unless zero, makes each piece a seat for some of that many.
-	Ranks int `cbor:"6,keyasint,omitempty"`
-	// Verified makes each piece a Trial.
-	Verified bool `cbor:"7,keyasint,omitempty"`
-}
-
-// Flag is one call of a flag's Set method.
-type Flag struct {
-	_           struct{} `cbor:",toarray"`
-	Name, Value string
-}
 
 // Call is a guest's message. With no Tree it only asks for news; a guest that
 // holds nothing is answered when there is a piece for it.

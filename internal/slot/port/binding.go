@@ -14,64 +14,29 @@ import (
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/spec"
 )
 
-// Kind is one of package resource's types.
-type Kind uint8
+// The list of a job's resources travels with the job, so package spec defines it.
+type (
+	// Kind is one of package resource's types.
+	Kind = spec.ResourceKind
+	// Declared is a named resource as its job lists it.
+	Declared = spec.Resource
+	// List is a job's resources. Their places are their ids.
+	List = spec.Resources
+)
 
 // The kinds of named resource.
 const (
-	Value Kind = iota
-	Array
-	Bound
+	Value = spec.Value
+	Array = spec.Array
+	Bound = spec.Bound
 )
-
-func (k Kind) String() string { return [...]string{"Value", "Array", "Bound"}[min(k, Bound)] }
-
-// Declared is a named resource as its job lists it.
-type Declared struct {
-	Name  string `cbor:"1,keyasint"`
-	Kind  Kind   `cbor:"2,keyasint,omitempty"`
-	Type  string `cbor:"3,keyasint"` // for messages
-	Shape uint64 `cbor:"4,keyasint"`
-	Len   int    `cbor:"5,keyasint"`
-	// A bound starts at Score, which is negated if the bound is a maximum.
-	Score   float64 `cbor:"6,keyasint,omitempty"`
-	Maximum bool    `cbor:"7,keyasint,omitempty"`
-}
-
-// signed turns a score into one that is better when lower, and back.
-func (d *Declared) signed(score float64) float64 {
-	if d.Maximum {
-		return -score
-	}
-	return score
-}
 
 func declare[T any](name string, kind Kind) (Declared, codec.Codec[T], error) {
 	c, err := codec.Cached[T]()
 	return Declared{Name: name, Kind: kind, Type: plain.Cut(reflect.TypeFor[T]().String(), 100), Shape: c.Sum}, c, err
-}
-
-// List is a job's resources. Their places are their ids.
-type List []Declared
-
-// HasCell reports whether c may be read or locked.
-func (l List) HasCell(c lease.Cell) bool {
-	return c.Resource() < len(l) && l[c.Resource()].Kind != Bound && c.Index() < l[c.Resource()].Len
-}
-
-// Takes reports whether o is well formed.
-func (l List) Takes(o lease.Offer) bool {
-	return o.Bound >= 0 && o.Bound < len(l) && l[o.Bound].Kind == Bound && !math.IsNaN(o.Score) && len(o.Answer) <= limit.Answer
-}
-
-// Describe names a cell for a message.
-func (l List) Describe(c lease.Cell) string {
-	if d := l[c.Resource()]; d.Kind == Array {
-		return fmt.Sprintf("element %d of the resource %q", c.Index(), d.Name)
-	}
-	return fmt.Sprintf("the resource %q", l[c.Resource()].Name)
 }
 
 // Binding ties a resource to the client's variables.
@@ -114,7 +79,7 @@ func BindBound[T any](name string, maximum bool, score *float64, answer *T) Bind
 	case math.IsNaN(*score):
 		err = errors.New("its score is NaN; start a minimum at math.Inf(1), and a maximum at math.Inf(-1)")
 	default:
-		d.Score = d.signed(*score)
+		d.Score = d.Signed(*score)
 	}
 	return Binding{declared: d, err: err, store: func(_ int, value []byte) error {
 		offer, _, err := frame.Next[lease.Offer](value)
@@ -122,7 +87,7 @@ func BindBound[T any](name string, maximum bool, score *float64, answer *T) Bind
 			err = replace(c, answer, offer.Answer)
 		}
 		if err == nil {
-			*score = d.signed(offer.Score)
+			*score = d.Signed(offer.Score)
 		}
 		return err
 	}}

@@ -218,7 +218,7 @@ func Score(ctx context.Context, name string) (float64, error) {
 		return 0, err
 	}
 	err = v.home.Listen()
-	return v.list[id].signed(v.score(id)), err
+	return v.list[id].Signed(v.score(id)), err
 }
 
 // Improve passes on an answer whose score is better than any known.
@@ -227,7 +227,7 @@ func Improve[T any](ctx context.Context, name string, score float64, answer T) e
 	if err != nil {
 		return err
 	}
-	offer := lease.Offer{Bound: id, Score: v.list[id].signed(score)}
+	offer := lease.Offer{Bound: id, Score: v.list[id].Signed(score)}
 	if offer.Score >= v.score(id) {
 		return nil
 	}

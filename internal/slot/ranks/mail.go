@@ -5,63 +5,48 @@
 // or else its seat is closed; so they need no numbers.
 package ranks
 
-import "github.com/javelin/javelin/internal/protocol/lease"
+import "github.com/javelin/javelin/internal/protocol/mail"
 
-// The peers that aren't a rank.
-const (
-	Any    = -1
-	Nobody = -2
+// The messages between ranks and their home are part of the protocol, so package mail defines them.
+type (
+	// Kind is what the home does with a call.
+	Kind = mail.Kind
+	// Call is one call of a rank.
+	Call = mail.Call
+	// Answer ends a call.
+	Answer = mail.Answer
+	// Mail goes from a seat to the home.
+	Mail = mail.Mail
+	// Open describes a seat.
+	Open = mail.Open
+	// Letter goes from the home to a seat.
+	Letter = mail.Letter
+	// Start runs a rank from its beginning.
+	Start = mail.Start
 )
 
-// OwnTag is package segment's, and Any doesn't match it. When all ranks wait for it, each gets an answer from Nobody.
-const OwnTag = -3
-
-// Kind is what the home does with a call.
-type Kind uint8
-
-// The kinds from ToRoot to Checkpoint are collective.
+// The special peers and tag.
 const (
-	Message  Kind = iota // sends its part To, and receives From
-	ToRoot               // the root gets each rank's part
-	FromRoot             // each gets the root's part
-	Scatter              // each gets its own of the root's parts
-	ToAll                // each gets each rank's part, if they have one
-	AllToAll             // each gets its own of each rank's parts
-	Split
-	Checkpoint
-	Restore
-	Clock
-	Return
-	Fail
+	Any    = mail.Any
+	Nobody = mail.Nobody
+	OwnTag = mail.OwnTag
 )
 
-// Call is one call of a rank.
-type Call struct {
-	Token uint64 `cbor:"1,keyasint"`
-	Kind  Kind   `cbor:"2,keyasint,omitempty"`
-	// Wait says that the rank stands still until it has an Answer. Only a Clock, or a Message from Nobody, can do without.
-	Wait  bool     `cbor:"3,keyasint,omitempty"`
-	Group int      `cbor:"4,keyasint,omitempty"`
-	Parts [][]byte `cbor:"5,keyasint,omitempty"`
-
-	// The ranks of a collective must agree on these.
-	Name   string `cbor:"6,keyasint,omitempty"`
-	Type   string `cbor:"7,keyasint,omitempty"`
-	Root   int    `cbor:"8,keyasint,omitempty"`
-	Counts []int  `cbor:"9,keyasint,omitempty"`
-
-	To      int `cbor:"10,keyasint,omitempty"`
-	Tag     int `cbor:"11,keyasint,omitempty"`
-	From    int `cbor:"12,keyasint,omitempty"`
-	FromTag int `cbor:"13,keyasint,omitempty"`
-	// Matched, if From is Any, is the sender that it was on an earlier run.
-	Matched *int `cbor:"14,keyasint,omitempty"`
-
-	Colour  int            `cbor:"15,keyasint,omitempty"`
-	Key     int            `cbor:"16,keyasint,omitempty"`
-	Clock   float64        `cbor:"17,keyasint,omitempty"`
-	Failure *lease.Failure `cbor:"18,keyasint,omitempty"`
-}
+// The kinds of call.
+const (
+	Message    = mail.Message
+	ToRoot     = mail.ToRoot
+	FromRoot   = mail.FromRoot
+	Scatter    = mail.Scatter
+	ToAll      = mail.ToAll
+	AllToAll   = mail.AllToAll
+	Split      = mail.Split
+	Checkpoint = mail.Checkpoint
+	Restore    = mail.Restore
+	Clock      = mail.Clock
+	Return     = mail.Return
+	Fail       = mail.Fail
+)
 
 // overhead is charged for each call, message and part, so that empty ones count too.
 const overhead = 64
@@ -73,57 +58,4 @@ func Size(parts ...[]byte) int {
 		size += overhead + len(part)
 	}
 	return size
-}
-
-// Answer ends a call. It never changes.
-type Answer struct {
-	Parts [][]byte `cbor:"1,keyasint,omitempty"`
-	// Rank is a message's sender, or the caller's place in its new Group of Size ranks.
-	Rank  int `cbor:"2,keyasint,omitempty"`
-	Tag   int `cbor:"3,keyasint,omitempty"`
-	Group int `cbor:"4,keyasint,omitempty"`
-	Size  int `cbor:"5,keyasint,omitempty"`
-	// Checkpoints counts those that have been made.
-	Checkpoints int     `cbor:"6,keyasint,omitempty"`
-	Clock       float64 `cbor:"7,keyasint,omitempty"`
-	// Next are the readings of the Clock calls that follow a repeated one directly.
-	Next []float64 `cbor:"8,keyasint,omitempty"`
-}
-
-// Mail goes from a seat to the home. The client's seat has the zero ID.
-type Mail struct {
-	Seat lease.ID `cbor:"1,keyasint"`
-	// Open starts the seat afresh, and is answered with a Reset.
-	Open  *Open  `cbor:"2,keyasint,omitempty"`
-	Calls []Call `cbor:"3,keyasint,omitempty"`
-	Close bool   `cbor:"4,keyasint,omitempty"`
-}
-
-// Open describes a seat.
-type Open struct {
-	Host   string `cbor:"1,keyasint,omitempty"`
-	Memory int64  `cbor:"2,keyasint,omitempty"`
-}
-
-// Letter goes back. It is a choice of one.
-type Letter struct {
-	Seat lease.ID `cbor:"1,keyasint"`
-	// Reset ends all the seat's ranks, and Drop the one with that token.
-	Reset bool   `cbor:"2,keyasint,omitempty"`
-	Drop  uint64 `cbor:"3,keyasint,omitempty"`
-	Start *Start `cbor:"4,keyasint,omitempty"`
-	// Answer is the same For each of those tokens.
-	Answer *Answer  `cbor:"5,keyasint,omitempty"`
-	For    []uint64 `cbor:"6,keyasint,omitempty"`
-}
-
-// Start runs a rank from its beginning.
-type Start struct {
-	Token uint64 `cbor:"1,keyasint"`
-	Rank  int    `cbor:"2,keyasint,omitempty"`
-	Size  int    `cbor:"3,keyasint"`
-	// Logged is how many of its calls will be repeats.
-	Logged int `cbor:"4,keyasint,omitempty"`
-	// Clock is the job's age in seconds.
-	Clock float64 `cbor:"5,keyasint,omitempty"`
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/storage/statedir"
 )
 
@@ -20,16 +21,8 @@ const (
 	MaxAccounts = 100_000
 )
 
-// Account is one host's. Its JSON is public.
-type Account struct {
-	ID     string `json:"id"`
-	Name   string `json:"name"`
-	Leaves uint64 `json:"leaves"`
-	// Seconds is the time that its slots spent on accepted work.
-	Seconds float64 `json:"seconds"`
-	// Checks counts those of verified jobs that it has passed since it last failed one.
-	Checks int `json:"checks"`
-}
+// Account is the credit of one host.
+type Account = wire.Account
 
 // Book is passive, and not safe for concurrent use.
 type Book struct {

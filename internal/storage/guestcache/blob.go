@@ -16,12 +16,11 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // Hash is a blob's SHA-256.
-type Hash [sha256.Size]byte
-
-func (h Hash) String() string { return hex.EncodeToString(h[:]) }
+type Hash = wire.Hash
 
 // Store is a folder that one process owns. Each blob has a folder of its own in
 // it, where its user may keep what it derives from the blob.

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/storage/statedir"
 )
 
@@ -40,7 +41,7 @@ type Authority struct {
 }
 
 // GossipKey encrypts gossip. Whoever holds it can speak for any broker.
-type GossipKey [32]byte
+type GossipKey = membership.GossipKey
 
 // GossipKey is for brokers and name servers alone.
 func (a *Authority) GossipKey() GossipKey { return GossipKey(a.file.GossipKey) }
@@ -139,7 +140,7 @@ func (a *Authority) Certify(p Peer, now time.Time) []byte {
 	if cert.NotAfter = now.Add(certificateLasts); p.Invite != "" {
 		cert.Subject.OrganizationalUnit = []string{p.Invite}
 	}
-	certificate, err := x509.CreateCertificate(rand.Reader, cert, a.cert, p.key, a.key)
+	certificate, err := x509.CreateCertificate(rand.Reader, cert, a.cert, p.Key, a.key)
 	if err != nil {
 		panic(err) // a Peer's key has been checked
 	}

@@ -11,21 +11,23 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
+
+	"github.com/javelin/javelin/internal/protocol/membership"
 )
 
 // Role is what a member may do.
-type Role string
+type Role = membership.Role
 
 // The roles.
 const (
-	BNS    Role = "bns"
-	Broker Role = "broker"
-	Host   Role = "host"
-	Client Role = "client"
+	BNS    = membership.BNS
+	Broker = membership.Broker
+	Host   = membership.Host
+	Client = membership.Client
 )
 
 // Invited lists the roles that enrol. A BNS replicates instead: see ReplicaInvite.
-func Invited() []Role { return []Role{Broker, Host, Client} }
+func Invited() []Role { return membership.Invited() }
 
 // Fingerprint identifies a network by its authority's certificate.
 type Fingerprint [20]byte

@@ -1,7 +1,6 @@
 package identity
 
 import (
-	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
@@ -9,29 +8,21 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/javelin/javelin/internal/protocol/membership"
 )
 
-// A certificate is renewed in the last two thirds of its life. Only servers judge
-// its age, since volunteers' clocks can't be trusted.
-const certificateLasts, renewWithin = 90 * 24 * time.Hour, 60 * 24 * time.Hour
+// certificateLasts is a certificate's life. Only servers judge its age, since volunteers' clocks can't be trusted.
+const certificateLasts = 90 * 24 * time.Hour
 
 // IDSize is the length of a member's ID.
 const IDSize = 32
 
 // Peer is who a certificate names.
-type Peer struct {
-	Role Role
-	ID   string // derived from the key
-	// Invite is the name, if any, that the operator gave the invite.
-	Invite string
-
-	key     ed25519.PublicKey
-	expires time.Time
-}
+type Peer = membership.Peer
 
 // NewPeer describes the holder of a key.
 func NewPeer(role Role, invite string, key ed25519.PublicKey) (Peer, error) {
@@ -39,22 +30,8 @@ func NewPeer(role Role, invite string, key ed25519.PublicKey) (Peer, error) {
 		return Peer{}, fmt.Errorf("an Ed25519 key has %d bytes, not %d", ed25519.PublicKeySize, len(key))
 	}
 	sum := sha256.Sum256(key)
-	return Peer{Role: role, ID: hex.EncodeToString(sum[:IDSize/2]), Invite: invite, key: key}, nil
+	return Peer{Role: role, ID: hex.EncodeToString(sum[:IDSize/2]), Invite: invite, Key: key}, nil
 }
-
-// Researcher is who a client counts as. All who share a named invite are one, since any of them can make more keys.
-func (p Peer) Researcher() string { return cmp.Or(p.Invite, p.ID) }
-
-// Among reports whether a list has p's ID or the name of its invite.
-func (p Peer) Among(names []string) bool {
-	return slices.Contains(names, p.ID) || slices.Contains(names, p.Researcher())
-}
-
-// Expired reports whether the certificate that p showed is too old to use.
-func (p Peer) Expired(now time.Time) bool { return now.After(p.expires) }
-
-// Due reports whether that certificate should be renewed.
-func (p Peer) Due(now time.Time) bool { return p.Expired(now.Add(renewWithin)) }
 
 // Member is this process's own identity in a network. It is safe for concurrent use.
 type Member struct {
@@ -132,21 +109,18 @@ func verify(cert, authority *x509.Certificate) (Peer, error) {
 		return Peer{}, ErrStranger
 	}
 	peer, err := NewPeer(Role(cert.Subject.CommonName), strings.Join(cert.Subject.OrganizationalUnit, ""), key)
-	peer.expires = cert.NotAfter
+	peer.Expires = cert.NotAfter
 	return peer, err
 }
 
 // Signature is a client's word that it built a guest.
-type Signature struct {
-	Certificate []byte `cbor:"1,keyasint"`
-	Proof       []byte `cbor:"2,keyasint"`
-}
+type Signature = membership.Signature
 
 const guestContext = "javelin guest\x00"
 
 // SignGuest vouches for the guest with this hash.
 func (m *Member) SignGuest(hash [sha256.Size]byte) Signature {
-	return Signature{m.cert.Load().Raw, ed25519.Sign(m.private, append([]byte(guestContext), hash[:]...))}
+	return Signature{Certificate: m.cert.Load().Raw, Proof: ed25519.Sign(m.private, append([]byte(guestContext), hash[:]...))}
 }
 
 // CheckGuest returns the client of this network who vouches for a guest.
@@ -156,7 +130,7 @@ func (m *Member) CheckGuest(hash [sha256.Size]byte, s Signature) (Peer, error) {
 		return Peer{}, fmt.Errorf("the guest's signature: %w", err)
 	}
 	signer, err := verify(cert, m.authority)
-	if err != nil || signer.Role != Client || !ed25519.Verify(signer.key, append([]byte(guestContext), hash[:]...), s.Proof) {
+	if err != nil || signer.Role != Client || !ed25519.Verify(signer.Key, append([]byte(guestContext), hash[:]...), s.Proof) {
 		return Peer{}, errors.New("the guest is not signed by a client of this network")
 	}
 	return signer, nil

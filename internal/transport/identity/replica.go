@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/storage/statedir"
 )
 
@@ -21,11 +22,8 @@ const (
 	replicaInviteLasts = time.Hour
 )
 
-// NameServer is one holder of the authority. Its ID outlasts a change of address.
-type NameServer struct {
-	ID      string `json:"id" cbor:"1,keyasint"`
-	Address string `json:"address" cbor:"2,keyasint"`
-}
+// NameServer is one holder of the authority.
+type NameServer = membership.NameServer
 
 // Addresses lists where servers are.
 func Addresses(servers []NameServer) (addresses []string) {

@@ -42,16 +42,16 @@ func TestAReplicaInviteLastsAnHour(t *testing.T) {
 
 func TestNameServersMoveAndAreBounded(t *testing.T) {
 	a := open(t, t.TempDir())
-	for _, s := range []NameServer{{"b", "old:1"}, {"b", "new:1"}, {"c", "new:1"}} {
+	for _, s := range []NameServer{{ID: "b", Address: "old:1"}, {ID: "b", Address: "new:1"}, {ID: "c", Address: "new:1"}} {
 		if err := a.AddNameServer(s); err != nil || !slices.Equal(a.NameServers()[1:], []NameServer{s}) {
 			t.Fatalf("after %v: %v, %v", s, a.NameServers(), err)
 		}
 	}
-	if a.AddNameServer(NameServer{"d", "here:1"}) == nil {
+	if a.AddNameServer(NameServer{ID: "d", Address: "here:1"}) == nil {
 		t.Error("another took this server's address")
 	}
 	for i := range 20 {
-		_ = a.AddNameServer(NameServer{fmt.Sprint(i), fmt.Sprint(i, ":1")})
+		_ = a.AddNameServer(NameServer{ID: fmt.Sprint(i), Address: fmt.Sprint(i, ":1")})
 	}
 	if got := a.NameServers(); len(got) != MaxNameServers {
 		t.Errorf("got %v", got)

@@ -4,31 +4,35 @@ package timeline
 import (
 	"slices"
 	"time"
+
+	"github.com/javelin/javelin/internal/protocol/activity"
 )
 
-// Kind is what happened to a slot.
-type Kind uint8
+// Events and views travel between machines, so package activity defines them.
+type (
+	// Kind is what happened to a slot.
+	Kind = activity.Kind
+	// Event is one thing that happened to a slot.
+	Event = activity.Event
+	// View is some of a timeline's rows.
+	View = activity.View
+	// Row is one slot's part of a View.
+	Row = activity.Row
+	// SlowStep is a leaf, split or join that is still running.
+	SlowStep = activity.SlowStep
+)
 
-// The kinds.
+// The kinds of event.
 const (
-	Work  Kind = iota // it started on a piece
-	Steal             // it started on one that was stolen
-	Idle
-	Death
-	// Slow is dated at the start of a step that has now lasted SlowAfter. Any other event ends it.
-	Slow
+	Work  = activity.Work
+	Steal = activity.Steal
+	Idle  = activity.Idle
+	Death = activity.Death
+	Slow  = activity.Slow
 )
 
 // SlowAfter is when a step counts as slow.
-const SlowAfter = 5 * time.Second
-
-// Event is dated by its age, since hosts' clocks differ.
-type Event struct {
-	_    struct{} `cbor:",toarray"`
-	Slot int
-	Kind Kind
-	Ago  time.Duration
-}
+const SlowAfter = activity.SlowAfter
 
 const (
 	// MaxEvents bounds one message.

@@ -131,19 +131,12 @@ func (t *Timeline) Leave(host string, held bool, now time.Duration) {
 	}
 }
 
-// SlowStep is a leaf, split or join that is still running. Its JSON is public.
-type SlowStep struct {
-	Host    string `json:"host"`
-	Slot    int    `json:"slot"`
-	Seconds int64  `json:"seconds"`
-}
-
 // Slowest returns at most so many, the oldest first.
 func (t *Timeline) Slowest(most int, now time.Duration) (all []SlowStep) {
 	for host, rows := range t.hosts {
 		for slot, r := range rows {
 			if r != nil && r.slow {
-				all = append(all, SlowStep{host, slot + 1, int64((now - r.slowSince) / time.Second)})
+				all = append(all, SlowStep{Host: host, Slot: slot + 1, Seconds: int64((now - r.slowSince) / time.Second)})
 			}
 		}
 	}
@@ -151,28 +144,6 @@ func (t *Timeline) Slowest(most int, now time.Duration) (all []SlowStep) {
 		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Host, b.Host), a.Slot-b.Slot)
 	})
 	return all[:min(len(all), most)]
-}
-
-// View is some of a timeline's rows. Its JSON is public.
-type View struct {
-	StepSeconds float64 `json:"step_seconds"`
-	Steps       int     `json:"steps"`
-	// Resumed says that it starts where the job's home restarted or took it over.
-	Resumed bool `json:"resumed,omitempty"`
-	// Total counts all the rows.
-	Total int   `json:"total"`
-	Rows  []Row `json:"rows"`
-}
-
-// Row is one slot's.
-type Row struct {
-	Host string `json:"host"`
-	Slot int    `json:"slot"`
-	// Work has a character for each step: 0 for idle up to 9 for busy, or a space if the slot wasn't there.
-	Work string `json:"work"`
-	// Steals and Deaths list steps.
-	Steals []int `json:"steals,omitempty"`
-	Deaths []int `json:"deaths,omitempty"`
 }
 
 // View returns at most so many rows, in order of host and slot, from the first on.

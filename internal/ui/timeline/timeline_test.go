@@ -53,7 +53,7 @@ func TestAStepIsSlowUntilItsSlotsNextEvent(t *testing.T) {
 	var line Timeline
 	line.Add("a", []Event{{Kind: Work, Ago: 9 * time.Second}, {Kind: Slow, Ago: 6 * time.Second}, {Slot: 1, Kind: Slow, Ago: 8 * time.Second}}, time.Minute)
 	line.Add("b", []Event{{Kind: Slow, Ago: time.Minute}, {Kind: Work}}, time.Minute)
-	if got := line.Slowest(5, 2*time.Minute); !reflect.DeepEqual(got, []SlowStep{{"a", 2, 68}, {"a", 1, 66}}) {
+	if got := line.Slowest(5, 2*time.Minute); !reflect.DeepEqual(got, []SlowStep{{Host: "a", Slot: 2, Seconds: 68}, {Host: "a", Slot: 1, Seconds: 66}}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -1,4 +1,4 @@
-package members
+package membership
 
 import (
 	"cmp"
@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 // These keep the list within one message.
@@ -87,11 +85,11 @@ func (list Verdicts) With(others ...Verdict) Verdicts {
 }
 
 // Check says why a member is barred.
-func (list Verdicts) Check(p identity.Peer) error {
+func (list Verdicts) Check(p Peer) error {
 	switch {
 	case list.Stands(p.ID, false):
 		return errors.New("the network's operator has revoked this member; ask them to take that back")
-	case p.Role == identity.Host && list.Stands(p.ID, true):
+	case p.Role == Host && list.Stands(p.ID, true):
 		return fmt.Errorf("this host is banned, because it returned results that other hosts found wrong; check its hardware, and ask the operator for `javelin revoke --undo %s`", p.ID)
 	}
 	return nil
