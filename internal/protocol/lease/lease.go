@@ -70,6 +70,8 @@ type Trouble struct {
 	Fresh bool `cbor:"4,keyasint,omitempty"`
 	// Tried names the children, at any level, that it has crashed under.
 	Tried []string `cbor:"5,keyasint,omitempty"`
+	// Memory, unless zero, is the largest limit of a slot that it has crashed.
+	Memory int64 `cbor:"6,keyasint,omitempty"`
 }
 
 // Failure is what went wrong with a piece or, if Piece is empty, with the job.

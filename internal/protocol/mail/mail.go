@@ -58,6 +58,9 @@ type Call struct {
 	Key     int            `cbor:"16,keyasint,omitempty"`
 	Clock   float64        `cbor:"17,keyasint,omitempty"`
 	Failure *lease.Failure `cbor:"18,keyasint,omitempty"`
+
+	// Digest, unless zero, is the call's hash, which its receiver has worked out ahead of time. It doesn't travel.
+	Digest uint64 `cbor:"-"`
 }
 
 // Answer ends a call. It never changes.

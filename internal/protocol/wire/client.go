@@ -55,7 +55,21 @@ type Open struct {
 	Name *Name `cbor:"7,keyasint,omitempty"`
 	// Leaves is their number, if that is known.
 	Leaves int `cbor:"8,keyasint,omitempty"`
+	// Lives are the earlier ones in which the client has followed the job, each with the last results that it had then.
+	Lives []Life `cbor:"9,keyasint,omitempty"`
+	// Rewinds says that the client has no ledger to carry, and can go back if the home has.
+	Rewinds bool `cbor:"10,keyasint,omitempty"`
 }
+
+// Life is a stretch of a job's history between two starts of its home. Each has an epoch of its own.
+// Two histories that share a life agree up to the lower of their Last deliveries in it.
+type Life struct {
+	Epoch uint32 `cbor:"1,keyasint,omitempty"`
+	Last  uint64 `cbor:"2,keyasint,omitempty"`
+}
+
+// MaxLives bounds the lives that a client or a home remembers.
+const MaxLives = 64
 
 // Name is the Ordinal-th job that a run started under a name, with digests of what must not change.
 type Name struct {
@@ -156,6 +170,16 @@ type Opened struct {
 	Earlier *Mark `cbor:"3,keyasint,omitempty"`
 	// Again says that an earlier run had started this job, but its results are not here.
 	Again bool `cbor:"4,keyasint,omitempty"`
+	// Rewind is set if the home was restored from a back-up, and lacks some of what the client has received.
+	Rewind *Rewind `cbor:"5,keyasint,omitempty"`
+}
+
+// Rewind is where a restored job's history parts from its client's.
+type Rewind struct {
+	// Shared is the last delivery that both have. The home's own deliveries follow from there.
+	Shared uint64 `cbor:"1,keyasint,omitempty"`
+	// Fed is the last feed that the home has.
+	Fed uint64 `cbor:"2,keyasint,omitempty"`
 }
 
 // Delivery is a step of a job that is safe on its home's disk.

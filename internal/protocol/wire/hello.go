@@ -41,6 +41,10 @@ type HostHello struct {
 	// Allow, unless empty, lists the only researchers that it works for.
 	Allow   []string `cbor:"5,keyasint,omitempty"`
 	Browser bool     `cbor:"6,keyasint,omitempty"`
+	// UsualMemory, unless zero, is what a slot has if its job asks for no more.
+	UsualMemory int64 `cbor:"7,keyasint,omitempty"`
+	// ChecksScores says that the host starts a job afresh if it has a better score than the job's Start.
+	ChecksScores bool `cbor:"8,keyasint,omitempty"`
 }
 
 // StickFor is how long a child with work in hand waits for its broker to restart, before it turns to another.
@@ -50,6 +54,8 @@ const StickFor = 12 * time.Second
 type LenderHello struct {
 	Secondary bool          `cbor:"1,keyasint,omitempty"`
 	Jobs      map[JobID]int `cbor:"2,keyasint,omitempty"`
+	// ChecksScores is as in a HostHello.
+	ChecksScores bool `cbor:"3,keyasint,omitempty"`
 }
 
 // ClientHello names one run of a client program.

@@ -100,6 +100,24 @@ type Juror struct {
 // Census counts the slots on and below a broker.
 type Census struct {
 	Slots map[Class]int `cbor:"1,keyasint,omitempty"`
+	// Groups give the terms of some or all of those slots.
+	Groups []HostGroup `cbor:"2,keyasint,omitempty"`
+}
+
+// HostGroup counts the slots of the hosts that have the same terms.
+type HostGroup struct {
+	Terms `cbor:"1,keyasint"`
+	Slots int `cbor:"2,keyasint"`
+}
+
+// Terms are what decides which jobs a host suits. Their meanings are as in a HostHello.
+type Terms struct {
+	Class       Class    `cbor:"1,keyasint"`
+	Memory      int64    `cbor:"2,keyasint,omitempty"`
+	UsualMemory int64    `cbor:"3,keyasint,omitempty"`
+	Allow       []string `cbor:"4,keyasint,omitempty"`
+	// Untold says that a lending broker has told only the class.
+	Untold bool `cbor:"-"`
 }
 
 // Usage is what a job has on and below a broker.

@@ -69,6 +69,8 @@ type Chunk struct {
 	Put int `cbor:"3,keyasint,omitempty"`
 	// Release, from a client, instead lets all its inputs be evicted.
 	Release bool `cbor:"4,keyasint,omitempty"`
+	// Final, with Release, says that the program is ending, and will read none of its pieces' outputs.
+	Final bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Receipt answers an Upload, a Fetch or a Chunk.
