@@ -1,16 +1,17 @@
 package host
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
-	"slices"
+	"time"
 
-	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
-	"github.com/javelin/javelin/internal/schedule/crew"
+	"github.com/javelin/javelin/internal/schedule"
 	"github.com/javelin/javelin/internal/slot/guest"
 	"github.com/javelin/javelin/internal/slot/port"
+	"github.com/javelin/javelin/internal/storage/chunk"
 	"github.com/javelin/javelin/internal/transport/backoff"
 	"github.com/javelin/javelin/internal/transport/fetch"
 )
@@ -20,60 +21,70 @@ const readAhead = 4
 
 var errOffline = errors.New("the host has no broker")
 
-// transfer carries out a slot's wish in the background. It tries until that is
-// of no more use, since a lost link or a full disk is no fault of the piece.
-func (h *Host) transfer(j *job, t crew.Transfer) {
-	j.stays = j.stays || t.Put != nil
-	h.workers.Go(func() {
-		for retry := new(backoff.Backoff); ; {
-			from, wanted := h.wayUp(j, t.ID)
-			if !wanted {
-				return
-			}
-			answer := lease.Answer{ID: t.ID}
-			var err error
-			if t.Read != nil {
-				answer.Value, err = h.read(from, j, *t.Read)
-			} else {
-				answer.Value, err = h.put(from, j.id, t.Put)
-			}
-			if refusal, ok := errors.AsType[*wire.Refusal](err); ok && refusal.Final || errors.Is(err, port.ErrHandle) {
-				answer.Error, err = err.Error(), nil
-			}
-			if err == nil {
-				h.do(func() { j.crew.Transferred(answer) })
-			}
-			if err == nil || !retry.Wait(h.life) {
-				return
-			}
-		}
-	})
+// startTransfer reads data or stores a chunk for a slot, in the background.
+func (h *Host) startTransfer(t schedule.Transfer) {
+	ctx := h.working
+	recent := &h.jobs[t.Job].recent
+	h.workers.Go(func() { h.transfer(ctx, t, recent) })
 }
 
-// wayUp returns nil while the job has no link.
-func (h *Host) wayUp(j *job, transfer lease.ID) (from *fetch.Chunks, wanted bool) {
+// transfer tries for as long as the slot waits, since a lost link or a full disk is no fault of its piece.
+func (h *Host) transfer(ctx context.Context, t schedule.Transfer, recent *chunk.Recent) {
+	var retry backoff.Backoff
+	for {
+		broker, awaited := h.routeFor(t)
+		if !awaited {
+			return
+		}
+		var value []byte
+		var err error
+		if t.Read != nil {
+			value, err = h.read(broker, t.Job.ID, *t.Read, recent)
+		} else {
+			value, err = put(ctx, broker, t.Job.ID, t.Put)
+		}
+		if err == nil || isPermanent(err) {
+			h.update(func(time.Duration) { h.scheduler.Transferred(t, value, err) })
+			return
+		}
+		running := retry.Wait(ctx)
+		if !running {
+			return
+		}
+	}
+}
+
+// isPermanent reports whether a transfer would fail again however often it was tried.
+func isPermanent(err error) bool {
+	refusal, refused := errors.AsType[*wire.Refusal](err)
+	return refused && refusal.Final || errors.Is(err, port.ErrHandle)
+}
+
+// routeFor returns the broker's store of chunks, or nil while the job has no link, and whether t is still awaited.
+func (h *Host) routeFor(t schedule.Transfer) (broker *fetch.Chunks, awaited bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if j.linked {
-		from = h.uplink.chunks
+	if t.Job.Linked() {
+		broker = h.uplink.chunks
 	}
-	return from, slices.Contains(h.jobs, j) && j.crew.Awaits(transfer)
+	return broker, h.scheduler.Awaits(t)
 }
 
-func (h *Host) read(from *fetch.Chunks, j *job, r guest.Range) ([]byte, error) {
+// read returns as much of a range as lies in its first chunk, from memory, the disk or the broker.
+func (h *Host) read(broker *fetch.Chunks, job wire.JobID, r guest.Range, recent *chunk.Recent) ([]byte, error) {
 	load := func(hash port.Hash) ([]byte, error) {
 		if data := h.data.Local(hash); data != nil {
 			return data, nil
 		}
-		if from == nil {
+		if broker == nil {
 			return nil, errOffline
 		}
-		return h.data.Fetch(from, j.id, hash)
+		return h.data.Fetch(broker, job, hash)
 	}
 	get := func(hash port.Hash) ([]byte, error) {
-		return j.recent.Get(hash, func() ([]byte, error) { return load(hash) })
+		return recent.Get(hash, func() ([]byte, error) { return load(hash) })
 	}
-	if r.Size > limit.Chunk && from != nil {
+	if r.Size > limit.Chunk && broker != nil {
 		hashes, err := port.Chunks(r.Data, r.Offset, min(r.Size, (1+readAhead)*limit.Chunk), get)
 		if err != nil {
 			return nil, err
@@ -87,13 +98,14 @@ func (h *Host) read(from *fetch.Chunks, j *job, r guest.Range) ([]byte, error) {
 	return port.Read(r.Data, r.Offset, r.Size, get)
 }
 
-func (h *Host) put(to *fetch.Chunks, job wire.JobID, chunk []byte) ([]byte, error) {
-	if len(chunk) == 0 || len(chunk) > limit.Chunk {
+// put has the job's home store a chunk, and returns the chunk's hash.
+func put(ctx context.Context, broker *fetch.Chunks, job wire.JobID, data []byte) ([]byte, error) {
+	if len(data) == 0 || len(data) > limit.Chunk {
 		return nil, port.ErrHandle
 	}
-	if to == nil {
+	if broker == nil {
 		return nil, errOffline
 	}
-	hash := sha256.Sum256(chunk)
-	return hash[:], to.Put(h.life, job, hash, len(chunk), func() ([]byte, error) { return chunk, nil })
+	hash := sha256.Sum256(data)
+	return hash[:], broker.Put(ctx, job, hash, len(data), func() ([]byte, error) { return data, nil })
 }

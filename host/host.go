@@ -1,37 +1,31 @@
-// Package host is the volunteer's agent: it keeps one connection to a broker and
-// runs jobs' guests in slots. It serves the javelin command and package client;
-// researchers don't import it.
+// Package host keeps one connection to a broker, and runs jobs' guests in slots. It serves the javelin command and
+// package client; researchers don't import it.
+//
+// Every decision about jobs and slots is made by a passive [schedule.Scheduler]. This package is the loops around it:
+// one for the connection, one for the clock, and one for each slot, download and transfer. Each loop reports what
+// happened through Host.update, which then carries out the scheduler's effects without waiting for anything.
 package host
 
 import (
 	"context"
 	"log/slog"
+	"math/rand/v2"
 	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/schedule"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/storage/guestcache"
 	"github.com/javelin/javelin/internal/transport/fetch"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/ui/metrics"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
-)
-
-const (
-	// When the host stops, a slot has leaveWithin to hand back its work, and the broker as long to take it.
-	leaveWithin = time.Second
-	// refreshEvery is how often a connected host calls on the name service, which renews its certificate.
-	refreshEvery = 24 * time.Hour
 )
 
 // Config is what a Host needs.
 type Config struct {
-	pledge.Terms
+	Terms
 	// Dir is for this host alone. The caller locks it.
 	Dir     string
 	Invite  string
@@ -43,56 +37,82 @@ type Config struct {
 	Start func(ctx context.Context, spec sandbox.Spec, show func(text []byte)) (sandbox.Slot, error)
 	// Caches, unless nil, replace those in Dir.
 	Caches *Caches
-	// Names, unless nil, is its identity. It then joins only the broker that Names prefers.
+	// Names, unless nil, is the host's identity. The host then joins only the broker that Names prefers.
 	Names *bns.Client
 }
 
-// Host is an enrolled agent.
+// Host is a member that lends slots.
 type Host struct {
-	config  Config
-	names   *bns.Client
-	guests  *guestcache.Store
-	data    fetch.Cache
-	began   time.Time
-	workers sync.WaitGroup // slots and downloads
-	wake    chan struct{}  // tells keepTime that alarm has moved
+	names      *bns.Client
+	began      time.Time // the scheduler's times count from here
+	counters   counters
+	workers    sync.WaitGroup // the clock, slots, downloads and transfers
+	alarmMoved chan struct{}  // tells keepTime
 
-	triedToJoin, everJoined bool // Run's goroutine owns these
+	// Adjust changes these, under the lock and only while the host isn't running.
+	config Config
+	guests *guestcache.Store
+	data   fetch.Cache
 
-	leaves, crashes, connections prometheus.Counter
+	// Run's goroutine owns this.
+	everJoined bool
 
-	mu                 sync.Mutex
-	life               context.Context // ends the workers
-	uplink             *uplink         // nil while disconnected
-	lostAt             time.Duration
-	jobs               []*job
-	slots              []*slot
-	serial             int
-	alarm              time.Duration // zero if nothing is due
-	vetted             *vetted
-	contributed        pledge.Contributions
-	trouble            string // why it has no broker
-	stopping, draining bool
-	drained            chan struct{} // closed when a stopping host has handed everything back
+	mu          sync.Mutex
+	scheduler   *schedule.Scheduler
+	jobs        map[*schedule.Job]*jobFiles
+	slots       map[*schedule.Slot]*slotProcess
+	working     context.Context // ends the workers, after the host has handed back its work
+	uplink      *uplink         // nil while the host has no broker
+	trouble     string          // why it has none
+	alarm       time.Duration   // when the scheduler is next due, or zero
+	handedBack  chan struct{}   // closed while the scheduler has handed back all work
+	lastSigned  *signedGuest
+	contributed Contributions
 }
 
 // New chooses a runner and enrols the host, waiting for the BNS if it must.
-func New(ctx context.Context, config Config) (h *Host, err error) {
+func New(ctx context.Context, config Config) (*Host, error) {
 	if config.Start == nil {
 		config.Start = sandbox.Start
 	}
-	h = &Host{config: config, began: time.Now(), wake: make(chan struct{}, 1), drained: make(chan struct{}), contributed: pledge.Contributions{}}
-	h.data.Log, h.names = config.Log, config.Names
-	if err = h.Adjust(ctx, config.Terms); err == nil && h.names == nil {
-		h.names, err = bns.Enrol(ctx, bns.Enrolment{
-			Invite: config.Invite, Role: identity.Host, Name: config.Name, Route: config.Route, File: filepath.Join(config.Dir, "host.json"), Log: config.Log,
-		})
+	h := &Host{
+		names:       config.Names,
+		began:       time.Now(),
+		alarmMoved:  make(chan struct{}, 1),
+		config:      config,
+		jobs:        map[*schedule.Job]*jobFiles{},
+		slots:       map[*schedule.Slot]*slotProcess{},
+		handedBack:  make(chan struct{}),
+		contributed: Contributions{},
 	}
+	h.data.Log = config.Log
+	h.scheduler = schedule.New(schedule.Config{Seed: rand.Uint64(), CheckSignature: h.checkSignature})
+
+	// Terms that can't be met must fail before the invite is spent.
+	terms, caches, err := h.prepare(ctx, config.Terms)
 	if err != nil {
 		return nil, err
 	}
+	if h.names == nil {
+		h.names, err = enrol(ctx, config)
+		if err != nil {
+			return nil, err
+		}
+	}
+	h.adopt(terms, caches)
 	h.register(config.Metrics)
 	return h, nil
+}
+
+func enrol(ctx context.Context, config Config) (*bns.Client, error) {
+	return bns.Enrol(ctx, bns.Enrolment{
+		Invite: config.Invite,
+		Role:   identity.Host,
+		Name:   config.Name,
+		Route:  config.Route,
+		File:   filepath.Join(config.Dir, "host.json"),
+		Log:    config.Log,
+	})
 }
 
 // Platform is that of the guests that this host runs.
@@ -101,75 +121,29 @@ func (h *Host) Platform() string { return h.config.Runner.Platform() }
 // Run lends slots until ctx ends, and then hands back their work. It fails only
 // if the network refuses this host for good. It may be run again.
 func (h *Host) Run(ctx context.Context) error {
-	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	h.do(func() { h.life, h.triedToJoin = life, false })
-	defer h.reset()
-	defer h.workers.Wait()
-	defer end()
-	h.workers.Go(func() { h.keepTime(life) })
-	return h.stayConnected(ctx)
-}
-
-func (h *Host) reset() {
+	working, endWorkers := context.WithCancel(context.WithoutCancel(ctx))
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.slots = nil
-	h.endJobs()
-	if h.life, h.alarm, h.trouble = nil, 0, ""; h.draining {
-		h.noteDrained()
-	} else {
-		h.stopping, h.drained = false, make(chan struct{})
-	}
+	h.working = working
+	h.mu.Unlock()
+	h.workers.Go(func() { h.keepTime(working) })
+
+	err := h.stayConnected(ctx)
+
+	h.update(func(now time.Duration) {
+		h.scheduler.Reset(now)
+		h.alarm = 0
+		h.trouble = ""
+	})
+	endWorkers()
+	h.workers.Wait()
+	return err
 }
 
 // Drain has the host take no more work, for good. The channel closes when its running leaves have finished.
 func (h *Host) Drain() (drained <-chan struct{}) {
-	h.do(func() {
-		h.draining, drained = true, h.drained
-		if h.stop(0); h.uplink != nil {
-			h.uplink.out.Put(wire.FromHost{Leaving: true})
-		}
-		h.noteDrained()
+	h.update(func(time.Duration) {
+		h.scheduler.Drain()
+		drained = h.handedBack
 	})
 	return drained
-}
-
-func (h *Host) now() time.Duration { return time.Since(h.began) }
-
-// do runs an event under the lock, and then all that follows from it.
-func (h *Host) do(event func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	event()
-	h.settle()
-}
-
-// keepTime sleeps until the alarm. An idle host has none.
-func (h *Host) keepTime(ctx context.Context) {
-	timer := time.NewTimer(time.Hour)
-	defer timer.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-timer.C:
-			h.do(func() { h.alarm = 0 })
-		case <-h.wake:
-			h.mu.Lock()
-			timer.Reset(h.alarm - h.now())
-			h.mu.Unlock()
-		}
-	}
-}
-
-// wakeAt makes the host settle at t, unless that is zero.
-func (h *Host) wakeAt(t time.Duration) {
-	if t == 0 || h.alarm != 0 && h.alarm <= t {
-		return
-	}
-	h.alarm = t
-	select {
-	case h.wake <- struct{}{}:
-	default:
-	}
 }

@@ -3,48 +3,55 @@ package host
 import (
 	"cmp"
 	"maps"
-	"time"
 
 	"github.com/javelin/javelin/internal/protocol/plain"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
-// Status may be called at any time.
-func (h *Host) Status() pledge.Status {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	s := pledge.Status{Name: h.label(), ID: h.names.Member.ID, Runner: string(h.config.Runner), Contributed: maps.Clone(h.contributed), Trouble: cmp.Or(h.trouble, "it is connecting")}
-	if h.uplink != nil {
-		s.Broker, s.Trouble = h.names.Broker(), ""
-	}
-	for _, j := range h.jobs {
-		job := pledge.Job{Program: plain.Line(j.name, 64), Researcher: j.researcher}
-		for _, slot := range h.slots {
-			if slot.job == j {
-				if job.Slots++; slot.busy() {
-					job.Busy++
-				}
-			}
-		}
-		if job.Slots > 0 {
-			s.Jobs = append(s.Jobs, job)
-		} else if j.trouble != "" && h.uplink != nil {
-			s.Trouble = "it can't run " + job.Program + ": " + j.trouble
-		}
-	}
-	return s
+// Status is what a host is doing. Its JSON is public.
+type Status struct {
+	Name   string `json:"name"`
+	ID     string `json:"id"`
+	Runner string `json:"runner"`
+	// Broker is empty while the host has none.
+	Broker string `json:"broker"`
+	// Jobs are those that have slots.
+	Jobs        []Job         `json:"jobs"`
+	Contributed Contributions `json:"contributed"`
+	// Trouble is why the host has no broker, or can't run a job that it has been given.
+	Trouble string `json:"-"`
 }
 
-// count takes in a busy slot's call, and tells the crew how long that has worked.
-func (h *Host) count(s *slot, leaves uint64, reports bool) (busy time.Duration) {
-	worked := h.now() - s.repliedAt
-	if share := h.config.Share; share > 0 {
-		worked = worked / 100 * time.Duration(share)
+// Job is a host's part in a job. The researcher is the one who signed its program.
+type Job struct {
+	Program    string `json:"program"`
+	Researcher string `json:"researcher"`
+	Slots      int    `json:"slots"`
+	Busy       int    `json:"busy"`
+}
+
+// Status may be called at any time.
+func (h *Host) Status() Status {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	status := Status{
+		Name:        h.label(),
+		ID:          h.names.Member.ID,
+		Runner:      string(h.config.Runner),
+		Contributed: maps.Clone(h.contributed),
 	}
-	h.leaves.Add(float64(leaves))
-	h.contributed.Add(s.job.researcher, pledge.Contribution{Leaves: leaves, Seconds: worked.Seconds()})
-	if s.worked += worked; reports {
-		busy, s.worked = s.worked, 0
+	connected := h.uplink != nil
+	if connected {
+		status.Broker = h.names.Broker()
+	} else {
+		status.Trouble = cmp.Or(h.trouble, "it is connecting")
 	}
-	return busy
+	for _, job := range h.scheduler.Jobs() {
+		program := plain.Line(job.Program, 64)
+		if job.Slots > 0 {
+			status.Jobs = append(status.Jobs, Job{Program: program, Researcher: job.Researcher, Slots: job.Slots, Busy: job.Busy})
+		} else if job.Trouble != "" && connected {
+			status.Trouble = "it can't run " + program + ": " + job.Trouble
+		}
+	}
+	return status
 }

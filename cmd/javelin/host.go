@@ -12,7 +12,6 @@ import (
 	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/volunteer/agent"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 const slotsPerThread = 8
@@ -40,7 +39,7 @@ func hostCommand() *cobra.Command {
 		}
 		r.web.SetReady(func() error { return agent.Ready(ctx, config.Dir) })
 		// The agent only passes messages on, and waking a second thread for each costs more than it gives.
-		return agent.Run(ctx, config, changes(), func(t pledge.Terms) { runtime.GOMAXPROCS(1 + t.Slots/slotsPerThread) })
+		return agent.Run(ctx, config, changes(), func(t host.Terms) { runtime.GOMAXPROCS(1 + t.Slots/slotsPerThread) })
 	})
 }
 

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/ui/progress"
 	"github.com/javelin/javelin/internal/ui/quantity"
 	"github.com/javelin/javelin/internal/volunteer/agent"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 func hostStatusCommand() *cobra.Command {
@@ -51,7 +51,7 @@ func printHostStatus(s agent.Status) {
 	}
 	if len(s.Jobs) > 0 {
 		fmt.Println()
-		table(s.Jobs, "", "PROGRAM\tFOR\tBUSY SLOTS", func(j pledge.Job) []string {
+		table(s.Jobs, "", "PROGRAM\tFOR\tBUSY SLOTS", func(j host.Job) []string {
 			return []string{j.Program, j.Researcher, fmt.Sprintf("%d of %d", j.Busy, j.Slots)}
 		})
 	}

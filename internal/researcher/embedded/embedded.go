@@ -23,7 +23,6 @@ import (
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/ui/metrics"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 const (
@@ -79,7 +78,7 @@ func (n *Network) start(ctx context.Context, name string, slots int, registry *m
 		return err
 	}
 	h, err := host.New(ctx, host.Config{
-		Terms: pledge.Terms{Name: "local", Slots: slots, Runner: sandbox.Auto, Disk: limit.HostDisk, Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory},
+		Terms: host.Terms{Name: "local", Slots: slots, Runner: sandbox.Auto, Disk: limit.HostDisk, Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory},
 		Dir:   dir, Invite: forHost.Word(), Compiled: compiledDir(), Log: slog.New(slog.DiscardHandler), Metrics: registry,
 	})
 	if err != nil {

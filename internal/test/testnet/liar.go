@@ -12,7 +12,6 @@ import (
 	"github.com/javelin/javelin/internal/slot/guest"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/ui/metrics"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 // Liar is a host in this process, with real slots, that alters its claims in verified jobs.
@@ -27,7 +26,7 @@ func (n *Network) Liar(name string, lie func(claim *guest.Call) bool) *Liar {
 	l := &Liar{}
 	var err error
 	l.Host, err = host.New(n.t.Context(), host.Config{
-		Terms: pledge.Terms{Name: name, Slots: 1, Runner: sandbox.Auto, Memory: limit.SlotMemory, Disk: limit.HostDisk},
+		Terms: host.Terms{Name: name, Slots: 1, Runner: sandbox.Auto, Memory: limit.SlotMemory, Disk: limit.HostDisk},
 		Dir:   n.t.TempDir(), Invite: n.Invite("host"), Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
 		Start: func(ctx context.Context, spec sandbox.Spec, show func([]byte)) (sandbox.Slot, error) {
 			slot, err := sandbox.Start(ctx, spec, show)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/storage/statedir"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 const lookEvery, saveEvery = 5 * time.Second, time.Minute
@@ -20,9 +19,9 @@ const lookEvery, saveEvery = 5 * time.Second, time.Minute
 // lender is a host.Host.
 type lender interface {
 	Run(ctx context.Context) error
-	Adjust(ctx context.Context, terms pledge.Terms) error
+	Adjust(ctx context.Context, terms host.Terms) error
 	Drain() <-chan struct{}
-	Status() pledge.Status
+	Status() host.Status
 }
 
 const stateVersion = 1
@@ -32,7 +31,7 @@ type state struct {
 	Version int  `json:"version"`
 	Paused  bool `json:"paused"`
 	// Contributed is by researcher.
-	Contributed pledge.Contributions `json:"contributed"`
+	Contributed host.Contributions `json:"contributed"`
 }
 
 func statePath(dir string) string { return filepath.Join(dir, "agent.json") }
@@ -54,9 +53,9 @@ type agent struct {
 	memory  int64
 
 	settings *Settings
-	terms    pledge.Terms
+	terms    host.Terms
 	earlier  state // as at the start, but for Paused
-	saved    pledge.Contribution
+	saved    host.Contribution
 	gate     gate
 	reason   string   // why the host must not work
 	blind    []string // what can't be sensed
@@ -68,7 +67,7 @@ type agent struct {
 
 // Run lends this machine, by the settings in config.Dir, until ctx ends or the host has been drained.
 // adjusted hears of the terms, at the start and after each change.
-func Run(ctx context.Context, config host.Config, changes map[string]string, adjusted func(pledge.Terms)) (err error) {
+func Run(ctx context.Context, config host.Config, changes map[string]string, adjusted func(host.Terms)) (err error) {
 	a := &agent{dir: config.Dir, log: config.Log, sensors: &machine{}, ended: make(chan error, 1)}
 	lock, err := statedir.Lock(config.Dir, "host")
 	if err != nil {
@@ -128,7 +127,7 @@ func (a *agent) enrol(ctx context.Context, config host.Config, requests <-chan r
 				cancel()
 			}
 			err := a.note(r.command)
-			r.reply <- a.status(pledge.Status{Trouble: "it can't enrol yet; its log says why"}, err)
+			r.reply <- a.status(host.Status{Trouble: "it can't enrol yet; its log says why"}, err)
 		}
 	}
 }
@@ -164,7 +163,7 @@ func (a *agent) note(c Command) error {
 	}
 }
 
-func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func(pledge.Terms)) (err error) {
+func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func(host.Terms)) (err error) {
 	look, save := time.NewTicker(lookEvery), time.NewTicker(saveEvery)
 	defer look.Stop()
 	defer save.Stop()

@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/javelin/javelin/internal/volunteer/pledge"
+	"github.com/javelin/javelin/host"
 )
 
 // fake is a machine and the host on it.
@@ -47,9 +47,9 @@ func (f *fake) Run(ctx context.Context) error {
 	return nil
 }
 
-func (*fake) Adjust(context.Context, pledge.Terms) error { return nil }
-func (*fake) Drain() <-chan struct{}                     { return nil }
-func (*fake) Status() pledge.Status                      { return pledge.Status{Broker: "there"} }
+func (*fake) Adjust(context.Context, host.Terms) error { return nil }
+func (*fake) Drain() <-chan struct{}                   { return nil }
+func (*fake) Status() host.Status                      { return host.Status{Broker: "there"} }
 
 // lend runs an agent in fake time, from midnight. check requires a reason for not working, or none.
 func lend(t *testing.T, settings map[string]string, test func(f *fake, check func(after time.Duration, reason string) Status)) {

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/cluster/members"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/ui/quantity"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 
 // Settings are the volunteer's choices.
 type Settings struct {
-	lend      pledge.Terms
+	lend      host.Terms
 	memory    int64 // in all, unless percent is set
 	percent   int
 	hours     hours
@@ -155,7 +155,7 @@ func (s *Settings) setAllow(text string) error {
 func (s *Settings) Hours() string { return s.hours.String() }
 
 // terms divides the memory, of a machine that has this much, among the slots.
-func (s *Settings) terms(machine int64) (pledge.Terms, error) {
+func (s *Settings) terms(machine int64) (host.Terms, error) {
 	t, all := s.lend, s.memory
 	if s.percent > 0 {
 		all = machine / 100 * int64(s.percent)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/javelin/javelin/internal/volunteer/pledge"
+	"github.com/javelin/javelin/host"
 )
 
 // Status is what a volunteer is told. Its JSON is public.
@@ -17,7 +17,7 @@ type Status struct {
 	// Reason says why nothing runs.
 	Reason   string   `json:"reason,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	pledge.Status
+	host.Status
 	Slots      int   `json:"slots"`
 	CPU        int   `json:"cpu_percent"`
 	SlotMemory int64 `json:"slot_memory"`
@@ -25,13 +25,13 @@ type Status struct {
 	Error string `json:"error,omitempty"`
 }
 
-func (a *agent) status(h pledge.Status, err error) Status {
+func (a *agent) status(h host.Status, err error) Status {
 	s := Status{Status: h, Warnings: a.blind, Slots: a.terms.Slots, CPU: a.terms.Share, SlotMemory: a.terms.Memory}
 	if s.Contributed = a.earlier.Contributed.With(h.Contributed); err != nil {
 		s.Error = err.Error()
 	}
 	if s.Jobs == nil {
-		s.Jobs = []pledge.Job{}
+		s.Jobs = []host.Job{}
 	}
 	switch {
 	case a.drained != nil:
@@ -58,7 +58,7 @@ func (a *agent) status(h pledge.Status, err error) Status {
 func Stopped(dir string) (Status, error) {
 	stored, err := readState(dir)
 	s := Status{State: "stopped", Reason: "no agent is running in " + dir + "; `javelin host` starts one"}
-	if s.Jobs, s.Contributed = []pledge.Job{}, stored.Contributed.With(nil); stored.Paused {
+	if s.Jobs, s.Contributed = []host.Job{}, stored.Contributed.With(nil); stored.Paused {
 		s.Reason += ", paused"
 	}
 	return s, err

@@ -6,8 +6,8 @@
 package tab
 
 import (
+	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/transport/identity"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 // version makes a page that was loaded before an upgrade load itself again. volunteer.js has it too.
@@ -57,6 +57,6 @@ type toPage struct {
 }
 
 type status struct {
-	pledge.Status
+	host.Status
 	Trouble string `json:"trouble"`
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/ui/metrics"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 const (
@@ -117,13 +116,13 @@ func (v *visit) listen(wishes chan int) {
 }
 
 // terms gives the slots half of the device's memory. Browsers that don't tell it count as having 4 GiB.
-func terms(hello fromPage, slots int) pledge.Terms {
+func terms(hello fromPage, slots int) host.Terms {
 	const least = 256 << 20
 	device := int64(4 << 30)
 	if hello.Memory > 0 {
 		device = int64(min(hello.Memory, 1024) * (1 << 30))
 	}
-	t := pledge.Terms{Name: plain.Line(hello.Name, 64), Slots: min(max(slots, 1), maxSlots), Runner: sandbox.Wasm, Browser: true}
+	t := host.Terms{Name: plain.Line(hello.Name, 64), Slots: min(max(slots, 1), maxSlots), Runner: sandbox.Wasm, Browser: true}
 	if t.Name == "" {
 		t.Name = "browser"
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/javelin/javelin/internal/slot/guest"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/ui/metrics"
-	"github.com/javelin/javelin/internal/volunteer/pledge"
 )
 
 // serveCrowd answers `farm crowd HOSTS DIR` by running that many real host agents
@@ -32,7 +31,7 @@ func serveCrowd() {
 		var h *host.Host
 		h, err = host.New(context.Background(), host.Config{
 			Dir: filepath.Join(os.Args[3], strconv.Itoa(i)), Invite: os.Getenv("JAVELIN_INVITE"),
-			Terms: pledge.Terms{Name: fmt.Sprint("host", i), Slots: 1, Runner: sandbox.Wasm},
+			Terms: host.Terms{Name: fmt.Sprint("host", i), Slots: 1, Runner: sandbox.Wasm},
 			Start: startGoroutine, Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
 		})
 		if err == nil {

@@ -1,0 +1,132 @@
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/wire"
+)
+
+// Hello tells a broker what the host lends, and which jobs it has gone on with since it lost its last broker.
+func (s *Scheduler) Hello() *wire.HostHello {
+	jobs := make(map[wire.JobID]int, len(s.jobs))
+	for _, job := range s.jobs {
+		jobs[job.ID] = job.allotment.Slots
+	}
+	return &wire.HostHello{
+		Slots:   s.terms.Slots,
+		Class:   s.terms.Class,
+		Memory:  s.terms.MaxMemory,
+		Allow:   s.terms.Allow,
+		Browser: s.terms.Browser,
+		Jobs:    jobs,
+	}
+}
+
+// Connect starts a link to a broker. Each job stays silent until that broker sends its Start.
+func (s *Scheduler) Connect() {
+	s.connected = true
+	if s.phase == draining {
+		s.send(wire.FromHost{Leaving: true})
+	}
+}
+
+// Disconnect notes that the link is broken. Work goes on for ten minutes, and its reports wait.
+func (s *Scheduler) Disconnect(now time.Duration) {
+	s.connected = false
+	s.disconnectedAt = now
+	s.effects.Messages = nil
+	for _, job := range s.jobs {
+		job.linked = false
+		job.crew.Disconnect()
+	}
+}
+
+// Barred notes that the network has shut this host out. Its jobs end, since no broker would take their results.
+func (s *Scheduler) Barred(now time.Duration) {
+	s.now = now
+	s.endJobs()
+}
+
+// Obey takes in a message from the broker, between Connect and Disconnect.
+func (s *Scheduler) Obey(now time.Duration, msg wire.ToHost) {
+	s.now = now
+	if msg.Start != nil {
+		s.link(msg.Job, msg.Start, msg.Guests)
+	}
+	job := s.findJob(msg.Job)
+	if job == nil {
+		return
+	}
+	job.crew.Settle(msg.Scores)
+	if msg.Answer != nil {
+		job.crew.Answer(*msg.Answer)
+	}
+	for _, letter := range msg.Letters {
+		job.crew.Letter(letter)
+	}
+	if msg.Allot != nil && s.phase == lending {
+		job.allotment = *msg.Allot
+	}
+	if msg.Order != nil {
+		job.crew.Level.Obey(*msg.Order)
+	}
+	if msg.End {
+		s.endJob(job)
+	}
+}
+
+// link joins a job, new or known, to the broker's level of it.
+func (s *Scheduler) link(id wire.JobID, start *wire.Start, guests []wire.Guest) {
+	job := s.findJob(id)
+	if job != nil && job.tiedToHome && job.epoch != start.Epoch {
+		// The job moved before its client knew that it couldn't. The work here may rest on what only the old home had.
+		s.endJob(job)
+		job = nil
+	}
+	if job == nil {
+		if len(guests) != 1 || len(s.jobs) >= maxJobs {
+			return
+		}
+		job = s.beginJob(id, start, guests[0])
+	}
+	job.linked = true
+	job.epoch = start.Epoch
+	job.crew.Connect()
+	job.crew.Settle(start.Scores)
+}
+
+func (s *Scheduler) findJob(id wire.JobID) *Job {
+	i := slices.IndexFunc(s.jobs, func(job *Job) bool { return job.ID == id })
+	if i < 0 {
+		return nil
+	}
+	return s.jobs[i]
+}
+
+// sendReport takes along the job's timeline, and the count of any printed text that was lost.
+func (s *Scheduler) sendReport(job *Job, report *lease.Report) {
+	if job.droppedText > 0 {
+		s.send(wire.FromHost{Job: job.ID, Printed: &wire.Printed{Dropped: job.droppedText}})
+		job.droppedText = 0
+	}
+	s.send(wire.FromHost{Job: job.ID, Report: report, Activity: s.takeActivity(job)})
+}
+
+// Print takes in text that a slot printed, and needs no Flush. Text must not pile up behind a slow broker, so it
+// bypasses the Effects: offer queues the message for the broker, or returns false, and then the loss is counted.
+func (s *Scheduler) Print(slot *Slot, text []byte, offer func(wire.FromHost) bool) {
+	job := slot.job
+	if job == nil || slot.state == stale {
+		return
+	}
+	if job.linked {
+		queued := offer(wire.FromHost{Job: job.ID, Printed: &wire.Printed{Text: text, Dropped: job.droppedText}})
+		if queued {
+			job.droppedText = 0
+			return
+		}
+	}
+	job.droppedText += uint64(len(text))
+}

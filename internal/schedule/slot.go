@@ -1,0 +1,169 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/slot/guest"
+)
+
+const (
+	// startWithin bounds compiling a guest and running its code before Main.
+	startWithin = 5 * time.Minute
+	// staleFor is how long a slot may take to notice that its work isn't needed.
+	staleFor = 100 * time.Millisecond
+	// leafTimeoutSlack covers the short leaves that a slot may run between two calls.
+	leafTimeoutSlack = 50 * time.Millisecond
+)
+
+// slotState is what a slot's process is doing.
+type slotState uint8
+
+const (
+	starting slotState = iota // it has yet to make its first call
+	calling                   // it waits for a reply
+	running                   // it has had its reply
+	stale                     // it is running work that nobody needs
+	dead
+)
+
+// slotRole is how a slot stands to a job.
+type slotRole uint8
+
+const (
+	warm     slotRole = iota // it has no job
+	assigned                 // it has a job, and joins that job's crew at its next call
+	enlisted                 // it is in the crew
+	leaving                  // it is in the crew, and has been asked to hand back its work
+)
+
+// Slot stands for one process that runs a guest.
+type Slot struct {
+	// Name is never reused within a Scheduler.
+	Name string
+	// Memory is the process's limit, in bytes.
+	Memory int64
+
+	reuseKey string // of the job that it was started for
+	state    slotState
+	role     slotRole
+	job      *Job // nil while it is warm
+	knowsJob bool // a reply has told the guest of its job
+
+	call       openCall
+	repliedAt  time.Duration
+	stepBegan  time.Duration // the last reply, other than those to requests from inside a step
+	unreported time.Duration // core time that the slot has used since it last reported on its piece
+
+	// Deadlines, which are zero if there is none.
+	leafDue time.Duration // when the running leaf passes its job's time limit
+	killAt  time.Duration
+
+	// What the job's timeline last recorded for this slot, and in which row.
+	recorded activityState
+	lane     int
+}
+
+// openCall describes a slot's latest call.
+type openCall struct {
+	at        time.Duration
+	inLeaf    bool // it came from inside a leaf, which goes on afterwards
+	isRequest bool // it came from inside a step, for data, a named resource or ranks' messages
+}
+
+func (slot *Slot) inCrew() bool { return slot.role == enlisted || slot.role == leaving }
+
+// busy reports whether the slot holds a piece.
+func (slot *Slot) busy() bool { return slot.inCrew() && slot.job.crew.Busy(slot.Name) }
+
+func (s *Scheduler) slotNamed(name string) *Slot {
+	return s.slots[slices.IndexFunc(s.slots, func(slot *Slot) bool { return slot.Name == name })]
+}
+
+func (s *Scheduler) startSlot(job *Job) *Slot {
+	s.slotsStarted++
+	slot := &Slot{
+		Name:     fmt.Sprint("slot", s.slotsStarted),
+		Memory:   job.memory,
+		reuseKey: job.reuseKey,
+		killAt:   s.now + s.terms.wallTime(startWithin),
+	}
+	s.slots = append(s.slots, slot)
+	s.effects.Start = append(s.effects.Start, Launch{Slot: slot, Job: job})
+	return slot
+}
+
+// Called takes in a guest's call, and the end of what the guest printed since its previous one. The guest then waits
+// for one of Effects.Replies. An error means that it broke the protocol: end its process, and call Died.
+func (s *Scheduler) Called(now time.Duration, slot *Slot, call *guest.Call, printed string) error {
+	s.now = now
+	switch slot.state {
+	case dead:
+		return nil
+	case starting, stale:
+		slot.killAt = 0 // it has called in time
+	}
+	slot.state = calling
+	slot.call = openCall{at: now, inLeaf: call.Within, isRequest: call.Aside != nil}
+	switch slot.role {
+	case warm:
+		slot.killAt = now + warmFor
+		return nil
+	case assigned:
+		s.enlist(slot)
+		return nil
+	}
+	if slot.busy() {
+		s.countWork(slot, call)
+	}
+	err := slot.job.crew.Call(slot.Name, call, printed)
+	if !slot.busy() {
+		s.recordIdle(slot)
+	}
+	return err
+}
+
+// countWork credits the time since a busy slot's last reply. A call that reports on its piece carries that time along.
+func (s *Scheduler) countWork(slot *Slot, call *guest.Call) {
+	used := s.terms.coreTime(s.now - slot.repliedAt)
+	s.effects.Work = append(s.effects.Work, Work{Researcher: slot.job.researcher, Leaves: call.Leaves, Time: used})
+	slot.unreported += used
+	call.Busy = 0
+	if len(call.Tree) > 0 {
+		call.Busy = slot.unreported
+		slot.unreported = 0
+	}
+}
+
+// reply completes the crew's answer to a slot's open call, and starts the slot's clocks.
+func (s *Scheduler) reply(slot *Slot, reply guest.Reply) {
+	if !slot.knowsJob {
+		reply.Job = &slot.job.spec.Job
+		reply.Memory = slot.Memory
+		slot.knowsJob = true
+	}
+	slot.state = running
+	slot.repliedAt = s.now
+
+	newPiece := reply.Piece != nil
+	if newPiece {
+		slot.unreported = 0
+		s.recordPiece(slot, reply.Piece)
+	}
+	if newPiece || !slot.call.isRequest {
+		slot.stepBegan = s.now
+	} else if slot.leafDue != 0 {
+		slot.leafDue += s.now - slot.call.at // waiting for data or a lock is not the leaf's time
+	}
+	if timeout := slot.job.spec.LeafTimeout; timeout > 0 && (newPiece || !slot.call.inLeaf) {
+		slot.leafDue = s.now + s.terms.wallTime(timeout+leafTimeoutSlack)
+	}
+	s.effects.Replies = append(s.effects.Replies, Reply{Slot: slot, Reply: reply})
+}
+
+// markStale gives a slot whose work nobody needs a moment to call, which is cheaper than starting another process.
+func (s *Scheduler) markStale(slot *Slot) {
+	slot.state = stale
+	slot.killAt = s.now + s.terms.wallTime(staleFor)
+}

@@ -1,0 +1,48 @@
+package schedule
+
+import "github.com/javelin/javelin/internal/protocol/wire"
+
+// JobStatus is what a host is doing for one job.
+type JobStatus struct {
+	ID wire.JobID
+	// Program is the name that the client gave, and is not safe to print as it is.
+	Program    string
+	Researcher string
+	// Slots counts the job's slots, and Busy those that hold a piece.
+	Slots, Busy int
+	// Trouble is why the job's slots last failed to start, if they ever did.
+	Trouble string
+}
+
+// Jobs describes the host's jobs, oldest first.
+func (s *Scheduler) Jobs() []JobStatus {
+	var all []JobStatus
+	for _, job := range s.jobs {
+		status := JobStatus{ID: job.ID, Program: job.program, Researcher: job.researcher, Trouble: job.trouble}
+		for _, slot := range s.slots {
+			if slot.job != job {
+				continue
+			}
+			status.Slots++
+			if slot.busy() {
+				status.Busy++
+			}
+		}
+		all = append(all, status)
+	}
+	return all
+}
+
+// StartedSlots counts the slots that have a process, warm ones included.
+func (s *Scheduler) StartedSlots() int { return len(s.slots) }
+
+// BusySlots counts the slots that hold a piece.
+func (s *Scheduler) BusySlots() int {
+	busy := 0
+	for _, slot := range s.slots {
+		if slot.busy() {
+			busy++
+		}
+	}
+	return busy
+}
