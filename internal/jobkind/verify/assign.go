@@ -10,176 +10,210 @@ import (
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
+// A trial's budget is how long its first run may take. Nobody can steal from a trial,
+// so the budget is a small part of the job's age, and less while hosts are idle.
 const (
-	// Nobody can steal from a trial, so it lasts a small part of the job's age, and less while hosts are idle.
-	shortBudget, leastBudget, mostBudget, budgetsInAge = 20 * time.Millisecond, 100 * time.Millisecond, 10 * time.Second, 50
-	// Leaves are taken to be long until this many have been seen.
-	firstLeaves = 16
-	// maxBacklog bounds the claims in memory. Past it only checks start, and past twice that a hearing takes
-	// only small claims, or those no larger than it has, so that a liar's bulk can't end the job.
-	maxBacklog, smallClaim = 256 << 20, 1 << 20
-	// A run is late after minLate and four times a usual host's longest, or unknownLate if no leaf has finished.
-	minLate, unknownLate = 2 * time.Second, 10 * time.Minute
+	budgetsInAge = 50
+	minBudget    = 100 * time.Millisecond
+	maxBudget    = 10 * time.Second
+	idleBudget   = 20 * time.Millisecond
 )
 
+const (
+	// firstLeaves is how many leaves must have been seen before they are no longer taken to be long.
+	firstLeaves = 16
+	// maxBacklog bounds the bytes of claims in memory. Past it, only checks start. Past twice as much,
+	// a ballot takes only a claim that is within smallClaim or no larger than what the ballot has,
+	// so that a liar's bulk can't end the job.
+	maxBacklog = 256 << 20
+	smallClaim = 1 << 20
+)
+
+// newTrial returns the terms for the first run of a piece.
 func (j *Jury) newTrial() guest.Trial {
-	budget := min(max((j.now-j.began)/budgetsInAge, leastBudget), mostBudget)
-	if j.hunger > j.draft.Pending()+1 {
-		budget = shortBudget
+	age := j.now - j.began
+	budget := min(max(age/budgetsInAge, minBudget), maxBudget)
+	if j.demand > j.draft.level.Pending()+1 {
+		budget = idleBudget
 	}
-	return guest.Trial{Budget: budget, Spread: j.leaves < firstLeaves || j.leaf > budget}
+	leavesAreLong := j.leavesSeen < firstLeaves || j.longLeaf > budget
+	return guest.Trial{Budget: budget, Spread: leavesAreLong}
 }
 
-func (j *Jury) open(h *hearing) {
-	j.hearings, j.undecided = append(j.hearings, h), j.undecided+1
-	j.enqueue(h)
+func (j *Jury) openBallot(b *ballot) {
+	j.ballots = append(j.ballots, b)
+	j.openBallots++
+	j.enqueue(b)
 }
 
-func (j *Jury) close(h *hearing) {
-	if !h.over {
-		h.over, j.undecided = true, j.undecided-1
-		j.revokeAll(h)
+// closeBallot ends b, and stops its runs.
+func (j *Jury) closeBallot(b *ballot) {
+	if b.closed {
+		return
+	}
+	b.closed = true
+	j.openBallots--
+	j.revokeRuns(b)
+}
+
+// enqueue makes assign look at whether b needs more runs.
+func (j *Jury) enqueue(b *ballot) {
+	if !b.queued {
+		b.queued = true
+		j.mayWantRuns = append(j.mayWantRuns, b)
 	}
 }
 
-func (j *Jury) enqueue(h *hearing) {
-	if !h.queued {
-		h.queued, j.queue = true, append(j.queue, h)
-	}
-}
-
-// fresh counts the hosts that could still have a first say in h.
-func (j *Jury) fresh(h *hearing) (n int) {
-	for class, hosts := range j.classes {
-		if j.admits(h, class) {
-			n += hosts
+// unaskedHosts counts the hosts that could vote in b and have had no part in it yet.
+func (j *Jury) unaskedHosts(b *ballot) int {
+	n := 0
+	for class, size := range j.classSizes {
+		if j.admitsClass(b, class) {
+			n += size
 		}
 	}
-	for _, id := range h.involved() {
-		if c := j.jurors[id]; c != nil && j.admits(h, j.classOf(c.Host)) {
+	for _, id := range b.involved() {
+		if h := j.hostByID[id]; h != nil && j.admitsClass(b, j.classOf(h.Host)) {
 			n--
 		}
 	}
 	return n
 }
 
-// admits gives a first run only to a class that has enough hosts to check it.
-func (j *Jury) admits(h *hearing, class string) bool {
-	return h.class == class || h.class == "" && j.classes[class] >= j.config.Quorum
+// admitsClass reports whether hosts of this class may vote in b. The first
+// vote fixes the class, so it must come from one with enough hosts to check it.
+func (j *Jury) admitsClass(b *ballot, class string) bool {
+	if b.class == "" {
+		return j.classSizes[class] >= j.config.Quorum
+	}
+	return b.class == class
 }
 
-// assign starts runs: first those that hearings wait for, and then new pieces.
+// assign starts runs: first those that ballots wait for, and then those of new pieces.
 func (j *Jury) assign() {
-	j.queue = slices.DeleteFunc(j.queue, func(h *hearing) bool {
-		if !h.over && j.hunger == 0 && len(h.votes) < 2 && len(h.abstained) == 0 {
-			return false
+	stillWanting := j.mayWantRuns[:0]
+	for _, b := range j.mayWantRuns {
+		satisfied := j.startWantedRuns(b)
+		if satisfied {
+			b.queued = false
+		} else {
+			stillWanting = append(stillWanting, b)
 		}
-		t := h.tally()
-		for h.wanted(t, j.config.Quorum) > 0 {
-			c := j.choose(h, t)
-			if c == nil {
-				return false
-			}
-			j.start(h, c)
-		}
-		h.queued = false
-		return true
-	})
-	for j.mayOpen() {
-		h := &hearing{trial: j.newTrial(), since: j.now}
-		c := j.choose(h, tally{})
-		if c == nil {
+	}
+	clear(j.mayWantRuns[len(stillWanting):])
+	j.mayWantRuns = stillWanting
+
+	for j.mayOpenBallot() {
+		b := &ballot{trial: j.newTrial(), lastActive: j.now}
+		h := j.chooseHost(b, tally{})
+		if h == nil {
 			return
 		}
-		h.piece, h.isJoin = j.draft.Take()
-		j.open(h)
-		j.start(h, c)
+		b.piece, b.isJoin = j.draft.level.Take()
+		j.openBallot(b)
+		j.startRun(b, h)
 	}
 }
 
-// mayOpen keeps a fast host from running far ahead of those that check it.
-func (j *Jury) mayOpen() bool {
-	return j.draft.Pending() > 0 && !j.paused && !j.doomed && j.undecided < 16+4*(j.running+j.hunger) && j.backlog+j.held < maxBacklog
-}
-
-func (j *Jury) choose(h *hearing, t tally) *juror {
-	isFresh := func(c *juror) bool { return j.admits(h, j.classOf(c.Host)) && !h.hasVoted(c.ID) && !h.busyWith(c.ID) }
-	if !h.contested(t) {
-		return j.draw(j.hungry, isFresh)
+// startWantedRuns starts the runs that b needs, and reports whether there were hosts for all of them.
+func (j *Jury) startWantedRuns(b *ballot) bool {
+	// Only a contested ballot can use a busy host. This test spares the others a tally while all hosts are busy.
+	mayBeContested := len(b.votes) >= 2 || len(b.abstained) > 0
+	if !b.closed && j.demand == 0 && !mayBeContested {
+		return false
 	}
-	// A busy host is given the run all the same, and starts it when it has a slot.
-	again := func(most int) *juror {
-		for _, s := range h.stances() {
-			if c := j.jurors[s.by.ID]; t.disputed() && c.hasSlots() && (!s.fickle || s.count < repeats) && s.count < most && !h.busyWith(c.ID) {
-				return c
-			}
+	t := b.tally()
+	for b.runsWanted(t, j.config.Quorum) > 0 {
+		h := j.chooseHost(b, t)
+		if h == nil {
+			return false
 		}
+		j.startRun(b, h)
+	}
+	return true
+}
+
+// mayOpenBallot reports whether a new piece may start. The bound on open
+// ballots keeps a fast host from running far ahead of those that check it.
+func (j *Jury) mayOpenBallot() bool {
+	if j.draft.level.Pending() == 0 || j.paused || j.draft.failed {
+		return false
+	}
+	slots := j.activeRuns + j.demand
+	return j.openBallots < 16+4*slots && j.ballotBytes+j.draft.size < maxBacklog
+}
+
+// chooseHost picks the host for b's next run, or returns nil. The tally t is b's.
+func (j *Jury) chooseHost(b *ballot, t tally) *attachedHost {
+	unasked := func(h *attachedHost) bool {
+		return j.admitsClass(b, j.classOf(h.Host)) && !b.hasVoted(h.ID) && !b.rulesOut(h.ID)
+	}
+	if !b.contested(t) {
+		return j.drawHost(j.idleHosts, unasked)
+	}
+	// Liars are quickest to ask for work, so a contested ballot draws from all hosts.
+	// A busy host is given the run all the same, and starts it when it has a slot.
+	if h := j.hostToRepeat(b, t, repeats); h != nil {
+		return h
+	}
+	drawn := j.drawHost(j.hosts, func(h *attachedHost) bool { return h.hasSlots() && unasked(h) })
+	if drawn != nil {
+		return drawn
+	}
+	return j.hostToRepeat(b, t, convincingVotes)
+}
+
+// hostToRepeat returns a host that can run a disputed trial again, and has voted on it fewer than most times.
+// A host that has contradicted itself makes its usual repeats, and no more.
+func (j *Jury) hostToRepeat(b *ballot, t tally, most int) *attachedHost {
+	if !t.disputed() {
 		return nil
 	}
-	if c := again(repeats); c != nil {
-		return c
-	}
-	if c := j.draw(j.seats, func(c *juror) bool { return c.hasSlots() && isFresh(c) }); c != nil {
-		return c
-	}
-	return again(convincing)
-}
-
-func (j *Jury) draw(among []*juror, suits func(*juror) bool) *juror {
-	for i, first := 0, j.rand.IntN(len(among)+1); i < len(among); i++ {
-		if c := among[(first+i)%len(among)]; suits(c) {
-			return c
+	for _, v := range b.voters() {
+		h := j.hostByID[v.by.ID]
+		worthRepeating := v.count < most && (!v.inconsistent || v.count < repeats)
+		if worthRepeating && h.hasSlots() && !b.rulesOut(h.ID) {
+			return h
 		}
 	}
 	return nil
 }
 
-func (j *Jury) start(h *hearing, c *juror) {
-	for _, r := range slices.Clone(h.runs) {
-		if r.by.ID == c.ID { // a lost one, so that no host ever has two
+// drawHost returns the first host that suits, searching from a random place, or nil.
+func (j *Jury) drawHost(among []*attachedHost, suits func(*attachedHost) bool) *attachedHost {
+	first := j.rand.IntN(len(among) + 1)
+	for i := range among {
+		if h := among[(first+i)%len(among)]; suits(h) {
+			return h
+		}
+	}
+	return nil
+}
+
+// startRun grants b's trial to h.
+func (j *Jury) startRun(b *ballot, h *attachedHost) {
+	j.endRunsOn(b, h.ID) // it may have a lost run, and no host may ever have two
+	r := &run{id: j.ids.Next(), by: h.Host, ballot: b, trial: b.trial, began: j.now}
+	j.runs[r.id] = r
+	j.activeRuns++
+
+	b.runs = append(b.runs, r)
+	b.runsStarted++
+	b.lastActive = j.now
+
+	h.runs = append(h.runs, r)
+	h.granted++
+	j.setDemand(h, max(h.demand-1, 0))
+
+	trial, _ := cbor.Marshal(b.trial) // a plain struct always encodes
+	j.order(h.ID, lease.Order{Grant: &lease.Node{ID: r.id, Data: append(trial, b.piece.Data...)}})
+}
+
+// endRunsOn forgets the runs that the host with this ID has for b.
+func (j *Jury) endRunsOn(b *ballot, host string) {
+	for _, r := range slices.Clone(b.runs) {
+		if r.by.ID == host {
 			j.endRun(r)
 		}
 	}
-	r := &run{id: j.mint.Next(), by: c.Host, hearing: h, trial: h.trial, began: j.now}
-	j.runs[r.id], h.runs, c.runs, h.since = r, append(h.runs, r), append(c.runs, r), j.now
-	j.running++
-	h.started++
-	c.granted++
-	j.setHunger(c, max(c.hunger-1, 0))
-	head, _ := cbor.Marshal(h.trial) // a plain struct
-	j.order(c.ID, lease.Order{Grant: &lease.Node{ID: r.id, Data: append(head, h.piece.Data...)}})
-}
-
-// review does what time alone brings about. It reads every hearing.
-func (j *Jury) review() {
-	patience := j.patience()
-	j.hearings, j.backlog = slices.DeleteFunc(j.hearings, func(h *hearing) bool { return h.over }), 0
-	for _, h := range slices.Clone(j.hearings) {
-		j.backlog += h.size()
-		for _, r := range h.runs {
-			// Each further copy waits twice as long, in case the piece is simply long.
-			if !r.late && j.hunger > 0 && j.now-r.began > (patience+2*r.trial.Budget)<<min(h.backups, 10) {
-				r.late, h.backups, j.running = true, h.backups+1, j.running-1
-				j.stats.Backups++
-			}
-		}
-		if h.active() < max(len(h.runs), 1) {
-			j.consider(h)
-		}
-	}
-}
-
-// patience goes by the median host, so that a slow one doesn't excuse itself.
-func (j *Jury) patience() time.Duration {
-	var longest []time.Duration
-	for _, c := range j.seats {
-		if c.longest > 0 {
-			longest = append(longest, c.longest)
-		}
-	}
-	if j.leaves == 0 || len(longest) == 0 {
-		return unknownLate
-	}
-	slices.Sort(longest)
-	return minLate + 4*max(longest[(len(longest)-1)/2], j.leaf)
 }

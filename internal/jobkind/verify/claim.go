@@ -22,46 +22,65 @@ type digest [sha256.Size]byte
 // claim is a host's answer to a trial.
 type claim struct {
 	guest.Call
-	// outline covers all that counts but the values, and whole those too.
-	outline, whole digest
-	size           int
+	// outline is the digest of the counts, the tree's shape and the failures.
+	// Two claims with one outline differ at most in values, which the client can compare.
+	outline digest
+	whole   digest // the digest of the outline and the values
+	size    int    // the memory that the claim is charged for
 }
 
 // address matches what printing a pointer gives, which differs from run to run.
 var address = regexp.MustCompile(`0x[0-9a-f]{5,}`)
 
-// readClaim takes any bytes. Those that are no claim get a digest of their own, and so lose the vote.
+// readClaim decodes and hashes any bytes. Those that are no claim get a digest of their own, and so lose the vote.
 func readClaim(data []byte) *claim {
 	call, err := frame.Read[guest.Call](bytes.NewReader(data), limit.Frame)
 	if err != nil {
 		sum := sha256.Sum256(data)
 		return &claim{outline: sum, whole: sum}
 	}
-	c := &claim{Call: guest.Call{
-		Outputs: call.Outputs, Failures: call.Failures, Fatal: call.Fatal, Leaves: call.Leaves, Share: call.Share,
-		Longest: call.Longest, Steps: max(call.Steps, 0), Short: call.Short,
-	}, size: len(data) + lease.NodeCost*(1+len(call.Tree))}
-	sum := sha256.New()
-	fmt.Fprintln(sum, c.Leaves, c.Share, len(call.Tree), len(c.Failures), c.Fatal != nil)
+	// Only the fields that a claim uses are kept, so that a liar can't slip anything past the digests.
+	c := &claim{size: len(data) + lease.NodeCost*(1+len(call.Tree))}
+	c.Call = guest.Call{
+		Outputs:  call.Outputs,
+		Failures: call.Failures,
+		Fatal:    call.Fatal,
+		Leaves:   call.Leaves,
+		Share:    call.Share,
+		Longest:  call.Longest,
+		Steps:    max(call.Steps, 0),
+		Short:    call.Short,
+	}
 	for _, n := range call.Tree {
 		if n.State == lease.Kept {
-			n.State = lease.Given
+			n.State = lease.Given // a trial keeps no work
 		}
-		fmt.Fprintln(sum, n.State, n.Parts)
 		c.Tree = append(c.Tree, lease.Node{State: n.State, Parts: n.Parts, Data: n.Data})
 	}
-	for _, f := range c.failures() {
-		fmt.Fprintf(sum, "%d %q %q\n", f.Index, address.ReplaceAllString(f.Piece, ""), address.ReplaceAllString(f.Cause, ""))
-	}
-	c.outline = digest(sum.Sum(nil))
-	for _, values := range c.values() {
-		fmt.Fprintln(sum, len(values))
-		sum.Write(values)
-	}
-	c.whole = digest(sum.Sum(nil))
+	c.outline, c.whole = c.digests()
 	return c
 }
 
+func (c *claim) digests() (outline, whole digest) {
+	sum := sha256.New()
+	fmt.Fprintln(sum, c.Leaves, c.Share, len(c.Tree), len(c.Failures), c.Fatal != nil)
+	for _, n := range c.Tree {
+		fmt.Fprintln(sum, n.State, n.Parts)
+	}
+	for _, f := range c.failures() {
+		piece := address.ReplaceAllString(f.Piece, "")
+		cause := address.ReplaceAllString(f.Cause, "")
+		fmt.Fprintf(sum, "%d %q %q\n", f.Index, piece, cause)
+	}
+	outline = digest(sum.Sum(nil))
+	for _, value := range c.values() {
+		fmt.Fprintln(sum, len(value))
+		sum.Write(value)
+	}
+	return outline, digest(sum.Sum(nil))
+}
+
+// failures returns all of c's failures, with a fatal one last.
 func (c *claim) failures() []lease.Failure {
 	if c.Fatal == nil {
 		return c.Failures
@@ -69,7 +88,7 @@ func (c *claim) failures() []lease.Failure {
 	return append(slices.Clone(c.Failures), *c.Fatal)
 }
 
-// values are the outputs, and then the data of each node.
+// values returns the outputs, and then the data of each node.
 func (c *claim) values() [][]byte {
 	all := [][]byte{c.Outputs}
 	for _, n := range c.Tree {
@@ -78,22 +97,30 @@ func (c *claim) values() [][]byte {
 	return all
 }
 
-// update turns c into a step of the ledger. stderr is what the crash that it blames, if any, printed.
-func (c *claim) update(piece lease.ID, mint *lease.Mint, host, stderr string) *lease.Update {
-	u := &lease.Update{ID: piece, Tree: slices.Clone(c.Tree), Yield: lease.Yield{Outputs: c.Outputs, Leaves: c.Leaves, Share: c.Share}}
-	for i := range u.Tree {
-		u.Tree[i].ID = mint.Next()
+// update turns c into an update of the ledger's piece, with new IDs. Its failures are put down to host.
+// If the claim reports a crash, stderr is what the slot printed as it crashed.
+func (c *claim) update(piece lease.ID, ids *lease.Mint, host, stderr string) *lease.Update {
+	u := &lease.Update{
+		ID:    piece,
+		Tree:  slices.Clone(c.Tree),
+		Yield: lease.Yield{Outputs: c.Outputs, Leaves: c.Leaves, Share: c.Share},
 	}
-	sign := func(f lease.Failure) lease.Failure {
-		f.Host, f.Piece, f.Cause, f.Stderr = host, plain.Cut(f.Piece, limit.Text), plain.Cut(f.Cause, limit.Text), plain.Cut(stderr+f.Stderr, 2*limit.Text)
+	for i := range u.Tree {
+		u.Tree[i].ID = ids.Next()
+	}
+	forLedger := func(f lease.Failure) lease.Failure {
+		f.Host = host
+		f.Piece = plain.Cut(f.Piece, limit.Text)
+		f.Cause = plain.Cut(f.Cause, limit.Text)
+		f.Stderr = plain.Cut(stderr+f.Stderr, 2*limit.Text)
 		return f
 	}
 	for _, f := range c.Failures {
-		encoded, _ := cbor.Marshal(sign(f)) // a plain struct
+		encoded, _ := cbor.Marshal(forLedger(f)) // a plain struct always encodes
 		u.Yield.Failures = append(u.Yield.Failures, encoded...)
 	}
 	if c.Fatal != nil {
-		u.Yield.Fatal = new(sign(*c.Fatal))
+		u.Yield.Fatal = new(forLedger(*c.Fatal))
 	}
 	return u
 }
@@ -102,9 +129,10 @@ func (c *claim) update(piece lease.ID, mint *lease.Mint, host, stderr string) *l
 type vote struct {
 	by    Host
 	claim *claim
-	busy  time.Duration
+	busy  time.Duration // the slot's time in the run, as its host reports it
 }
 
+// credit is what v's host earns if v is accepted.
 func (v vote) credit() lease.Credit {
 	return lease.Credit{Host: v.by.ID, Name: v.by.Name, Leaves: v.claim.Leaves, Busy: v.busy}
 }

@@ -9,32 +9,49 @@ import (
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
-const (
-	// All of a host's claims are checked until it has passed probation checks. Then its
-	// batches grow by one for each two more, up to maxBatch.
-	probation, maxBatch = 8, 32
-	// maxHeld is the size past which the draft's steps aren't held for their full time.
-	maxHeld = 64 << 20
-)
+// maxDraftSize is the size of the draft's entries past which they aren't held for their full time.
+const maxDraftSize = 64 << 20
 
-// entry is a step of the draft that the ledger doesn't have yet.
+// draft is a copy of the ledger that also has the claims which may yet be undone.
+type draft struct {
+	level   *deque.Level
+	entries []*entry // the claims that the ledger doesn't have yet, oldest first
+	failed  bool     // one of the entries has a fatal failure
+
+	// Sums over the entries.
+	size   int
+	leaves uint64
+	share  float64
+
+	madeBy  map[lease.ID]*entry // for each piece that an entry made, that entry
+	batches map[string][]*entry // the open batch of each host that has one, by the host's ID
+}
+
+// newDraft returns a draft that equals the ledger.
+func newDraft(ledger *deque.Level, seed uint64) draft {
+	level := deque.NewHome(deque.Probabilistic, seed)
+	_ = level.Restore(ledger.Snapshot()) // a ledger's own snapshot is well formed
+	return draft{level: level, madeBy: map[lease.ID]*entry{}, batches: map[string][]*entry{}}
+}
+
+// entry is a claim that the draft has, and the ledger doesn't have yet.
 type entry struct {
-	piece  lease.Node
+	piece  lease.Node // the work that the claim is about
 	isJoin bool
 	trial  guest.Trial
 	vote   vote
-	update *lease.Update
-	at     time.Duration
-	parent *entry // which made the piece, unless the ledger has that
+	update *lease.Update // what the claim does to a ledger
+	added  time.Duration
+	parent *entry // the entry that made the piece, unless that had reached the ledger
 
-	checked bool     // by a quorum
-	sampled bool     // its batch is closed
-	vouched bool     // its batch has passed
-	hearing *hearing // that is checking it
+	checked bool       // a quorum has agreed with the claim
+	batch   batchState // how far the entry's batch has got; it matters only while the entry is unchecked
+	ballot  *ballot    // the ballot that is checking the claim, if any is
 }
 
 func (e *entry) size() int { return len(e.piece.Data) + e.vote.claim.size }
 
+// descendsFrom reports whether e is ancestor, or works on a piece that came from ancestor.
 func (e *entry) descendsFrom(ancestor *entry) bool {
 	for ; e != nil; e = e.parent {
 		if e == ancestor {
@@ -44,161 +61,158 @@ func (e *entry) descendsFrom(ancestor *entry) bool {
 	return false
 }
 
-func (j *Jury) batchSize(host string) int {
-	return min(max((j.config.Record(host)-probation)/2+2, 1), maxBatch)
-}
-
-func (j *Jury) newEntry(h *hearing, v vote) *entry {
+// newEntry makes an entry of the vote v in the ballot b.
+func (j *Jury) newEntry(b *ballot, v vote) *entry {
 	stderr := ""
-	if h.trial.Crash != "" {
-		stderr = h.crash.Stderr
+	if b.trial.Crash != "" {
+		stderr = b.crash.Stderr
 	}
-	return &entry{piece: h.piece, isJoin: h.isJoin, trial: h.trial, vote: v, update: v.claim.update(h.piece.ID, &j.mint, v.by.Name, stderr), at: j.now}
+	update := v.claim.update(b.piece.ID, &j.ids, v.by.Name, stderr)
+	return &entry{piece: b.piece, isJoin: b.isJoin, trial: b.trial, vote: v, update: update, added: j.now}
 }
 
-// enter applies e to the draft, and reports whether it could.
-func (j *Jury) enter(e *entry) bool {
-	if j.draft.Decide(e.update) != nil {
-		return false
+// add applies e to the draft. After an error, which means that the claim is malformed, the draft is unchanged.
+func (d *draft) add(e *entry, now time.Duration) error {
+	if err := d.level.Decide(e.update); err != nil {
+		return err
 	}
-	e.parent = j.makers[e.piece.ID]
+	e.parent = d.madeBy[e.piece.ID]
 	for _, n := range e.update.Tree {
-		j.makers[n.ID] = e
+		d.madeBy[n.ID] = e
 	}
-	j.log, j.held = append(j.log, e), j.held+e.size()
-	j.ahead.Leaves, j.ahead.Share = j.ahead.Leaves+e.update.Yield.Leaves, j.ahead.Share+e.update.Yield.Share
-	if e.vote.claim.Leaves > 0 {
-		j.leaves, j.leaf = j.leaves+e.vote.claim.Leaves, max(e.vote.claim.Longest, j.leaf-j.leaf/8)
+	d.entries = append(d.entries, e)
+	d.size += e.size()
+	d.leaves += e.update.Yield.Leaves
+	d.share += e.update.Yield.Share
+	if !d.failed {
+		effects := d.level.Flush(now)
+		d.failed = effects.Yield.Fatal != nil
 	}
-	if j.doomed = j.doomed || j.draft.Flush(j.now).Yield.Fatal != nil; len(e.vote.claim.failures()) > 0 {
+	return nil
+}
+
+// dropOldest forgets the oldest entry, which the ledger now has.
+func (d *draft) dropOldest() {
+	e := d.entries[0]
+	for _, n := range e.update.Tree {
+		delete(d.madeBy, n.ID)
+	}
+	d.size -= e.size()
+	d.leaves -= e.update.Yield.Leaves
+	d.share -= e.update.Yield.Share
+	e.parent = nil // or each entry would keep all its ancestors in memory
+	d.entries[0] = nil
+	d.entries = d.entries[1:]
+}
+
+// addEntry applies e to the draft, and sees to the checks that e needs. An error means that the claim is malformed.
+func (j *Jury) addEntry(e *entry) error {
+	if err := j.draft.add(e, j.now); err != nil {
+		return err
+	}
+	c := e.vote.claim
+	if c.Leaves > 0 {
+		j.leavesSeen += c.Leaves
+		j.longLeaf = max(c.Longest, j.longLeaf-j.longLeaf/8)
+	}
+	if len(c.failures()) > 0 {
 		j.checkSources(e)
 	}
-	if !e.checked && !e.sampled {
-		j.batches[e.vote.by.ID] = append(j.batches[e.vote.by.ID], e)
+	if e.inOpenBatch() {
+		host := e.vote.by.ID
+		j.draft.batches[host] = append(j.draft.batches[host], e)
 	}
-	return true
+	return nil
 }
 
-// checkSources has a failure wait for a check of whoever made its piece or, for a join, its inputs.
-func (j *Jury) checkSources(failed *entry) {
-	for _, e := range j.log {
-		// With the split that a join ends already in the ledger, any step may be among its inputs.
-		if !e.checked && e.hearing == nil && (failed.descendsFrom(e) || failed.isJoin && (failed.parent == nil || e.descendsFrom(failed.parent))) {
-			j.check(e, nil)
-		}
-	}
-}
-
-// presume puts a hearing's first claim in the draft, if its host has earned that.
-func (j *Jury) presume(h *hearing) bool {
-	v := h.votes[0]
-	if j.doomed || j.config.Record(v.by.ID) < probation || slices.Contains(j.distrusted, v.by.ID) || len(v.claim.failures()) > 0 {
-		return false
-	}
-	e := j.newEntry(h, v)
-	if e.update.Yield.Credits = []lease.Credit{v.credit()}; !j.enter(e) {
-		return false
-	}
-	if j.close(h); len(j.batches[v.by.ID]) >= j.batchSize(v.by.ID) {
-		j.sample(v.by.ID, true)
-	}
-	return true
-}
-
-// sample closes a host's batch. One that isn't full may pass by lot, so that long leaves keep to the rate too.
-func (j *Jury) sample(host string, surely bool) {
-	batch := j.batches[host]
-	delete(j.batches, host)
-	passes := !surely && j.rand.IntN(j.batchSize(host)) >= len(batch)
-	for _, e := range batch {
-		e.sampled, e.vouched = true, passes
-	}
-	switch drawn := batch[j.rand.IntN(len(batch))]; {
-	case passes:
-	case drawn.checked:
-		for _, e := range batch {
-			e.vouched = true
-		}
-	case drawn.hearing != nil:
-		drawn.hearing.covers = batch
-	default:
-		j.check(drawn, batch)
-	}
-}
-
-func (j *Jury) check(e *entry, covers []*entry) {
-	e.hearing = &hearing{
-		piece: e.piece, trial: e.trial, class: j.classOf(e.vote.by), since: j.now,
-		votes: []vote{e.vote}, answers: []*claim{e.vote.claim}, entry: e, covers: covers,
-	}
-	j.open(e.hearing)
-}
-
-// commit passes the draft's oldest steps to the ledger, as far as they are safe.
+// commit passes the draft's oldest entries to the ledger, as far as they are safe.
 func (j *Jury) commit() {
-	finishing := j.doomed || j.draft.Stats().Roots == 0
-	for i := 0; len(j.batches) > 0 && i < len(j.log); i++ {
-		e := j.log[i]
-		if old := j.now-e.at >= j.config.Hold || i == 0 && j.held > maxHeld; !old && !finishing {
-			break
-		}
-		if !e.checked && !e.sampled {
-			j.sample(e.vote.by.ID, finishing)
-		}
-	}
-	// A check that is under way may yet catch the host of an older step.
-	finishing = finishing && !slices.ContainsFunc(j.hearings, func(h *hearing) bool { return h.entry != nil && !h.over })
-	for len(j.log) > 0 && !j.failed {
-		e := j.log[0]
-		if !e.checked && (!e.vouched || e.hearing != nil || !finishing && j.now-e.at < j.config.Hold && j.held <= maxHeld) {
+	// With no work left in the draft, to hold its entries any longer would only delay the job's end.
+	finishing := j.draft.failed || j.draft.level.Stats().Roots == 0
+	j.closeDueBatches(finishing)
+	// But a check that is under way may yet catch the host of an older entry.
+	skipHold := finishing && !slices.ContainsFunc(j.ballots, (*ballot).isOpenCheck)
+
+	for len(j.draft.entries) > 0 && !j.failed {
+		e := j.draft.entries[0]
+		if !j.mayCommit(e, skipHold) {
 			return
 		}
 		if err := j.ledger.Decide(e.update); err != nil {
-			j.fail(lease.Failure{Index: -1, Cause: "the ledger and its draft differ, which is a fault in Javelin: " + err.Error()})
+			j.failJob("the ledger and its draft differ, which is a fault in Javelin: " + err.Error())
 		}
 		if !e.checked {
 			j.unchecked[e.vote.by.ID]++
 		}
-		for _, n := range e.update.Tree {
-			delete(j.makers, n.ID)
-		}
-		j.ahead.Leaves, j.ahead.Share = j.ahead.Leaves-e.update.Yield.Leaves, j.ahead.Share-e.update.Yield.Share
-		j.log[0], j.log, j.held, e.parent = nil, j.log[1:], j.held-e.size(), nil
+		j.draft.dropOldest()
 	}
 }
 
-// distrust takes a host's record, and its unchecked claims out of the draft.
+// mayCommit reports whether the draft's oldest entry e may enter the ledger.
+func (j *Jury) mayCommit(e *entry, skipHold bool) bool {
+	if e.checked {
+		return true
+	}
+	return e.batch == batchPassed && e.ballot == nil && (skipHold || j.holdIsOver(e))
+}
+
+// holdIsOver reports whether e has been held for its full time, or is the oldest entry of a draft that is too large.
+func (j *Jury) holdIsOver(e *entry) bool {
+	return j.now-e.added >= j.config.Hold || (e == j.draft.entries[0] && j.draft.size > maxDraftSize)
+}
+
+// distrust takes away a host's record, and takes its unchecked claims out of the draft.
 func (j *Jury) distrust(host Host) {
 	if !slices.Contains(j.distrusted, host.ID) {
-		j.distrusted, j.out.Distrusted = append(j.distrusted, host.ID), append(j.out.Distrusted, host)
+		j.distrusted = append(j.distrusted, host.ID)
+		j.out.Distrusted = append(j.out.Distrusted, host)
 	}
-	void := func(e *entry) bool { return !e.checked && e.vote.by.ID == host.ID }
-	if !slices.ContainsFunc(j.log, void) {
-		return
+	suspect := func(e *entry) bool { return !e.checked && e.vote.by.ID == host.ID }
+	if slices.ContainsFunc(j.draft.entries, suspect) {
+		j.rebuildDraft(suspect)
 	}
-	// Checks that are under way start again, since their batches may lose entries.
-	for _, h := range j.hearings {
-		if h.entry != nil {
-			j.close(h)
+}
+
+// rebuildDraft builds the draft again, without the suspect entries and all that rests on them.
+func (j *Jury) rebuildDraft(suspect func(*entry) bool) {
+	// Spot checks that are under way start again, since their batches may lose entries.
+	for _, b := range j.ballots {
+		if b.entry != nil {
+			j.closeBallot(b)
 		}
 	}
-	old := j.log
-	j.newDraft()
-	for _, e := range old {
-		if e.hearing, e.sampled = nil, e.vouched; void(e) || !j.draft.TakeAgain(e.piece) || !j.enter(e) {
+	entries := j.draft.entries
+	j.draft = newDraft(j.ledger, j.rand.Uint64())
+	for _, e := range entries {
+		e.ballot = nil
+		if e.batch == batchClosed {
+			e.batch = batchOpen
+		}
+		kept := false
+		if !suspect(e) {
+			kept = j.addAgain(e)
+		}
+		if !kept {
 			j.stats.Requeued++
 		}
 	}
-	for _, h := range j.hearings {
-		if h.entry == nil && !h.over && !j.draft.TakeAgain(h.piece) {
-			j.close(h)
+	// A ballot on a new piece goes on only if the new draft has that piece.
+	for _, b := range j.ballots {
+		if b.entry != nil || b.closed {
+			continue
+		}
+		found := j.draft.level.TakeAgain(b.piece)
+		if !found {
+			j.closeBallot(b)
 		}
 	}
 }
 
-func (j *Jury) newDraft() {
-	j.draft = deque.NewHome(deque.Probabilistic, j.rand.Uint64())
-	_ = j.draft.Restore(j.ledger.Snapshot()) // a ledger's own snapshot is well formed
-	j.log, j.held, j.doomed, j.ahead = nil, 0, false, lease.Yield{}
-	j.makers, j.batches = map[lease.ID]*entry{}, map[string][]*entry{}
+// addAgain applies an entry of an earlier draft to this one, and reports whether this one had the entry's piece.
+func (j *Jury) addAgain(e *entry) bool {
+	found := j.draft.level.TakeAgain(e.piece)
+	if !found {
+		return false
+	}
+	return j.addEntry(e) == nil
 }

@@ -1,9 +1,7 @@
 package verify
 
 import (
-	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/javelin/javelin/deque"
@@ -17,8 +15,9 @@ const ReviewEvery = 250 * time.Millisecond
 type Config struct {
 	// Quorum is how many hosts must agree, at least two.
 	Quorum int
-	// Spot checks only some claims of hosts with a record. The rest can be undone for Hold.
+	// Spot checks only some claims of the hosts that have passed enough checks.
 	Spot bool
+	// Hold is how long an unchecked claim stays out of the ledger, and so can still be undone.
 	Hold time.Duration
 	// Equal says that the client can compare results, so that hosts of any class can check each other.
 	Equal bool
@@ -26,73 +25,96 @@ type Config struct {
 	Record func(host string) int
 }
 
-// Jury is not safe for concurrent use. Times are durations since any fixed instant.
+// Jury decides which of the hosts' claims enter one job's ledger.
+// It is not safe for concurrent use. Times are durations since any fixed instant.
 type Jury struct {
 	config Config
 	rand   *rand.Rand
-	mint   lease.Mint
-	// Events carry no time, so they go by that of the last Flush.
-	began, now, reviewed time.Duration
+	ids    lease.Mint
 
-	ledger, draft *deque.Level
-	log           []*entry // the draft less the ledger
-	held          int      // its size
-	ahead         lease.Yield
-	makers        map[lease.ID]*entry
-	batches       map[string][]*entry // by host
-	doomed        bool                // the draft has a fatal failure
-	leaves        uint64
-	leaf          time.Duration // a recent long one
+	began      time.Duration
+	now        time.Duration // the time of the last Flush, which stands for that of the events since
+	lastReview time.Duration
 
-	hearings, queue, touched []*hearing // all, with some that are over; those that may want runs; those with news
-	undecided, backlog       int
-	runs                     map[lease.ID]*run
-	running                  int // those that aren't late
-	comparing                []comparing
+	ledger *deque.Level // the home's own
+	draft  draft        // the ledger as hosts work on it
 
-	jurors             map[string]*juror
-	seats, hungry      []*juror
-	hunger             int
-	classes            map[string]int
-	leftAt             time.Duration // when a host last did
-	seen               map[string]bool
-	caught, distrusted []string
-	strikes            map[string]int // by host, its answers that were outvoted
-	unchecked          map[string]int // by host, its steps in the ledger that nobody has repeated
+	// What the claims so far say of the job's leaves.
+	leavesSeen uint64
+	longLeaf   time.Duration // the time of a recent long leaf; the maximum decays with each claim
 
-	paused, failed bool
-	stats          deque.Stats
-	out            Effects
+	// The ballots, and the runs that hosts make for them.
+	ballots     []*ballot // all that are open, and those that have closed since the last review
+	mayWantRuns []*ballot // those that assign is to look at
+	changed     []*ballot // those that the next Flush is to consider
+	openBallots int
+	ballotBytes int // the size of the ballots' pieces and claims
+	runs        map[lease.ID]*run
+	activeRuns  int          // how many runs are neither late nor lost
+	comparisons []comparison // those that the client has yet to answer
+
+	// The hosts that are attached.
+	hostByID      map[string]*attachedHost
+	hosts         []*attachedHost
+	idleHosts     []*attachedHost // those that could start another run
+	demand        int             // how many more runs they could start, in all
+	classSizes    map[string]int  // how many hosts each class has
+	lastDeparture time.Duration   // when a host that may come back last left, or zero if none has
+
+	// What is known of all hosts that the job has met, by their IDs.
+	seen         map[string]bool
+	caught       []string       // banned by this jury
+	distrusted   []string       // no more of their claims go unchecked
+	wrongAnswers map[string]int // how many of a host's answers were outvoted
+	unchecked    map[string]int // how many of a host's claims entered the ledger without being repeated
+
+	paused bool
+	failed bool
+	stats  deque.Stats
+	out    Effects // what the next Flush returns
 }
 
 // Effects is what the owner must do after a Flush, besides flushing the ledger.
 type Effects struct {
-	Orders      []deque.Addressed
-	Comparisons []Comparison
-	// Passed gain in record, Distrusted lose theirs, Outvoted were wrong for the first time, and Caught are to be banned.
-	Passed, Distrusted, Outvoted, Caught []Host
-	// Pardoned are the IDs of those whose bans are to be lifted.
-	Pardoned []string
+	Orders      []deque.Addressed // to hosts, by their IDs
+	Comparisons []Comparison      // to the client
+
+	Passed     []Host   // each has passed one more check, which adds to its record
+	Distrusted []Host   // they lose their records
+	Outvoted   []Host   // they were wrong for the first time
+	Caught     []Host   // they are to be banned
+	Pardoned   []string // the IDs of the hosts whose bans are to be lifted
+
 	// Doubt, unless empty, says why the ledger may have wrong results.
 	Doubt string
 	// Fatal ends the job.
 	Fatal *lease.Failure
 }
 
-// New returns the jury of a home's ledger, which it alone will change. The seed must be secret.
+// New returns the jury of a home's ledger. Nothing else may change that ledger. The seed must be secret.
 func New(config Config, ledger *deque.Level, seed uint64, now time.Duration) *Jury {
 	j := &Jury{
-		config: config, rand: rand.New(rand.NewPCG(seed, 0)), began: now, now: now, ledger: ledger, runs: map[lease.ID]*run{},
-		jurors: map[string]*juror{}, classes: map[string]int{}, seen: map[string]bool{}, strikes: map[string]int{}, unchecked: map[string]int{},
+		config:       config,
+		rand:         rand.New(rand.NewPCG(seed, 0)),
+		began:        now,
+		now:          now,
+		ledger:       ledger,
+		runs:         map[lease.ID]*run{},
+		hostByID:     map[string]*attachedHost{},
+		classSizes:   map[string]int{},
+		seen:         map[string]bool{},
+		wrongAnswers: map[string]int{},
+		unchecked:    map[string]int{},
 	}
-	j.mint.Origin = j.rand.Uint64() // hosts see it, so it isn't the seed
-	j.newDraft()
+	j.ids.Origin = j.rand.Uint64() // hosts see the origin, so it can't be the seed
+	j.draft = newDraft(ledger, j.rand.Uint64())
 	return j
 }
 
 // Add gives the job a root piece.
 func (j *Jury) Add(work []byte) {
-	_ = j.draft.Replay(lease.Change{Root: new(j.ledger.Add(work))}) // its ID is new
+	root := j.ledger.Add(work)
+	_ = j.draft.level.Replay(lease.Change{Root: &root}) // it can't fail, since the root's ID is new
 }
 
 // Pause stops new pieces, or resumes them.
@@ -101,14 +123,16 @@ func (j *Jury) Pause(paused bool) { j.paused = paused }
 // Flush decides on the events so far, and returns what follows from them.
 func (j *Jury) Flush(now time.Duration) Effects {
 	j.now = now
-	for i := 0; i < len(j.touched); i++ {
-		j.consider(j.touched[i])
+	for i := 0; i < len(j.changed); i++ { // the list grows if a verdict expels a host
+		j.consider(j.changed[i])
 	}
-	if j.touched = nil; now-j.reviewed >= ReviewEvery {
-		j.reviewed = now
+	j.changed = nil
+	if now-j.lastReview >= ReviewEvery {
+		j.lastReview = now
 		j.review()
 	}
-	if j.commit(); !j.failed {
+	j.commit()
+	if !j.failed {
 		j.assign()
 	}
 	out := j.out
@@ -116,61 +140,18 @@ func (j *Jury) Flush(now time.Duration) Effects {
 	return out
 }
 
-// Stats has Size, Spare, Requeued and Backups, beyond the ledger's own.
-func (j *Jury) Stats() deque.Stats {
-	s := j.stats
-	s.Size, s.Spare = j.draft.Stats().Size+j.held+j.backlog, len(j.queue) > 0 || j.mayOpen()
-	return s
+// order queues o for the host with this ID.
+func (j *Jury) order(host string, o lease.Order) {
+	j.out.Orders = append(j.out.Orders, deque.Addressed{Child: host, Order: o})
 }
 
-// Ahead is the progress that the ledger doesn't have yet.
-func (j *Jury) Ahead() (leaves uint64, share float64) { return j.ahead.Leaves, j.ahead.Share }
-
-// Leases returns the oldest runs, at most n.
-func (j *Jury) Leases(n int) (all []deque.Lease) {
-	for _, h := range j.hearings {
-		if i := slices.IndexFunc(h.runs, func(r *run) bool { return !r.lost }); i >= 0 && len(all) < n {
-			all = append(all, deque.Lease{Child: h.runs[i].by.Name, Age: j.now - h.runs[i].began, Backups: h.backups})
-		}
+// fail ends the job, unless it has failed already.
+func (j *Jury) fail(f lease.Failure) {
+	if !j.failed {
+		j.failed = true
+		j.out.Fatal = &f
 	}
-	return all
 }
 
-// Idle lists the hosts that have slots for a job which stands still, so that those are of no use to it.
-func (j *Jury) Idle() (ids []string) {
-	for i := 0; j.running == 0 && j.undecided+j.draft.Pending() > 0 && i < len(j.hungry); i++ {
-		ids = append(ids, j.hungry[i].ID)
-	}
-	return ids
-}
-
-// Waiting says why the job stands still, if that is for want of hosts or of its client.
-func (j *Jury) Waiting() string {
-	most := 0
-	for _, n := range j.classes {
-		most = max(most, n)
-	}
-	kind := " of the same platform"
-	if j.config.Equal {
-		kind = ""
-	}
-	switch {
-	case j.running > 0 || len(j.seats) == 0:
-	case len(j.comparing) > 0:
-		return "its program must compare two results with their Equal method, so it has to be running"
-	case most < j.config.Quorum:
-		return fmt.Sprintf("too few hosts for a quorum: it needs %d%s, and has %d", j.config.Quorum, kind, most)
-	case slices.ContainsFunc(j.hearings, func(h *hearing) bool { return !h.over && h.tally().disputed() && j.fresh(h) == 0 }):
-		return fmt.Sprintf("its hosts disagree on a piece, and it needs another host%s to settle that", kind)
-	default:
-		if i := slices.IndexFunc(j.hearings, j.lacksAbleHosts); i >= 0 {
-			return fmt.Sprintf("too few hosts for a quorum: %s, so it needs another host%s", j.hearings[i].inability(), kind)
-		}
-	}
-	return ""
-}
-
-// lacksAbleHosts is true of a hearing that every host has tried, though some couldn't finish.
-func (j *Jury) lacksAbleHosts(h *hearing) bool {
-	return !h.over && len(h.abstained) > 0 && len(h.votes) > 0 && j.fresh(h) == 0 && j.now-h.since > shortWait
-}
+// failJob ends the job for a cause that is no one piece's.
+func (j *Jury) failJob(cause string) { j.fail(lease.Failure{Index: -1, Cause: cause}) }

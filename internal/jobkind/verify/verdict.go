@@ -3,177 +3,238 @@ package verify
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
-// consider moves a hearing on, after anything that bears on it.
-func (j *Jury) consider(h *hearing) {
-	if h.over || j.failed {
+const (
+	// convincingVotes is how many times in all the leading answer must come, if too few hosts are left for a clear lead.
+	convincingVotes = 12
+	// margin is the lead, in hosts drawn at random, that shows a fault to be the program's. If one
+	// host in five lies, the liars get that lead once in some hundred thousand disputes.
+	margin = 10
+	// maxRunsForDissenters is the number of runs after which a ballot no longer waits for
+	// dissenting hosts' repeats, since such a host might hand its runs back for ever.
+	maxRunsForDissenters = 64
+	// shortWait is how long a ballot waits for hosts that are about to ask for work.
+	shortWait = 3 * time.Second
+	// longWait is how long it waits for hosts that have left, and may come back.
+	longWait = time.Minute
+)
+
+// consider moves a ballot on, after anything that bears on it.
+func (j *Jury) consider(b *ballot) {
+	if b.closed || j.failed {
 		return
 	}
-	if j.enqueue(h); j.compare(h) {
+	j.enqueue(b)
+	waitingForClient := j.matchVotes(b)
+	if waitingForClient {
 		return
 	}
-	t, quorum := h.tally(), j.config.Quorum
-	noneLeft := j.fresh(h) == 0 || h.active() == 0 && j.now-h.since > shortWait
-	switch abstained := len(h.abstained); {
-	case !t.disputed() && (len(t.steady) >= h.hostsNeeded(t, quorum) || len(t.steady) >= quorum && noneLeft && h.active() == 0),
-		t.disputed() && !j.hearsAccused(h, t) && t.proven >= quorum && (t.proven >= len(t.others)+2 || t.proven > len(t.others) && t.votes >= convincing && noneLeft):
-		j.accept(h, t)
-	case j.config.Spot && h.entry == nil && len(h.votes) == 1 && abstained == 0 && j.presume(h):
-	case t.disputed() && (len(t.others) >= len(t.steady)+h.active()+margin || j.exhausted(h) && (t.fickle >= 2 || t.voters() >= 3 && len(t.steady) <= len(t.others))):
-		j.notDeterministic(fmt.Sprintf("%d hosts ran the same steps %d times, and got %d different outcomes%s", t.voters(), len(h.votes), len(h.answers), h.firstError()))
-	case !h.narrowest() && (abstained > t.voters() || abstained > 0 && j.fresh(h) == 0 && h.active() == 0):
-		j.reopen(h, guest.Trial{Fixed: true, Steps: h.shorter, Spread: h.trial.Spread, Budget: h.trial.Budget})
-	case h.crash != nil && h.narrowest() && (abstained >= t.voters()+h.active()+margin || abstained >= quorum && abstained > t.voters() && j.exhausted(h)):
-		j.blameCrash(h)
-	case h.class != "" && j.fresh(h) == 0 && j.exhausted(h) && j.classes[h.class] < max(quorum, t.voters()) && j.otherClass(h.class):
-		j.reopen(h, j.newTrial())
+	t := b.tally()
+	if j.isDecided(b, t) {
+		j.accept(b, t)
+		return
+	}
+	if j.mayGoUnchecked(b) {
+		err := j.acceptUnchecked(b)
+		if err == nil {
+			return
+		}
+	}
+	switch {
+	case j.cannotAgree(b, t):
+		j.failAsNotDeterministic(fmt.Sprintf("%d hosts ran the same steps %d times, and got %d different outcomes%s",
+			t.hosts(), len(b.votes), len(b.answers), b.describeFirstError()))
+	case j.needsShorterTrial(b, t):
+		j.restart(b, guest.Trial{Fixed: true, Steps: b.fewestSteps, Spread: b.trial.Spread, Budget: b.trial.Budget})
+	case j.crashesEverywhere(b, t):
+		j.blameCrash(b)
+	case j.needsOtherClass(b, t):
+		j.restart(b, j.newTrial())
 	}
 }
 
-// hearsAccused is true while a host that differs is still making its repeats, which show whether that was a slip.
-func (j *Jury) hearsAccused(h *hearing, t tally) bool {
-	const patience = 64 // runs, in case it keeps handing them back
-	return h.started < patience && slices.ContainsFunc(t.others, func(s stance) bool {
-		c := j.jurors[s.by.ID]
-		running := slices.ContainsFunc(h.runs, func(r *run) bool { return r.by.ID == s.by.ID && !r.late })
-		return s.count < repeats && c.hasSlots() && (running || !h.busyWith(s.by.ID))
-	})
-}
-
-// exhausted reports whether a hearing has had all that it can get, even after a wait.
-func (j *Jury) exhausted(h *hearing) bool {
-	waited := j.now - h.since
-	if h.active() > 0 || waited < shortWait {
+// isDecided reports whether the leading answer has won.
+func (j *Jury) isDecided(b *ballot, t tally) bool {
+	quorum := j.config.Quorum
+	if !t.disputed() {
+		if len(t.agreeing) >= b.hostsNeeded(t, quorum) {
+			return true
+		}
+		// The extra hosts that a fatal error needs may not exist.
+		return len(t.agreeing) >= quorum && b.awaited() == 0 && j.noHostLeft(b)
+	}
+	if t.confirmed < quorum || j.awaitsDissenter(b, t) {
 		return false
 	}
-	return j.fresh(h) == 0 && (j.leftAt == 0 || j.now-j.leftAt > longWait) || waited > longWait && (j.fresh(h) == 0 || j.running == 0)
+	lead := t.confirmed - len(t.dissenting)
+	return lead >= 2 || (lead == 1 && t.agreeingVotes >= convincingVotes && j.noHostLeft(b))
 }
 
-func (j *Jury) otherClass(not string) bool {
-	for class, n := range j.classes {
-		if class != not && n >= j.config.Quorum {
+// noHostLeft reports whether all hosts have had a part in b, or none of the others has taken one after a short wait.
+func (j *Jury) noHostLeft(b *ballot) bool {
+	return j.unaskedHosts(b) == 0 || (b.awaited() == 0 && j.now-b.lastActive > shortWait)
+}
+
+// awaitsDissenter is true while a host that disagrees is still making its
+// repeats, which show whether its answer was a lie or a rare slip of the program.
+func (j *Jury) awaitsDissenter(b *ballot, t tally) bool {
+	if b.runsStarted >= maxRunsForDissenters {
+		return false
+	}
+	for _, v := range t.dissenting {
+		host := v.by.ID
+		if v.count >= repeats || !j.hostByID[host].hasSlots() {
+			continue
+		}
+		running := slices.ContainsFunc(b.runs, func(r *run) bool { return r.by.ID == host && r.state == runActive })
+		if running || !b.rulesOut(host) {
 			return true
 		}
 	}
 	return false
 }
 
-func (j *Jury) blameCrash(h *hearing) {
-	f := *h.crash
-	if f.Cause = "on each host that tried, " + f.Cause; h.trial.Crash == "" {
-		j.reopen(h, guest.Trial{Fixed: true, Crash: f.Cause})
+// cannotAgree reports whether a dispute shows that the program isn't deterministic.
+func (j *Jury) cannotAgree(b *ballot, t tally) bool {
+	if !t.disputed() {
+		return false
+	}
+	if len(t.dissenting) >= len(t.agreeing)+b.awaited()+margin {
+		return true
+	}
+	noMajority := t.hosts() >= 3 && len(t.agreeing) <= len(t.dissenting)
+	return (t.inconsistent >= 2 || noMajority) && j.exhausted(b)
+}
+
+// needsShorterTrial reports whether most hosts have abstained, or some have and there are no others to ask.
+func (j *Jury) needsShorterTrial(b *ballot, t tally) bool {
+	abstained := len(b.abstained)
+	if b.singleStep() || abstained == 0 {
+		return false
+	}
+	return abstained > t.hosts() || (j.unaskedHosts(b) == 0 && b.awaited() == 0)
+}
+
+// crashesEverywhere reports whether so many hosts have failed at a single step that the step is to blame.
+func (j *Jury) crashesEverywhere(b *ballot, t tally) bool {
+	if b.crash == nil || !b.singleStep() {
+		return false
+	}
+	abstained := len(b.abstained)
+	if abstained >= t.hosts()+b.awaited()+margin {
+		return true
+	}
+	return abstained >= j.config.Quorum && abstained > t.hosts() && j.exhausted(b)
+}
+
+// needsOtherClass reports whether b's class has lost the hosts to finish b, while another class has a quorum.
+func (j *Jury) needsOtherClass(b *ballot, t tally) bool {
+	if b.class == "" || j.unaskedHosts(b) > 0 || !j.exhausted(b) {
+		return false
+	}
+	if j.classSizes[b.class] >= max(j.config.Quorum, t.hosts()) {
+		return false
+	}
+	for class, size := range j.classSizes {
+		if class != b.class && size >= j.config.Quorum {
+			return true
+		}
+	}
+	return false
+}
+
+// exhausted reports whether b has had all the votes that it can get, even after a wait.
+func (j *Jury) exhausted(b *ballot) bool {
+	waited := j.now - b.lastActive
+	if b.awaited() > 0 || waited < shortWait {
+		return false
+	}
+	if j.unaskedHosts(b) > 0 {
+		// Those hosts may just be busy, unless nothing is running at all.
+		return waited > longWait && j.activeRuns == 0
+	}
+	hostMayReturn := j.lastDeparture != 0 && j.now-j.lastDeparture <= longWait
+	return !hostMayReturn || waited > longWait
+}
+
+// blameCrash fails the step at which hosts crash. Only a guest can name the step's piece, so the ballot starts
+// again with a trial that reports the crash without running the step. If even that crashes, the job fails.
+func (j *Jury) blameCrash(b *ballot) {
+	f := *b.crash
+	f.Cause = "on each host that tried, " + f.Cause
+	if b.trial.Crash == "" {
+		j.restart(b, guest.Trial{Fixed: true, Crash: f.Cause})
 		return
 	}
-	f.Index, f.Piece, f.Cause = -1, "", "a piece failed outside Split, Do and Join: "+f.Cause
+	f.Index = -1
+	f.Piece = ""
+	f.Cause = "a piece failed outside Split, Do and Join: " + f.Cause
 	j.fail(f)
 }
 
-// reopen starts a hearing again with another trial. A claim in the draft that can't be checked is undone instead.
-func (j *Jury) reopen(h *hearing, trial guest.Trial) {
-	if h.entry != nil {
-		j.distrust(h.entry.vote.by)
+// restart begins a ballot again with another trial. A claim that is in the
+// draft already can't be checked by another trial, so it is undone instead.
+func (j *Jury) restart(b *ballot, trial guest.Trial) {
+	if b.entry != nil {
+		j.distrust(b.entry.vote.by)
 		return
 	}
-	j.revokeAll(h)
-	h.trial, h.class, h.since = trial, "", j.now
-	h.votes, h.answers, h.unsorted, h.compared, h.abstained = nil, nil, nil, 0, nil
+	j.revokeRuns(b)
+	b.trial = trial
+	b.class = ""
+	b.lastActive = j.now
+	b.answers = nil
+	b.votes = nil
+	b.unmatched = nil
+	b.compared = 0
+	b.abstained = nil
 }
 
-func (j *Jury) accept(h *hearing, t tally) {
-	j.close(h)
+// accept closes b with its leading answer, credits the hosts that gave that, and blames the others.
+func (j *Jury) accept(b *ballot, t tally) {
+	j.closeBallot(b)
 	var credits []lease.Credit
-	for _, s := range t.steady {
-		credits, j.out.Passed = append(credits, s.credit()), append(j.out.Passed, s.by)
+	for _, v := range t.agreeing {
+		credits = append(credits, v.credit())
+		j.out.Passed = append(j.out.Passed, v.by)
 	}
-	switch e := h.entry; {
-	case e == nil:
-		e = j.newEntry(h, t.steady[0].vote)
-		e.checked, e.update.Yield.Credits = true, credits
-		if !j.doomed && !j.enter(e) { // if the doom is undone, the piece is pending again
-			j.fail(lease.Failure{Index: -1, Cause: "a quorum of hosts agreed on a claim that is malformed; run the job with a larger one"})
-		}
-	case t.steady[0].by.ID == e.vote.by.ID:
-		e.hearing, e.checked, e.update.Yield.Credits = nil, true, credits
-		for _, covered := range h.covers {
-			covered.vouched = true
-		}
+	// In a spot check the entry's vote is the first, so its host comes first if it agrees.
+	first := t.agreeing[0]
+	switch {
+	case b.entry == nil:
+		j.addChecked(b, first.vote, credits)
+	case first.by.ID == b.entry.vote.by.ID:
+		b.entry.ballot = nil
+		b.entry.checked = true
+		b.entry.update.Yield.Credits = credits
+		setBatchState(b.batch, batchPassed)
 	default:
-		j.distrust(e.vote.by)
+		j.distrust(b.entry.vote.by)
 	}
-	for _, other := range t.others {
-		// Another platform's arithmetic is no lie.
-		if slices.ContainsFunc(t.steady, func(s stance) bool { return s.by.Class == other.by.Class }) {
-			j.strike(other.by, other.count-h.votesFor(other.by.ID, t.lead), h)
+	for _, dissenter := range t.dissenting {
+		// Another platform's arithmetic is no lie, so only a host's own class can outvote it.
+		sameClass := func(v voter) bool { return v.by.Class == dissenter.by.Class }
+		if slices.ContainsFunc(t.agreeing, sameClass) {
+			wrong := dissenter.count - b.votesFor(dissenter.by.ID, t.leading)
+			j.countWrongAnswers(dissenter.by, wrong, b)
 		}
 	}
 }
 
-// strike counts a host's wrong answers. One may be the program's own slip, so the first only
-// undoes what rests on the host's word. It is banned when they gather on it, and not on the others.
-func (j *Jury) strike(host Host, wrong int, h *hearing) {
-	if j.failed || slices.Contains(j.caught, host.ID) {
-		return
+// addChecked puts in the draft the vote v, on which the ballot b has agreed.
+func (j *Jury) addChecked(b *ballot, v vote, credits []lease.Credit) {
+	e := j.newEntry(b, v)
+	e.checked = true
+	e.update.Yield.Credits = credits
+	if j.draft.failed {
+		return // if that failure is undone, the piece is pending again in the new draft
 	}
-	first := j.strikes[host.ID] == 0
-	j.strikes[host.ID] += wrong
-	switch struck, seen := len(j.strikes), len(j.seen); {
-	case struck > 1 && 3*struck > seen:
-		j.notDeterministic(fmt.Sprintf("%d of its %d hosts have each been outvoted%s", struck, seen, h.firstError()))
-	case j.strikes[host.ID] >= repeats+10*(struck-1)/seen:
-		j.caught, j.out.Caught = append(j.caught, host.ID), append(j.out.Caught, host)
-		j.Expel(host)
-	case first:
-		j.out.Outvoted = append(j.out.Outvoted, host)
-		j.doubt(host)
-	}
-}
-
-func (j *Jury) doubt(host Host) {
-	if n := j.unchecked[host.ID]; n > 0 {
-		j.out.Doubt = fmt.Sprintf("%s proved unreliable after %d of its pieces had been accepted on spot checks alone", host.Name, n)
-	}
-	j.distrust(host)
-}
-
-// Expel is for a host that has been barred, by this jury or otherwise.
-func (j *Jury) Expel(host Host) {
-	if !j.seen[host.ID] {
-		return
-	}
-	leftAt := j.leftAt
-	j.Detach(host.ID)
-	j.leftAt = leftAt // nobody waits for it
-	j.doubt(host)
-	by := func(v vote) bool { return v.by.ID == host.ID }
-	for _, h := range j.hearings {
-		for _, r := range slices.Clone(h.runs) {
-			if r.by.ID == host.ID {
-				j.endRun(r)
-			}
-		}
-		if h.votes = slices.DeleteFunc(h.votes, by); len(h.votes)+len(h.unsorted) == 0 && len(h.answers) > 0 && !h.over {
-			j.reopen(h, j.newTrial()) // it chose the steps
-		}
-		j.enqueue(h)
-	}
-}
-
-func (j *Jury) notDeterministic(evidence string) {
-	j.out.Pardoned, j.out.Caught = j.caught, nil
-	last := "give the result an Equal method"
-	if j.config.Equal {
-		last = "loosen the result's Equal method"
-	}
-	j.fail(lease.Failure{Index: -1, Cause: "it isn't deterministic, so it can't be verified, and nobody is banned for it: " + evidence +
-		"; seed random numbers from the piece, use no clock, changing global or order of a map, or " + last})
-}
-
-func (j *Jury) fail(f lease.Failure) {
-	if !j.failed {
-		j.failed, j.out.Fatal = true, &f
+	if err := j.addEntry(e); err != nil {
+		j.failJob("a quorum of hosts agreed on a claim that is malformed; run the job with a larger one")
 	}
 }
