@@ -84,13 +84,17 @@ func (c *connection) nameOf(s submission, spec wire.Spec) *wire.Name {
 	return name
 }
 
-// noteHome tells later runs where the connection's named jobs are.
+// noteHome tells later runs where the connection's named jobs are. After a failure, the next job tries again.
 func (c *connection) noteHome(broker string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.config.Job == "" || c.embedded != nil || c.noted == broker {
 		return nil
 	}
+	if err := c.account.SetHome(c.config.Job, broker); err != nil {
+		return fmt.Errorf("can't note that the job %q is at %s, so a later run might not find it: %w; "+
+			"make that folder writable, and run the program again", c.config.Job, broker, err)
+	}
 	c.noted = broker
-	return c.account.SetHome(c.config.Job, broker)
+	return nil
 }

@@ -3,6 +3,7 @@
 package client
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/javelin/javelin/internal/protocol/frame"
@@ -43,9 +44,13 @@ func (c *connection) upload(s *session, p *program) {
 		}
 		return
 	}
-	// Any other error means a broken session, and the next one is offered the guest again.
-	if refusal, _ := s.send(p, wire.Guest{Platform: p.platform, Hash: p.hash, Size: int64(len(p.data)), Signature: c.names.Member.SignGuest(p.hash)}); refusal != nil {
+	signature := c.names.Member.SignGuest(p.hash)
+	refusal, err := s.send(p, wire.Guest{Platform: p.platform, Hash: p.hash, Size: int64(len(p.data)), Signature: signature})
+	if refusal != nil {
 		s.refuse(refusal)
+	} else if err != nil {
+		// A broker takes each platform's guest once a session, and may have this one. So only a new session can try again.
+		s.End(fmt.Errorf("sending the program: %w", err))
 	}
 }
 
