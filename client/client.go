@@ -47,8 +47,8 @@ type Config struct {
 // instead of calling run.
 //
 // It parses the standard flag set, to which it adds -invite, -job, -slots, -steal,
-// -verify, -report and -web. It returns if run succeeds. Otherwise it prints the error and exits with
-// status 1, or 130 after an interrupt.
+// -verify, -report and -web. It returns if run succeeds. Otherwise it prints the
+// error and exits with status 1, or 130 after an interrupt.
 func Main(run func(ctx context.Context, c *Client) error) {
 	Serve()
 	runMain(run)
@@ -67,7 +67,8 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{network: n, defaults: options{steal: config.Steal, verify: config.Verify, name: config.Job}}, nil
+	defaults := options{steal: config.Steal, verify: config.Verify, name: config.Job}
+	return &Client{network: n, defaults: defaults}, nil
 }
 
 // Context returns a context in which package resource can upload and read data
@@ -77,7 +78,7 @@ func (c *Client) Context(ctx context.Context) context.Context { return port.With
 // Close cancels any unnamed job that still runs, and prints a summary of all jobs.
 func (c *Client) Close() error { return c.network.close() }
 
-// network is all that a guest's build leaves out.
+// network hides the code that a guest's build leaves out. Its one implementation is connection.
 type network interface {
 	port.Store
 	// run returns the job's end, or nil if deliver stopped it.
@@ -90,17 +91,19 @@ type submission struct {
 	options
 	job    guest.Job
 	roots  iter.Seq[[]byte] // may be read twice
-	leaves int              // if known
+	leaves int              // their number, or zero if that isn't known
 	// compare is nil unless the results have an Equal method.
 	compare func(a, b []byte, outputs bool) bool
 	// deliver takes encoded results and failures, and reports whether to go on.
 	deliver func(outputs, failures []byte) bool
 }
 
+// ending is how a job ended: with its encoded result, or with a fatal failure.
 type ending struct {
 	result []byte
 	fatal  *lease.Failure
-	doubt  string
+	// doubt, unless empty, says why results that were spot-checked may be wrong.
+	doubt string
 }
 
 // PieceError is the failure of one piece: an error, a panic, a crash or a limit.

@@ -33,8 +33,12 @@ import (
 )
 
 const (
-	// This many Run and Map jobs run at once, and more wait. More Each jobs are refused.
-	maxJobs, maxEach = 64, 128
+	// maxJobs is how many Run and Map jobs run at once. More of them wait.
+	maxJobs = 64
+	// maxEach is how many Each jobs run at once. More of them are refused.
+	maxEach = 128
+	// recentChunks is how many chunks of data a client keeps after reading them.
+	recentChunks = 16
 	// farewellWithin is how long Close waits for the broker to hear that jobs are over.
 	farewellWithin = 2 * time.Second
 )
@@ -50,50 +54,63 @@ type shared struct {
 	recent       chunk.Recent
 	main         *connection
 
-	tally    sync.Mutex
-	summary  summary
-	ordinals map[string]int         // jobs started, by name
-	kept     map[string]*connection // by name, those whose brokers may have outputs
+	// tally guards the fields below.
+	tally   sync.Mutex
+	summary summary
+	// ordinals counts the jobs that have started under each name.
+	ordinals map[string]int
+	// kept holds, by name, the further connections that stay open because their brokers may have outputs.
+	kept     map[string]*connection
 	reported []pages.ReportedJob
-	lastNote string
-	told     string // the last reason given for waiting
+	// lastNote is the last text given to noteOnce, and waitReason the last reason shown for a job's waiting.
+	lastNote, waitReason string
 }
 
 // connection is the network as a client program sees it, for unnamed jobs or those of one name.
 type connection struct {
 	*shared
-	first    bool // it owns shared
+	// isMain marks the connection that Open made, which owns shared.
+	isMain   bool
 	config   Config
 	embedded *embedded.Network // nil on a real network
 	account  clientdir.Account
 	names    *bns.Client
 	hello    *wire.Hello
 
-	places, eachPlaces chan struct{} // one for each running job
-	hasOutputs         atomic.Bool
-	immovable          atomic.Int32 // jobs that must wait for their home
+	// Each running job holds one element of places or, if it is an Each, of eachPlaces.
+	places, eachPlaces chan struct{}
+	// hasOutputs says that the broker may have data that pieces uploaded.
+	hasOutputs atomic.Bool
+	// immovable counts the jobs that must wait for their home.
+	immovable atomic.Int32
 
+	// life ends the workers and the session.
 	life    context.Context
 	end     context.CancelFunc
 	workers sync.WaitGroup
-	// open ends before life does, so that jobs can still be cancelled at the broker.
+	// open ends the jobs. It ends before life does, so that they can still be cancelled at the broker.
 	open    context.Context
 	shut    context.CancelCauseFunc
 	streams sync.WaitGroup
 	closing sync.Once
 
+	// mu guards the fields below.
 	mu      sync.Mutex
-	session *session      // nil while disconnected
-	changed chan struct{} // closed, and replaced, when session is
-	grace   time.Duration
-	noted   string // the home of its named jobs
+	session *session // nil while disconnected
+	// changed is closed and replaced whenever session changes.
+	changed chan struct{}
+	// grace is how long the last broker keeps an unnamed job whose client is away.
+	grace time.Duration
+	// noted is the home of the named jobs, as it stands on this machine's disk.
+	noted string
 }
 
 func serveIfSlot() {}
 
 func connect(ctx context.Context, config Config) (network, error) {
 	if config.Slots < 0 || config.Slots > limit.Slots {
-		return nil, fmt.Errorf("-slots is %d; give 1 to %d, or leave it out for one slot a core", config.Slots, limit.Slots)
+		return nil, fmt.Errorf("-slots is %d; give 1 to %d, or leave it out for one slot a core",
+			config.Slots, limit.Slots)
 	}
 	if err := checkReport(config.Report); err != nil {
 		return nil, err
@@ -102,15 +119,23 @@ func connect(ctx context.Context, config Config) (network, error) {
 	return open(ctx, config, nil)
 }
 
+// open makes a connection. With no common part, it is the main one.
 func open(ctx context.Context, config Config, common *shared) (*connection, error) {
-	if err := clientdir.CheckName(config.Job); err != nil && config.Job != "" {
-		return nil, err
+	if config.Job != "" {
+		if err := clientdir.CheckName(config.Job); err != nil {
+			return nil, err
+		}
 	}
 	name, _ := os.Hostname() // only a label
+	run := &wire.ClientHello{Run: rand.Text(), Program: programName(), Job: config.Job}
 	c := &connection{
-		shared: common, first: common == nil, config: config,
-		places: make(chan struct{}, maxJobs), eachPlaces: make(chan struct{}, maxEach), changed: make(chan struct{}),
-		hello: &wire.Hello{Name: name, Client: &wire.ClientHello{Run: rand.Text(), Program: programName(), Job: config.Job}},
+		shared:     common,
+		isMain:     common == nil,
+		config:     config,
+		hello:      &wire.Hello{Name: name, Client: run},
+		places:     make(chan struct{}, maxJobs),
+		eachPlaces: make(chan struct{}, maxEach),
+		changed:    make(chan struct{}),
 	}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	c.open, c.shut = context.WithCancelCause(c.life)
@@ -120,21 +145,28 @@ func open(ctx context.Context, config Config, common *shared) (*connection, erro
 	return c, nil
 }
 
-func (c *connection) start(ctx context.Context) (err error) {
+func newShared(main *connection) *shared {
+	return &shared{
+		display:  progress.New(os.Stderr),
+		main:     main,
+		recent:   chunk.Recent{Most: recentChunks},
+		ordinals: map[string]int{},
+		kept:     map[string]*connection{},
+	}
+}
+
+// start returns once the client has a broker, and the guest for most of its hosts.
+func (c *connection) start(ctx context.Context) error {
 	registry := metrics.New()
-	if c.first {
-		c.shared = &shared{display: progress.New(os.Stderr), main: c, recent: chunk.Recent{Most: 16}, ordinals: map[string]int{}, kept: map[string]*connection{}}
+	if c.isMain {
+		c.shared = newShared(c)
 		if err := c.serveMetrics(ctx, registry); err != nil {
 			return err
 		}
 	}
 	c.display.Status("joining the network")
 	defer c.display.Status("")
-	enrolment, err := c.findNetwork(ctx, registry)
-	if err == nil {
-		c.names, err = bns.Enrol(ctx, enrolment)
-	}
-	if err != nil {
+	if err := c.enrol(ctx, registry); err != nil {
 		return err
 	}
 	s, err := c.joinFirst(ctx)
@@ -143,10 +175,11 @@ func (c *connection) start(ctx context.Context) (err error) {
 	}
 	c.setSession(s)
 	c.workers.Go(func() { c.stayConnected(s) })
-	if c.first {
+	if c.isMain {
 		c.display.Status("building the program for the hosts")
 		c.programs = newPrograms(c.platforms(s.platforms))
-		c.workers.Go(func() { c.programs.build(c.open, func(warning string) { c.display.Note("%s", warning) }) })
+		warn := func(warning string) { c.display.Note("%s", warning) }
+		c.workers.Go(func() { c.programs.build(c.open, warn) })
 	}
 	return c.programs.byPlatform[c.programs.order[0]].await(ctx)
 }
@@ -159,36 +192,66 @@ func (c *connection) serveMetrics(ctx context.Context, registry *metrics.Registr
 		return nil
 	}
 	page, err := registry.Listen(ctx, c.config.Web)
-	if err == nil {
-		c.display.Note("metrics at %s", page.URL())
-		c.workers.Go(func() { _ = page.Run(c.life) }) // metrics are no reason to end a job
+	if err != nil {
+		return err
 	}
+	c.display.Note("metrics at %s", page.URL())
+	c.workers.Go(func() { _ = page.Run(c.life) }) // metrics are no reason to end a job
+	return nil
+}
+
+// enrol makes the client a member of the invite's network or, with no invite, of a new embedded one.
+func (c *connection) enrol(ctx context.Context, registry *metrics.Registry) (err error) {
+	enrolment := bns.Enrolment{Role: identity.Client, Name: c.hello.Name}
+	enrolment.Route.Proxy = true
+	if c.config.Invite != "" {
+		if err := c.openAccount(); err != nil {
+			return err
+		}
+		enrolment.Invite = c.config.Invite
+		enrolment.File = c.account.IdentityFile()
+	} else {
+		if err := c.startEmbedded(ctx, registry); err != nil {
+			return err
+		}
+		enrolment.Invite = c.embedded.Invite
+		enrolment.File = c.embedded.IdentityFile
+	}
+	c.names, err = bns.Enrol(ctx, enrolment)
 	return err
 }
 
-func (c *connection) findNetwork(ctx context.Context, registry *metrics.Registry) (e bns.Enrolment, err error) {
-	e.Role, e.Invite, e.Name, e.Route.Proxy = identity.Client, c.config.Invite, c.hello.Name, true
-	if e.Invite != "" {
-		// An unnamed job needs nothing stored.
-		if c.account, err = clientdir.Open(e.Invite); c.config.Job == "" {
-			err = nil
-		} else if err == nil {
-			c.noted, err = c.account.Home(c.config.Job)
-		}
-		if c.config.Job != "" && c.noted == "" && slices.Contains(c.account.Elsewhere(), c.config.Job) {
-			c.display.Note("the job %q starts anew: the earlier one of that name is reached only with the invite that started it, even if that has been rotated", c.config.Job)
-		}
-		e.File = c.account.IdentityFile()
-		return e, err
+// openAccount reads what earlier runs have stored for the invite.
+func (c *connection) openAccount() (err error) {
+	name := c.config.Job
+	c.account, err = clientdir.Open(c.config.Invite)
+	if name == "" {
+		return nil // an unnamed job needs nothing stored
 	}
-	if c.embedded, err = embedded.Start(ctx, c.config.Job, cmp.Or(c.config.Slots, runtime.GOMAXPROCS(0)), registry); err != nil {
-		return e, err
+	if err != nil {
+		return err
 	}
-	if c.first && runtime.GOOS == "linux" && !strings.HasPrefix(c.embedded.Platform, "linux/") {
+	c.noted, err = c.account.Home(name)
+	if err != nil {
+		return err
+	}
+	if c.noted == "" && slices.Contains(c.account.Elsewhere(), name) {
+		c.display.Note("the job %q starts anew: the earlier one of that name is reached only "+
+			"with the invite that started it, even if that has been rotated", name)
+	}
+	return nil
+}
+
+func (c *connection) startEmbedded(ctx context.Context, registry *metrics.Registry) (err error) {
+	slots := cmp.Or(c.config.Slots, runtime.GOMAXPROCS(0))
+	c.embedded, err = embedded.Start(ctx, c.config.Job, slots, registry)
+	if err != nil {
+		return err
+	}
+	if c.isMain && runtime.GOOS == "linux" && !strings.HasPrefix(c.embedded.Platform, "linux/") {
 		c.display.Note("using the slower wasm runner; `javelin host --runner native` says why")
 	}
-	e.Invite, e.File = c.embedded.Invite, c.embedded.IdentityFile
-	return e, nil
+	return nil
 }
 
 // platforms orders the guests to build: first for the hosts that are there now.
@@ -207,33 +270,49 @@ func (c *connection) platforms(present []string) []string {
 	return all
 }
 
+// close does its work, and can fail, only the first time.
 func (c *connection) close() (err error) {
 	c.closing.Do(func() {
-		// Under the lock, so that no stream starts once the wait has begun.
-		c.mu.Lock()
-		c.shut(errClosed)
-		c.mu.Unlock()
-		impatience := time.AfterFunc(farewellWithin, c.end)
-		c.streams.Wait()
-		impatience.Stop()
-		c.end()
-		c.workers.Wait()
-		if c.embedded != nil {
-			err = c.embedded.Close()
-		}
-		if c.first {
-			for _, apart := range c.keepers()[1:] {
-				err = errors.Join(err, apart.close())
-			}
-			c.inputs.Close()
+		err = c.disconnect()
+		if c.isMain {
+			err = errors.Join(err, c.closeShared())
 		}
 		c.display.Status("")
-		c.tally.Lock()
-		defer c.tally.Unlock()
-		if c.first && c.summary.jobs > 0 {
-			c.display.Note("%s", c.summary)
-			err = errors.Join(err, c.saveReport(c.config.Report))
-		}
 	})
 	return err
+}
+
+// disconnect ends the jobs, gives the broker a moment to hear of that, and stops everything else.
+func (c *connection) disconnect() error {
+	// Under the lock, so that no stream starts once the wait has begun.
+	c.mu.Lock()
+	c.shut(errClosed)
+	c.mu.Unlock()
+
+	deadline := time.AfterFunc(farewellWithin, c.end)
+	c.streams.Wait()
+	deadline.Stop()
+	c.end()
+	c.workers.Wait()
+	if c.embedded == nil {
+		return nil
+	}
+	return c.embedded.Close()
+}
+
+// closeShared closes the further connections, prints the summary and saves the report.
+func (c *connection) closeShared() (err error) {
+	for _, apart := range c.keepers()[1:] {
+		err = errors.Join(err, apart.close())
+	}
+	c.inputs.Close()
+	c.display.Status("")
+
+	c.tally.Lock()
+	defer c.tally.Unlock()
+	if c.summary.jobs == 0 {
+		return err
+	}
+	c.display.Note("%s", c.summary)
+	return errors.Join(err, c.saveReport(c.config.Report))
 }

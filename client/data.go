@@ -20,42 +20,52 @@ import (
 	"github.com/javelin/javelin/internal/transport/fetch"
 )
 
-// Upload is port.Store's.
+// Upload reads r to its end, and sends it to the broker. With Read, it makes connection a port.Store.
 func (c *connection) Upload(ctx context.Context, r io.Reader) (port.Data, error) {
 	defer c.display.Status("")
 	input, err := c.inputs.Add(r, func(read int64) error {
-		c.display.Status("reading data: " + humanize.IBytes(uint64(read)))
+		c.display.Status("reading data: " + inBytes(read))
 		return context.Cause(ctx)
 	})
 	if err != nil {
 		return port.Data{}, err
 	}
-	var shown atomic.Int64
-	return input.Data, c.persist(ctx, func(s *session) error {
-		if s.dataDisk != 0 && input.Size > s.dataDisk {
-			return ownError{fmt.Errorf("it takes %s, and the broker has %s for data; ask its operator to raise --data-disk", humanize.IBytes(uint64(input.Size)), humanize.IBytes(uint64(s.dataDisk)))}
-		}
-		// Earlier inputs give way, since they can be sent again. So does this one, if that wasn't enough.
-		var err error
-		for range 2 {
-			var sent atomic.Int64
-			err = c.sendInput(ctx, s, input, func(size int) {
-				// After a lost connection it counts again from the start, quickly.
-				shown.Store(max(shown.Load(), min(sent.Add(int64(size)), input.Size)))
-				c.display.Status(fmt.Sprintf("uploading data: %s of %s", humanize.IBytes(uint64(shown.Load())), humanize.IBytes(uint64(input.Size))))
-			})
-			if refusal, ok := errors.AsType[*wire.Refusal](err); !ok || refusal.Reason != wire.ReasonDataFull || s.chunks.Release(ctx) != nil {
-				break
-			}
-		}
-		if err == nil {
-			c.claimInput(s, input)
-		}
-		return err
-	})
+	// After a lost connection the count starts again from zero, so the furthest one is shown.
+	var furthest atomic.Int64
+	show := func(sent int64) {
+		furthest.Store(max(furthest.Load(), min(sent, input.Size)))
+		c.display.Status(fmt.Sprintf("uploading data: %s of %s", inBytes(furthest.Load()), inBytes(input.Size)))
+	}
+	return input.Data, c.persist(ctx, func(s *session) error { return c.uploadInput(ctx, s, input, show) })
 }
 
-// persist tries on one session after another, until the outcome isn't the link's doing.
+func inBytes(size int64) string { return humanize.IBytes(uint64(size)) }
+
+// uploadInput sends a new input. If the broker is full, this client's inputs give way, since they can be sent again.
+func (c *connection) uploadInput(ctx context.Context, s *session, input *inputs.Input, show func(sent int64)) error {
+	if s.dataDisk != 0 && input.Size > s.dataDisk {
+		return ownError{fmt.Errorf("it takes %s, and the broker has %s for data; ask its operator to raise --data-disk",
+			inBytes(input.Size), inBytes(s.dataDisk))}
+	}
+	// The first release makes room for the input. The second frees what arrived of one that still doesn't fit.
+	var err error
+	for range 2 {
+		err = sendInput(ctx, s, input, show)
+		if !wire.RefusedFor(err, wire.ReasonDataFull) {
+			break
+		}
+		if releaseErr := s.chunks.Release(ctx); releaseErr != nil {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
+	c.claimInput(s, input)
+	return nil
+}
+
+// persist calls try on one session after another, until it succeeds or fails for a reason other than a broken link.
 func (c *connection) persist(ctx context.Context, try func(*session) error) error {
 	for {
 		if c.open.Err() != nil {
@@ -67,7 +77,8 @@ func (c *connection) persist(ctx context.Context, try func(*session) error) erro
 		}
 		err = try(s)
 		_, refused := errors.AsType[*wire.Refusal](err)
-		if _, ours := errors.AsType[ownError](err); err == nil || refused || ours {
+		_, isOwn := errors.AsType[ownError](err)
+		if err == nil || refused || isOwn {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -82,7 +93,9 @@ type ownError struct{ error }
 
 func (e ownError) Unwrap() error { return e.error }
 
-func (c *connection) sendInput(ctx context.Context, s *session, input *inputs.Input, sent func(size int)) error {
+// sendInput calls show with the bytes that have arrived so far.
+func sendInput(ctx context.Context, s *session, input *inputs.Input, show func(sent int64)) error {
+	var sent atomic.Int64
 	// Transfers that have begun aren't cut short by another's failure, so that none is stored after this returns.
 	group, failed := errgroup.WithContext(ctx)
 	group.SetLimit(fetch.Parallel / 2)
@@ -92,10 +105,11 @@ func (c *connection) sendInput(ctx context.Context, s *session, input *inputs.In
 				return context.Cause(failed)
 			}
 			err := s.chunks.Put(ctx, "", chunk.Hash, chunk.Size, func() ([]byte, error) { return readInput(chunk) })
-			if err == nil {
-				sent(chunk.Size)
+			if err != nil {
+				return err
 			}
-			return err
+			show(sent.Add(int64(chunk.Size)))
+			return nil
 		})
 	}
 	return group.Wait()
@@ -118,33 +132,37 @@ func (c *connection) claimInput(s *session, input *inputs.Input) bool {
 	return fresh
 }
 
-// offerInputs sends a broker, in the background, the inputs that went over another connection. It may have them all.
+// offerInputs sends a broker, in the background, the inputs that went over another session.
+// The broker turns down the chunks that it has already.
 func (c *connection) offerInputs(s *session) {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	all := c.inputs.Since(s.inputsSeen)
 	s.inputsSeen += len(all)
-	defer c.mu.Unlock()
 	if len(all) == 0 || c.open.Err() != nil {
 		return
 	}
 	c.workers.Go(func() {
 		for _, input := range all {
-			if c.claimInput(s, input) {
-				_ = c.sendInput(s.Context(), s, input, func(int) {}) // the broker asks for any chunk that a piece misses
+			isNew := c.claimInput(s, input)
+			if isNew {
+				// A failure needs no second try: the broker asks for any chunk that a piece misses.
+				_ = sendInput(s.Context(), s, input, func(int64) {})
 			}
 		}
 	})
 }
 
-// Read is port.Store's.
+// Read returns some bytes of an input or of a piece's output.
 func (c *connection) Read(ctx context.Context, d port.Data, offset int64, size int) ([]byte, error) {
 	return port.Read(d, offset, size, func(hash port.Hash) ([]byte, error) {
 		return c.recent.Get(hash, func() ([]byte, error) {
 			slow := time.AfterFunc(quietFor/5, func() {
-				c.display.Status(fmt.Sprintf("downloading data: at %s of %s", humanize.IBytes(uint64(offset)), humanize.IBytes(uint64(d.Size))))
+				c.display.Status(fmt.Sprintf("downloading data: at %s of %s", inBytes(offset), inBytes(d.Size)))
 			})
 			data, err := c.findChunk(ctx, hash)
-			if !slow.Stop() {
+			wasShown := !slow.Stop()
+			if wasShown {
 				c.display.Status("")
 			}
 			return data, err
@@ -152,42 +170,51 @@ func (c *connection) Read(ctx context.Context, d port.Data, offset int64, size i
 	})
 }
 
-var errNoData = errors.New("the broker doesn't have the data: either it is a piece's output and was damaged or removed there, " +
-	"or its handle is from an earlier run; run the program again, after `javelin cancel NAME` if the output is a named job's")
+var errNoData = errors.New("the broker doesn't have the data: " +
+	"either it is a piece's output and was damaged or removed there, or its handle is from an earlier run; " +
+	"run the program again, after `javelin cancel NAME` if the output is a named job's")
 
 // findChunk looks among the inputs, and then asks each broker that has run a job with outputs.
 func (c *shared) findChunk(ctx context.Context, hash guestcache.Hash) (data []byte, err error) {
 	if chunk := c.inputs.Find(hash); chunk != nil {
 		return chunk.Read()
 	}
-	for _, at := range c.keepers() {
-		err = at.persist(ctx, func(s *session) (err error) {
+	for _, keeper := range c.keepers() {
+		err = keeper.persist(ctx, func(s *session) (err error) {
 			data, err = s.chunks.Get(ctx, "", hash)
 			return err
 		})
-		if refusal, ok := errors.AsType[*wire.Refusal](err); !ok || refusal.Reason != wire.ReasonMissing {
+		if !wire.RefusedFor(err, wire.ReasonMissing) {
 			return data, err
 		}
 	}
 	return nil, errNoData
 }
 
-// supply sends the chunks that a job's home has missed.
+// supply sends the chunks that a job's home has missed. The home asks again for any that don't arrive.
 func (c *connection) supply(ctx context.Context, s *session, missing []guestcache.Hash) error {
 	for _, hash := range missing {
-		data, err := c.findChunk(ctx, hash)
-		if err == nil {
-			err = s.chunks.Put(ctx, "", hash, len(data), func() ([]byte, error) { return data, nil })
-			if refusal, ok := errors.AsType[*wire.Refusal](err); ok && !refusal.Final {
-				c.noteOnce("waiting: the job's data can't be sent again: " + refusal.Error())
-				return nil
-			} else if !ok {
-				err = nil // the job's stream breaks too
-			}
+		err := c.supplyChunk(ctx, s, hash)
+		if refusal, ok := errors.AsType[*wire.Refusal](err); ok && !refusal.Final {
+			c.noteOnce("waiting: the job's data can't be sent again: " + refusal.Error())
+			return nil
 		}
 		if err != nil && ctx.Err() == nil {
 			return fmt.Errorf("a piece needs data that its broker lacks: %w", err)
 		}
+	}
+	return nil
+}
+
+// supplyChunk takes a broken link for no error, since the job's stream breaks with it.
+func (c *connection) supplyChunk(ctx context.Context, s *session, hash guestcache.Hash) error {
+	data, err := c.findChunk(ctx, hash)
+	if err != nil {
+		return err
+	}
+	err = s.chunks.Put(ctx, "", hash, len(data), func() ([]byte, error) { return data, nil })
+	if _, refused := errors.AsType[*wire.Refusal](err); refused {
+		return err
 	}
 	return nil
 }

@@ -15,7 +15,8 @@ type Square int
 
 func (s Square) Do(context.Context) (int, error) { return int(s * s), nil }
 
-// This is the main function of a program, which prints [1 4 9]. A test binary can't be a client: see package worktest.
+// This is the main function of a program, which prints [1 4 9].
+// A test binary can't be a client: see package worktest.
 func Example() {
 	work.Register[Square]()
 	client.Main(func(ctx context.Context, c *client.Client) error {

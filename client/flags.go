@@ -12,6 +12,9 @@ import (
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
+// flagOverhead is about what a flag takes in a message, beyond its name and value.
+const flagOverhead = 16
+
 // travellingFlags returns the calls that give a slot's flags their values here.
 // Plain flags travel even at their defaults, which a slot might compute differently.
 func travellingFlags(set *flag.FlagSet, args []string) ([]guest.Flag, error) {
@@ -19,24 +22,30 @@ func travellingFlags(set *flag.FlagSet, args []string) ([]guest.Flag, error) {
 	var flags []guest.Flag
 	size := 0
 	set.VisitAll(func(f *flag.Flag) {
-		values := given[f.Name]
 		if _, own := f.Value.(ownFlag); own {
 			return
 		}
-		if guest.IsSimple(f) || len(values) == 0 && f.Value.String() != f.DefValue {
+		values := given[f.Name]
+		setByProgram := len(values) == 0 && f.Value.String() != f.DefValue
+		if guest.IsSimple(f) || setByProgram {
 			values = []string{f.Value.String()}
 		}
 		for _, value := range values {
-			if plain.HideInvites(value) == value {
-				flags, size = append(flags, guest.Flag{Name: f.Name, Value: value}), size+len(f.Name)+len(value)+16
+			if holdsInvite(value) {
+				continue
 			}
+			flags = append(flags, guest.Flag{Name: f.Name, Value: value})
+			size += len(f.Name) + len(value) + flagOverhead
 		}
 	})
 	if size > limit.Flags {
-		return nil, fmt.Errorf("the program's flags take %d bytes, over the limit of %d; put large data in the pieces", size, limit.Flags)
+		return nil, fmt.Errorf("the program's flags take %d bytes, over the limit of %d; put large data in the pieces",
+			size, limit.Flags)
 	}
 	return flags, nil
 }
+
+func holdsInvite(text string) bool { return plain.HideInvites(text) != text }
 
 // recordFlags parses args again to learn each flag's arguments as they were
 // typed: a custom flag's String need not be anything that its Set accepts.
@@ -45,18 +54,18 @@ func recordFlags(set *flag.FlagSet, args []string) map[string][]string {
 	if !set.Parsed() {
 		return given
 	}
-	var mirror flag.FlagSet
-	mirror.SetOutput(io.Discard)
+	var recorder flag.FlagSet
+	recorder.SetOutput(io.Discard)
 	set.VisitAll(func(f *flag.Flag) {
-		define := mirror.Func
+		define := recorder.Func
 		if b, ok := f.Value.(interface{ IsBoolFlag() bool }); ok && b.IsBoolFlag() {
-			define = mirror.BoolFunc
+			define = recorder.BoolFunc
 		}
 		define(f.Name, "", func(value string) error {
 			given[f.Name] = append(given[f.Name], value)
 			return nil
 		})
 	})
-	_ = mirror.Parse(args) // a program that parsed other arguments falls back on String
+	_ = recorder.Parse(args) // a program that parsed other arguments falls back on String
 	return given
 }

@@ -12,14 +12,16 @@ import (
 func TestAProgramCantTakeOneOfMainsFlags(t *testing.T) {
 	var set flag.FlagSet
 	set.Int("slots", 0, "")
-	if _, err := parseFlags(&set, nil); err == nil || !strings.Contains(err.Error(), "-slots is Javelin's own") {
+	_, err := parseFlags(&set, nil)
+	if err == nil || !strings.Contains(err.Error(), "-slots is Javelin's own") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAnInviteWithoutItsFlagIsRefused(t *testing.T) {
 	word := "javelin1-client-" + strings.Repeat("a", 60)
-	if _, err := parseFlags(new(flag.FlagSet), []string{word}); err == nil || !strings.Contains(err.Error(), "give it as -invite") {
+	_, err := parseFlags(new(flag.FlagSet), []string{word})
+	if err == nil || !strings.Contains(err.Error(), "give it as -invite") {
 		t.Errorf("got %v", err)
 	}
 }

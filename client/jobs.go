@@ -20,11 +20,11 @@ import (
 // stops at the first piece that fails, with a *PieceError.
 func Run[W work.Joinable[W, R], R any](ctx context.Context, c *Client, root W, opts ...Option) (R, error) {
 	var none R
-	kind, s, err := submitRoot(root, guest.Run)
+	kind, s, err := prepareRoot(root, guest.Run)
 	if err != nil {
 		return none, err
 	}
-	s.deliver = func(_, _ []byte) bool { return true }
+	s.deliver = ignoreDeliveries
 	end, err := c.submit(ctx, s, opts)
 	switch {
 	case err != nil:
@@ -38,18 +38,23 @@ func Run[W work.Joinable[W, R], R any](ctx context.Context, c *Client, root W, o
 	return result, cmp.Or(undecodable(err), end.doubtful())
 }
 
+// ignoreDeliveries is for the jobs whose only result comes with their end.
+func ignoreDeliveries(_, _ []byte) bool { return true }
+
 // Each splits root and yields every leaf's result as it arrives, in no fixed
 // order. For a piece that fails it yields a *PieceError and goes on; any other
 // error is the last thing it yields. Leaving the loop cancels the job.
 func Each[W work.Splittable[W, R], R any](ctx context.Context, c *Client, root W, opts ...Option) iter.Seq2[R, error] {
 	return func(yield func(R, error) bool) {
 		var none R
-		kind, s, err := submitRoot(root, guest.Each)
-		if err == nil {
-			err = collect(ctx, c, kind, s, opts,
-				func(_ int, result R) bool { return yield(result, nil) },
-				func(failed *PieceError) bool { return yield(none, failed) })
+		kind, s, err := prepareRoot(root, guest.Each)
+		if err != nil {
+			yield(none, err)
+			return
 		}
+		err = collect(ctx, c, kind, s, opts,
+			func(_ int, result R) bool { return yield(result, nil) },
+			func(failed *PieceError) bool { return yield(none, failed) })
 		if err != nil {
 			yield(none, err)
 		}
@@ -73,7 +78,12 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 		failures = append(failures, failed)
 		return true
 	}
-	s := submission{job: kind.Job(guest.Map), roots: batches(kind, items, fail), leaves: len(items), compare: kind.Comparer(guest.Map)}
+	s := submission{
+		job:     kind.Job(guest.Map),
+		roots:   batches(kind, items, fail),
+		leaves:  len(items),
+		compare: kind.Comparer(guest.Map),
+	}
 	var strayErr error
 	err = collect(ctx, c, kind, s, opts, func(index int, result R) bool {
 		if index < 0 || index >= len(results) {
@@ -85,7 +95,7 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 	}, fail)
 
 	slices.SortFunc(failures, func(a, b *PieceError) int { return a.Index - b.Index })
-	// A named job reads its items twice.
+	// A named job encodes its items twice, so one that can't be sent has failed twice.
 	failures = slices.CompactFunc(failures, func(a, b *PieceError) bool { return a.Index == b.Index })
 	all := []error{err, strayErr}
 	for _, failed := range failures {
@@ -96,15 +106,17 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 
 // batches encodes items as they are asked for. No host gets more than a small part of a long list.
 func batches[W work.Task[R], R any](kind *guest.Kind[W, R], items []W, fail func(*PieceError) bool) iter.Seq[[]byte] {
-	const fewest, largest = 32, 1 << 15
-	size := min(len(items)/fewest+1, largest)
+	const fewestBatches, largestBatch = 32, 1 << 15
+	size := min(len(items)/fewestBatches+1, largestBatch)
 	return func(yield func([]byte) bool) {
 		for first := 0; first < len(items); {
 			batch, n, err := kind.Batch(items, first, size)
 			if err != nil {
-				n = 1
 				fail(unsendable(items[first], first, err))
-			} else if !yield(batch) {
+				first++
+				continue
+			}
+			if !yield(batch) {
 				return
 			}
 			first += n
@@ -112,7 +124,8 @@ func batches[W work.Task[R], R any](kind *guest.Kind[W, R], items []W, fail func
 	}
 }
 
-func submitRoot[W work.Task[R], R any](root W, mode guest.Mode) (*guest.Kind[W, R], submission, error) {
+// prepareRoot encodes the one root of a Run or an Each.
+func prepareRoot[W work.Task[R], R any](root W, mode guest.Mode) (*guest.Kind[W, R], submission, error) {
 	kind, err := guest.Lookup[W]()
 	if err != nil {
 		return nil, submission{}, err
@@ -121,7 +134,8 @@ func submitRoot[W work.Task[R], R any](root W, mode guest.Mode) (*guest.Kind[W, 
 	if err != nil {
 		return nil, submission{}, unsendable(root, -1, err)
 	}
-	return kind, submission{job: kind.Job(mode), roots: slices.Values([][]byte{batch}), compare: kind.Comparer(mode)}, nil
+	roots := slices.Values([][]byte{batch})
+	return kind, submission{job: kind.Job(mode), roots: roots, compare: kind.Comparer(mode)}, nil
 }
 
 func (c *Client) submit(ctx context.Context, s submission, opts []Option) (*ending, error) {
@@ -129,16 +143,20 @@ func (c *Client) submit(ctx context.Context, s submission, opts []Option) (*endi
 	for _, apply := range opts {
 		apply(&s.options)
 	}
-	var err error
-	s.job.Resources, err = s.bindings.Declare()
-	if err := cmp.Or(err, s.check(), s.checkRanks(), s.checkVerification(), context.Cause(ctx)); err != nil {
+	resources, err := s.bindings.Declare()
+	if err != nil {
+		return nil, err
+	}
+	s.job.Resources = resources
+	if err := cmp.Or(s.check(), s.checkRanks(), s.checkVerification(), context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 	return c.network.run(ctx, s)
 }
 
 // collect runs a job whose results come one by one, until a callback returns false.
-func collect[W work.Task[R], R any](ctx context.Context, c *Client, kind *guest.Kind[W, R], s submission, opts []Option,
+func collect[W work.Task[R], R any](
+	ctx context.Context, c *Client, kind *guest.Kind[W, R], s submission, opts []Option,
 	result func(index int, result R) bool, fail func(*PieceError) bool,
 ) error {
 	var decodeErr error
@@ -146,13 +164,15 @@ func collect[W work.Task[R], R any](ctx context.Context, c *Client, kind *guest.
 		for len(outputs) > 0 && ctx.Err() == nil {
 			var index int
 			var value R
-			if index, value, outputs, decodeErr = kind.Output(outputs, s.job.Mode); decodeErr != nil || !result(index, value) {
+			index, value, outputs, decodeErr = kind.Output(outputs, s.job.Mode)
+			if decodeErr != nil || !result(index, value) {
 				return false
 			}
 		}
 		for len(failures) > 0 && ctx.Err() == nil {
 			var failure lease.Failure
-			if failure, failures, decodeErr = frame.Next[lease.Failure](failures); decodeErr != nil || !fail(pieceError(failure)) {
+			failure, failures, decodeErr = frame.Next[lease.Failure](failures)
+			if decodeErr != nil || !fail(pieceError(failure)) {
 				return false
 			}
 		}

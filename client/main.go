@@ -50,7 +50,8 @@ func runClient(ctx context.Context, config Config, run func(context.Context, *Cl
 		return err
 	}
 	defer func() {
-		if closeErr := c.Close(); err == nil {
+		closeErr := c.Close()
+		if err == nil {
 			err = closeErr
 		}
 	}()
@@ -60,13 +61,41 @@ func runClient(ctx context.Context, config Config, run func(context.Context, *Cl
 // ownFlag marks Main's flags, which stay with the client.
 type ownFlag struct{ flag.Value }
 
-func parseFlags(set *flag.FlagSet, args []string) (config Config, err error) {
+// String is empty so that neither a usage message nor the program can print the invite.
+func (ownFlag) String() string { return "" }
+
+// parseFlags adds Main's flags to the program's, and parses both.
+func parseFlags(set *flag.FlagSet, args []string) (Config, error) {
+	var config Config
+	if err := addOwnFlags(set, &config); err != nil {
+		return config, err
+	}
+	output := set.Output()
+	set.SetOutput(inviteHider{output})
+	defer set.SetOutput(output)
+	if err := set.Parse(args); err != nil {
+		return config, err
+	}
+	if slices.ContainsFunc(set.Args(), holdsInvite) {
+		return config, errors.New("an invite is among the program's arguments, where it has no effect; " +
+			"give it as -invite WORD, before them")
+	}
+	_, err := config.Verify.quorum()
+	return config, errors.Join(err, config.Steal.check())
+}
+
+func addOwnFlags(set *flag.FlagSet, config *Config) (err error) {
 	var own flag.FlagSet
-	own.StringVar(&config.Invite, "invite", "", "a client's `invite` to a network (default $JAVELIN_INVITE, or run on this machine)")
-	own.StringVar(&config.Job, "job", "", "a `name` that lets jobs outlive this run; the same command attaches to them again")
-	own.IntVar(&config.Slots, "slots", 0, "the `number` of slots when running on this machine (default one for each core)")
-	own.StringVar((*string)(&config.Steal), "steal", "", "the stealing `policy`: deterministic or probabilistic (default probabilistic)")
-	own.StringVar((*string)(&config.Verify), "verify", "", "`how` to check hosts: spot, or the number who must agree, such as 2 (default: trust them)")
+	own.StringVar(&config.Invite, "invite", "",
+		"a client's `invite` to a network (default $JAVELIN_INVITE, or run on this machine)")
+	own.StringVar(&config.Job, "job", "",
+		"a `name` that lets jobs outlive this run; the same command attaches to them again")
+	own.IntVar(&config.Slots, "slots", 0,
+		"the `number` of slots when running on this machine (default one for each core)")
+	own.StringVar((*string)(&config.Steal), "steal", "",
+		"the stealing `policy`: deterministic or probabilistic (default probabilistic)")
+	own.StringVar((*string)(&config.Verify), "verify", "",
+		"`how` to check hosts: spot, or the number who must agree, such as 2 (default: trust them)")
 	own.StringVar(&config.Report, "report", "", "save a timeline of the job's slots in this HTML `file`")
 	own.StringVar(&config.Web, "web", "", "serve /metrics at this `address`")
 	own.VisitAll(func(f *flag.Flag) {
@@ -76,31 +105,16 @@ func parseFlags(set *flag.FlagSet, args []string) (config Config, err error) {
 		}
 		set.Var(ownFlag{f.Value}, f.Name, f.Usage)
 	})
-	if err != nil {
-		return config, err
-	}
-	defer set.SetOutput(set.Output())
-	set.SetOutput(discreet{set.Output()})
-	if err := set.Parse(args); err != nil {
-		return config, err
-	}
-	if slices.ContainsFunc(set.Args(), func(arg string) bool { return plain.HideInvites(arg) != arg }) {
-		return config, errors.New("an invite is among the program's arguments, where it has no effect; give it as -invite WORD, before them")
-	}
-	_, err = config.Verify.quorum()
-	return config, errors.Join(err, config.Steal.check())
+	return err
 }
 
-// discreet keeps an invite that was given to the wrong flag out of the message about that.
-type discreet struct{ io.Writer }
+// inviteHider keeps an invite that was given to the wrong flag out of the message about that.
+type inviteHider struct{ io.Writer }
 
-func (d discreet) Write(p []byte) (int, error) {
-	_, err := io.WriteString(d.Writer, plain.HideInvites(string(p)))
+func (h inviteHider) Write(p []byte) (int, error) {
+	_, err := io.WriteString(h.Writer, plain.HideInvites(string(p)))
 	return len(p), err
 }
-
-// String is empty so that neither a usage message nor the program can print the invite.
-func (ownFlag) String() string { return "" }
 
 func exit(status int, err error) {
 	const mostLines = 40

@@ -13,11 +13,13 @@ import (
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
-// member joins the client's function, which runs on the caller's goroutine, to the job's follower.
+// member joins the client's own rank, which runs on the caller's goroutine, to the job's follower.
 type member struct {
-	exchange.Member // the follower's
+	// Only the follower's goroutine uses this.
+	exchange.Member
 
-	calls   chan ranks.Call // nil if the client is no member
+	// These carry the rank's calls to the follower, and its start and answers back. They are nil if the client is no rank.
+	calls   chan ranks.Call
 	start   chan ranks.Start
 	answers chan ranks.Answer
 }
@@ -26,8 +28,12 @@ var errJobOver = errors.New("the job has ended")
 
 // followAsMember runs the job in the background, and the client's rank meanwhile.
 func (f *follower) followAsMember(ctx context.Context, run func(context.Context) error) (end *ending, err error) {
-	m := &f.member
-	*m = member{exchange.Member{Log: limit.RankLog}, make(chan ranks.Call), make(chan ranks.Start, 1), make(chan ranks.Answer, 1)}
+	f.member = member{
+		Member:  exchange.Member{Log: limit.RankLog},
+		calls:   make(chan ranks.Call),
+		start:   make(chan ranks.Start, 1),
+		answers: make(chan ranks.Answer, 1),
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	over := make(chan struct{})
 	go func() {
@@ -35,16 +41,13 @@ func (f *follower) followAsMember(ctx context.Context, run func(context.Context)
 		end, err = f.followToEnd(ctx)
 		cancel(errJobOver)
 	}()
+	// If run panics, these two stop the follower and wait for it.
 	defer func() { <-over }()
 	defer cancel(nil)
+
 	select {
-	case start := <-m.start:
-		began, line := time.Now(), func(c *ranks.Call) (ranks.Answer, error) { return m.call(ctx, c) }
-		failure := run(ranks.With(port.WithStore(ctx, f.main), ranks.NewRank(start, func() time.Duration { return time.Since(began) }, line)))
-		if failure == nil {
-			_, failure = line(&ranks.Call{Kind: ranks.Return, Parts: [][]byte{nil}})
-		}
-		if failure != nil {
+	case start := <-f.member.start:
+		if failure := f.member.runRank(port.WithStore(ctx, f.main), start, run); failure != nil {
 			cancel(failure)
 		}
 	case <-over:
@@ -53,8 +56,22 @@ func (f *follower) followAsMember(ctx context.Context, run func(context.Context)
 	return end, err
 }
 
+// runRank calls run as rank 0, and then tells the home that this rank has returned.
+func (m *member) runRank(ctx context.Context, start ranks.Start, run func(context.Context) error) error {
+	began := time.Now()
+	clock := func() time.Duration { return time.Since(began) }
+	call := func(c *ranks.Call) (ranks.Answer, error) { return m.call(ctx, c) }
+	if err := run(ranks.With(ctx, ranks.NewRank(start, clock, call))); err != nil {
+		return err
+	}
+	_, err := call(&ranks.Call{Kind: ranks.Return, Parts: [][]byte{nil}})
+	return err
+}
+
+// call passes one of the rank's calls to the follower, and waits for the answer if the call has one.
 func (m *member) call(ctx context.Context, c *ranks.Call) (answer ranks.Answer, _ error) {
-	if ctx.Err() != nil { // or an answer that nobody took could block the follower
+	// An earlier call may have left its answer untaken, and a second answer would block the follower.
+	if ctx.Err() != nil {
 		return answer, context.Cause(ctx)
 	}
 	select {
@@ -73,6 +90,7 @@ func (m *member) call(ctx context.Context, c *ranks.Call) (answer ranks.Answer, 
 	}
 }
 
+// hear passes a letter from the home on to the rank.
 func (m *member) hear(l ranks.Letter) error {
 	start, answer, err := m.Hear(l)
 	if start != nil {

@@ -24,13 +24,15 @@ func (c *connection) runApart(ctx context.Context, s submission) (*ending, error
 		return apart.run(ctx, s)
 	}
 	config := c.config
-	config.Job, config.Web = s.name, ""
+	config.Job = s.name
+	config.Web = "" // the main connection serves the metrics
 	apart, err := open(ctx, config, c.shared)
 	if err != nil {
 		return nil, err
 	}
 	end, err := apart.run(ctx, s)
-	if c.keep(apart) {
+	isKept := c.keep(apart)
+	if isKept {
 		return end, err
 	}
 	if closeErr := apart.close(); closeErr != nil {
@@ -64,14 +66,23 @@ func (c *connection) nameOf(s submission, spec wire.Spec) *wire.Name {
 	c.ordinals[s.name]++
 	c.tally.Unlock()
 
+	name.Code = c.programs.digest
+	name.Flags = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", spec.Job.Flags)))
+	name.Root = digestOfWork(s, spec)
+	return name
+}
+
+// digestOfWork covers a job's options, resources and roots. Brokers store it, so its form must not change.
+func digestOfWork(s submission, spec wire.Spec) string {
 	root := sha256.New()
-	fmt.Fprintln(root, spec.Job.Type, spec.Job.Mode, spec.LeafTimeout, spec.Memory, spec.OneClass, spec.Job.Ranks, spec.Member, s.verify)
+	fmt.Fprintln(root, spec.Job.Type, spec.Job.Mode, spec.LeafTimeout, spec.Memory, spec.OneClass,
+		spec.Job.Ranks, spec.Member, s.verify)
 	for _, d := range spec.Job.Resources {
 		fmt.Fprintf(root, "%q %d %d %d %v %v\n", d.Name, d.Kind, d.Shape, d.Len, d.Score, d.Maximum)
 	}
 	for w, err := range s.bindings.Initial() {
 		if err != nil {
-			break // feeding the job meets it again
+			break // the job fails with this error when it is fed
 		}
 		root.Write(binary.BigEndian.AppendUint64(nil, uint64(w.Cell)))
 		root.Write(w.Value)
@@ -79,9 +90,7 @@ func (c *connection) nameOf(s submission, spec wire.Spec) *wire.Name {
 	for batch := range s.roots {
 		root.Write(batch)
 	}
-	name.Code, name.Root = c.programs.digest, fmt.Sprintf("%x", root.Sum(nil))
-	name.Flags = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", spec.Job.Flags)))
-	return name
+	return fmt.Sprintf("%x", root.Sum(nil))
 }
 
 // noteHome tells later runs where the connection's named jobs are. After a failure, the next job tries again.

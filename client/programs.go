@@ -31,11 +31,11 @@ func (p *program) await(ctx context.Context) error {
 
 // programs builds the guests one after another, the most useful first.
 type programs struct {
-	order      []string
+	order      []string // the platforms, in the order of building
 	byPlatform map[string]*program
 	source     guestbuild.Source
 	sourceErr  error
-	digest     string // of the source, once the first is built
+	digest     string // identifies the source, once the first guest is built
 }
 
 // newPrograms must be called from the program's own code, whose source it finds.
@@ -58,14 +58,17 @@ func (ps *programs) build(ctx context.Context, warn func(string)) {
 	var from builder = &guestbuild.Builder{Source: ps.source, Warn: warn}
 	if carried := guestbuild.OpenCarried(); carried != nil {
 		defer carried.Close()
-		from, ps.sourceErr = carried, nil
+		from = carried
+		ps.sourceErr = nil // a built client needs no source
 	}
 	for i, platform := range ps.order {
 		p := ps.byPlatform[platform]
-		if p.err = ps.sourceErr; p.err == nil {
+		p.err = ps.sourceErr
+		if p.err == nil {
 			p.data, p.err = from.Build(ctx, platform)
 		}
-		if p.hash = sha256.Sum256(p.data); i == 0 {
+		p.hash = sha256.Sum256(p.data)
+		if i == 0 {
 			ps.digest = from.Digest()
 		}
 		close(p.built)

@@ -30,11 +30,13 @@ func Ranks[W work.Task[R], R any](ctx context.Context, c *Client, program W, n i
 		return nil, unsendable(program, -1, err)
 	}
 	if len(encoded) > limit.State/n {
-		return nil, fmt.Errorf("the ranks' copies of the program's fields take over %s; put large ones in resource.Data", limit.MiB(limit.State))
+		return nil, fmt.Errorf("the ranks' copies of the program's fields take over %s; put large ones in resource.Data",
+			limit.MiB(limit.State))
 	}
-	// A piece for each slot that could be of use.
-	s := submission{job: kind.Job(guest.Map), roots: slices.Values(slices.Repeat([][]byte{encoded}, n)), leaves: n}
-	s.job.Ranks, s.deliver = n, func(_, _ []byte) bool { return true }
+	// The job has a piece for each slot that it could use. The home then gives ranks to the slots that take one.
+	pieces := slices.Repeat([][]byte{encoded}, n)
+	s := submission{job: kind.Job(guest.Map), roots: slices.Values(pieces), leaves: n, deliver: ignoreDeliveries}
+	s.job.Ranks = n
 	end, err := c.submit(ctx, s, opts)
 	switch {
 	case err != nil:
@@ -56,11 +58,13 @@ func Ranks[W work.Task[R], R any](ctx context.Context, c *Client, program W, n i
 func Member(run func(ctx context.Context) error) Option { return func(o *options) { o.member = run } }
 
 func (s *submission) checkRanks() error {
-	switch isRanks := s.job.Ranks > 0; {
+	isRanks := s.job.Ranks > 0
+	switch {
 	case !isRanks && s.member != nil:
 		return errors.New("client.Member is only for client.Ranks")
 	case isRanks && (len(s.bindings) > 0 || s.leafTimeout > 0):
-		return errors.New("client.Ranks takes neither client.Share nor client.LeafTimeout; ranks share values by messages, and a context can limit the job's time")
+		return errors.New("client.Ranks takes neither client.Share nor client.LeafTimeout; " +
+			"ranks share values by messages, and a context can limit the job's time")
 	}
 	return nil
 }

@@ -20,7 +20,8 @@ import (
 // reportedJobs is how many of a program's last jobs its report has.
 const reportedJobs = 20
 
-// checkReport fails at the start, and not after a long job. It leaves an old report as it is.
+// checkReport finds a path that can't be written at the start, and not after a long job.
+// It leaves an old report as it is.
 func checkReport(path string) error {
 	if path == "" {
 		return nil
@@ -35,34 +36,47 @@ func checkReport(path string) error {
 	return f.Close()
 }
 
-// countFailures is for the report, since only the program hears of a piece that fails alone.
+// countFailures counts, for the report, the pieces that fail without ending their job.
 func (w *watch) countFailures(encoded []byte) {
 	for len(encoded) > 0 {
 		f, rest, err := frame.Next[lease.Failure](encoded)
-		if encoded = rest; err != nil {
+		if err != nil {
 			return
 		}
-		if w.failed++; w.failed == 1 {
-			w.firstFailure = fmt.Sprintf("%s on %s: %s", plain.Line(f.Piece, 200), plain.Line(f.Host, 80), plain.Line(f.Cause, 500))
+		encoded = rest
+		w.failed++
+		if w.failed == 1 {
+			w.firstFailure = fmt.Sprintf("%s on %s: %s",
+				plain.Line(f.Piece, 200), plain.Line(f.Host, 80), plain.Line(f.Cause, 500))
 		}
 	}
 }
 
-// report adds the job, once.
+// report adds the job to the report, once. An empty outcome means that the job succeeded.
 func (w *watch) report(line *timeline.View, outcome string) {
 	if line == nil || w.isReported {
 		return
 	}
-	if w.isReported = true; outcome == "" && w.failed > 0 {
+	w.isReported = true
+	if outcome == "" && w.failed > 0 {
 		outcome = fmt.Sprintf("%s failed; the first was %s", progress.Count(w.failed, "piece"), w.firstFailure)
 	}
 	p := w.latest
-	job := pages.ReportedJob{Number: w.number, Timeline: line, Error: outcome, Summary: summary{
-		leaves: p.Leaves, steals: p.Steals, requeued: p.Requeued, backups: p.Backups, hosts: p.HostsUsed, busy: time.Since(w.began),
-	}.String()}
+	totals := summary{
+		leaves:   p.Leaves,
+		steals:   p.Steals,
+		requeued: p.Requeued,
+		backups:  p.Backups,
+		hosts:    p.HostsUsed,
+		busy:     time.Since(w.began),
+	}
+	job := pages.ReportedJob{Number: w.number, Timeline: line, Error: outcome, Summary: totals.String()}
 	w.tally.Lock()
 	defer w.tally.Unlock()
-	w.reported = append(w.reported[max(len(w.reported)-reportedJobs+1, 0):], job)
+	if len(w.reported) == reportedJobs {
+		w.reported = w.reported[1:]
+	}
+	w.reported = append(w.reported, job)
 }
 
 func (w *watch) reportEnd(end *wire.End) {
@@ -80,14 +94,16 @@ func (f *follower) reportUnfinished() {
 	}
 	ctx, cancel := context.WithTimeout(f.life, farewellWithin)
 	defer cancel()
-	conn, welcome, err := f.names.Greet(ctx, f.names.Broker(), &wire.Hello{Timeline: &wire.TimelineQuery{Job: f.job.ID(), Most: timeline.MaxRows}})
-	if err == nil {
-		_ = conn.Close()
-		f.watch.report(welcome.Timeline, "The program left this job before its end.")
+	query := &wire.TimelineQuery{Job: f.job.ID(), Most: timeline.MaxRows}
+	conn, welcome, err := f.names.Greet(ctx, f.names.Broker(), &wire.Hello{Timeline: query})
+	if err != nil {
+		return
 	}
+	_ = conn.Close()
+	f.watch.report(welcome.Timeline, "The program left this job before its end.")
 }
 
-// saveReport needs the tally's lock.
+// saveReport writes the report, if one was asked for. The caller holds c.tally.
 func (c *shared) saveReport(path string) error {
 	if path == "" {
 		return nil
@@ -98,7 +114,8 @@ func (c *shared) saveReport(path string) error {
 	}
 	report := pages.Report{Program: programName(), Summary: c.summary.String(), Jobs: c.reported}
 	if err := os.WriteFile(path, report.HTML(), 0o666); err != nil {
-		return fmt.Errorf("the jobs are over, but their report is lost: %w; make room there, or give -report another file", err)
+		return fmt.Errorf("the jobs are over, but their report is lost: %w; "+
+			"make room there, or give -report another file", err)
 	}
 	return nil
 }

@@ -17,11 +17,15 @@ import (
 	"github.com/javelin/javelin/internal/transport/link"
 )
 
+// startingFor is how long a new client waits for a network that has no broker yet.
+const startingFor = 2 * time.Second
+
 // session is one connection to a broker.
 type session struct {
 	*link.Session
-	broker    string
-	platforms []string // of the network's hosts, when it began
+	broker string
+	// These are from the broker's Welcome.
+	platforms []string
 	grace     time.Duration
 	dataDisk  int64
 	// usable ends with the session, or with the broker's refusal of a guest.
@@ -29,12 +33,14 @@ type session struct {
 	refuse context.CancelCauseFunc
 	chunks *fetch.Chunks
 
-	// The connection's lock guards these.
-	offered    map[string]bool // by platform
-	uploaded   map[*inputs.Input]bool
+	// The connection's lock guards the fields below.
+	offered  map[string]bool // the platforms whose guests have been offered
+	uploaded map[*inputs.Input]bool
+	// inputsSeen is how many of the client's inputs offerInputs has looked at.
 	inputsSeen int
 }
 
+// joiner is bns.Client's Join, for any broker, or its Rejoin, for the last one.
 type joiner func(context.Context, *wire.Hello) (*link.Conn, wire.Welcome, error)
 
 func (c *connection) join(ctx context.Context, how joiner) (*session, error) {
@@ -42,81 +48,129 @@ func (c *connection) join(ctx context.Context, how joiner) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{broker: c.names.Broker(), platforms: welcome.Platforms, grace: welcome.Grace, dataDisk: welcome.DataDisk, offered: map[string]bool{}, uploaded: map[*inputs.Input]bool{}}
-	if s.Session, err = link.Multiplex(c.life, conn, welcome.Timeout); err != nil {
+	streams, err := link.Multiplex(c.life, conn, welcome.Timeout)
+	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	s.chunks = fetch.NewChunks(s.Session)
+	s := &session{
+		Session:   streams,
+		broker:    c.names.Broker(),
+		platforms: welcome.Platforms,
+		grace:     welcome.Grace,
+		dataDisk:  welcome.DataDisk,
+		chunks:    fetch.NewChunks(streams),
+		offered:   map[string]bool{},
+		uploaded:  map[*inputs.Input]bool{},
+	}
 	s.usable, s.refuse = context.WithCancelCause(s.Context())
 	return s, nil
 }
 
-// joinFirst gives up at once on a network that isn't there, but waits a little
-// for one that is just starting, and for good for the home of a named job.
+// joinFirst makes the connection's first session.
 func (c *connection) joinFirst(ctx context.Context) (*session, error) {
+	if c.noted != "" {
+		return c.joinHome(ctx)
+	}
+	return c.joinAny(ctx)
+}
+
+// joinHome waits without limit for the broker that has the connection's named jobs.
+func (c *connection) joinHome(ctx context.Context) (*session, error) {
+	c.names.Prefer(c.noted)
 	var retry backoff.Backoff
-	for told := false; c.noted != ""; told = true {
-		c.names.Prefer(c.noted)
+	for try := 1; ; try++ {
 		s, err := c.join(ctx, c.names.Rejoin)
 		if err == nil || bns.IsFinal(err) {
 			return s, err
 		}
-		if !told {
-			c.display.Note("waiting for the home of the job %q: %v; if that is gone for good, `javelin cancel %[1]s` lets the job start anew", c.config.Job, err)
+		if try == 1 {
+			c.display.Note("waiting for the home of the job %q: %v; "+
+				"if that is gone for good, `javelin cancel %[1]s` lets the job start anew", c.config.Job, err)
 		}
 		if !retry.Wait(ctx) {
 			return nil, context.Cause(ctx)
 		}
 	}
-	for began := time.Now(); ; {
+}
+
+// joinAny gives up at once on a network that isn't there. It waits a little for
+// one that is just starting, and for the renewal of its own certificate.
+func (c *connection) joinAny(ctx context.Context) (*session, error) {
+	var retry backoff.Backoff
+	began := time.Now()
+	for {
 		s, err := c.join(ctx, c.names.Join)
-		if !errors.Is(err, bns.ErrNoBroker) && !wire.RefusedFor(err, wire.ReasonExpired) || time.Since(began) > 2*time.Second || !retry.Wait(ctx) {
+		mayPass := errors.Is(err, bns.ErrNoBroker) || wire.RefusedFor(err, wire.ReasonExpired)
+		if !mayPass || time.Since(began) > startingFor {
 			return s, err
+		}
+		if !retry.Wait(ctx) {
+			return nil, err
 		}
 	}
 }
 
+// stayConnected replaces each session that ends, for as long as the client lives.
 func (c *connection) stayConnected(s *session) {
 	var retry backoff.Backoff
 	for s != nil {
 		joined := time.Now()
 		<-s.Context().Done()
 		cause := s.Close(nil)
-		if c.setSession(nil); c.life.Err() != nil {
+		c.setSession(nil)
+		if c.life.Err() != nil {
 			return
 		}
 		c.display.Note("lost the broker at %s (%v); reconnecting for up to %v", s.broker, cause, s.grace)
 		retry.Lasted(time.Since(joined))
-		if s = c.reconnect(&retry); s != nil {
+		s = c.reconnect(&retry)
+		if s != nil {
 			c.display.Note("reconnected, to %s", s.broker)
 			c.setSession(s)
 		}
 	}
 }
 
-// reconnect returns nil when the client closes, or has been revoked. A job that waits too long says so itself.
-func (c *connection) reconnect(retry *backoff.Backoff) (s *session) {
-	atHome, stop := context.WithTimeout(c.life, mirror.MoveAfter)
+// reconnect tries the lost broker for a while, and then any. It has no time limit, since each job has
+// its own in awaitSession. It returns nil when the client closes, or has been revoked.
+func (c *connection) reconnect(retry *backoff.Backoff) *session {
+	s, err := c.rejoinHome(retry)
+	if s == nil && err == nil {
+		s, err = c.rejoinNetwork()
+	}
+	if err != nil {
+		c.shut(err)
+	}
+	return s
+}
+
+// rejoinHome tries the lost broker until it is time to move the jobs. Its only error is a revocation.
+func (c *connection) rejoinHome(retry *backoff.Backoff) (*session, error) {
+	ctx, stop := context.WithTimeout(c.life, mirror.MoveAfter)
 	defer stop()
-	barred := false
-	try := func(ctx context.Context, how joiner) {
-		var err error
-		if s, err = c.join(ctx, how); wire.RefusedFor(err, wire.ReasonBarred) {
-			barred = true
-			c.shut(err)
+	for c.hasJobsAtHome() && retry.Wait(ctx) {
+		s, err := c.join(ctx, c.names.Rejoin)
+		if err == nil || wire.RefusedFor(err, wire.ReasonBarred) {
+			return s, err
 		}
 	}
-	for s == nil && !barred && c.hasJobsAtHome() && retry.Wait(atHome) {
-		try(atHome, c.names.Rejoin)
-	}
-	for soon := new(backoff.Backoff); s == nil && !barred && soon.Wait(c.life); {
+	return nil, nil
+}
+
+// rejoinNetwork tries any broker, except while a job can't move. Its only error is a revocation.
+func (c *connection) rejoinNetwork() (*session, error) {
+	var retry backoff.Backoff
+	for retry.Wait(c.life) {
 		how := c.names.Join
 		if c.immovable.Load() > 0 {
 			how = c.names.Rejoin
 		}
-		try(c.life, how)
+		s, err := c.join(c.life, how)
+		if err == nil || wire.RefusedFor(err, wire.ReasonBarred) {
+			return s, err
+		}
 	}
-	return s
+	return nil, nil
 }
 
 func (c *connection) hasJobsAtHome() bool {
@@ -126,7 +180,8 @@ func (c *connection) hasJobsAtHome() bool {
 func (c *connection) setSession(s *session) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.session = s; s != nil {
+	c.session = s
+	if s != nil {
 		c.grace = s.grace
 	}
 	close(c.changed)
@@ -135,9 +190,11 @@ func (c *connection) setSession(s *session) {
 
 // awaitSession returns a live session, waiting as long as the broker would keep an unnamed job.
 func (c *connection) awaitSession(ctx context.Context) (*session, error) {
-	for began := time.Now(); ; {
+	began := time.Now()
+	for {
 		c.mu.Lock()
-		s, changed, grace := c.session, c.changed, c.grace
+		s, changed := c.session, c.changed
+		patience := max(c.grace, 2*mirror.MoveAfter)
 		c.mu.Unlock()
 		if s != nil && s.Context().Err() == nil {
 			return s, nil
@@ -146,8 +203,9 @@ func (c *connection) awaitSession(ctx context.Context) (*session, error) {
 		case <-changed:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-time.After(max(grace, 2*mirror.MoveAfter) - time.Since(began)):
-			return nil, fmt.Errorf("no broker has been in reach for %v; run the program again when the network is back", time.Since(began).Round(time.Second))
+		case <-time.After(patience - time.Since(began)):
+			return nil, fmt.Errorf("no broker has been in reach for %v; run the program again when the network is back",
+				time.Since(began).Round(time.Second))
 		}
 	}
 }

@@ -13,21 +13,26 @@ import (
 	"github.com/javelin/javelin/internal/transport/link"
 )
 
-// stream is a job's stream, with a writer and a reader. After close they wind up
-// by themselves, when the broker has read all and hung up.
+// stream is a job's stream, with a goroutine that writes and one that reads. After close, both
+// end once the broker has read everything and hung up. The connection waits for them.
 type stream struct {
 	out  *link.Outbox[wire.FromClient]
 	in   chan wire.ToClient // closed if the stream breaks
-	left chan struct{}
+	left chan struct{}      // closed when the job no longer listens
 }
 
+// openStream fails only if the client is closed. Any other failure shows as a broken stream.
 func (c *connection) openStream(s *session, greeting mirror.Greeting) (*stream, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.open.Err() != nil {
 		return nil, context.Cause(c.open)
 	}
-	st := &stream{link.NewOutbox[wire.FromClient](), make(chan wire.ToClient), make(chan struct{})}
+	st := &stream{
+		out:  link.NewOutbox[wire.FromClient](),
+		in:   make(chan wire.ToClient),
+		left: make(chan struct{}),
+	}
 	c.streams.Go(func() {
 		defer close(st.in)
 		conn, err := s.Open()
@@ -35,7 +40,7 @@ func (c *connection) openStream(s *session, greeting mirror.Greeting) (*stream, 
 			return
 		}
 		defer conn.Close()
-		if greet(conn, greeting) != nil {
+		if err := greet(conn, greeting); err != nil {
 			return
 		}
 		c.streams.Go(func() {
@@ -81,6 +86,7 @@ func (st *stream) read(s *session, conn *link.Stream) {
 	}
 }
 
+// close ends the stream once all is sent. With forget, the broker drops the job.
 func (st *stream) close(forget bool) {
 	if forget {
 		st.out.Put(wire.FromClient{Close: true})

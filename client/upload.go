@@ -25,13 +25,15 @@ func (c *connection) offer(s *session, platforms []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, platform := range platforms {
-		if p := c.programs.byPlatform[platform]; p != nil && !s.offered[platform] && c.open.Err() == nil {
+		p := c.programs.byPlatform[platform]
+		if p != nil && !s.offered[platform] && c.open.Err() == nil {
 			s.offered[platform] = true
 			c.workers.Go(func() { c.upload(s, p) })
 		}
 	}
 }
 
+// upload waits for a guest to be built, and sends it.
 func (c *connection) upload(s *session, p *program) {
 	select {
 	case <-p.built:
@@ -44,16 +46,22 @@ func (c *connection) upload(s *session, p *program) {
 		}
 		return
 	}
-	signature := c.names.Member.SignGuest(p.hash)
-	refusal, err := s.send(p, wire.Guest{Platform: p.platform, Hash: p.hash, Size: int64(len(p.data)), Signature: signature})
+	refusal, err := s.send(p, wire.Guest{
+		Platform:  p.platform,
+		Hash:      p.hash,
+		Size:      int64(len(p.data)),
+		Signature: c.names.Member.SignGuest(p.hash),
+	})
 	if refusal != nil {
 		s.refuse(refusal)
 	} else if err != nil {
-		// A broker takes each platform's guest once a session, and may have this one. So only a new session can try again.
+		// A broker takes each platform's guest once a session, and may have this one.
+		// So only a new session can try again.
 		s.End(fmt.Errorf("sending the program: %w", err))
 	}
 }
 
+// send returns the broker's refusal, or an error if the stream broke.
 func (s *session) send(p *program, g wire.Guest) (*wire.Refusal, error) {
 	stream, err := s.Open()
 	if err != nil {

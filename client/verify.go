@@ -30,7 +30,8 @@ var ErrDoubtful = errors.New("the results may be wrong")
 
 // quorum is zero for no verification.
 func (v Verification) quorum() (int, error) {
-	switch n, _ := strconv.Atoi(string(v)); {
+	n, _ := strconv.Atoi(string(v)) // zero for a word
+	switch {
 	case v == "":
 		return 0, nil
 	case v == SpotChecks:
@@ -38,17 +39,20 @@ func (v Verification) quorum() (int, error) {
 	case n >= 2 && n <= limit.Quorum:
 		return n, nil
 	}
-	return 0, fmt.Errorf("there is no verification %q; use spot, or a quorum of 2 to %d hosts, as in -verify 2", string(v), limit.Quorum)
+	return 0, fmt.Errorf("there is no verification %q; use spot, or a quorum of 2 to %d hosts, as in -verify 2",
+		string(v), limit.Quorum)
 }
 
 func (s *submission) checkVerification() error {
 	quorum, err := s.verify.quorum()
 	if quorum > 0 && (s.job.Ranks > 0 || len(s.job.Resources) > 0) {
-		return errors.New(`a job with ranks or named resources can't be verified, since its steps depend on timing; leave -verify out, or give this job client.Verify("")`)
+		return errors.New("a job with ranks or named resources can't be verified, since its steps depend on timing; " +
+			`leave -verify out, or give this job client.Verify("")`)
 	}
 	return err
 }
 
+// doubtful accepts a nil ending.
 func (e *ending) doubtful() error {
 	if e == nil || e.doubt == "" {
 		return nil

@@ -21,9 +21,9 @@ type watch struct {
 	began   time.Time
 	latest  wire.Progress
 	served  time.Time // when the job last had hosts
-	dropped uint64
+	dropped uint64    // bytes that pieces printed, and that didn't arrive
 
-	// For the report.
+	// These are for the report.
 	failed       uint64
 	firstFailure string
 	isReported   bool
@@ -60,13 +60,15 @@ func (c *shared) startWatch(leaves int) *watch {
 	c.tally.Lock()
 	defer c.tally.Unlock()
 	c.summary.jobs++
-	if c.summary.running++; c.summary.running == 1 {
+	c.summary.running++
+	if c.summary.running == 1 {
 		c.summary.since = now
 	}
-	return &watch{shared: c, number: int(c.summary.jobs), meter: progress.Meter{Total: leaves}, began: now, served: now}
+	meter := progress.Meter{Total: leaves}
+	return &watch{shared: c, number: int(c.summary.jobs), meter: meter, began: now, served: now}
 }
 
-// growth is by how much a count has risen. Some start again with the job's home.
+// growth is by how much a count has risen. A count that fell has started again from zero, with the job's home.
 func growth(was, is uint64) uint64 {
 	if is < was {
 		return is
@@ -74,7 +76,7 @@ func growth(was, is uint64) uint64 {
 	return is - was
 }
 
-// count takes in that at least this many leaves are done.
+// count records that at least this many leaves are done.
 func (w *watch) count(leaves uint64) {
 	more := max(leaves, w.latest.Leaves) - w.latest.Leaves
 	w.latest.Leaves += more
@@ -88,9 +90,10 @@ func (w *watch) count(leaves uint64) {
 func (w *watch) attached(name *wire.Name, earlier wire.Mark) {
 	w.latest.Leaves = earlier.Leaves
 	w.meter.Resume(progress.Sample{At: time.Since(w.began), Leaves: earlier.Leaves, Share: earlier.Share})
-	// Of a long run of finished jobs, the first says enough.
+	// A program may attach to many finished jobs in a row, so only the first of those is announced.
 	if name.Ordinal == 0 || earlier.Share < 0.999 {
-		w.display.Note("attached to job %d of %q, with %s done", name.Ordinal+1, name.Name, progress.Count(earlier.Leaves, "piece"))
+		w.display.Note("attached to job %d of %q, with %s done",
+			name.Ordinal+1, name.Name, progress.Count(earlier.Leaves, "piece"))
 	}
 }
 
@@ -103,13 +106,14 @@ func (w *watch) update(p wire.Progress) {
 	s.requeued += growth(w.latest.Requeued, p.Requeued)
 	s.backups += growth(w.latest.Backups, p.Backups)
 	s.hosts = max(s.hosts, p.HostsUsed)
-	together := *s
+	totals := *s
 	w.tally.Unlock()
 	w.latest = p
 
 	line := w.meter.Line(progress.Sample{At: time.Since(w.began), Leaves: p.Leaves, Share: p.Share, Hosts: p.Hosts})
-	if together.running > 1 {
-		line = fmt.Sprintf("%s running, %s done", progress.Count(together.running, "job"), progress.Count(together.leaves, "piece"))
+	if totals.running > 1 {
+		line = fmt.Sprintf("%s running, %s done",
+			progress.Count(totals.running, "job"), progress.Count(totals.leaves, "piece"))
 	}
 	if time.Since(w.began) > quietFor/5 {
 		w.display.Status(line)
@@ -117,6 +121,7 @@ func (w *watch) update(p wire.Progress) {
 	w.explain(p)
 }
 
+// explain says why the job waits, once it has done so for a while.
 func (w *watch) explain(p wire.Progress) {
 	if p.Waiting != "" && w.programs.coming(p.Lacking) {
 		p.Waiting = "the program is on its way to the hosts"
@@ -126,16 +131,16 @@ func (w *watch) explain(p wire.Progress) {
 	}
 	w.tally.Lock()
 	defer w.tally.Unlock()
-	// Jobs that wait together are spoken for once.
+	// Jobs that wait for the same reason share one note.
 	if p.Waiting == "" && w.summary.running == 1 {
-		w.told = ""
-	} else if p.Waiting != w.told && time.Since(w.served) >= quietFor {
-		w.told = p.Waiting
+		w.waitReason = ""
+	} else if p.Waiting != w.waitReason && time.Since(w.served) >= quietFor {
+		w.waitReason = p.Waiting
 		w.display.Note("waiting: %s", p.Waiting)
 	}
 }
 
-// noteOnce says something that stays true for a while.
+// noteOnce shows a note, unless it is the same as the last one.
 func (c *shared) noteOnce(text string) {
 	c.tally.Lock()
 	defer c.tally.Unlock()
@@ -153,11 +158,13 @@ func (w *watch) print(p *wire.Printed) {
 func (w *watch) stop() {
 	w.display.Status("")
 	if w.dropped > 0 {
-		w.display.Note("%s that pieces printed could not be delivered in time, and were dropped", progress.Count(w.dropped, "byte"))
+		w.display.Note("%s that pieces printed could not be delivered in time, and were dropped",
+			progress.Count(w.dropped, "byte"))
 	}
 	w.tally.Lock()
 	defer w.tally.Unlock()
-	if w.summary.running--; w.summary.running == 0 {
+	w.summary.running--
+	if w.summary.running == 0 {
 		w.summary.busy += time.Since(w.summary.since)
 	}
 }
