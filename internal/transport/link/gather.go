@@ -12,11 +12,12 @@ import (
 // What is still here when the session ends is lost, as in the kernel's buffer.
 type gatherer struct {
 	*Conn
-	ctx           context.Context
-	filled, taken chan struct{}
+	ctx    context.Context
+	filled chan struct{} // tells run that bytes are waiting
+	taken  chan struct{} // tells Write that run has taken them
 
 	mu      sync.Mutex
-	waiting *bytes.Buffer // nil if nothing is
+	waiting *bytes.Buffer // nil while no bytes wait
 }
 
 // buffers are shared, since most of a broker's connections are idle.
@@ -26,16 +27,16 @@ func newGatherer(ctx context.Context, c *Conn) *gatherer {
 	return &gatherer{Conn: c, ctx: ctx, filled: make(chan struct{}, 1), taken: make(chan struct{}, 1)}
 }
 
-// Write waits only when a chunk has gathered.
+// Write waits only when maxWrite bytes have gathered.
 func (g *gatherer) Write(p []byte) (int, error) {
 	g.mu.Lock()
+	defer g.mu.Unlock()
 	if g.waiting == nil {
 		g.waiting, _ = buffers.Get().(*bytes.Buffer)
 		signal(g.filled)
 	}
 	g.waiting.Write(p)
-	defer g.mu.Unlock()
-	for g.waiting != nil && g.waiting.Len() >= chunk && g.ctx.Err() == nil {
+	for g.waiting != nil && g.waiting.Len() >= maxWrite && g.ctx.Err() == nil {
 		g.mu.Unlock()
 		select {
 		case <-g.taken:
@@ -46,6 +47,7 @@ func (g *gatherer) Write(p []byte) (int, error) {
 	return len(p), g.ctx.Err()
 }
 
+// run sends what has gathered, until the session ends or a write fails.
 func (g *gatherer) run() error {
 	for {
 		select {

@@ -45,10 +45,16 @@ func (w *wire) Write(p []byte) (int, error) {
 	}
 }
 
-// inFakeTime empties yamux's pool of timers afterwards, since they belong to this one bubble.
+// inFakeTime runs a test in a bubble of fake time. yamux pools its timers, which must not cross the bubble's edge.
 func inFakeTime(t *testing.T, test func(*testing.T)) {
 	t.Helper()
+	emptyPools()
+	defer emptyPools()
 	synctest.Test(t, test)
+}
+
+// emptyPools collects garbage twice, since a sync.Pool keeps its items through one collection.
+func emptyPools() {
 	runtime.GC()
 	runtime.GC()
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -33,6 +34,7 @@ func (s *Session) Accept() (*Stream, error) {
 	return s.adopt(stream, err)
 }
 
+// adopt records a new stream, so that the session's end can interrupt it.
 func (s *Session) adopt(stream *yamux.Stream, err error) (*Stream, error) {
 	if err != nil {
 		return nil, err
@@ -40,10 +42,10 @@ func (s *Session) adopt(stream *yamux.Stream, err error) (*Stream, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.streams[stream] = true
-	return &Stream{stream, s}, nil
+	return &Stream{stream: stream, session: s}, nil
 }
 
-// transport is the connection as yamux has it.
+// transport is the connection as yamux sees it.
 type transport struct {
 	*gatherer
 	session *Session
@@ -70,16 +72,23 @@ func (s *Stream) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// Write waits for the peer to read. If the peer stops for too long, the session ends with ErrBacklog.
 func (s *Stream) Write(p []byte) (int, error) {
-	for written := 0; written < len(p); {
-		n, err := s.stream.Write(p[written:min(len(p), written+chunk)])
-		if written += n; err != nil && s.session.mux.IsClosed() {
+	s.session.writers.Add(1)
+	defer s.session.writers.Add(-1)
+	written := 0
+	for part := range slices.Chunk(p, maxWrite) {
+		n, err := s.stream.Write(part)
+		written += n
+		if err != nil && s.session.mux.IsClosed() {
 			return written, errClosed
-		} else if err != nil {
+		}
+		if err != nil {
 			return written, err
 		}
+		s.session.wrote.Store(true)
 	}
-	return len(p), nil
+	return written, nil
 }
 
 // CloseWrite tells the peer that nothing more will come.
