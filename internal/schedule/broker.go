@@ -15,12 +15,14 @@ func (s *Scheduler) Hello() *wire.HostHello {
 		jobs[job.ID] = job.allotment.Slots
 	}
 	return &wire.HostHello{
-		Slots:   s.terms.Slots,
-		Class:   s.terms.Class,
-		Memory:  s.terms.MaxMemory,
-		Allow:   s.terms.Allow,
-		Browser: s.terms.Browser,
-		Jobs:    jobs,
+		Slots:        s.terms.Slots,
+		Class:        s.terms.Class,
+		Memory:       s.terms.MaxMemory,
+		Allow:        s.terms.Allow,
+		Browser:      s.terms.Browser,
+		Jobs:         jobs,
+		UsualMemory:  s.terms.Memory,
+		ChecksScores: true,
 	}
 }
 
@@ -80,21 +82,40 @@ func (s *Scheduler) Obey(now time.Duration, msg wire.ToHost) {
 // link joins a job, new or known, to the broker's level of it.
 func (s *Scheduler) link(id wire.JobID, start *wire.Start, guests []wire.Guest) {
 	job := s.findJob(id)
-	if job != nil && job.tiedToHome && job.epoch != start.Epoch {
-		// The job moved before its client knew that it couldn't. The work here may rest on what only the old home had.
-		s.endJob(job)
-		job = nil
-	}
-	if job == nil {
-		if len(guests) != 1 || len(s.jobs) >= maxJobs {
-			return
-		}
+	switch {
+	case job == nil && (len(guests) != 1 || len(s.jobs) >= maxJobs):
+		return
+	case job == nil:
 		job = s.beginJob(id, start, guests[0])
+	case !job.canResume(start):
+		job = s.beginAfresh(job, start, guests)
 	}
 	job.linked = true
 	job.epoch = start.Epoch
 	job.crew.Connect()
 	job.crew.Settle(start.Scores)
+}
+
+// canResume reports whether the work in hand rests only on what the home that sent a Start has too.
+func (j *Job) canResume(start *wire.Start) bool {
+	// The job moved before its client knew that it couldn't, and the old home kept its values and outputs.
+	moved := j.tiedToHome && j.epoch != start.Epoch
+	// The home was restored from a back-up that lacks the answer by whose score the leaves here have pruned.
+	lostAnswer := j.crew.HasBetterScore(start.Scores)
+	return !moved && !lostAnswer
+}
+
+// beginAfresh drops all of a job's work and scores. A broker that takes the job to be running here needn't repeat
+// its guest or its allotment, so those carry over.
+func (s *Scheduler) beginAfresh(old *Job, start *wire.Start, guests []wire.Guest) *Job {
+	program := old.Guest
+	if len(guests) == 1 {
+		program = guests[0]
+	}
+	s.endJob(old)
+	job := s.beginJob(old.ID, start, program)
+	job.allotment = old.allotment
+	return job
 }
 
 func (s *Scheduler) findJob(id wire.JobID) *Job {

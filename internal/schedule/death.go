@@ -97,4 +97,6 @@ func (s *Scheduler) wakeForDeadlines(slot *Slot) {
 }
 
 // inTimedLeaf reports whether the slot is running a leaf that has a time limit.
-func (slot *Slot) inTimedLeaf() bool { return slot.leafDue != 0 && slot.state != calling && slot.busy() }
+func (slot *Slot) inTimedLeaf() bool {
+	return slot.leafDue != 0 && slot.state != calling && slot.busy()
+}

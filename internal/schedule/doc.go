@@ -23,7 +23,8 @@
 // These may come at any time:
 //
 //   - [Scheduler.Disconnect], when the link breaks. Work goes on. After the next Hello and Connect, the broker's Start
-//     links each job again, and all that it hasn't acknowledged is sent again.
+//     links each job again, and all that it hasn't acknowledged is sent again. A job starts afresh instead if
+//     its work may rest on something that its home no longer has, such as the answer behind a bound's score.
 //   - [Scheduler.Died], when a slot's process ends.
 //   - [Scheduler.Stop] or [Scheduler.Drain], to hand back all work. [Scheduler.HandedBack] says when that is done.
 //   - [Scheduler.Reset] or [Scheduler.SetTerms], to drop all work at once.

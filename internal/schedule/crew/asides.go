@@ -1,6 +1,8 @@
 package crew
 
 import (
+	"slices"
+
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
@@ -72,4 +74,16 @@ func (c *Crew) Settle(scores []lease.Offer) {
 	if c.resources.Settle(scores) {
 		c.scores++
 	}
+}
+
+// HasBetterScore reports whether, for any bound, the crew has settled on a score that the given ones don't reach.
+// The slots' unsettled offers don't count, since those are sent again with their answers on each new link.
+func (c *Crew) HasBetterScore(scores []lease.Offer) bool {
+	for _, held := range c.resources.Scores() {
+		reachesHeld := func(given lease.Offer) bool { return given.Bound == held.Bound && given.Score <= held.Score }
+		if !slices.ContainsFunc(scores, reachesHeld) {
+			return true
+		}
+	}
+	return false
 }
