@@ -286,3 +286,19 @@ func TestConnectionsThatNeverSpeakDontLockMembersOut(t *testing.T) {
 		t.Errorf("%d strangers are connected", l.strangers.Len())
 	}
 }
+
+// Callers ask the session's context whether a stream failed by its own fault or with the link.
+func TestASessionHasEndedByTheTimeThatItsStreamsFail(t *testing.T) {
+	inFakeTime(t, func(t *testing.T) {
+		for range 20 { // the session's own reader races to notice
+			near, far := connect(t, nil)
+			atHost, atBroker := sessions(t, near, far)
+			stream, _ := streamBetween(t, atHost, atBroker)
+			go func() { _ = far.Close() }()
+			_, err := stream.Read(make([]byte, 1))
+			if atHost.Context().Err() == nil {
+				t.Fatalf("a read has failed with %v, and its session goes on", err)
+			}
+		}
+	})
+}

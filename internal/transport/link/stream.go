@@ -37,6 +37,7 @@ func (s *Session) Accept() (*Stream, error) {
 // adopt records a new stream, so that the session's end can interrupt it.
 func (s *Session) adopt(stream *yamux.Stream, err error) (*Stream, error) {
 	if err != nil {
+		s.endIfBroken()
 		return nil, err
 	}
 	s.mu.Lock()
@@ -64,10 +65,23 @@ func (t transport) Close() error {
 
 func interrupt(stream *yamux.Stream) { _ = stream.SetDeadline(time.Unix(1, 0)) } // it can't fail
 
+// endIfBroken reports whether the connection has broken, and then ends the session at once. So whoever sees a stream
+// fail can tell from the session's context whether the link was to blame.
+func (s *Session) endIfBroken() (broken bool) {
+	if !s.mux.IsClosed() {
+		return false
+	}
+	s.End(errClosed)
+	return true
+}
+
 func (s *Stream) Read(p []byte) (int, error) {
 	n, err := s.stream.Read(p)
-	if err != nil && s.session.mux.IsClosed() {
-		err = io.EOF
+	if err == nil {
+		return n, nil
+	}
+	if broken := s.session.endIfBroken(); broken {
+		return n, io.EOF
 	}
 	return n, err
 }
@@ -80,10 +94,10 @@ func (s *Stream) Write(p []byte) (int, error) {
 	for part := range slices.Chunk(p, maxWrite) {
 		n, err := s.stream.Write(part)
 		written += n
-		if err != nil && s.session.mux.IsClosed() {
-			return written, errClosed
-		}
 		if err != nil {
+			if broken := s.session.endIfBroken(); broken {
+				return written, errClosed
+			}
 			return written, err
 		}
 		s.session.wrote.Store(true)
