@@ -48,7 +48,17 @@ func Listen(ctx context.Context, address string) (*Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; give --listen a free address, such as :7400", err)
 	}
-	return &Listener{tcp: tcp, maxStrangers: maxStrangers, handshakes: ratelimit.NewQueue(handshakes, handshakeTurn), services: map[string]Service{}}, nil
+	return NewListener(tcp), nil
+}
+
+// NewListener takes over a listener that is already bound. Nothing is accepted until Run.
+func NewListener(tcp net.Listener) *Listener {
+	return &Listener{
+		tcp:          tcp,
+		handshakes:   ratelimit.NewQueue(handshakes, handshakeTurn),
+		maxStrangers: maxStrangers,
+		services:     map[string]Service{},
+	}
 }
 
 // Addr is the bound address.

@@ -24,6 +24,13 @@ type Route struct {
 	OrDirect bool
 	// Self, a server's own advertised address, is dialed at Local.
 	Self, Local string
+	// Dialer, unless nil, replaces the system's network, as in a test that runs in fake time.
+	Dialer Dialer
+}
+
+// Dialer makes connections as a net.Dialer does.
+type Dialer interface {
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // ErrProxy marks a failure on the way to a server, which says nothing of the server.
@@ -38,12 +45,12 @@ func (r Route) connect(ctx context.Context, address string) (net.Conn, error) {
 		return nil, err
 	}
 	if proxy == nil {
-		return dialTCP(ctx, address)
+		return r.dialTCP(ctx, address)
 	}
-	conn, err := dialTCP(ctx, proxy.Host)
+	conn, err := r.dialTCP(ctx, proxy.Host)
 	switch {
 	case err != nil && r.OrDirect:
-		return dialTCP(ctx, address)
+		return r.dialTCP(ctx, address)
 	case err != nil:
 		return nil, fmt.Errorf("%w at %s is down (%w), and only a host with --direct-if-proxy-down goes around it", ErrProxy, proxy.Host, err)
 	}
@@ -81,8 +88,12 @@ func (r Route) proxyFor(address string) (*url.URL, error) {
 	return proxy, nil
 }
 
-func dialTCP(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+func (r Route) dialTCP(ctx context.Context, address string) (net.Conn, error) {
+	dialer := r.Dialer
+	if dialer == nil {
+		dialer = new(net.Dialer)
+	}
+	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		err = op.Err
 	}
