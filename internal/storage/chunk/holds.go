@@ -17,42 +17,53 @@ import (
 
 func (s *Store) holdsPath(holder string) string { return filepath.Join(s.dir, holdsFolder, holder) }
 
-func (s *Store) readHolds() error {
-	files, err := listFolder(filepath.Join(s.dir, holdsFolder))
-	for i := 0; err == nil && i < len(files); i++ {
-		var hashes []byte
-		hashes, err = os.ReadFile(s.holdsPath(files[i].Name()))
-		s.holds[files[i].Name()] = map[guestcache.Hash]bool{}
-		for ; len(hashes) >= sha256.Size; hashes = hashes[sha256.Size:] {
-			s.note(files[i].Name(), guestcache.Hash(hashes))
-		}
+// readHolds returns each holder's chunks in the store in dir.
+func readHolds(dir string) (map[string][]guestcache.Hash, error) {
+	files, err := listFolder(filepath.Join(dir, holdsFolder))
+	if err != nil {
+		return nil, err
 	}
-	return err
+	holds := map[string][]guestcache.Hash{}
+	for _, file := range files {
+		data, err := os.ReadFile(filepath.Join(dir, holdsFolder, file.Name()))
+		if err != nil {
+			return nil, err
+		}
+		var hashes []guestcache.Hash
+		for ; len(data) >= sha256.Size; data = data[sha256.Size:] {
+			hashes = append(hashes, guestcache.Hash(data))
+		}
+		holds[file.Name()] = hashes
+	}
+	return holds, nil
 }
 
-func (s *Store) note(holder string, hash guestcache.Hash) {
-	if !s.holds[holder][hash] {
-		s.holds[holder][hash] = true
-		s.holdsFor[hash]++
-		if e := s.entries[hash]; e != nil {
-			s.heldSize[holder] += e.cost
-		}
-		s.rank(hash)
+// noteHold adds a hold to what the store knows in memory.
+func (s *Store) noteHold(holder string, hash guestcache.Hash) {
+	if s.holds[holder][hash] {
+		return
 	}
+	s.holds[holder][hash] = true
+	s.holdCount[hash]++
+	if e := s.entries[hash]; e != nil {
+		s.heldSize[holder] += e.cost
+	}
+	s.rank(hash)
 }
 
-// Hold keeps a chunk from eviction until its holder is released, and reports whether
-// it is here: if not, nothing is held. The holder's name must suit a file.
+// Hold keeps a chunk from eviction until its holder is released, and reports whether the
+// chunk is here. If it isn't, nothing is held. The holder's name must suit a file.
 func (s *Store) Hold(holder string, hash guestcache.Hash, durable bool) (here bool, err error) {
 	s.mu.Lock()
-	if here = s.entries[hash] != nil; here && !s.holds[holder][hash] {
+	here = s.entries[hash] != nil
+	if here && !s.holds[holder][hash] {
 		err = s.record(holder, hash)
 	}
 	s.mu.Unlock()
-	if err == nil && here && durable {
-		err = s.syncHolds(holder)
+	if err != nil || !here || !durable {
+		return here, err
 	}
-	return here, err
+	return true, s.syncHolds(holder)
 }
 
 func (s *Store) record(holder string, hash guestcache.Hash) error {
@@ -66,12 +77,13 @@ func (s *Store) record(holder string, hash guestcache.Hash) error {
 	if s.holds[holder] == nil {
 		s.holds[holder] = map[guestcache.Hash]bool{}
 	}
-	// At its own place, so that it covers half a hash that a full disk has left.
+	// The hash isn't appended, so that it overwrites any half of a hash that a full disk has left.
 	_, err = f.WriteAt(hash[:], int64(len(s.holds[holder]))*sha256.Size)
-	if err = errors.Join(err, f.Close()); err == nil {
-		s.note(holder, hash)
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
 	}
-	return err
+	s.noteHold(holder, hash)
+	return nil
 }
 
 func (s *Store) syncHolds(holder string) error {
@@ -82,7 +94,7 @@ func (s *Store) syncHolds(holder string) error {
 	return errors.Join(f.Sync(), f.Close(), statedir.SyncFolder(filepath.Join(s.dir, holdsFolder)))
 }
 
-// Holders lists those that haven't been released.
+// Holders lists the holders that haven't been released.
 func (s *Store) Holders() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -113,12 +125,18 @@ func (s *Store) Release(holder string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for hash := range s.holds[holder] {
-		if s.holdsFor[hash]--; s.holdsFor[hash] == 0 {
-			delete(s.holdsFor, hash)
-			s.rank(hash)
-		}
+		s.letGo(hash)
 	}
 	delete(s.holds, holder)
 	delete(s.heldSize, holder)
-	_ = os.Remove(s.holdsPath(holder)) // or it is released again after the next start
+	_ = os.Remove(s.holdsPath(holder)) // if the file stays, the holder is released again after the next start
+}
+
+// letGo ends one of a chunk's holds.
+func (s *Store) letGo(hash guestcache.Hash) {
+	s.holdCount[hash]--
+	if s.holdCount[hash] == 0 {
+		delete(s.holdCount, hash)
+		s.rank(hash)
+	}
 }

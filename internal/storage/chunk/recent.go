@@ -9,7 +9,7 @@ import (
 
 // Recent keeps the chunks that were read last in memory, so that small reads share one load.
 type Recent struct {
-	// Most is how many it keeps.
+	// Most is how many chunks are kept.
 	Most int
 
 	mu     sync.Mutex
@@ -22,16 +22,19 @@ type recentChunk struct {
 }
 
 // Get returns a chunk, from load if it isn't here.
-func (r *Recent) Get(hash guestcache.Hash, load func() ([]byte, error)) (data []byte, err error) {
-	if data = r.use(hash, nil); data == nil {
-		if data, err = load(); err == nil {
-			r.use(hash, data)
-		}
+func (r *Recent) Get(hash guestcache.Hash, load func() ([]byte, error)) ([]byte, error) {
+	if data := r.use(hash, nil); data != nil {
+		return data, nil
 	}
-	return data, err
+	data, err := load()
+	if err != nil {
+		return nil, err
+	}
+	r.use(hash, data)
+	return data, nil
 }
 
-// use makes a chunk the latest. With no data it only looks for it.
+// use makes a chunk the latest, and returns it. With no data it only looks for the chunk.
 func (r *Recent) use(hash guestcache.Hash, data []byte) []byte {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -39,8 +42,12 @@ func (r *Recent) use(hash guestcache.Hash, data []byte) []byte {
 		data = r.chunks[i].data
 		r.chunks = slices.Delete(r.chunks, i, i+1)
 	}
-	if data != nil {
-		r.chunks = append(slices.Delete(r.chunks, 0, len(r.chunks)/r.Most), recentChunk{hash, data})
+	if data == nil {
+		return nil
 	}
+	if len(r.chunks) >= r.Most {
+		r.chunks = slices.Delete(r.chunks, 0, 1)
+	}
+	r.chunks = append(r.chunks, recentChunk{hash, data})
 	return data
 }

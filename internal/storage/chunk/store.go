@@ -19,10 +19,13 @@ import (
 	"github.com/javelin/javelin/internal/storage/statedir"
 )
 
-// The folders' names carry the format's version.
 const (
-	chunksFolder, holdsFolder = "chunks-1", "holds-1"
-	// leastCost bounds the number of tiny chunks too.
+	// The folders' names carry the format's version.
+	chunksFolder = "chunks-1"
+	holdsFolder  = "holds-1"
+	// arriving starts the name of a chunk that is still being written.
+	arriving = "arriving-"
+	// leastCost is what even a tiny chunk is charged, which bounds the number of chunks too.
 	leastCost = 64 << 10
 )
 
@@ -38,19 +41,23 @@ type Store struct {
 	dir      string
 	capacity int64
 
-	mu       sync.Mutex
-	entries  map[guestcache.Hash]*entry
-	spare    list.List // of the entries that nobody holds, the latest first
-	size     int64     // with the chunks that are arriving
+	mu      sync.Mutex
+	entries map[guestcache.Hash]*entry
+	// spare lists the entries that nobody holds, the most recently used first.
+	spare list.List
+	// size is the cost of all entries, and of the chunks that are arriving.
+	size int64
+	// holds is each holder's chunks, and heldSize is their cost.
 	holds    map[string]map[guestcache.Hash]bool
-	holdsFor map[guestcache.Hash]int
 	heldSize map[string]int64
+	// holdCount is how many holders each chunk has.
+	holdCount map[guestcache.Hash]int
 }
 
 type entry struct {
 	hash  guestcache.Hash
 	cost  int64
-	place *list.Element // in spare
+	place *list.Element // in Store.spare, or nil while the chunk is held
 	// Once the hash has been checked, a checksum guards each further read at a tenth of the cost.
 	checked  bool
 	checksum uint32
@@ -58,31 +65,51 @@ type entry struct {
 
 // Open returns the store in dir, with the holds of its last run.
 func Open(dir string, capacity int64) (*Store, error) {
-	s := &Store{dir: dir, capacity: capacity, entries: map[guestcache.Hash]*entry{}, holds: map[string]map[guestcache.Hash]bool{}, holdsFor: map[guestcache.Hash]int{}, heldSize: map[string]int64{}}
-	if err := s.readHolds(); err != nil {
+	s := &Store{
+		dir:       dir,
+		capacity:  capacity,
+		entries:   map[guestcache.Hash]*entry{},
+		holds:     map[string]map[guestcache.Hash]bool{},
+		heldSize:  map[string]int64{},
+		holdCount: map[guestcache.Hash]int{},
+	}
+	if err := s.readChunks(); err != nil {
 		return nil, err
 	}
-	files, err := listFolder(filepath.Join(dir, chunksFolder))
-	slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
-	for _, f := range files {
-		if hash, _ := hex.DecodeString(f.Name()); len(hash) == sha256.Size {
-			s.size += max(f.Size(), leastCost)
-			s.add(&entry{hash: guestcache.Hash(hash), cost: max(f.Size(), leastCost)})
-		} else if strings.HasPrefix(f.Name(), arriving) {
-			_ = os.Remove(filepath.Join(dir, chunksFolder, f.Name())) // the next start tries again
-		}
+	holds, err := readHolds(dir)
+	if err != nil {
+		return nil, err
 	}
-	for holder, hashes := range s.holds {
-		for hash := range hashes {
-			if e := s.entries[hash]; e != nil {
-				s.heldSize[holder] += e.cost
-			}
+	for holder, hashes := range holds {
+		s.holds[holder] = map[guestcache.Hash]bool{}
+		for _, hash := range hashes {
+			s.noteHold(holder, hash)
 		}
 	}
 	_ = s.makeRoom(0) // the limit may have been lowered, and what is held stays
-	return s, err
+	return s, nil
 }
 
+func (s *Store) readChunks() error {
+	folder := filepath.Join(s.dir, chunksFolder)
+	files, err := listFolder(folder)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, f := range files {
+		if hash, _ := hex.DecodeString(f.Name()); len(hash) == sha256.Size {
+			cost := max(f.Size(), leastCost)
+			s.size += cost
+			s.add(&entry{hash: guestcache.Hash(hash), cost: cost})
+		} else if strings.HasPrefix(f.Name(), arriving) {
+			_ = os.Remove(filepath.Join(folder, f.Name())) // the next start tries again
+		}
+	}
+	return nil
+}
+
+// listFolder takes a missing folder for an empty one.
 func listFolder(dir string) (files []fs.FileInfo, err error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -130,8 +157,9 @@ func (s *Store) rank(hash guestcache.Hash) {
 	}
 	if e.place != nil {
 		s.spare.Remove(e.place)
+		e.place = nil
 	}
-	if e.place = nil; s.holdsFor[hash] == 0 {
+	if s.holdCount[hash] == 0 {
 		e.place = s.spare.PushFront(e)
 	}
 }
@@ -149,48 +177,83 @@ func (s *Store) evict(e *entry) {
 	_ = os.Remove(s.path(e.hash)) // the next start counts what stays
 }
 
+// evictOldest reports whether there was a chunk that nobody holds.
+func (s *Store) evictOldest() bool {
+	if s.spare.Len() == 0 {
+		return false
+	}
+	s.evict(s.spare.Back().Value.(*entry))
+	return true
+}
+
+// makeRoom evicts until cost fits, and then charges it.
 func (s *Store) makeRoom(cost int64) error {
 	for s.size+cost > s.capacity {
-		if s.spare.Len() == 0 {
+		evicted := s.evictOldest()
+		if !evicted {
 			return ErrFull
 		}
-		s.evict(s.spare.Back().Value.(*entry))
 	}
 	s.size += cost
 	return nil
+}
+
+// Shed deletes from disk, at once, every chunk that no holder holds. It is for a disk that has filled.
+func (s *Store) Shed() {
+	for evicted := true; evicted; {
+		// The lock is taken for each chunk, so that others needn't wait for all the deletions.
+		s.mu.Lock()
+		evicted = s.evictOldest()
+		s.mu.Unlock()
+	}
 }
 
 // Get returns a chunk, checked. One that fails the check is removed.
 func (s *Store) Get(hash guestcache.Hash) ([]byte, error) {
 	s.mu.Lock()
 	e := s.entries[hash]
-	s.rank(hash)
-	var known entry
-	if e != nil {
-		known = *e
-	}
-	s.mu.Unlock()
 	if e == nil {
+		s.mu.Unlock()
 		return nil, ErrMissing
 	}
-	data, err := os.ReadFile(s.path(hash))
-	checksum := crc32.ChecksumIEEE(data)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = ErrMissing
-	} else if err == nil && (known.checked && checksum != known.checksum || !known.checked && sha256.Sum256(data) != hash) {
-		err = fmt.Errorf("%s: %w", s.path(hash), ErrDamaged)
-	}
+	s.rank(hash)
+	known := *e
+	s.mu.Unlock()
+
+	data, checksum, err := s.read(known)
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil {
-		e.checked, e.checksum = true, checksum
+		e.checked = true
+		e.checksum = checksum
 		return data, nil
 	}
 	// Any other error, such as too many open files, says nothing of the chunk.
-	if s.entries[hash] == e && (errors.Is(err, ErrMissing) || errors.Is(err, ErrDamaged)) {
+	isLost := errors.Is(err, ErrMissing) || errors.Is(err, ErrDamaged)
+	if isLost && s.entries[hash] == e {
 		s.evict(e)
 	}
 	return nil, err
+}
+
+func (s *Store) read(e entry) (data []byte, checksum uint32, err error) {
+	data, err = os.ReadFile(s.path(e.hash))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, ErrMissing
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	checksum = crc32.ChecksumIEEE(data)
+	isIntact := checksum == e.checksum
+	if !e.checked {
+		isIntact = sha256.Sum256(data) == e.hash
+	}
+	if !isIntact {
+		return nil, 0, fmt.Errorf("%s: %w", s.path(e.hash), ErrDamaged)
+	}
+	return data, checksum, nil
 }
 
 // Put stores a chunk whose hash the caller has checked. A durable one survives a power cut.
@@ -202,38 +265,46 @@ func (s *Store) Put(hash guestcache.Hash, data []byte, durable bool) error {
 	if err != nil {
 		return err
 	}
-	name, err := s.write(data, durable)
-	s.mu.Lock()
-	// Under the lock, so that an eviction of the same chunk can't come between.
-	if err == nil {
-		err = os.Rename(name, s.path(hash))
-	}
-	if err == nil {
-		s.add(e)
-	} else {
+	if err := s.write(e, data, durable); err != nil {
+		s.mu.Lock()
 		s.size -= e.cost
-		_ = os.Remove(name)
+		s.mu.Unlock()
+		return err
 	}
-	s.mu.Unlock()
-	if err == nil && durable {
-		err = statedir.SyncFolder(filepath.Dir(name))
+	if !durable {
+		return nil
 	}
-	return err
+	return statedir.SyncFolder(filepath.Join(s.dir, chunksFolder))
 }
 
-const arriving = "arriving-"
-
-func (s *Store) write(data []byte, durable bool) (name string, err error) {
+// write adds an entry once its file is whole.
+func (s *Store) write(e *entry, data []byte, durable bool) (err error) {
 	folder := filepath.Join(s.dir, chunksFolder)
 	if err := os.MkdirAll(folder, 0o700); err != nil { // a cache may be cleared at any time
-		return "", err
+		return err
 	}
 	f, err := os.CreateTemp(folder, arriving)
 	if err != nil {
-		return "", err
+		return err
 	}
-	if _, err = f.Write(data); err == nil && durable {
+	defer func() {
+		if err != nil {
+			_ = os.Remove(f.Name())
+		}
+	}()
+	_, err = f.Write(data)
+	if err == nil && durable {
 		err = f.Sync()
 	}
-	return f.Name(), errors.Join(err, f.Close())
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	// The rename is under the lock, so that an eviction of the same chunk can't delete the new file.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := os.Rename(f.Name(), s.path(e.hash)); err != nil {
+		return err
+	}
+	s.add(e)
+	return nil
 }

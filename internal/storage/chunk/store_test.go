@@ -85,3 +85,17 @@ func TestRecentLoadsEachChunkOnceWhileItFits(t *testing.T) {
 		t.Errorf("it loaded %s", loads)
 	}
 }
+
+func TestShedDeletesAllThatNobodyHolds(t *testing.T) {
+	s := open(t, t.TempDir(), "a", "b")
+	if here, err := s.Hold("one", hashOf("a"), false); !here || err != nil {
+		t.Fatal(here, err)
+	}
+	s.Shed()
+	if _, err := os.Stat(s.path(hashOf("b"))); err == nil || s.Has(hashOf("b")) || s.Size() != leastCost {
+		t.Errorf("b is still here, in %d bytes", s.Size())
+	}
+	if _, err := s.Get(hashOf("a")); err != nil {
+		t.Error("the held chunk:", err)
+	}
+}
