@@ -1,6 +1,7 @@
 package crew
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
@@ -21,24 +22,33 @@ func (c *Crew) aside(m *member, a *guest.Aside) error {
 	case a.Offer != nil:
 		return c.resources.Offer(*a.Offer)
 	case a.Ask != nil:
-		ask := lease.Ask{ID: c.mint.Next(), Cell: a.Ask.Cell, Lock: a.Ask.Lock, Token: a.Ask.Token}
-		if ask.Lock && m.locksAs == (lease.ID{}) {
-			m.locksAs = ask.ID
-		} else if ask.Lock {
-			ask.ID = m.locksAs
-		}
-		m.awaits = ask.ID
-		return c.resources.Ask(m.name, ask, 2) // its locks, and one read
+		return c.ask(m, a.Ask)
 	case a.Read != nil || a.Put != nil:
 		m.awaits = c.mint.Next()
-		c.transfers = append(c.transfers, Transfer{m.awaits, a})
+		c.transfers = append(c.transfers, Transfer{ID: m.awaits, Aside: a})
 	}
 	return nil
 }
 
+// asksPerSlot allows one ID for all of a step's locks, and one for a read.
+const asksPerSlot = 2
+
+// ask passes on a slot's request for a value. The crew chooses the ID, so that a guest can speak only for itself.
+func (c *Crew) ask(m *member, asked *lease.Ask) error {
+	ask := lease.Ask{ID: c.mint.Next(), Cell: asked.Cell, Lock: asked.Lock, Token: asked.Token}
+	if ask.Lock {
+		m.locksAs = cmp.Or(m.locksAs, ask.ID)
+		ask.ID = m.locksAs
+	}
+	m.awaits = ask.ID
+	return c.resources.Ask(m.name, ask, asksPerSlot)
+}
+
 // endStep drops all that a slot has asked for, and releases its locks.
 func (c *Crew) endStep(m *member) {
-	m.awaits, m.locksAs, m.answer = lease.ID{}, lease.ID{}, nil
+	m.awaits = lease.ID{}
+	m.locksAs = lease.ID{}
+	m.answer = nil
 	c.resources.Detach(m.name)
 	c.closeSeat(m)
 }
@@ -58,21 +68,24 @@ func (c *Crew) Awaits(id lease.ID) bool { return c.awaiting(id) != nil }
 // Transferred takes in the end of a transfer.
 func (c *Crew) Transferred(a lease.Answer) {
 	if m := c.awaiting(a.ID); m != nil {
-		m.awaits, m.answer = lease.ID{}, &a
+		m.awaits = lease.ID{}
+		m.answer = &a
 	}
 }
 
 // Answer takes in the home's answer to an ask.
 func (c *Crew) Answer(a lease.Answer) {
-	if _, ok := c.resources.Route(a); ok {
+	_, awaited := c.resources.Route(a)
+	if awaited {
 		c.Transferred(a)
 	}
 }
 
 // Settle takes in the scores of the job's bounds.
 func (c *Crew) Settle(scores []lease.Offer) {
-	if c.resources.Settle(scores) {
-		c.scores++
+	improved := c.resources.Settle(scores)
+	if improved {
+		c.scoresVersion++
 	}
 }
 

@@ -19,29 +19,33 @@ type Crew struct {
 	// Level takes the broker's orders.
 	Level *deque.Level
 
-	host    string
+	host    string // the name to put on failures
 	mint    lease.Mint
 	members []*member
 
-	resources *resources.Relay
-	scores    int // how often they have changed
+	resources     *resources.Relay
+	scoresVersion int  // counts the changes to the settled scores
+	online        bool // the job has a link to a broker
+
+	// What the next Flush hands to the owner.
 	transfers []Transfer
-	online    bool
 	mail      []ranks.Mail
 }
 
+// member is one slot of a crew.
 type member struct {
-	name    string
-	tether  guest.Tether
-	calling bool // its call awaits a reply
-	leaving bool
+	name          string
+	tether        guest.Tether
+	calling       bool // the slot waits for a reply
+	posting       bool // the slot's latest call was a guest.Post
+	leaving       bool // the slot has been asked to hand back its work
+	scoresVersion int  // of the scores that the slot was last told
 
-	// Of its running step. An ID is zero if there is none.
-	awaits, locksAs lease.ID
-	answer          *lease.Answer
-	scores          int // as last told
-	seat            *seat
-	posting         bool // its open call is its seat's
+	// These belong to the step that the slot is running. An ID is zero if there is none.
+	awaits  lease.ID      // the ask or transfer that the step waits for
+	locksAs lease.ID      // the ID under which the step asks for all its locks
+	answer  *lease.Answer // to go with the next reply
+	seat    *seat
 }
 
 // Effects is what the owner must do after a Flush.
@@ -54,11 +58,12 @@ type Effects struct {
 
 	Transfers []Transfer
 	Replies   []Reply
-	// Left have left the crew as asked. Their calls are still open.
+	// Left names the slots that have left the crew as asked. Their calls are still open.
 	Left []string
-	// Stale are running work that nobody needs. They are members again once they call.
+	// Stale names the slots that are running work which nobody needs. They get new work once they call.
 	Stale []string
-	Wake  time.Duration
+	// Wake, unless zero, is when to flush again if nothing else happens.
+	Wake time.Duration
 }
 
 // Reply answers a slot's open call.
@@ -69,7 +74,12 @@ type Reply struct {
 
 // New returns an empty crew. The seed must be random.
 func New(host string, policy deque.Policy, list port.List, seed uint64) *Crew {
-	return &Crew{Level: deque.NewRelay(policy, seed), host: host, mint: lease.Mint{Origin: ^seed}, resources: resources.NewRelay(list)}
+	return &Crew{
+		Level:     deque.NewRelay(policy, seed),
+		host:      host,
+		mint:      lease.Mint{Origin: ^seed},
+		resources: resources.NewRelay(list),
+	}
 }
 
 // Connect starts a link to a broker.
@@ -91,7 +101,8 @@ func (c *Crew) Connect() {
 func (c *Crew) Disconnect() {
 	c.Level.Disconnect()
 	c.resources.Disconnect()
-	c.online, c.mail = false, nil
+	c.online = false
+	c.mail = nil
 }
 
 // Add enlists a slot whose guest is waiting for a piece.
@@ -105,7 +116,8 @@ func (c *Crew) Add(slot string) {
 // Call takes in a guest's call. After an error the guest must be treated as crashed.
 func (c *Crew) Call(slot string, call *guest.Call, printed string) error {
 	m := c.member(slot)
-	m.calling, m.posting = true, call.Aside != nil && call.Aside.Post != nil
+	m.calling = true
+	m.posting = call.Aside != nil && call.Aside.Post != nil
 	if call.Aside != nil && m.tether.Holds() {
 		return c.aside(m, call.Aside)
 	}
@@ -161,33 +173,56 @@ func (c *Crew) restate(m *member) {
 // Flush schedules, and answers every call that can be answered.
 func (c *Crew) Flush(now time.Duration) Effects {
 	var out Effects
+	// A slot that leaves, or loses its piece, gives the level something new to act on.
 	for again := true; again; {
 		again = c.release(&out)
 		effects := c.Level.Flush(now)
-		out.Reports, out.Wake = append(out.Reports, effects.Reports...), effects.Wake
-		for _, o := range effects.Orders {
-			again = c.deliver(o, &out) || again
+		out.Reports = append(out.Reports, effects.Reports...)
+		out.Wake = effects.Wake
+		for _, order := range effects.Orders {
+			restated := c.deliver(order, &out)
+			again = again || restated
 		}
 	}
 	out.Offers, out.Asks = c.resources.Flush()
-	out.Transfers, out.Mail, c.transfers, c.mail = c.transfers, c.mail, nil, nil
+	out.Transfers = c.transfers
+	out.Mail = c.mail
+	c.transfers = nil
+	c.mail = nil
 	for _, m := range c.members {
-		if !m.calling || m.awaits != (lease.ID{}) || m.seat.idle() || c.Level.Stalled() && !m.leaving {
-			continue
-		}
-		if reply, ok := m.tether.Reply(!c.Level.Published(m.name), m.leaving); ok {
-			if m.calling, reply.Answer, m.answer = false, m.answer, nil; m.scores != c.scores {
-				m.scores, reply.Scores = c.scores, c.resources.Scores()
-			}
-			if m.posting && m.seat != nil {
-				reply.Letters = m.seat.take()
-			}
-			out.Replies = append(out.Replies, Reply{m.name, reply})
+		if m.calling && !c.mustWait(m) {
+			c.reply(m, &out)
 		}
 	}
 	return out
 }
 
+// mustWait reports whether a slot's call waits for an answer, for letters, or for the broker to catch up with reports.
+func (c *Crew) mustWait(m *member) bool {
+	return m.awaits != (lease.ID{}) || m.seat.idle() || c.Level.Stalled() && !m.leaving
+}
+
+// reply answers a slot's open call, unless the slot has no piece to work on.
+func (c *Crew) reply(m *member, out *Effects) {
+	shouldPublish := !c.Level.Published(m.name)
+	reply, hasPiece := m.tether.Reply(shouldPublish, m.leaving)
+	if !hasPiece {
+		return
+	}
+	m.calling = false
+	reply.Answer = m.answer
+	m.answer = nil
+	if m.scoresVersion != c.scoresVersion {
+		m.scoresVersion = c.scoresVersion
+		reply.Scores = c.resources.Scores()
+	}
+	if m.posting && m.seat != nil {
+		reply.Letters = m.seat.take()
+	}
+	out.Replies = append(out.Replies, Reply{Slot: m.name, Reply: reply})
+}
+
+// release removes the leaving slots that have handed back their work, and reports whether there were any.
 func (c *Crew) release(out *Effects) bool {
 	before := len(out.Left)
 	for _, m := range c.members {
@@ -201,7 +236,7 @@ func (c *Crew) release(out *Effects) bool {
 	return len(out.Left) > before
 }
 
-// deliver reports whether the level has something new to act on.
+// deliver passes an order to its slot, and reports whether the level has something new to act on.
 func (c *Crew) deliver(o deque.Addressed, out *Effects) bool {
 	i := slices.IndexFunc(c.members, func(m *member) bool { return m.name == o.Child })
 	if i < 0 {
@@ -212,7 +247,8 @@ func (c *Crew) deliver(o deque.Addressed, out *Effects) bool {
 	if len(o.Order.Revoke) == 0 {
 		return false
 	}
-	if c.endStep(m); !m.calling {
+	c.endStep(m)
+	if !m.calling {
 		out.Stale = append(out.Stale, m.name)
 		return false
 	}

@@ -9,19 +9,21 @@ import (
 
 // seat is a slot's part in a job of ranks.
 type seat struct {
-	// id is new on each link, so that news of an old one can't close it.
+	// id is new on each link to a broker, so that late news of an earlier link can't close the seat.
 	id      lease.ID
 	memory  int64
 	inbox   []ranks.Letter
-	waiting bool // its open call is for letters
+	waiting bool // the slot wants no reply until there is a letter
 }
 
+// post takes in the calls of a slot's ranks. The first post opens the slot's seat.
 func (c *Crew) post(m *member, p *guest.Post) {
 	if m.seat == nil {
 		m.seat = &seat{memory: p.Memory}
 		c.openSeat(m.seat)
 	}
-	if m.seat.waiting = p.Wait; len(p.Calls) > 0 && c.online {
+	m.seat.waiting = p.Wait
+	if len(p.Calls) > 0 && c.online {
 		c.mail = append(c.mail, ranks.Mail{Seat: m.seat.id, Calls: p.Calls})
 	}
 }
@@ -40,7 +42,7 @@ func (c *Crew) closeSeat(m *member) {
 	m.seat = nil
 }
 
-// Letter takes in one from the job's home.
+// Letter takes in a letter from the job's home to one of the seats.
 func (c *Crew) Letter(l ranks.Letter) {
 	for _, m := range c.members {
 		if m.seat != nil && m.seat.id == l.Seat {
@@ -49,6 +51,7 @@ func (c *Crew) Letter(l ranks.Letter) {
 	}
 }
 
+// idle reports whether the seat waits for letters and has none. A nil seat doesn't wait.
 func (s *seat) idle() bool { return s != nil && s.waiting && len(s.inbox) == 0 }
 
 // take returns as many letters as one reply holds.
@@ -57,13 +60,16 @@ func (s *seat) take() []ranks.Letter {
 	n := 0
 	for size := 0; n < min(len(s.inbox), most); n++ {
 		if a := s.inbox[n].Answer; a != nil {
-			if size += ranks.Size(a.Parts...); size > limit.Value && n > 0 {
+			size += ranks.Size(a.Parts...)
+			if size > limit.Value && n > 0 {
 				break
 			}
 		}
 	}
 	letters := s.inbox[:n:n]
-	if s.inbox, s.waiting = s.inbox[n:], false; len(s.inbox) == 0 {
+	s.inbox = s.inbox[n:]
+	s.waiting = false
+	if len(s.inbox) == 0 {
 		s.inbox = nil
 	}
 	return letters

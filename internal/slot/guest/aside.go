@@ -12,7 +12,8 @@ import (
 
 const (
 	// Reads smaller than a block share one call, and the slot keeps a few blocks.
-	blockSize, blocks = 64 << 10, 16
+	blockSize = 64 << 10
+	blocks    = 16
 	// boundListen is the longest that a job with a bound goes without news of it.
 	boundListen = 10 * time.Millisecond
 )
@@ -36,15 +37,18 @@ func (s *server) interject(a *Aside) (Reply, error) {
 	if ok && !retry && reply.Piece == nil {
 		return reply, nil
 	}
-	if s.diverted = &reply; !ok {
+	s.diverted = &reply
+	if !ok {
 		reply = Reply{} // the next call finds the host gone too
 	}
 	s.abandoned.Store(true)
 	return Reply{}, errAbandoned
 }
 
+// aside makes a request from inside a step, and returns its answer.
 func (s *server) aside(a *Aside) (lease.Answer, error) {
-	switch reply, err := s.interject(a); {
+	reply, err := s.interject(a)
+	switch {
 	case reply.Answer == nil:
 		return lease.Answer{}, err
 	case reply.Answer.Error != "":
@@ -54,7 +58,8 @@ func (s *server) aside(a *Aside) (lease.Answer, error) {
 	}
 }
 
-// Upload is port.Store's. The host does the hashing, which keeps SHA-256 out of guests.
+// Upload has the job's home store data. With Read, it makes server a port.Store.
+// The host does the hashing, which keeps SHA-256 out of guests.
 func (s *server) Upload(_ context.Context, r io.Reader) (port.Data, error) {
 	return port.Cut(r, func(chunk []byte, _ bool) (hash port.Hash, err error) {
 		answer, err := s.aside(&Aside{Put: chunk})
@@ -63,12 +68,13 @@ func (s *server) Upload(_ context.Context, r io.Reader) (port.Data, error) {
 	})
 }
 
+// block is some data that the slot has read, and keeps for small reads.
 type block struct {
 	Range
 	bytes []byte
 }
 
-// Read is port.Store's.
+// Read returns at least one of the bytes that are asked for.
 func (s *server) Read(_ context.Context, d port.Data, offset int64, size int) ([]byte, error) {
 	if size >= blockSize {
 		return s.read(Range{Data: d, Offset: offset, Size: size})
@@ -93,21 +99,26 @@ func (s *server) read(r Range) ([]byte, error) {
 	return answer.Value, err
 }
 
-// Offer is port.Home's.
+// Offer passes a bound's better answer to the host. With Listen and Ask, it makes a walk a port.Home.
 func (s *server) Offer(o lease.Offer) error {
 	_, err := s.aside(&Aside{Offer: &o})
 	return err
 }
 
-// Listen is port.Home's. Between steps the walk listens for itself, so this matters only in a long one.
-func (s *server) Listen() (err error) {
-	if (s.Alarm == nil || s.alarmed.Load()) && s.Now()-time.Duration(s.listened.Load()) > 2*boundListen {
-		_, err = s.aside(&Aside{})
+// Listen asks the host for better scores, if it is time to. Between steps the walk does that for itself,
+// so this matters only in a long step.
+func (s *server) Listen() error {
+	if s.Alarm != nil && !s.alarmed.Load() {
+		return nil // the step is still short, so the clock needn't be read
 	}
+	if s.Now()-time.Duration(s.listened.Load()) <= 2*boundListen {
+		return nil
+	}
+	_, err := s.aside(&Aside{})
 	return err
 }
 
-// Ask is port.Home's.
+// Ask gets a value from the job's home, with a lock if a asks for one.
 func (w *walk[W, R]) Ask(a lease.Ask) (lease.Answer, error) {
 	if a.Lock && w.method != "Do" {
 		return lease.Answer{}, port.ErrOnlyDo

@@ -26,8 +26,11 @@ func (w *walk[W, R]) joinChain(values []R, program []byte, piece *lease.Node) {
 			return
 		case !head.Recipe:
 			c.values = append(c.values, frames[0].done...)
-		case !w.follow(c, head, frames):
-			return
+		default:
+			followed := w.follow(c, head, frames)
+			if !followed {
+				return
+			}
 		}
 		program = rest
 	}
@@ -43,7 +46,8 @@ func (w *walk[W, R]) joinChain(values []R, program []byte, piece *lease.Node) {
 func (w *walk[W, R]) follow(c *chain[W, R], head segment, frames []frame[W, R]) bool {
 	first := len(c.values)
 	for _, s := range head.Frames {
-		if first -= s.Parts; first < 0 || s.Parts < 0 {
+		first -= s.Parts
+		if first < 0 || s.Parts < 0 {
 			w.giveUp(errDamaged)
 			return false
 		}
@@ -61,19 +65,25 @@ func (w *walk[W, R]) follow(c *chain[W, R], head segment, frames []frame[W, R]) 
 		if !ok {
 			return false
 		}
-		joined, c.last = []R{result}, []W{frames[i].piece}
+		joined = []R{result}
+		c.last = []W{frames[i].piece}
 	}
 	return true
 }
 
+// joinOne runs a chain's next Join. Under suspicion it calls the host first, so that a crash can be pinned on one Join.
 func (w *walk[W, R]) joinOne(c *chain[W, R], piece W, parts []R) (result R, ok bool) {
 	var failure lease.Failure
-	switch level := suspicion(c.piece); {
-	case level >= suspectGuilty && c.joins == c.piece.Trouble.Survived:
+	level := suspicion(c.piece)
+	if level >= suspectGuilty && c.joins == c.piece.Trouble.Survived {
 		failure = c.piece.Trouble.Last
-	case level > 0 && !w.tell(&Call{Exact: true}):
-		return result, false
-	default:
+	} else {
+		if level > 0 {
+			goOn := w.tell(&Call{Exact: true})
+			if !goOn {
+				return result, false
+			}
+		}
 		result, failure = w.tryJoin(piece, parts)
 	}
 	w.method = ""

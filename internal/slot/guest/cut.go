@@ -34,7 +34,8 @@ type todoList struct {
 func (t *todoList) len() int                  { return len(t.frames) }
 func (t *todoList) slice(from, to int) []byte { return t.data.Bytes()[t.offsets[from]:t.offsets[to]] }
 
-// page returns how far a bundle that starts at from may go, short of to.
+// page returns the end of a bundle that starts at part from. It takes as many of the parts before to
+// as fit in a page, and at least one.
 func (t *todoList) page(from, to int) int {
 	fits, _ := slices.BinarySearch(t.offsets[from:to+1], t.offsets[from]+limit.Page+1)
 	return min(to, from+max(fits-1, 1))
@@ -54,6 +55,7 @@ func (t *todoList) group(i int, deep bool) (from, to int) {
 	return from, to
 }
 
+// canHalve reports whether the stack has two parts or more to do.
 func (w *walk[W, R]) canHalve() bool {
 	n := 0
 	for i := len(w.stack) - 1; i >= 0 && n < 2; i-- {
@@ -80,7 +82,8 @@ func (w *walk[W, R]) cut(how keep) ([]lease.Node, error) {
 		tree = append(tree, lease.Node{State: lease.Open, Parts: 1 + len(given), Data: recipe})
 	}
 	own := lease.Node{State: lease.Kept}
-	if own.Data, err = w.encodeStack(todo); err != nil {
+	own.Data, err = w.encodeStack(todo)
+	if err != nil {
 		return nil, err
 	}
 	if how == keepNothing {
@@ -88,10 +91,14 @@ func (w *walk[W, R]) cut(how keep) ([]lease.Node, error) {
 	}
 	if !w.changed {
 		own.Trouble = w.trouble // still before the step that crashed
-	} else if w.trouble = nil; w.watched > 0 {
-		own.Trouble = &lease.Trouble{Suspicion: w.watched}
+	} else {
+		w.trouble = nil
+		if w.watched > 0 {
+			own.Trouble = &lease.Trouble{Suspicion: w.watched}
+		}
 	}
-	tree = append(append(tree, own), given...)
+	tree = append(tree, own)
+	tree = append(tree, given...)
 	return tree, checkSize(tree...)
 }
 
@@ -103,7 +110,8 @@ func checkSize(tree ...lease.Node) error {
 	return nil
 }
 
-// encodeTodo fails a part that can't be sent: alone if it can, or else with the job.
+// encodeTodo encodes every part that is still to do. In an Each, a part that can't be sent fails alone
+// and is dropped. In any other job it is an error.
 func (w *walk[W, R]) encodeTodo() (*todoList, error) {
 	todo := &todoList{offsets: []int{0}}
 	for depth := len(w.stack) - 1; depth >= 0; depth-- {
@@ -111,7 +119,8 @@ func (w *walk[W, R]) encodeTodo() (*todoList, error) {
 		for i := f.next; i < len(f.parts); i++ {
 			err := w.Pieces.Append(&todo.data, &f.parts[i])
 			if err == nil {
-				todo.offsets, todo.frames = append(todo.offsets, todo.data.Len()), append(todo.frames, depth)
+				todo.offsets = append(todo.offsets, todo.data.Len())
+				todo.frames = append(todo.frames, depth)
 				continue
 			}
 			failure := w.blame(lease.Failure{Cause: "it can't be sent: " + err.Error()}, f.parts[i], i)
@@ -159,8 +168,11 @@ func (w *walk[W, R]) bundles(todo *todoList, kept int, how keep) []lease.Node {
 			for _, depth := range todo.frames[from:to] {
 				share += w.stack[depth].share
 			}
-			data := bundle(todo.slice(from, to), to-from, w.index+w.stack[0].next+from, share/float64(to-from), w.care)
-			given, from = append(given, lease.Node{State: lease.Given, Data: data}), to
+			count := to - from
+			index := w.index + w.stack[0].next + from
+			data := bundle(todo.slice(from, to), count, index, share/float64(count), w.care)
+			given = append(given, lease.Node{State: lease.Given, Data: data})
+			from = to
 		}
 	}
 	return given
@@ -179,7 +191,8 @@ func (w *walk[W, R]) shed(todo *todoList, kept int, how keep) (recipe []byte, er
 		staying++
 	}
 	if w.mode == Run {
-		if recipe, err = w.encodeRecipe(base); err != nil {
+		recipe, err = w.encodeRecipe(base)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 const FarName = "javelin-far-guest"
 
 const (
-	// farStep is longStep for such a guest: each leaf that it isolates costs a round trip.
+	// farStep and farCareful replace longStep and firstCareful in a far guest: each leaf that it isolates costs a round trip.
 	farStep    = 2 * time.Second
 	farCareful = 2
 	// farWindow is how many calls may be unanswered.
@@ -27,13 +27,13 @@ type Far struct {
 	// Ready reports whether a reply has begun to arrive.
 	Ready func() bool
 
-	open    int
-	outdone int // of those, the calls from before it last published
-	pieces  uint64
-	holds   bool
+	open    int    // calls that have had no reply
+	outdone int    // the open calls that came before the guest last published, whose wish for work is met
+	pieces  uint64 // received so far
+	holds   bool   // the guest has a piece
 }
 
-// Exchange is Host.Exchange.
+// Exchange serves as Host.Exchange. It returns the latest reply that has come, or else an empty one.
 func (f *Far) Exchange(c *Call) (news Reply, ok bool) {
 	if len(c.Tree) > 0 || c.Retry {
 		f.holds = slices.ContainsFunc(c.Tree, func(n lease.Node) bool { return n.State == lease.Kept })
@@ -41,25 +41,32 @@ func (f *Far) Exchange(c *Call) (news Reply, ok bool) {
 	if len(c.Tree) > 1 {
 		f.outdone = f.open
 	}
-	a := c.Aside
-	waits := !f.holds || c.Exact || a != nil && (a.Ask != nil || a.Offer != nil || a.Read != nil || a.Put != nil || a.Post != nil)
+	waits := !f.holds || c.Exact || c.Aside.needsAnswer()
 	if waits || len(c.Tree) > 0 || f.open == 0 {
-		if c.Pieces = f.pieces; !f.Send(c) {
+		c.Pieces = f.pieces
+		sent := f.Send(c)
+		if !sent {
 			return news, false
 		}
 		f.open++
 	}
 	for f.open > 0 && (waits || f.open > farWindow || f.Ready()) {
 		scores := news.Scores
-		if news, ok = f.Receive(); !ok {
+		news, ok = f.Receive()
+		if !ok {
 			return news, false
 		}
 		if news.Scores == nil && news.Job == nil {
 			news.Scores = scores
 		}
 		news.Publish = news.Publish && f.outdone == 0
-		if f.open, f.outdone = f.open-1, max(f.outdone-1, 0); news.Piece != nil {
-			f.open, f.outdone, f.pieces, f.holds = 0, 0, f.pieces+1, true
+		f.open--
+		f.outdone = max(f.outdone-1, 0)
+		if news.Piece != nil {
+			f.open = 0
+			f.outdone = 0
+			f.pieces++
+			f.holds = true
 		}
 	}
 	return news, true

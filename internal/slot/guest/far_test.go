@@ -19,10 +19,14 @@ func (l *longLink) far() *Far {
 		Ready: func() bool { return len(l.arrived) > 0 },
 		Receive: func() (r Reply, ok bool) {
 			if len(l.arrived) == 0 && len(l.underway) > 0 {
-				l.arrived, l.underway, l.waits = l.underway[:1], l.underway[1:], l.waits+1
+				l.arrived = l.underway[:1]
+				l.underway = l.underway[1:]
+				l.waits++
 			}
-			if ok = len(l.arrived) > 0; ok {
-				r, l.arrived = l.arrived[0], l.arrived[1:]
+			ok = len(l.arrived) > 0
+			if ok {
+				r = l.arrived[0]
+				l.arrived = l.arrived[1:]
 			}
 			return r, ok
 		},
@@ -47,12 +51,14 @@ func TestAFarGuestWaitsOnlyForWhatItNeeds(t *testing.T) {
 
 	t.Log("a wish for work that crossed its publishing is outdated")
 	exchange(Call{Tree: []lease.Node{{State: lease.Open}, kept[0], {State: lease.Given}}}, 3, 1)
-	if l.arrived = []Reply{{Publish: true}}; exchange(Call{}, 3, 1).Publish {
+	l.arrived = []Reply{{Publish: true}}
+	if exchange(Call{}, 3, 1).Publish {
 		t.Error("it published twice")
 	}
 
 	t.Log("a new piece ends the wait for calls that crossed it, and later ones are counted after it")
-	if l.underway = []Reply{{Piece: &lease.Node{}}}; exchange(Call{Aside: &Aside{Read: &Range{}}}, 4, 2).Piece == nil {
+	l.underway = []Reply{{Piece: &lease.Node{}}}
+	if exchange(Call{Aside: &Aside{Read: &Range{}}}, 4, 2).Piece == nil {
 		t.Error("it missed the piece")
 	}
 	for i := range farWindow {

@@ -14,11 +14,14 @@ const (
 	CallFD  = 4
 )
 
+// openLink returns the guest's end of the talk, and Host.Alarm.
 func openLink() (io.ReadWriter, func(time.Duration, func())) {
-	return struct {
+	link := struct {
 		io.Reader
 		io.Writer
-	}{os.NewFile(ReplyFD, "replies"), os.NewFile(CallFD, "calls")}, func(d time.Duration, f func()) { time.AfterFunc(d, f) }
+	}{os.NewFile(ReplyFD, "replies"), os.NewFile(CallFD, "calls")}
+	alarm := func(d time.Duration, f func()) { time.AfterFunc(d, f) }
+	return link, alarm
 }
 
 func replyReady() bool { return false }

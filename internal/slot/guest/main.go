@@ -26,10 +26,11 @@ func Main() {
 	var out bytes.Buffer
 	start := time.Now()
 	send := func(c *Call) bool {
-		if out.Reset(); out.Cap() > limit.Value {
+		out.Reset()
+		if out.Cap() > limit.Value {
 			out = bytes.Buffer{}
 		}
-		if wireframe.Append(&out, c) != nil {
+		if err := wireframe.Append(&out, c); err != nil {
 			return false
 		}
 		_, err := link.Write(out.Bytes())
@@ -43,14 +44,17 @@ func Main() {
 		Context: context.Background(), Flags: flag.CommandLine, Alarm: alarm, Far: far,
 		Now: func() time.Duration { return time.Since(start) },
 		Exchange: func(c *Call) (Reply, bool) {
-			if !send(c) {
+			sent := send(c)
+			if !sent {
 				return Reply{}, false
 			}
 			return receive()
 		},
 	}
 	if far {
-		host.Exchange = (&Far{Send: send, Receive: receive, Ready: func() bool { return in.Buffered() > 0 || replyReady() }}).Exchange
+		ready := func() bool { return in.Buffered() > 0 || replyReady() }
+		talk := &Far{Send: send, Receive: receive, Ready: ready}
+		host.Exchange = talk.Exchange
 	}
 	Serve(host)
 	os.Exit(0)

@@ -28,37 +28,41 @@ const (
 // strides are the steps between reports, by a piece's suspicion.
 var strides = [suspectStep + 1]int{0, 1 << 16, 1 << 8, 1}
 
-// pace decides when a walk looks at the clock and when it calls its host.
+// pace decides when a walk looks at the clock and when it calls its host. A look at the clock is a pause.
+// Between two pauses the walk counts steps, as fuel.
 type pace struct {
 	fuel    int // steps until the next pause
-	careful int // leaves that are still each to be isolated
+	careful int // how many more leaves are each to be isolated: all other work is published before the leaf runs
 	// care goes with the next bundles published, whose leaves may be long as well.
 	// Their takers isolate a leaf, and pass on one less.
 	care   int
-	urgent bool
+	urgent bool // a report is due at the next pause
 
-	tank, maxTank int // the fuel given at a pause
-	issued        int
+	tank, maxTank int // the fuel that a pause usually gives, and its limit
+	issued        int // the fuel that the last pause gave
 	steps         int // since the last report
 
+	// When the walk last paused, called its host, reported, and was asked to publish.
 	paused, called, reported, demanded time.Duration
 	cost                               time.Duration // of encoding the last report
 
-	long      time.Duration // a step that is worth a report of its own
-	maxListen time.Duration
-	longest   time.Duration // between two pauses, since the last report
-	muteUntil time.Duration
+	long      time.Duration // the length of a step that is worth a report of its own
+	maxListen time.Duration // the longest time between two calls
+	longest   time.Duration // the longest time between two pauses, since the last report
+	muteUntil time.Duration // until then, a backup copy reports only its end
 
-	watched    int // the suspicion, up to suspectStep
+	// A piece that has crashed a slot is watched: it reports in short strides, for a while.
+	watched    int // the piece's suspicion, up to suspectStep
 	watchUntil time.Duration
-	watchLeft  int
+	watchLeft  int // strides
 }
 
 // newPace reads the clock at every step if no alarm can say that a leaf took long.
 func newPace(alarm, far bool) pace {
 	p := pace{long: longStep, careful: firstCareful, tank: 1, maxTank: 1, maxListen: checkpointEvery}
 	if far {
-		p.long, p.careful = farStep, farCareful
+		p.long = farStep
+		p.careful = farCareful
 	}
 	if alarm {
 		p.maxTank = 4096
@@ -66,33 +70,50 @@ func newPace(alarm, far bool) pace {
 	return p
 }
 
+// begin starts the pace afresh for a new piece.
 func (p *pace) begin(now time.Duration, suspicion int, mute time.Duration) {
-	p.longest, p.muteUntil = 0, now+mute
-	p.fuel, p.issued, p.steps, p.urgent, p.cost = 0, 0, 0, false, 0
-	p.paused, p.called, p.reported, p.demanded = now, now, now, now
-	p.watched, p.watchUntil, p.watchLeft = min(max(suspicion, 0), suspectStep), now+watchFor, watchStrides
+	p.longest = 0
+	p.muteUntil = now + mute
+	p.fuel = 0
+	p.issued = 0
+	p.steps = 0
+	p.urgent = false
+	p.cost = 0
+	p.paused = now
+	p.called = now
+	p.reported = now
+	p.demanded = now
+	p.watched = min(max(suspicion, 0), suspectStep)
+	p.watchUntil = now + watchFor
+	p.watchLeft = watchStrides
 	if p.watched > 0 {
 		p.careful = 0 // publishing would let the suspect slip away
 	}
 }
 
+// inherit takes on the care that a bundle's publisher passed on.
 func (p *pace) inherit(care int) {
 	if care > 0 && p.watched == 0 {
-		p.careful, p.care = max(p.careful, 1), max(p.care, care-1)
+		p.careful = max(p.careful, 1)
+		p.care = max(p.care, care-1)
 	}
 }
 
 // hurry makes the walk report before its next step.
 func (p *pace) hurry() {
 	p.issued -= p.fuel
-	p.fuel, p.urgent = 0, true
+	p.fuel = 0
+	p.urgent = true
 }
 
 // measure takes in the steps since the last pause.
 func (p *pace) measure(now time.Duration) {
 	elapsed, taken := now-p.paused, p.issued-p.fuel
-	p.steps, p.longest = p.steps+taken, max(p.longest, elapsed)
-	p.fuel, p.issued, p.paused = 0, 0, now
+	p.steps += taken
+	p.longest = max(p.longest, elapsed)
+	p.fuel = 0
+	p.issued = 0
+	p.paused = now
 	switch {
 	case elapsed > 2*glance:
 		p.tank = max(1, int(time.Duration(min(taken, p.tank))*glance/elapsed))
@@ -115,7 +136,8 @@ func (p *pace) refuel(now time.Duration) {
 	if p.watched > 0 {
 		p.fuel = max(1, min(p.fuel, strides[p.watched]-p.steps))
 	}
-	p.issued, p.paused = p.fuel, now
+	p.issued = p.fuel
+	p.paused = now
 }
 
 func (p *pace) reportDue(now time.Duration, streaming bool) bool {
@@ -123,7 +145,9 @@ func (p *pace) reportDue(now time.Duration, streaming bool) bool {
 	if streaming {
 		every = streamEvery
 	}
-	return p.urgent || now-p.reported >= max(every, reportThrift*p.cost) && !p.muted() || p.watched > 0 && p.steps >= strides[p.watched]
+	intervalOver := now-p.reported >= max(every, reportThrift*p.cost)
+	strideOver := p.watched > 0 && p.steps >= strides[p.watched]
+	return p.urgent || intervalOver && !p.muted() || strideOver
 }
 
 // muted is true while a backup copy keeps its progress to itself.
@@ -134,7 +158,10 @@ func (p *pace) listenDue(now time.Duration) bool {
 }
 
 func (p *pace) didReport(began, encoded time.Duration) {
-	p.reported, p.cost, p.steps, p.urgent = encoded, encoded-began, 0, false
+	p.reported = encoded
+	p.cost = encoded - began
+	p.steps = 0
+	p.urgent = false
 	p.watchLeft--
 	p.muteUntil = 0
 }

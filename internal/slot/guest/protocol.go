@@ -63,7 +63,7 @@ type Call struct {
 	Busy time.Duration `cbor:"-"`
 }
 
-// Aside is a choice of one. With none it only asks for the scores.
+// Aside is a request from inside a step. At most one field is set, and with none it only asks for the scores.
 type Aside struct {
 	Ask   *lease.Ask   `cbor:"1,keyasint,omitempty"`
 	Offer *lease.Offer `cbor:"2,keyasint,omitempty"`
@@ -75,7 +75,12 @@ type Aside struct {
 	Post *Post `cbor:"5,keyasint,omitempty"`
 }
 
-// Post is a seat's call. The first opens it.
+// needsAnswer is false for a nil Aside, and for one that only asks for the scores.
+func (a *Aside) needsAnswer() bool {
+	return a != nil && (a.Ask != nil || a.Offer != nil || a.Read != nil || a.Put != nil || a.Post != nil)
+}
+
+// Post carries the calls of a slot's ranks. A slot's first Post opens its seat.
 type Post struct {
 	Calls []ranks.Call `cbor:"1,keyasint,omitempty"`
 	// Wait holds the reply until there is a letter.
@@ -100,7 +105,7 @@ type Reply struct {
 	Yield   bool `cbor:"4,keyasint,omitempty"`
 	// Memory, with Job, is the slot's limit in bytes.
 	Memory int64 `cbor:"5,keyasint,omitempty"`
-	// Answer is to an Aside.
+	// Answer is the outcome of the call's Aside.
 	Answer *lease.Answer `cbor:"6,keyasint,omitempty"`
 	// Scores are those of the job's bounds, when they have changed.
 	Scores  []lease.Offer  `cbor:"7,keyasint,omitempty"`

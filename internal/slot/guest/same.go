@@ -40,10 +40,17 @@ func (k *Kind[W, R]) sameOutput(a, b []byte, mode Mode, equal func(a, b R) bool)
 func (k *Kind[W, R]) sameSegment(a, b []byte, mode Mode, equal func(a, b R) bool) (restA, restB []byte, same bool) {
 	p, x, restA, errA := k.decode(a, mode == Run)
 	q, y, restB, errB := k.decode(b, mode == Run)
-	same = errA == nil && errB == nil && slices.Equal(p.Frames, q.Frames) && p.Recipe == q.Recipe && p.Index == q.Index && p.SavedSize+q.SavedSize == 0
-	return restA, restB, same && slices.EqualFunc(x, y, func(f, g frame[W, R]) bool {
-		return k.samePiece(f.piece, g.piece) && slices.EqualFunc(f.parts, g.parts, k.samePiece) && slices.EqualFunc(f.done, g.done, equal)
-	})
+	if errA != nil || errB != nil {
+		return restA, restB, false
+	}
+	sameHead := slices.Equal(p.Frames, q.Frames) && p.Recipe == q.Recipe && p.Index == q.Index
+	nothingSaved := p.SavedSize+q.SavedSize == 0
+	sameFrame := func(f, g frame[W, R]) bool {
+		return k.samePiece(f.piece, g.piece) &&
+			slices.EqualFunc(f.parts, g.parts, k.samePiece) &&
+			slices.EqualFunc(f.done, g.done, equal)
+	}
+	return restA, restB, sameHead && nothingSaved && slices.EqualFunc(x, y, sameFrame)
 }
 
 func (k *Kind[W, R]) samePiece(a, b W) bool {

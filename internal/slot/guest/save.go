@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/javelin/javelin/internal/protocol/codec"
 	"github.com/javelin/javelin/internal/slot/port"
@@ -20,41 +21,61 @@ type keeper interface {
 
 // Save is work.Save. Outside a slot it only checks that state could be saved.
 func Save[S any](ctx context.Context, state S) error {
-	c, err := codec.Cached[S]()
-	var buf bytes.Buffer
-	if err == nil {
-		err = c.Append(&buf, &state)
-	}
-	if port.HoldsLock(ctx) {
-		err = errors.New("a leaf can't save once it holds a lock, since its changes count only with its result; lock after the last Save")
-	}
-	if k, ok := ctx.Value(keeperKey{}).(keeper); ok && err == nil {
-		err = k.save(buf.Bytes())
-	}
-	if err != nil {
+	if err := save(ctx, state); err != nil {
 		return fmt.Errorf("work.Save: %w", err)
 	}
 	return nil
 }
 
+func save[S any](ctx context.Context, state S) error {
+	if port.HoldsLock(ctx) {
+		return errors.New("a leaf can't save once it holds a lock, since its changes count only with its result; " +
+			"lock after the last Save")
+	}
+	c, err := codec.Cached[S]()
+	if err != nil {
+		return err
+	}
+	var buf bytes.Buffer
+	if err := c.Append(&buf, &state); err != nil {
+		return err
+	}
+	k, inSlot := ctx.Value(keeperKey{}).(keeper)
+	if !inSlot {
+		return nil
+	}
+	return k.save(buf.Bytes())
+}
+
 // Restore is work.Restore.
 func Restore[S any](ctx context.Context, state *S) (found bool, err error) {
-	c, err := codec.Cached[S]()
-	var data []byte
-	if k, ok := ctx.Value(keeperKey{}).(keeper); ok && err == nil {
-		data, err = k.restore()
-	}
-	var saved S
-	if err == nil && len(data) > 0 {
-		_, err = c.Next(data, &saved)
-	}
+	found, err = restore(ctx, state)
 	if err != nil {
 		return false, fmt.Errorf("work.Restore: %w", err)
 	}
-	if len(data) > 0 {
-		*state = saved
+	return found, nil
+}
+
+// restore leaves state as it is unless it finds a whole one.
+func restore[S any](ctx context.Context, state *S) (found bool, err error) {
+	c, err := codec.Cached[S]()
+	if err != nil {
+		return false, err
 	}
-	return len(data) > 0, nil
+	k, inSlot := ctx.Value(keeperKey{}).(keeper)
+	if !inSlot {
+		return false, nil
+	}
+	data, err := k.restore()
+	if err != nil || len(data) == 0 {
+		return false, err
+	}
+	var saved S
+	if _, err := c.Next(data, &saved); err != nil {
+		return false, err
+	}
+	*state = saved
+	return true, nil
 }
 
 // abandon unwinds a leaf whose slot has been given other work.
@@ -90,7 +111,8 @@ func (w *walk[W, R]) save(state []byte) error {
 		return err
 	}
 	w.saved = state
-	if w.measure(w.Now()); w.muted() {
+	w.measure(w.Now())
+	if w.muted() {
 		return nil
 	}
 	// Encode the leaf as it began. The running Do has its own copy.
@@ -99,9 +121,10 @@ func (w *walk[W, R]) save(state []byte) error {
 	if _, err := w.Pieces.Next(w.pristine, &leaf); err != nil {
 		return err
 	}
-	f.parts = append(f.parts[:f.next:f.next], append([]W{leaf}, f.todo()[1:]...)...)
+	f.parts = slices.Concat(f.parts[:f.next], []W{leaf}, f.todo()[1:])
 	w.news.Within = true
-	if !w.report(keepLeaf, true) {
+	goOn := w.report(keepLeaf, true)
+	if !goOn {
 		w.abandon()
 	}
 	if w.reply.Yield {

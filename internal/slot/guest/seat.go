@@ -35,7 +35,8 @@ func (s seat) run(piece *lease.Node) {
 		Run: func(ctx context.Context) ranks.Call { return s.rank(ctx, piece.Data) },
 	}
 	defer seat.Close()
-	for post := (&Post{Memory: s.memory, Wait: true}); ; {
+	post := &Post{Memory: s.memory, Wait: true}
+	for {
 		reply, err := s.interject(&Aside{Post: post})
 		if err != nil {
 			return
@@ -69,28 +70,36 @@ func (k *Kind[W, R]) Program(program W) ([]byte, error) {
 
 // RunRank runs a copy of the program, and returns the rank's last call.
 func (k *Kind[W, R]) RunRank(ctx context.Context, program []byte) (last ranks.Call) {
-	fail := func(cause, stack string) {
-		var pristine W
-		_, _ = k.Pieces.Next(program, &pristine) // only for its name
-		last = ranks.Call{Kind: ranks.Fail, Failure: &lease.Failure{Piece: Describe(pristine), Cause: plain.Cut(cause, limit.Text), Stderr: plain.Cut(stack, limit.Text)}}
-	}
 	defer func() {
 		if p := recover(); p != nil {
-			fail(fmt.Sprint("Do: panic: ", p), OwnStack(debug.Stack()))
+			last = k.failRank(program, fmt.Sprint("Do: panic: ", p), OwnStack(debug.Stack()))
 		}
 	}()
 	var own W
-	var buf bytes.Buffer
 	if _, err := k.Pieces.Next(program, &own); err != nil {
-		fail("it can't be decoded in its slot: "+err.Error(), "")
-	} else if result, err := own.Do(ctx); err != nil {
-		fail("Do: "+err.Error(), "")
-	} else if err := k.Results.Append(&buf, &result); err != nil {
-		fail("its result can't be sent: "+err.Error(), "")
-	} else {
-		last = ranks.Call{Kind: ranks.Return, Parts: [][]byte{buf.Bytes()}}
+		return k.failRank(program, "it can't be decoded in its slot: "+err.Error(), "")
 	}
-	return last
+	result, err := own.Do(ctx)
+	if err != nil {
+		return k.failRank(program, "Do: "+err.Error(), "")
+	}
+	var buf bytes.Buffer
+	if err := k.Results.Append(&buf, &result); err != nil {
+		return k.failRank(program, "its result can't be sent: "+err.Error(), "")
+	}
+	return ranks.Call{Kind: ranks.Return, Parts: [][]byte{buf.Bytes()}}
+}
+
+// failRank returns the last call of a rank that has failed. It describes the program as it was before it ran.
+func (k *Kind[W, R]) failRank(program []byte, cause, stack string) ranks.Call {
+	var pristine W
+	_, _ = k.Pieces.Next(program, &pristine) // a part of it will do for a description
+	failure := &lease.Failure{
+		Piece:  Describe(pristine),
+		Cause:  plain.Cut(cause, limit.Text),
+		Stderr: plain.Cut(stack, limit.Text),
+	}
+	return ranks.Call{Kind: ranks.Fail, Failure: failure}
 }
 
 // RankResults decodes what the ranks have returned. The client's rank has returned nothing.

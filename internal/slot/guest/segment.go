@@ -57,28 +57,38 @@ func (f *frame[W, R]) todo() []W { return f.parts[f.next:] }
 
 // decode reads one segment, and returns its frames, deepest first, and the rest of data.
 func (k *Kind[W, R]) decode(data []byte, joins bool) (head segment, frames []frame[W, R], rest []byte, err error) {
-	if data, err = segments.Next(data, &head); err != nil || len(head.Frames) == 0 || head.SavedSize < 0 || head.SavedSize > len(data) {
+	data, err = segments.Next(data, &head)
+	if err != nil || len(head.Frames) == 0 || head.SavedSize < 0 || head.SavedSize > len(data) {
 		return head, nil, nil, errors.Join(errDamaged, err)
 	}
-	head.Saved, data = data[:head.SavedSize], data[head.SavedSize:]
+	head.Saved = data[:head.SavedSize]
+	data = data[head.SavedSize:]
 	frames = make([]frame[W, R], len(head.Frames))
 	for i, s := range head.Frames {
-		f := &frames[i]
-		f.share = s.Share
-		if joins && i < len(frames)-1 {
-			data, err = k.Pieces.Next(data, &f.piece)
-		}
-		if err == nil {
-			f.done, data, err = decodeList(k.Results, data, s.Done)
-		}
-		if err == nil && !head.Recipe {
-			f.parts, data, err = decodeList(k.Pieces, data, s.Parts)
-		}
+		hasPiece := joins && i < len(frames)-1
+		data, err = k.decodeFrame(&frames[i], data, s, hasPiece, !head.Recipe)
 		if err != nil {
 			return head, nil, nil, err
 		}
 	}
 	return head, frames, data, nil
+}
+
+// decodeFrame reads the values of one frame into f, and returns the rest of data.
+func (k *Kind[W, R]) decodeFrame(f *frame[W, R], data []byte, s shape, hasPiece, hasParts bool) (_ []byte, err error) {
+	f.share = s.Share
+	if hasPiece {
+		data, err = k.Pieces.Next(data, &f.piece)
+		if err != nil {
+			return nil, err
+		}
+	}
+	f.done, data, err = decodeList(k.Results, data, s.Done)
+	if err != nil || !hasParts {
+		return data, err
+	}
+	f.parts, data, err = decodeList(k.Pieces, data, s.Parts)
+	return data, err
 }
 
 func decodeList[T any](c codec.Codec[T], data []byte, n int) (list []T, rest []byte, err error) {
@@ -95,7 +105,8 @@ func decodeList[T any](c codec.Codec[T], data []byte, n int) (list []T, rest []b
 func encodeSegment(head segment, values []byte) ([]byte, error) {
 	buf := bytes.NewBuffer(make([]byte, 0, len(values)+16*len(head.Frames)+16))
 	saved := head.Saved
-	head.Saved, head.SavedSize = nil, len(saved)
+	head.Saved = nil
+	head.SavedSize = len(saved)
 	err := segments.Append(buf, &head)
 	buf.Write(saved)
 	buf.Write(values)
@@ -115,7 +126,8 @@ func bundle(pieces []byte, n, index int, share float64, care int) []byte {
 func (k *Kind[W, R]) Batch(items []W, first, most int) (work []byte, n int, err error) {
 	var buf bytes.Buffer
 	for n < most && first+n < len(items) && buf.Len() < limit.Page {
-		if err = k.Pieces.Append(&buf, &items[first+n]); err != nil {
+		err = k.Pieces.Append(&buf, &items[first+n])
+		if err != nil {
 			break
 		}
 		n++
@@ -142,7 +154,8 @@ func (k *Kind[W, R]) Output(data []byte, mode Mode) (index int, result R, rest [
 		if size <= 0 || n > math.MaxInt {
 			return 0, result, nil, errDamaged
 		}
-		index, data = int(n), data[size:]
+		index = int(n)
+		data = data[size:]
 	}
 	rest, err = k.Results.Next(data, &result)
 	return index, result, rest, err

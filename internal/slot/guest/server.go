@@ -45,7 +45,7 @@ type server struct {
 	trial    *trial     // nil unless the job is verified
 	view     *port.View // of the latest job
 	alarmed  atomic.Bool
-	listened atomic.Int64 // when it last asked for news
+	listened atomic.Int64 // when a step last heard from the host
 	blocks   [blocks]atomic.Pointer[block]
 
 	reply  Reply // to the walk's latest call
@@ -55,7 +55,7 @@ type server struct {
 	talking sync.Mutex
 	// abandoned says that the piece was taken away inside a step, so the walk makes no more calls.
 	abandoned atomic.Bool
-	// diverted is the reply that said so, unless the walk got that itself.
+	// diverted is the reply that took the piece away, if a step's own call got that reply.
 	diverted *Reply
 }
 
@@ -65,19 +65,23 @@ func Serve(h Host) {
 	s.Context = port.WithStore(h.Context, s)
 	s.alarmed.Store(h.Alarm != nil)
 	var job runner
-	for s.call(&Call{}); !s.hungUp; s.resume() {
+	s.call(&Call{}) // says that the guest is ready
+	for !s.hungUp {
 		if s.reply.Job != nil {
-			job, s.reply.Job = s.start(s.reply.Job), nil
+			job = s.start(s.reply.Job)
+			s.reply.Job = nil
 			s.view.Hear(s.reply.Scores...)
 		}
 		if piece := s.reply.Piece; piece != nil && job != nil {
-			if s.trial = nil; s.verified {
+			s.trial = nil
+			if s.verified {
 				s.openTrial(piece)
 			}
 			job.run(piece)
 		} else {
 			s.call(&Call{})
 		}
+		s.resume()
 	}
 }
 
@@ -87,7 +91,8 @@ func (s *server) resume() {
 	defer s.talking.Unlock()
 	if s.diverted != nil {
 		if s.diverted.Job == nil {
-			s.diverted.Job, s.diverted.Memory = s.reply.Job, s.reply.Memory // which may not have been started yet
+			s.diverted.Job = s.reply.Job
+			s.diverted.Memory = s.reply.Memory // which may not have been started yet
 		}
 		s.reply = *s.diverted
 	}
@@ -95,7 +100,7 @@ func (s *server) resume() {
 	s.abandoned.Store(false)
 }
 
-// call reports whether the guest may go on with what it was doing.
+// call makes a call between steps, and reports whether the guest may go on with what it was doing.
 func (s *server) call(c *Call) bool {
 	s.talking.Lock()
 	defer s.talking.Unlock()
@@ -133,7 +138,8 @@ type refusal struct {
 func (r refusal) run(*lease.Node) { r.abort(lease.Failure{Index: -1, Cause: r.err.Error()}) }
 
 func (s *server) start(job *Job) runner {
-	if s.verified = job.Verified; s.reply.Memory > 0 {
+	s.verified = job.Verified
+	if s.reply.Memory > 0 {
 		// Collect garbage before the sandbox's hard limit is near.
 		debug.SetMemoryLimit(s.reply.Memory / 4 * 3)
 	}
@@ -172,7 +178,8 @@ func (s *server) setFlags(flags []Flag) error {
 			continue
 		}
 		if err := s.Flags.Set(sent.Name, sent.Value); err != nil {
-			return fmt.Errorf("the flag -%s can't be set in a slot, which has no files or network: %w; make it a string flag and act on it inside client.Main's function", sent.Name, err)
+			return fmt.Errorf("the flag -%s can't be set in a slot, which has no files or network: %w; "+
+				"make it a string flag and act on it inside client.Main's function", sent.Name, err)
 		}
 	}
 	s.flagsSet = true
@@ -187,8 +194,10 @@ func IsSimple(f *flag.Flag) bool {
 }
 
 func (k *Kind[W, R]) start(s *server, job *Job) (runner, error) {
-	if !bytes.Equal(job.Shape, k.Job(job.Mode).Shape) || job.Mode != Map && k.Split == nil || job.Mode == Run && k.Join == nil {
-		return nil, errors.New("the source has changed since this program was built, and its types no longer match; build it again, or use `javelin build`")
+	lacksMethod := job.Mode != Map && k.Split == nil || job.Mode == Run && k.Join == nil
+	if lacksMethod || !bytes.Equal(job.Shape, k.Job(job.Mode).Shape) {
+		return nil, errors.New("the source has changed since this program was built, and its types no longer match; " +
+			"build it again, or use `javelin build`")
 	}
 	switch {
 	case job.Ranks == 0:

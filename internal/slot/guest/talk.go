@@ -8,27 +8,29 @@ import (
 
 // pause runs between two steps. It reports whether the walk goes on.
 func (w *walk[W, R]) pause() bool {
-	if w.alarmed.Swap(false) {
+	rang := w.alarmed.Swap(false)
+	if rang {
 		w.Alarm(longStep, func() { w.alarmed.Store(true) })
 	}
 	now := w.Now()
-	if w.measure(now); w.trial != nil {
+	w.measure(now)
+	if w.trial != nil {
 		return w.pauseTrial(now)
 	}
 	exact := w.watched == suspectStep
+	streaming := w.outputs.Len()+len(w.news.Failures) > 0
+	goOn := true
 	switch {
-	case w.changed && (exact || w.reportDue(now, w.outputs.Len()+len(w.news.Failures) > 0)):
-		if !w.report(keepAll, exact) {
-			return false
-		}
-	case exact || w.listenDue(now):
-		// The last reply may have asked already.
-		if (exact || !w.mustPublish()) && !w.tell(&Call{Exact: exact}) {
-			return false
-		}
-	default:
+	case w.changed && (exact || w.reportDue(now, streaming)):
+		goOn = w.report(keepAll, exact)
+	case !exact && !w.listenDue(now):
 		w.refuel(now)
 		return true
+	case exact || !w.mustPublish(): // if the last reply has asked for work, there is no need to ask for news
+		goOn = w.tell(&Call{Exact: exact})
+	}
+	if !goOn {
+		return false
 	}
 	return w.obey()
 }
@@ -41,7 +43,8 @@ func (w *walk[W, R]) mustPublish() bool {
 func (w *walk[W, R]) obey() bool {
 	if !w.reply.Yield && w.mustPublish() {
 		w.demanded = w.Now()
-		if !w.report(keepHalf, false) {
+		goOn := w.report(keepHalf, false)
+		if !goOn {
 			return false
 		}
 	}
@@ -64,7 +67,8 @@ func (w *walk[W, R]) isolateLeaf() bool {
 	} else {
 		goOn = w.report(keepLeaf, true)
 	}
-	if w.care = 0; goOn && w.reply.Yield {
+	w.care = 0
+	if goOn && w.reply.Yield {
 		w.report(keepNothing, false)
 		return false
 	}
@@ -72,6 +76,7 @@ func (w *walk[W, R]) isolateLeaf() bool {
 	return goOn
 }
 
+// tell is call, and notes the time of it.
 func (w *walk[W, R]) tell(c *Call) bool {
 	goOn := w.call(c)
 	w.called = w.Now()
@@ -79,6 +84,7 @@ func (w *walk[W, R]) tell(c *Call) bool {
 	return goOn
 }
 
+// report sends the stack's state to the host, and returns whether the walk goes on. See Call.Exact for exact.
 func (w *walk[W, R]) report(how keep, exact bool) bool {
 	began := w.Now()
 	tree, err := w.cut(how)
@@ -90,13 +96,18 @@ func (w *walk[W, R]) report(how keep, exact bool) bool {
 	return w.send(tree, exact)
 }
 
+// send makes a call with a tree and all the news since the last report.
 func (w *walk[W, R]) send(tree []lease.Node, exact bool) bool {
 	c := w.news
-	c.Tree, c.Outputs, c.Exact = tree, w.outputs.Bytes(), exact
+	c.Tree = tree
+	c.Outputs = w.outputs.Bytes()
+	c.Exact = exact
 	if c.Leaves > 0 {
-		c.Longest, w.longest = max(w.longest, 1), 0
+		c.Longest = max(w.longest, 1)
+		w.longest = 0
 	}
-	w.news, w.changed = Call{}, false
+	w.news = Call{}
+	w.changed = false
 	defer w.outputs.Reset()
 	return w.tell(&c)
 }
@@ -107,7 +118,8 @@ func (w *walk[W, R]) finish(results []R) {
 	done := lease.Node{State: lease.Done}
 	if w.mode == Run {
 		var err error
-		if done.Data, err = w.encodeResults(results); err != nil {
+		done.Data, err = w.encodeResults(results)
+		if err != nil {
 			w.giveUp(err)
 			return
 		}
@@ -120,6 +132,7 @@ type unsendable struct{ lease.Failure }
 
 func (u unsendable) Error() string { return u.Cause }
 
+// giveUp ends the job because of an error in encoding or decoding.
 func (w *walk[W, R]) giveUp(err error) {
 	u, ok := errors.AsType[unsendable](err)
 	if !ok {

@@ -18,10 +18,10 @@ type Tether struct {
 	Host string // the name to put on failures
 	Mint *lease.Mint
 
-	granted *lease.Node // not yet passed on
+	granted *lease.Node // a piece that no reply has yet given to the guest
 	held    *lease.Node // what the guest works on, unless that was revoked
-	got     uint64
-	exact   int // exact calls since held last changed; 0 if the latest call wasn't one
+	got     uint64      // counts the grants
+	exact   int         // exact calls since held last changed; 0 if the latest call wasn't one
 }
 
 // Holds reports whether the guest has a piece, or is about to.
@@ -30,7 +30,8 @@ func (t *Tether) Holds() bool { return t.held != nil || t.granted != nil }
 // Obey takes in an order from the level.
 func (t *Tether) Obey(o lease.Order) {
 	if len(o.Revoke) > 0 {
-		t.held, t.granted = nil, nil
+		t.held = nil
+		t.granted = nil
 	}
 	if o.Grant != nil {
 		t.granted = o.Grant
@@ -42,7 +43,9 @@ func (t *Tether) Obey(o lease.Order) {
 func (t *Tether) Reply(publish, yield bool) (Reply, bool) {
 	r := Reply{Piece: t.granted, Publish: publish, Yield: yield}
 	if t.granted != nil {
-		t.held, t.granted, t.exact = t.granted, nil, 0
+		t.held = t.granted
+		t.granted = nil
+		t.exact = 0
 	}
 	return r, t.held != nil
 }
@@ -52,10 +55,12 @@ func (t *Tether) Reply(publish, yield bool) (Reply, bool) {
 func (t *Tether) Report(c *Call, printed string, leaving bool) (lease.Report, error) {
 	var r lease.Report
 	if t.held != nil && c.Retry {
-		r.Update, t.held = &lease.Update{ID: t.held.ID}, nil
+		r.Update = &lease.Update{ID: t.held.ID}
+		t.held = nil
 	} else if t.held != nil && len(c.Tree) > 0 {
 		var err error
-		if r.Update, err = t.update(c, printed); err != nil {
+		r.Update, err = t.update(c, printed)
+		if err != nil {
 			return r, err
 		}
 		t.exact = 0
@@ -73,15 +78,20 @@ func (t *Tether) Report(c *Call, printed string, leaving bool) (lease.Report, er
 	return r, nil
 }
 
+// update gives new IDs to the nodes of a call's tree, and makes the one that the guest kept its held piece.
 func (t *Tether) update(c *Call, printed string) (*lease.Update, error) {
-	u := &lease.Update{ID: t.held.ID, Tree: c.Tree, Yield: lease.Yield{Outputs: c.Outputs, Leaves: c.Leaves, Share: c.Share, Longest: c.Longest}}
+	u := &lease.Update{ID: t.held.ID, Tree: c.Tree}
+	u.Yield = lease.Yield{Outputs: c.Outputs, Leaves: c.Leaves, Share: c.Share, Longest: c.Longest}
 	if c.Busy > 0 {
 		u.Yield.Credits = []lease.Credit{{Busy: c.Busy}}
 	}
 	var kept *lease.Node
 	for i := range u.Tree {
 		n := &u.Tree[i]
-		n.ID, n.Mute, n.Holder, n.Stolen = t.Mint.Next(), 0, "", false
+		n.ID = t.Mint.Next()
+		n.Mute = 0
+		n.Holder = ""
+		n.Stolen = false
 		if n.State != lease.Kept {
 			continue
 		}
@@ -114,13 +124,17 @@ func (t *Tether) update(c *Call, printed string) (*lease.Update, error) {
 	return u, nil
 }
 
-// sign completes a failure, unless it is the verdict on a crash, which is complete.
+// sign adds the host's name and the printed text to a failure, and cuts its texts to their limits.
+// The verdict on a crash already has a name and a text, from the host where the piece crashed.
 func (t *Tether) sign(f lease.Failure, printed string) lease.Failure {
 	if f.Host == "" {
-		f.Host, f.Stderr = t.Host, printed+f.Stderr
+		f.Host = t.Host
+		f.Stderr = printed + f.Stderr
 	}
-	f.Host, f.Piece = plain.Cut(f.Host, 256), plain.Cut(f.Piece, limit.Text)
-	f.Cause, f.Stderr = plain.Cut(f.Cause, limit.Text), plain.Cut(f.Stderr, 2*limit.Text)
+	f.Host = plain.Cut(f.Host, 256)
+	f.Piece = plain.Cut(f.Piece, limit.Text)
+	f.Cause = plain.Cut(f.Cause, limit.Text)
+	f.Stderr = plain.Cut(f.Stderr, 2*limit.Text)
 	return f
 }
 
@@ -151,7 +165,8 @@ func (t *Tether) Crashed(cause, stderr string) lease.Report {
 	u := &lease.Update{ID: held.ID, Tree: []lease.Node{next}}
 	if level >= suspectHopeless {
 		last.Cause = "a piece failed outside Split, Do and Join: on every try, " + cause
-		u.Tree[0], u.Yield.Fatal = lease.Node{ID: next.ID, State: lease.Done}, &last
+		u.Tree[0] = lease.Node{ID: next.ID, State: lease.Done}
+		u.Yield.Fatal = &last
 	}
 	return lease.Report{Update: u}
 }

@@ -29,16 +29,19 @@ type Trial struct {
 const (
 	// A walk that follows another's steps gives up after this many budgets, since their number may be a lie.
 	followFor = 20
-	// A claim ends at this many bytes of results, or failures. One that follows may have some more.
-	claimOutputs, claimFailures, followRoom = 4 * limit.Page, 32, 8
+	// A claim ends at claimOutputs bytes of results, or at claimFailures failures.
+	claimOutputs  = 4 * limit.Page
+	claimFailures = 32
+	// A walk that follows another's steps may have this many times as much of each.
+	followRoom = 8
 )
 
-// trial is a slot's progress in one.
+// trial is a slot's progress in a Trial.
 type trial struct {
 	Trial
 	pace  *pace // nil until a walk has begun
 	began time.Duration
-	short bool
+	short bool // the walk gave up before it had made the steps that were asked for
 }
 
 // openTrial takes the head off a verified job's piece. If that is damaged, so is the rest.
@@ -47,20 +50,24 @@ func (s *server) openTrial(piece *lease.Node) {
 	s.trial.Trial, piece.Data, _ = wireframe.Next[Trial](piece.Data)
 }
 
+// seal wraps a walk's report as the result of its piece.
 func (t *trial) seal(claim *Call) *Call {
 	if p := t.pace; p != nil {
-		claim.Steps, claim.Short = p.steps+p.issued-p.fuel, t.short
+		claim.Steps = p.steps + p.issued - p.fuel
+		claim.Short = t.short
 	}
 	var buf bytes.Buffer
 	_ = wireframe.Append(&buf, claim) // a plain struct
-	return &Call{Tree: []lease.Node{{State: lease.Done, Data: buf.Bytes()}}, Leaves: claim.Leaves, Longest: claim.Longest}
+	done := lease.Node{State: lease.Done, Data: buf.Bytes()}
+	return &Call{Tree: []lease.Node{done}, Leaves: claim.Leaves, Longest: claim.Longest}
 }
 
-// beginTrial reports whether the walk goes on.
+// beginTrial readies the walk for its trial, and reports whether the walk goes on.
 func (w *walk[W, R]) beginTrial() bool {
 	// Muted, so that work.Save reports nothing.
 	w.begin(w.Now(), 0, math.MaxInt64/2)
-	if w.trial.pace = &w.pace; w.trial.Crash == "" || w.finished() {
+	w.trial.pace = &w.pace
+	if w.trial.Crash == "" || w.finished() {
 		return true
 	}
 	w.pace.steps = 1
@@ -70,9 +77,11 @@ func (w *walk[W, R]) beginTrial() bool {
 // pauseTrial is pause in a trial.
 func (w *walk[W, R]) pauseTrial(now time.Duration) bool {
 	t, steps := w.trial, w.pace.steps
-	w.careful, w.care = 0, 0
+	w.careful = 0
+	w.care = 0
 	over := func(budgets time.Duration, room int) bool {
-		return now-t.began > budgets*t.Budget || w.outputs.Len() >= room*claimOutputs || len(w.news.Failures) >= room*claimFailures
+		return now-t.began > budgets*t.Budget ||
+			w.outputs.Len() >= room*claimOutputs || len(w.news.Failures) >= room*claimFailures
 	}
 	switch {
 	case steps == 0 && !w.canHalve(): // a claim must get somewhere
@@ -85,7 +94,8 @@ func (w *walk[W, R]) pauseTrial(now time.Duration) bool {
 		return w.claim()
 	}
 	if now-w.called >= longStep {
-		if !w.tell(&Call{}) {
+		goOn := w.tell(&Call{})
+		if !goOn {
 			return false
 		}
 		if w.reply.Yield {
@@ -93,7 +103,8 @@ func (w *walk[W, R]) pauseTrial(now time.Duration) bool {
 			return false
 		}
 	}
-	if w.refuel(w.Now()); t.Fixed || t.Spread {
+	w.refuel(w.Now())
+	if t.Fixed || t.Spread {
 		w.fuel = max(1, min(w.fuel, t.Steps-steps))
 		w.issued = w.fuel
 	}
@@ -104,7 +115,8 @@ func (w *walk[W, R]) pauseTrial(now time.Duration) bool {
 func (w *walk[W, R]) claim() bool {
 	how := keepAll
 	if w.canHalve() {
-		if how = keepHalf; w.trial.Spread && len(w.top().todo()) > 0 {
+		how = keepHalf
+		if w.trial.Spread && len(w.top().todo()) > 0 {
 			how = keepLeaf
 		}
 	}

@@ -25,10 +25,10 @@ type walk[W Task[R], R any] struct {
 	mode Mode
 
 	stack   []frame[W, R]
-	index   int    // in a Map, of stack[0].parts[0]
-	method  string // the researcher's method that is running, if any
-	changed bool   // since the last report
-	trouble *lease.Trouble
+	index   int            // in a Map, the place of stack[0].parts[0] among the job's items
+	method  string         // the researcher's method that is running, if any
+	changed bool           // a step has finished since the last report
+	trouble *lease.Trouble // the crashes that the piece came with
 
 	// What the next leaf has saved, and that leaf as it was before it began.
 	saved, pristine []byte
@@ -43,7 +43,8 @@ type walk[W Task[R], R any] struct {
 
 func newWalk[W Task[R], R any](s *server, k *Kind[W, R], job *Job) *walk[W, R] {
 	w := &walk[W, R]{server: s, Kind: k, pace: newPace(s.Alarm != nil, s.Far), mode: job.Mode}
-	if s.view = port.NewView(job.Resources, w); s.view.HasBound() {
+	s.view = port.NewView(job.Resources, w)
+	if s.view.HasBound() {
 		w.maxListen = boundListen
 	}
 	w.ctx = port.WithView(context.WithValue(s.Context, keeperKey{}, keeper(w)), s.view)
@@ -52,8 +53,11 @@ func newWalk[W Task[R], R any](s *server, k *Kind[W, R], job *Job) *walk[W, R] {
 
 func (w *walk[W, R]) run(piece *lease.Node) {
 	defer func() { w.stack = nil }()
-	w.news, w.changed, w.trouble = Call{}, false, piece.Trouble
-	w.saved, w.pristine = nil, nil
+	w.news = Call{}
+	w.changed = false
+	w.trouble = piece.Trouble
+	w.saved = nil
+	w.pristine = nil
 	w.unlock()
 	w.outputs.Reset()
 	head, frames, rest, err := w.decode(piece.Data, w.mode == Run)
@@ -69,20 +73,24 @@ func (w *walk[W, R]) run(piece *lease.Node) {
 		return
 	}
 	slices.Reverse(frames)
-	w.stack, w.index, w.saved = frames, head.Index, head.Saved
+	w.stack = frames
+	w.index = head.Index
+	w.saved = head.Saved
 	w.begin(w.Now(), suspicion(piece), piece.Mute)
 	w.inherit(head.Care)
-	if w.trial != nil && !w.beginTrial() {
-		return
+	goOn := true
+	if w.trial != nil {
+		goOn = w.beginTrial()
 	}
-	if suspicion(piece) >= suspectGuilty && !w.finished() && !w.fail(piece.Trouble.Last) {
-		return
+	if goOn && suspicion(piece) >= suspectGuilty && !w.finished() {
+		goOn = w.fail(piece.Trouble.Last) // the first step has crashed on every try
 	}
-	for {
+	for goOn {
 		failure, stopped := w.steps()
-		if stopped || w.abandoned.Load() || !w.fail(failure) {
+		if stopped || w.abandoned.Load() {
 			return
 		}
+		goOn = w.fail(failure)
 	}
 }
 
@@ -103,10 +111,12 @@ func (w *walk[W, R]) steps() (failure lease.Failure, stopped bool) {
 			continue
 		}
 		if w.fuel <= 0 || w.alarmed.Load() {
-			if !w.pause() {
+			goOn := w.pause()
+			if !goOn {
 				return failure, true
 			}
-			if f = w.top(); f.next == len(f.parts) && (len(w.stack) == 1 || w.mode != Run) {
+			f = w.top()
+			if f.next == len(f.parts) && (len(w.stack) == 1 || w.mode != Run) {
 				continue
 			}
 		}
@@ -114,15 +124,20 @@ func (w *walk[W, R]) steps() (failure lease.Failure, stopped bool) {
 		var err error
 		if f.next == len(f.parts) {
 			err = w.join(f)
-		} else if stopped, err = w.visit(f); stopped {
-			return failure, true
+		} else {
+			stopped, err = w.visit(f)
+			if stopped {
+				return failure, true
+			}
 		}
 		if err != nil {
 			return w.returned(err), false
 		}
-		w.method, w.changed = "", true
+		w.method = ""
+		w.changed = true
 		if len(w.saved) > 0 || w.pristine != nil {
-			w.saved, w.pristine = nil, nil
+			w.saved = nil
+			w.pristine = nil
 		}
 	}
 }
@@ -145,7 +160,8 @@ func (w *walk[W, R]) visit(f *frame[W, R]) (stopped bool, err error) {
 	}
 	if w.careful > 0 {
 		dropped := w.dropped
-		if goOn := w.isolateLeaf(); !goOn || w.dropped != dropped {
+		goOn := w.isolateLeaf()
+		if !goOn || w.dropped != dropped {
 			return !goOn, nil // the leaf itself may be what could not be sent
 		}
 		f = w.top()
@@ -168,19 +184,22 @@ func (w *walk[W, R]) visit(f *frame[W, R]) (stopped bool, err error) {
 	} else if err := w.emit(w.index+f.next, result); err != nil {
 		return false, err
 	}
-	if w.retire(f); w.locking {
+	w.retire(f)
+	if w.locking {
 		w.news.Commit = commit
 		w.unlock()
 	}
 	return false, nil
 }
 
+// retire counts f's next part as a finished leaf.
 func (w *walk[W, R]) retire(f *frame[W, R]) {
 	f.next++
 	w.news.Leaves++
 	w.news.Share += f.share
 }
 
+// push opens a frame for the parts that f's next part has split into.
 func (w *walk[W, R]) push(f *frame[W, R], parts []W) {
 	opened := frame[W, R]{piece: f.parts[f.next], parts: parts, share: f.share / float64(len(parts))}
 	f.next++
@@ -196,7 +215,8 @@ func (w *walk[W, R]) push(f *frame[W, R], parts []W) {
 
 func (w *walk[W, R]) pop() {
 	f := w.top()
-	f.parts, f.done = nil, nil
+	f.parts = nil
+	f.done = nil
 	w.stack = w.stack[:len(w.stack)-1]
 }
 
@@ -212,6 +232,7 @@ func (w *walk[W, R]) join(f *frame[W, R]) error {
 	return nil
 }
 
+// emit adds a leaf's result to those that the next report streams to the client.
 func (w *walk[W, R]) emit(index int, result R) error {
 	w.method = ""
 	start := w.outputs.Len()
@@ -228,6 +249,7 @@ func (w *walk[W, R]) emit(index int, result R) error {
 	return nil
 }
 
+// returned words an error from the researcher's running method.
 func (w *walk[W, R]) returned(err error) lease.Failure {
 	if w.method == "" {
 		return lease.Failure{Cause: err.Error()}
@@ -255,7 +277,10 @@ func OwnStack(trace []byte) string {
 
 // fail blames the step that is next, and reports whether the walk goes on.
 func (w *walk[W, R]) fail(failure lease.Failure) bool {
-	if w.method, w.saved, w.pristine = "", nil, nil; w.locking {
+	w.method = ""
+	w.saved = nil
+	w.pristine = nil
+	if w.locking {
 		w.unlock()
 	}
 	f := w.top()
@@ -277,18 +302,22 @@ func (w *walk[W, R]) fail(failure lease.Failure) bool {
 // tell what was printed before each, and later ones in batches.
 func (w *walk[W, R]) addFailure(failure lease.Failure) {
 	const batch = 32
-	w.news.Failures, w.changed = append(w.news.Failures, failure), true
-	if w.failed++; w.failed <= batch || len(w.news.Failures) >= batch {
+	w.news.Failures = append(w.news.Failures, failure)
+	w.changed = true
+	w.failed++
+	if w.failed <= batch || len(w.news.Failures) >= batch {
 		w.hurry()
 	}
 }
 
 // blame completes a failure of piece, which in a Map is stack[0].parts[at].
 func (w *walk[W, R]) blame(failure lease.Failure, piece W, at int) lease.Failure {
-	failure.Piece, failure.Index = Describe(piece), -1
+	failure.Piece = Describe(piece)
+	failure.Index = -1
 	if w.mode == Map {
 		failure.Index = w.index + at
 	}
-	failure.Cause, failure.Stderr = plain.Cut(failure.Cause, limit.Text), plain.Cut(failure.Stderr, limit.Text)
+	failure.Cause = plain.Cut(failure.Cause, limit.Text)
+	failure.Stderr = plain.Cut(failure.Stderr, limit.Text)
 	return failure
 }

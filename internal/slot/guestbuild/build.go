@@ -32,7 +32,7 @@ type Builder struct {
 // Digest identifies the source, once a guest has been built.
 func (b *Builder) Digest() string { return b.digest }
 
-// Build returns the guest for a platform. It refuses if the source has changed since its first.
+// Build returns the guest for a platform. It refuses if the source has changed since the first build.
 func (b *Builder) Build(ctx context.Context, platform string) ([]byte, error) {
 	if _, err := findGo(); err != nil {
 		return nil, err
@@ -44,7 +44,8 @@ func (b *Builder) Build(ctx context.Context, platform string) ([]byte, error) {
 	}
 	program, err := b.link(ctx, platform)
 	// A need for cgo explains a failed build better than the compiler does.
-	if inspectErr := inspection.Wait(); errors.Is(inspectErr, errCgo) || err == nil && inspectErr != nil {
+	inspectErr := inspection.Wait()
+	if errors.Is(inspectErr, errCgo) || err == nil && inspectErr != nil {
 		return nil, inspectErr
 	}
 	if !first && ctx.Err() == nil && stamp(b.packages) != b.stamp {
@@ -64,11 +65,14 @@ func (b *Builder) link(ctx context.Context, platform string) ([]byte, error) {
 		return nil, err
 	}
 	defer unlock()
-	if _, err := b.guestGo(ctx, platform, "0", "build", "-o", path, "-ldflags=-s -w "+b.LDFlags); ctx.Err() != nil {
+	_, err = b.guestGo(ctx, platform, "0", "build", "-o", path, "-ldflags=-s -w "+b.LDFlags)
+	switch {
+	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	} else if err != nil && b.Trimmed {
-		return nil, fmt.Errorf("this program was built with -trimpath, so it looks for its source from the current folder:\n%w\nRun it inside its module, or note that %s", err, buildAdvice)
-	} else if err != nil {
+	case err != nil && b.Trimmed:
+		return nil, fmt.Errorf("this program was built with -trimpath, so it looks for its source from the current folder:\n%w\n"+
+			"Run it inside its module, or note that %s", err, buildAdvice)
+	case err != nil:
 		return nil, fmt.Errorf("the program doesn't compile for the hosts' platform %s:\n%w\n"+
 			"Mend that, or move code that only the client needs to a file that starts with //go:build !%s", platform, err, Tag)
 	}
@@ -93,7 +97,7 @@ func (b *Builder) output(ctx context.Context, platform string) (path string, unl
 	return path, func() { _ = lock.Close() }, nil
 }
 
-// prune relies on `go build` touching an output that is up to date.
+// prune removes the guests that haven't been built for a week. It relies on `go build` touching an output that is up to date.
 func prune(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {
@@ -104,6 +108,7 @@ func prune(dir string) {
 	}
 }
 
+// guestGo runs the go command as for a platform's guest. cgo is the value of CGO_ENABLED.
 func (s Source) guestGo(ctx context.Context, platform, cgo string, args ...string) ([]byte, error) {
 	goos, goarch, _ := strings.Cut(platform, "/")
 	// The oldest instruction sets, since volunteers' processors vary.
@@ -137,10 +142,13 @@ func (s Source) runGo(ctx context.Context, env []string, args ...string) ([]byte
 		return nil, err
 	}
 	defer stderr.Close()
-	cmd.Stdout, cmd.Stderr = stdout, stderr
-	if err = cmd.Run(); ctx.Err() != nil {
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
+	err = cmd.Run()
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		said, _ := os.ReadFile(stderr.Name()) // the exit status stands in for it
 		return nil, errors.New(cmp.Or(strings.TrimSpace(string(said)), err.Error()))
 	}

@@ -79,9 +79,11 @@ func BuildClient(ctx context.Context, s Source, path string, skipped func(error)
 	if err != nil {
 		return err
 	}
-	if _, err := s.runGo(ctx, []string{"CGO_ENABLED=0"}, "build", "-o", client, "-tags="+s.Tags); ctx.Err() != nil {
+	_, err = s.runGo(ctx, []string{"CGO_ENABLED=0"}, "build", "-o", client, "-tags="+s.Tags)
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("the client doesn't compile:\n%w", err)
 	}
 	if stamp(builder.packages) != builder.stamp {
@@ -106,11 +108,12 @@ func AppendGuests(client, digest string, guests map[string][]byte) (err error) {
 			continue
 		}
 		// Stored, since inflating would slow every start.
-		w, err := archive.CreateHeader(&zip.FileHeader{Name: carriedFolder + platform, Method: zip.Store, Modified: time.Unix(0, 0).UTC()})
-		if err == nil {
-			_, err = w.Write(guests[platform])
-		}
+		header := &zip.FileHeader{Name: carriedFolder + platform, Method: zip.Store, Modified: time.Unix(0, 0).UTC()}
+		w, err := archive.CreateHeader(header)
 		if err != nil {
+			return err
+		}
+		if _, err := w.Write(guests[platform]); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,8 @@ func (s Source) list(ctx context.Context, platform, cgo string) ([]goPackage, er
 	var packages []goPackage
 	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil && decoder.More(); {
 		var p goPackage
-		if err = decoder.Decode(&p); !p.Standard {
+		err = decoder.Decode(&p)
+		if !p.Standard {
 			packages = append(packages, p)
 		}
 	}
@@ -45,12 +46,14 @@ func (b *Builder) inspect(ctx context.Context, platform string) error {
 	if err != nil {
 		return err
 	}
-	b.packages, b.stamp = packages, stamp(packages)
+	b.packages = packages
+	b.stamp = stamp(packages)
 	if slices.ContainsFunc(packages, func(p goPackage) bool { return len(p.CgoFiles) > 0 }) {
 		err = b.checkCgo(ctx, platform)
 	} else if find(packages, clientPackage) == nil || packages[len(packages)-1].Name != "main" {
 		err = fmt.Errorf("%s is not a client program: a main package that calls client.Main", strings.Join(b.Targets, " "))
 	}
+	// The digest is always of one platform's files, so that it doesn't depend on which guest was built first.
 	if usual := Platforms()[0]; err == nil && platform != usual {
 		packages, err = b.list(ctx, usual, "1")
 	}
@@ -76,7 +79,8 @@ func (b *Builder) checkCgo(ctx context.Context, platform string) error {
 		if len(p.CgoFiles) == 0 || without == nil && p.Name != "main" {
 			continue
 		}
-		if without == nil || !slices.ContainsFunc(without.GoFiles, func(f string) bool { return !slices.Contains(p.GoFiles, f) }) {
+		standsIn := func(file string) bool { return !slices.Contains(p.GoFiles, file) }
+		if without == nil || !slices.ContainsFunc(without.GoFiles, standsIn) {
 			return fmt.Errorf("%w: %s → C (in %s); use a pure Go package, or keep that import in a file that starts with //go:build !%s",
 				errCgo, importChain(b.packages, p.ImportPath), p.CgoFiles[0], Tag)
 		}
@@ -88,7 +92,8 @@ func importChain(packages []goPackage, to string) string {
 	chain := to
 	for _, p := range packages {
 		if slices.Contains(p.Imports, to) {
-			to, chain = p.ImportPath, p.ImportPath+" → "+chain
+			to = p.ImportPath
+			chain = p.ImportPath + " → " + chain
 		}
 	}
 	return chain
@@ -118,7 +123,8 @@ func newerThanSelf(packages []goPackage) string {
 	for _, p := range packages {
 		for _, name := range p.GoFiles {
 			// Downloaded modules are read-only, and as new as their download.
-			if info, err := os.Stat(filepath.Join(p.Dir, name)); err == nil && info.Mode()&0o200 != 0 && info.ModTime().After(linked.ModTime()) {
+			info, err := os.Stat(filepath.Join(p.Dir, name))
+			if err == nil && info.Mode()&0o200 != 0 && info.ModTime().After(linked.ModTime()) {
 				return filepath.Join(p.Dir, name)
 			}
 		}

@@ -63,7 +63,8 @@ func Self() (Source, error) {
 		}
 	}
 	main := mainFile()
-	if s.Trimmed = !filepath.IsAbs(main); s.Trimmed {
+	s.Trimmed = !filepath.IsAbs(main)
+	if s.Trimmed {
 		if info.Path == "command-line-arguments" {
 			s.Targets = filesBeside(filepath.Base(main))
 		}
@@ -72,7 +73,8 @@ func Self() (Source, error) {
 	if _, err := os.Stat(main); err != nil {
 		return s, fmt.Errorf("this program's source is no longer at %s, and is needed to build it for the hosts; %s", filepath.Dir(main), buildAdvice)
 	}
-	s.Dir, s.Targets = filepath.Dir(main), []string{"."}
+	s.Dir = filepath.Dir(main)
+	s.Targets = []string{"."}
 	if info.Path == "command-line-arguments" {
 		s.Targets = filesBeside(main)
 	}
@@ -85,7 +87,8 @@ func mainFile() (file string) {
 	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
 	for more := true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); strings.HasPrefix(frame.Function, "main.") {
+		frame, more = frames.Next()
+		if strings.HasPrefix(frame.Function, "main.") {
 			file = frame.File
 		}
 	}

@@ -36,7 +36,8 @@ const (
 
 func declare[T any](name string, kind Kind) (Declared, codec.Codec[T], error) {
 	c, err := codec.Cached[T]()
-	return Declared{Name: name, Kind: kind, Type: plain.Cut(reflect.TypeFor[T]().String(), 100), Shape: c.Sum}, c, err
+	typeName := plain.Cut(reflect.TypeFor[T]().String(), 100)
+	return Declared{Name: name, Kind: kind, Type: typeName, Shape: c.Sum}, c, err
 }
 
 // Binding ties a resource to the client's variables.
@@ -52,7 +53,8 @@ type Binding struct {
 func Bind[T any](name string, kind Kind, n int, at func(index int) *T) Binding {
 	d, c, err := declare[T](name, kind)
 	var zero bytes.Buffer
-	if d.Len = n; n > 0 && at(0) == nil {
+	d.Len = n
+	if n > 0 && at(0) == nil {
 		err = errors.New("it is bound to a nil pointer")
 	} else if err == nil {
 		_ = c.Append(&zero, new(T)) // if that can't be encoded, no value matches
@@ -73,7 +75,9 @@ func Bind[T any](name string, kind Kind, n int, at func(index int) *T) Binding {
 // BindBound makes a Bound.
 func BindBound[T any](name string, maximum bool, score *float64, answer *T) Binding {
 	d, c, err := declare[T](name, Bound)
-	switch d.Len, d.Maximum = 1, maximum; {
+	d.Len = 1
+	d.Maximum = maximum
+	switch {
 	case score == nil || answer == nil:
 		err = errors.New("it is bound to a nil pointer")
 	case math.IsNaN(*score):
@@ -81,34 +85,36 @@ func BindBound[T any](name string, maximum bool, score *float64, answer *T) Bind
 	default:
 		d.Score = d.Signed(*score)
 	}
-	return Binding{declared: d, err: err, store: func(_ int, value []byte) error {
+	store := func(_ int, value []byte) error {
 		offer, _, err := frame.Next[lease.Offer](value)
-		if err == nil {
-			err = replace(c, answer, offer.Answer)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			*score = d.Signed(offer.Score)
+		if err := replace(c, answer, offer.Answer); err != nil {
+			return err
 		}
-		return err
-	}}
+		*score = d.Signed(offer.Score)
+		return nil
+	}
+	return Binding{declared: d, err: err, store: store}
 }
 
 // replace decodes into a new value, since the old one's slices and maps may be shared.
-func replace[T any](c codec.Codec[T], old *T, encoded []byte) (err error) {
+func replace[T any](c codec.Codec[T], old *T, encoded []byte) error {
 	var value T
 	if len(encoded) > 0 {
-		_, err = c.Next(encoded, &value)
+		if _, err := c.Next(encoded, &value); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		*old = value
-	}
-	return err
+	*old = value
+	return nil
 }
 
-// Bindings are all of one job's.
+// Bindings are all the named resources of one job.
 type Bindings []Binding
 
-// Declare checks them, and returns the job's list.
+// Declare checks the bindings, and returns the job's list of resources.
 func (bs Bindings) Declare() (list List, err error) {
 	if len(bs) > limit.Resources {
 		return nil, fmt.Errorf("a job has at most %d named resources, and this one has %d; use a resource.Array", limit.Resources, len(bs))
@@ -116,7 +122,8 @@ func (bs Bindings) Declare() (list List, err error) {
 	taken := map[string]bool{}
 	for _, b := range bs {
 		d := b.declared
-		switch err = b.err; {
+		err = b.err
+		switch {
 		case d.Name == "" || len(d.Name) > limit.Name:
 			err = fmt.Errorf("a name takes 1 to %d bytes", limit.Name)
 		case taken[d.Name]:
@@ -127,7 +134,8 @@ func (bs Bindings) Declare() (list List, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("the resource %q: %w", plain.Cut(d.Name, 2*limit.Name), err)
 		}
-		list, taken[d.Name] = append(list, d), true
+		list = append(list, d)
+		taken[d.Name] = true
 	}
 	return list, nil
 }

@@ -50,20 +50,20 @@ var ErrTooLarge = fmt.Errorf("the data is over the limit of %s; upload it in par
 // Cut passes r to put in chunks, and last their list. put returns a chunk's hash, and doesn't keep the chunk.
 func Cut(r io.Reader, put func(chunk []byte, isList bool) (Hash, error)) (d Data, err error) {
 	var list []byte
-	for buf, ended := make([]byte, limit.Chunk), false; !ended; {
-		n := 0
-		// Not io.ReadFull, which would take a cut-off archive's io.ErrUnexpectedEOF for the end.
-		for more := 0; n < len(buf) && err == nil; n += more {
-			more, err = r.Read(buf[n:])
-		}
-		if ended = err == io.EOF; err != nil && !ended { //nolint:errorlint // a reader returns io.EOF itself
+	buf := make([]byte, limit.Chunk)
+	for ended := false; !ended; {
+		var n int
+		n, ended, err = fill(buf, r)
+		if err != nil {
 			return Data{}, err
 		}
-		if d.Size += int64(n); d.Size > limit.Data {
+		d.Size += int64(n)
+		if d.Size > limit.Data {
 			return Data{}, ErrTooLarge
 		}
-		if err = nil; n > 0 {
-			if d.Root, err = put(buf[:n], false); err != nil {
+		if n > 0 {
+			d.Root, err = put(buf[:n], false)
+			if err != nil {
 				return Data{}, err
 			}
 			list = append(list, d.Root[:]...)
@@ -73,6 +73,20 @@ func Cut(r io.Reader, put func(chunk []byte, isList bool) (Hash, error)) (d Data
 		d.Root, err = put(list, true)
 	}
 	return d, err
+}
+
+// fill reads until buf is full or r has ended. With io.ReadFull, the io.ErrUnexpectedEOF of a cut-off archive
+// would look like the end.
+func fill(buf []byte, r io.Reader) (n int, ended bool, err error) {
+	for n < len(buf) && err == nil {
+		var more int
+		more, err = r.Read(buf[n:])
+		n += more
+	}
+	if err == io.EOF { //nolint:errorlint // a reader returns io.EOF itself
+		return n, true, nil
+	}
+	return n, false, err
 }
 
 // ErrHandle is a Data whose size is not that of its chunks.
@@ -101,7 +115,7 @@ func Chunks(d Data, offset int64, size int, get func(Hash) ([]byte, error)) ([]H
 	return hashes, nil
 }
 
-// Read is Store.Read for one that can get chunks.
+// Read does the work of Store.Read for a store that can get chunks by their hashes.
 func Read(d Data, offset int64, size int, get func(Hash) ([]byte, error)) ([]byte, error) {
 	hashes, err := Chunks(d, offset, min(size, 1), get)
 	if err != nil {

@@ -33,24 +33,31 @@ type View struct {
 	list   List
 	ids    map[string]int
 	home   Home
-	scores []atomic.Uint64 // the bits of each bound's
+	scores []atomic.Uint64 // by id, the bits of each bound's best score
 
-	// The running leaf's locks.
+	// mu guards the running leaf's locks, below.
 	mu     sync.Mutex
-	token  uint64
+	token  uint64 // the home's proof that the leaf holds its locks, or zero if it has none
 	locked map[lease.Cell]locked
 	order  []lease.Cell
 }
 
+// locked is a value that the running leaf has locked.
 type locked struct {
-	value  any // the *T that the leaf changes
-	was    []byte
+	value  any    // the *T that the leaf changes
+	was    []byte // the value as it came from the home
 	encode func(*bytes.Buffer) error
 }
 
 // NewView returns the view of a job that has just begun.
 func NewView(list List, home Home) *View {
-	v := &View{list: list, home: home, ids: map[string]int{}, scores: make([]atomic.Uint64, len(list)), locked: map[lease.Cell]locked{}}
+	v := &View{
+		list:   list,
+		home:   home,
+		ids:    map[string]int{},
+		scores: make([]atomic.Uint64, len(list)),
+		locked: map[lease.Cell]locked{},
+	}
 	for id, d := range list {
 		v.ids[d.Name] = id
 		v.scores[id].Store(math.Float64bits(d.Score))
@@ -70,6 +77,7 @@ func WithView(ctx context.Context, v *View) context.Context {
 	return context.WithValue(ctx, viewKey{}, v)
 }
 
+// find returns the context's view, and the id of a resource in it.
 func find(ctx context.Context, name string, kind Kind) (*View, int, error) {
 	v, ok := ctx.Value(viewKey{}).(*View)
 	if !ok {
@@ -137,19 +145,20 @@ func Fetch[T any](ctx context.Context, name string, kind Kind, index int, lock b
 		return nil, fmt.Errorf("a leaf locks at most %d values; put more in each", limit.Locks)
 	}
 	answer, err := v.home.Ask(lease.Ask{Cell: cell, Lock: lock, Token: v.token})
-	value := new(T)
 	if lock && answer.Token != 0 {
 		v.token = answer.Token
-	}
-	if err == nil {
-		err = replace(c, value, answer.Value)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", v.list.Describe(cell), err)
 	}
+	value := new(T)
+	if err := replace(c, value, answer.Value); err != nil {
+		return nil, fmt.Errorf("%s: %w", v.list.Describe(cell), err)
+	}
 	if lock {
 		v.order = append(v.order, cell)
-		v.locked[cell] = locked{value, answer.Value, func(buf *bytes.Buffer) error { return c.Append(buf, value) }}
+		encode := func(buf *bytes.Buffer) error { return c.Append(buf, value) }
+		v.locked[cell] = locked{value: value, was: answer.Value, encode: encode}
 	}
 	return value, nil
 }
@@ -171,10 +180,12 @@ func (v *View) Commit() (*lease.Commit, error) {
 		if bytes.Equal(buf.Bytes(), l.was) {
 			continue
 		}
-		if size += buf.Len(); size > limit.Writes {
+		size += buf.Len()
+		if size > limit.Writes {
 			return nil, fmt.Errorf("it changed over %s of resources, the limit for one leaf; use smaller leaves", limit.MiB(limit.Writes))
 		}
-		commit.Writes, commit.Growth = append(commit.Writes, lease.Write{Cell: cell, Value: buf.Bytes()}), commit.Growth+int64(buf.Len()-len(l.was))
+		commit.Writes = append(commit.Writes, lease.Write{Cell: cell, Value: buf.Bytes()})
+		commit.Growth += int64(buf.Len() - len(l.was))
 	}
 	return commit, nil
 }
@@ -194,7 +205,8 @@ func HoldsLock(ctx context.Context) bool {
 func (v *View) Unlock() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.token, v.order = 0, nil
+	v.token = 0
+	v.order = nil
 	clear(v.locked)
 }
 
@@ -203,12 +215,25 @@ func (v *View) score(id int) float64 { return math.Float64frombits(v.scores[id].
 // Hear takes in scores, and reports whether any was better.
 func (v *View) Hear(offers ...lease.Offer) (better bool) {
 	for _, o := range offers {
-		for v.list.Takes(o) && o.Score < v.score(o.Bound) {
-			old := v.scores[o.Bound].Load()
-			better = o.Score < math.Float64frombits(old) && v.scores[o.Bound].CompareAndSwap(old, math.Float64bits(o.Score)) || better
+		if v.list.Takes(o) {
+			lowered := v.lower(o.Bound, o.Score)
+			better = better || lowered
 		}
 	}
 	return better
+}
+
+// lower sets a bound's score, unless it has one as good. A step's own goroutines may do so at the same time.
+func (v *View) lower(id int, score float64) (lowered bool) {
+	for !lowered {
+		old := v.scores[id].Load()
+		isBetter := score < math.Float64frombits(old)
+		if !isBetter {
+			return false
+		}
+		lowered = v.scores[id].CompareAndSwap(old, math.Float64bits(score))
+	}
+	return true
 }
 
 // Score returns a bound's best score, as far as this slot knows.
@@ -236,7 +261,8 @@ func Improve[T any](ctx context.Context, name string, score float64, answer T) e
 		return err
 	}
 	var buf bytes.Buffer
-	switch err = c.Append(&buf, &answer); {
+	err = c.Append(&buf, &answer)
+	switch {
 	case math.IsNaN(score):
 		err = errors.New("the score is NaN")
 	case buf.Len() > limit.Answer:

@@ -24,16 +24,16 @@ func CheckCount(n int) error {
 // Rank is one run of a rank, as package group sees it.
 type Rank struct {
 	Start
-	// Restored says that it has called Restore, and Checkpoints how many there have been.
+	// Restored says that the rank has called Restore. Checkpoints counts the group's checkpoints so far.
 	Restored    bool
 	Checkpoints int
 
-	line    func(*Call) (Answer, error)
+	line    func(*Call) (Answer, error) // takes a call to the home
 	now     func() time.Duration
 	began   time.Duration
-	latest  float64   // of its clock's readings
-	next    []float64 // the logged readings of its next calls
-	unsaid  int       // bytes sent since it last waited
+	latest  float64   // the last reading of the job's clock, which never goes back
+	next    []float64 // the readings that the rank's first run got in its next calls
+	unsaid  int       // bytes sent since a send last waited for room
 	calling atomic.Bool
 }
 
@@ -47,7 +47,7 @@ type rankKey struct{}
 // With returns the context of r's code.
 func With(ctx context.Context, r *Rank) context.Context { return context.WithValue(ctx, rankKey{}, r) }
 
-// Of returns nil outside a rank.
+// Of returns the context's rank, or nil outside a rank.
 func Of(ctx context.Context) *Rank {
 	r, _ := ctx.Value(rankKey{}).(*Rank)
 	return r
@@ -63,14 +63,18 @@ func (r *Rank) Call(c Call) (Answer, error) {
 		return Answer{}, errors.New("another goroutine of this rank is in a call; make them from one at a time")
 	}
 	defer r.calling.Store(false)
-	switch r.Logged--; {
+	r.Logged--
+	switch {
 	case c.Kind == Clock:
 		c.Wait = r.Logged >= 0 && len(r.next) == 0
 	case c.Kind == Checkpoint || c.Kind == Restore:
-		c.Wait, r.unsaid = true, 0 // so that a rank which starts from here waits at the same sends
+		c.Wait = true
+		r.unsaid = 0 // so that a rank which starts from here waits at the same sends
 	case c.Kind == Message && c.From == Nobody:
-		if r.unsaid += size; r.unsaid >= syncEvery {
-			c.Wait, r.unsaid = true, 0
+		r.unsaid += size
+		if r.unsaid >= syncEvery {
+			c.Wait = true
+			r.unsaid = 0
 		}
 	default:
 		c.Wait = true
@@ -89,11 +93,13 @@ func (r *Rank) Seconds() float64 {
 	if len(r.next) > 0 {
 		reading = r.next[0]
 	}
-	switch answer, err := r.Call(Call{Kind: Clock, Name: ClockName, Clock: reading}); {
+	answer, err := r.Call(Call{Kind: Clock, Name: ClockName, Clock: reading})
+	switch {
 	case len(r.next) > 0:
 		r.next = r.next[1:]
 	case repeat && err == nil:
-		reading, r.next = answer.Clock, answer.Next
+		reading = answer.Clock
+		r.next = answer.Next
 	}
 	r.latest = reading
 	return reading

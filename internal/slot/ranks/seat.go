@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// Calls wait for those of the seat's other ranks only if these take less than batchFor.
+	// A rank's call is held back to travel with those of the seat's other ranks, but for no longer than batchFor.
 	batchFor   = 200 * time.Microsecond
 	batchCalls = 4096
 	// A dropped rank that ignores this many errors is unwound by a panic.
@@ -31,12 +31,13 @@ type Seat struct {
 	ready   []*runner
 }
 
+// runner is the coroutine of one run of a rank.
 type runner struct {
 	token  uint64
-	next   func() (*Call, bool)
+	next   func() (*Call, bool) // runs the rank up to its next call
 	stop   func()
-	answer Answer
-	usual  time.Duration // between two calls
+	answer Answer        // to the rank's latest call
+	usual  time.Duration // about how long the rank runs between two calls
 }
 
 // Hear takes in a letter from the home.
@@ -49,7 +50,8 @@ func (s *Seat) Hear(l Letter) {
 	case l.Answer != nil:
 		for _, token := range l.For {
 			if r := s.runners[token]; r != nil {
-				r.answer, s.ready = *l.Answer, append(s.ready, r)
+				r.answer = *l.Answer
+				s.ready = append(s.ready, r)
 			}
 		}
 	default:
@@ -79,17 +81,23 @@ func (s *Seat) start(start Start) {
 		ctx, cancel := context.WithCancelCause(s.Context)
 		defer cancel(nil)
 		ignored := 0
-		last := s.Run(With(ctx, NewRank(start, s.Now, func(c *Call) (answer Answer, _ error) {
-			if ignored == 0 && yield(c) {
-				answer, r.answer = r.answer, Answer{}
-				return answer, nil
+		line := func(c *Call) (Answer, error) {
+			if ignored == 0 {
+				resumed := yield(c)
+				if resumed {
+					answer := r.answer
+					r.answer = Answer{}
+					return answer, nil
+				}
 			}
-			if ignored++; ignored > maxIgnored {
+			ignored++
+			if ignored > maxIgnored {
 				panic(errDropped)
 			}
 			cancel(errDropped)
-			return answer, errDropped
-		})))
+			return Answer{}, errDropped
+		}
+		last := s.Run(With(ctx, NewRank(start, s.Now, line)))
 		if ignored == 0 {
 			yield(&last)
 		}
@@ -97,13 +105,17 @@ func (s *Seat) start(start Start) {
 	if s.runners == nil {
 		s.runners = map[uint64]*runner{}
 	}
-	s.runners[r.token], s.ready = r, append(s.ready, r)
+	s.runners[r.token] = r
+	s.ready = append(s.ready, r)
 }
 
 // Step runs ranks until some calls are due to go. idle says that all of them now wait for the home.
 func (s *Seat) Step() (calls []Call, idle bool) {
 	began := s.Now()
-	for now, size, awaited := began, 0, false; len(s.ready) > 0; {
+	now := began
+	size := 0
+	awaited := false // some rank, here or elsewhere, may be waiting on one of the calls
+	for len(s.ready) > 0 {
 		r := s.ready[0]
 		if awaited && now-began+r.usual > batchFor || len(calls) == batchCalls || size > limit.Value {
 			break
@@ -111,9 +123,12 @@ func (s *Seat) Step() (calls []Call, idle bool) {
 		call, _ := r.next()
 		then := now
 		now = s.Now()
-		call.Token, r.usual = r.token, max(now-then, r.usual/2)
-		calls, size = append(calls, *call), size+Size(call.Parts...)
-		switch awaited = awaited || call.Wait || call.Kind != Clock; {
+		call.Token = r.token
+		r.usual = max(now-then, r.usual/2)
+		calls = append(calls, *call)
+		size += Size(call.Parts...)
+		awaited = awaited || call.Wait || call.Kind != Clock
+		switch {
 		case call.Kind == Return || call.Kind == Fail:
 			s.drop(r.token)
 		case call.Wait:

@@ -15,8 +15,8 @@ const (
 // governor holds a process to a share of one core. It is passive.
 type governor struct {
 	share    float64
-	at, used time.Duration // at the last look
-	debt     time.Duration
+	at, used time.Duration // the time of the last look, and the core time that the process had used by then
+	debt     time.Duration // core time used beyond the share
 }
 
 func newGovernor(percent int) governor {
@@ -28,8 +28,12 @@ func newGovernor(percent int) governor {
 
 // look returns how long the process must now stand still. Idleness earns it no more than one look's time.
 func (g *governor) look(now, used time.Duration) time.Duration {
-	g.debt = max(g.debt+used-g.used-time.Duration(g.share*float64(now-g.at)), -watchEvery)
-	if g.at, g.used = now, used; g.debt < watchEvery/5 {
+	allowed := time.Duration(g.share * float64(now-g.at))
+	spent := used - g.used
+	g.debt = max(g.debt+spent-allowed, -watchEvery)
+	g.at = now
+	g.used = used
+	if g.debt < watchEvery/5 {
 		return 0
 	}
 	return time.Duration(float64(g.debt) / g.share)
@@ -40,22 +44,26 @@ type throttle struct {
 	governor
 	child   *os.Process
 	began   time.Time
-	stopped time.Duration
+	stopped time.Duration // in all, so far
 }
 
 func newThrottle(child *os.Process, percent int) *throttle {
 	return &throttle{governor: newGovernor(percent), child: child, began: time.Now()}
 }
 
+// apply stops the child for as long as it has overrun its share. Where the system doesn't tell a process's
+// core time, the child is taken to compute whenever it isn't stopped.
 func (t *throttle) apply(ctx context.Context) {
 	now := time.Since(t.began)
 	used, known := cpuTime(t.child)
 	if !known && t.share == fullShare {
 		return
-	} else if !known {
+	}
+	if !known {
 		used = now - t.stopped
 	}
-	if pause := t.look(now, used); pause > 0 {
+	pause := t.look(now, used)
+	if pause > 0 {
 		suspend(t.child, true)
 		select {
 		case <-ctx.Done():
@@ -70,9 +78,12 @@ func (t *throttle) apply(ctx context.Context) {
 func (p *process) govern(ctx context.Context, child *os.Process) {
 	t := newThrottle(child, p.spec.Share)
 	for {
-		look, answered := time.After(watchEvery), (chan struct{})(nil)
-		if p.turns.Load()%2 == 1 { // it can't run while its call is open
-			look, answered = nil, p.answered
+		var look <-chan time.Time
+		var answered <-chan struct{}
+		if callIsOpen(p.turns.Load()) { // a wasm guest can't run meanwhile
+			answered = p.answered
+		} else {
+			look = time.After(watchEvery)
 		}
 		select {
 		case <-ctx.Done():

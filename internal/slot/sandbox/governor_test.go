@@ -10,7 +10,8 @@ func TestAShareHoldsOverEveryTwoSeconds(t *testing.T) {
 		g := newGovernor(c.percent)
 		used := make([]time.Duration, 20_000) // by the millisecond, after ten idle seconds
 		for ms, still := 1, 0; ms < len(used); ms++ {
-			if used[ms] = used[ms-1]; ms > 10_000 && ms > still {
+			used[ms] = used[ms-1]
+			if ms > 10_000 && ms > still {
 				used[ms] += time.Duration(c.threads) * time.Millisecond
 			}
 			if ms%25 == 0 && ms >= still {

@@ -28,7 +28,8 @@ func newMetronome(every time.Duration) (m metronome, err error) {
 	m.File = os.NewFile(uintptr(fd), "metronome")
 	m.raw, err = m.SyscallConn()
 	period := unix.NsecToTimespec(every.Nanoseconds())
-	if err = errors.Join(err, unix.TimerfdSettime(fd, 0, &unix.ItimerSpec{Interval: period, Value: period}, nil)); err != nil {
+	err = errors.Join(err, unix.TimerfdSettime(fd, 0, &unix.ItimerSpec{Interval: period, Value: period}, nil))
+	if err != nil {
 		_ = m.Close()
 	}
 	return m, err

@@ -113,20 +113,26 @@ func confine(memory int64, filter []unix.SockFilter) error {
 		resource int
 		most     uint64
 	}{{unix.RLIMIT_CORE, 0}, {unix.RLIMIT_NOFILE, 16}, {unix.RLIMIT_STACK, 8 << 20}, {unix.RLIMIT_DATA, uint64(memory)}} {
-		var now unix.Rlimit
-		err := unix.Getrlimit(l.resource, &now)
-		if most := min(l.most, now.Max); err == nil {
-			err = unix.Setrlimit(l.resource, &unix.Rlimit{Cur: most, Max: most})
-		}
-		if err != nil {
+		if err := lowerLimit(l.resource, l.most); err != nil {
 			return fmt.Errorf("setting a resource limit: %w", err)
 		}
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
+	_, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
 		return fmt.Errorf("the kernel refused a seccomp filter: %w", errno)
 	}
 	return nil
+}
+
+// lowerLimit sets a resource's limit for good. A limit that is already lower stays.
+func lowerLimit(resource int, most uint64) error {
+	var current unix.Rlimit
+	if err := unix.Getrlimit(resource, &current); err != nil {
+		return err
+	}
+	most = min(most, current.Max)
+	return unix.Setrlimit(resource, &unix.Rlimit{Cur: most, Max: most})
 }
 
 // denyAllPaths enforces a ruleset that handles every right of Landlock's first

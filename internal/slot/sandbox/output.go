@@ -28,8 +28,8 @@ type Output struct {
 
 	mu       sync.Mutex
 	buf      [16 << 10]byte
-	held     []byte
-	crashing bool
+	held     []byte // text that hasn't been passed on
+	crashing bool   // held starts with what looks like a crash
 	recent   []byte // the end of what was passed on since the guest's last call
 }
 
@@ -64,13 +64,15 @@ func (o *Output) addLocked(text []byte) {
 	}
 }
 
+// pass passes on the first n bytes of the held text.
 func (o *Output) pass(n int) {
 	if n > 0 {
 		o.print(bytes.Clone(o.held[:n]))
 	}
 	o.recent = append(o.recent, o.held[:n]...)
 	o.recent = o.recent[max(0, len(o.recent)-limit.Text/4):]
-	o.held, o.crashing = o.held[n:], false
+	o.held = o.held[n:]
+	o.crashing = false
 }
 
 // Settle passes on all that a guest printed before its call, and returns the end of it.
@@ -99,8 +101,9 @@ func (o *Output) last() (all, crash string) {
 func (o *Output) Ending(cause error, memory int64) Ending {
 	stderr, crash := o.last()
 	e := Ending{Cause: cause.Error(), Stderr: stderr}
+	saysNoMemory := strings.Contains(crash, "out of memory") || strings.Contains(crash, "cannot allocate memory")
 	switch {
-	case errors.Is(cause, errMemory) || strings.Contains(crash, "out of memory") || strings.Contains(crash, "cannot allocate memory"):
+	case errors.Is(cause, errMemory) || saysNoMemory:
 		e.Cause = fmt.Sprintf("out of memory, with a limit of %s; use smaller pieces, or hosts with a larger --slot-memory", limit.MiB(memory))
 	case strings.HasPrefix(crash, "SIGSEGV"):
 		// The Go runtime doesn't check all of its own allocations. A program's nil pointer would be a panic.

@@ -37,44 +37,24 @@ type process struct {
 	output  *Output
 	files   []*os.File
 
-	turns    atomic.Uint64 // odd while a call is open
-	answered chan struct{}
+	turns    atomic.Uint64 // counts calls and replies
+	answered chan struct{} // wakes the process's watcher at a reply
 
 	kill    context.CancelCauseFunc
 	workers sync.WaitGroup
 	exited  chan struct{}
-	ending  error // why; set before exited closes
+	ending  error // why the process ended; set before exited closes
 }
+
+// callIsOpen reports whether a guest is waiting for a reply, after so many calls and replies.
+func callIsOpen(turns uint64) bool { return turns%2 == 1 }
 
 // Start runs a guest until ctx ends. What it prints goes to show, in whole
 // lines where it has them, and always before the call that follows.
 func Start(ctx context.Context, spec Spec, show func(text []byte)) (Slot, error) {
 	p := &process{spec: spec, exited: make(chan struct{}), answered: make(chan struct{}, 1)}
 	ctx, p.kill = context.WithCancelCause(ctx)
-	// The child reads the first two pipes and writes the others.
-	var ours, theirs [4]*os.File
-	var errs [4]error
-	theirs[0], ours[0], errs[0] = os.Pipe()
-	theirs[1], ours[1], errs[1] = os.Pipe()
-	ours[2], theirs[2], errs[2] = os.Pipe()
-	ours[3], theirs[3], errs[3] = os.Pipe()
-	defer closeAll(theirs[:])
-	p.files, p.replies, p.calls = ours[:], ours[1], bufio.NewReaderSize(ours[2], 64<<10)
-	p.output = &Output{pipe: ours[3], print: show}
-
-	err := errors.Join(errs[:]...)
-	var cmd *exec.Cmd
-	if err == nil {
-		cmd, err = command(ctx, launch{Spec: spec}, theirs[1], theirs[2])
-	}
-	if err == nil {
-		// Standard input is never written: its end tells a wasm child that the host is gone.
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[3], theirs[3]
-		started := make(chan error)
-		p.workers.Go(func() { p.supervise(ctx, cmd, started) })
-		err = <-started
-	}
-	if err != nil {
+	if err := p.start(ctx, show); err != nil {
 		p.kill(nil)
 		closeAll(p.files)
 		return nil, fmt.Errorf("starting a slot: %w", err)
@@ -83,27 +63,60 @@ func Start(ctx context.Context, spec Spec, show func(text []byte)) (Slot, error)
 	return p, nil
 }
 
+// start makes the pipes and the child. It leaves this end of the pipes in p.files, even if it fails.
+func (p *process) start(ctx context.Context, show func(text []byte)) error {
+	// The child reads the first two pipes and writes the others.
+	var ours, theirs [4]*os.File
+	var errs [4]error
+	theirs[0], ours[0], errs[0] = os.Pipe()
+	theirs[1], ours[1], errs[1] = os.Pipe()
+	ours[2], theirs[2], errs[2] = os.Pipe()
+	ours[3], theirs[3], errs[3] = os.Pipe()
+	defer closeAll(theirs[:])
+	p.files = ours[:]
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	p.replies = ours[1]
+	p.calls = bufio.NewReaderSize(ours[2], 64<<10)
+	p.output = &Output{pipe: ours[3], print: show}
+
+	cmd, err := command(ctx, launch{Spec: p.spec}, theirs[1], theirs[2])
+	if err != nil {
+		return err
+	}
+	// Standard input is never written: its end tells a wasm child that the host is gone.
+	cmd.Stdin = theirs[0]
+	cmd.Stdout = theirs[3]
+	cmd.Stderr = theirs[3]
+	started := make(chan error)
+	p.workers.Go(func() { p.supervise(ctx, cmd, started) })
+	return <-started
+}
+
 func closeAll(files []*os.File) {
 	for _, f := range files {
 		_ = f.Close() // pipes, some of which may be nil
 	}
 }
 
+// supervise starts the child and its watcher, sends the outcome to started, and waits for the child to end.
 func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- error) {
 	// Linux kills a slot when the thread that started it ends, so that thread must last.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	err := cmd.Start()
-	if err == nil && p.spec.Runner == Native {
-		p.workers.Go(func() { p.kill(p.watchNative(ctx, cmd.Process)) })
-	} else if err == nil && p.spec.Share > 0 && p.spec.Share < 100 {
-		p.workers.Go(func() { p.govern(ctx, cmd.Process) })
-	}
-	started <- err
-	if err != nil {
+	if err := cmd.Start(); err != nil {
+		started <- err
 		return
 	}
-	if p.ending = cmd.Wait(); context.Cause(ctx) != nil {
+	if p.spec.Runner == Native {
+		p.workers.Go(func() { p.kill(p.watchNative(ctx, cmd.Process)) })
+	} else if p.spec.Share > 0 && p.spec.Share < 100 {
+		p.workers.Go(func() { p.govern(ctx, cmd.Process) })
+	}
+	started <- nil
+	p.ending = cmd.Wait()
+	if context.Cause(ctx) != nil {
 		p.ending = context.Cause(ctx)
 	} else if p.ending == nil {
 		p.ending = errors.New(cleanExit)
@@ -113,7 +126,8 @@ func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- e
 
 func (p *process) Receive() (call guest.Call, printed string, err error) {
 	for {
-		if call, err = frame.Read[guest.Call](p.calls, limit.Frame); err != nil {
+		call, err = frame.Read[guest.Call](p.calls, limit.Frame)
+		if err != nil {
 			return call, "", err
 		}
 		if len(call.Printed) == 0 {
@@ -163,7 +177,8 @@ func (p *process) Close(talkErr error) Ending {
 
 	e := p.output.Ending(p.ending, p.spec.Memory)
 	if exit, ok := errors.AsType[*exec.ExitError](p.ending); ok && exit.ExitCode() == exitLauncher {
-		e.Cause, e.HostsFault = firstLine(e.Stderr), true
+		e.Cause = firstLine(e.Stderr)
+		e.HostsFault = true
 	}
 	return e
 }

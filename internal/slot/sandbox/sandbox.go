@@ -63,7 +63,7 @@ type Spec struct {
 	Cache  string // a folder for what wasm compiles from it
 	Memory int64  // the limit, in bytes
 	Share  int    // of a core, in percent, unless zero
-	Lowest bool   // priority
+	Lowest bool   // gives the process the lowest priority
 }
 
 // launch is what the child is told.
@@ -83,21 +83,26 @@ func init() {
 	if !ok {
 		return
 	}
-	var l launch
-	err := json.Unmarshal([]byte(encoded), &l)
-	if l.Lowest {
-		yield()
-	}
-	if err == nil && l.Runner == Native {
-		err = becomeNative(l)
-	} else if err == nil {
-		err = becomeWasm(l)
-	}
-	if err != nil {
+	if err := becomeSlot(encoded); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(exitLauncher)
 	}
 	os.Exit(0)
+}
+
+// becomeSlot runs the guest that an encoded launch describes.
+func becomeSlot(encoded string) error {
+	var l launch
+	if err := json.Unmarshal([]byte(encoded), &l); err != nil {
+		return err
+	}
+	if l.Lowest {
+		yield()
+	}
+	if l.Runner == Native {
+		return becomeNative(l)
+	}
+	return becomeWasm(l)
 }
 
 // command returns the child, with nothing of this process's environment.
@@ -105,14 +110,16 @@ func command(ctx context.Context, l launch, replies, calls *os.File) (*exec.Cmd,
 	self := "/proc/self/exe" // still this version if the file has been replaced
 	if runtime.GOOS != "linux" {
 		var err error
-		if self, err = os.Executable(); err != nil {
+		self, err = os.Executable()
+		if err != nil {
 			return nil, err
 		}
 	}
 	cmd := exec.CommandContext(ctx, self)
 	cmd.Args = []string{"javelin-slot"}
 	var err error
-	if l.Replies, l.Calls, err = isolate(cmd, replies, calls); err != nil {
+	l.Replies, l.Calls, err = isolate(cmd, replies, calls)
+	if err != nil {
 		return nil, err
 	}
 	encoded, err := json.Marshal(l)

@@ -41,8 +41,8 @@ const (
 type wasmSlot struct {
 	replies, calls *os.File
 	heapLimit      atomic.Uint64
-	littered       atomic.Bool
-	waiting        sync.Mutex // held while the guest waits for a reply, when it needs no watching
+	littered       atomic.Bool // the heap has grown enough for a collection at the guest's next call
+	waiting        sync.Mutex  // held while the guest waits for a reply, when it needs no watching
 }
 
 func becomeWasm(l launch) error {
@@ -60,10 +60,10 @@ func becomeWasm(l launch) error {
 	ctx := context.Background()
 	pages := uint32(min(l.Memory/wasmPage, maxWasmPages))
 	engine, module, err := compile(ctx, l.Spec, pages)
-	if err == nil {
-		err = s.offerImports(ctx, engine)
-	}
 	if err != nil {
+		return fmt.Errorf("preparing the wasm guest: %w", err)
+	}
+	if err := s.offerImports(ctx, engine); err != nil {
 		return fmt.Errorf("preparing the wasm guest: %w", err)
 	}
 	debug.FreeOSMemory()
@@ -71,10 +71,14 @@ func becomeWasm(l launch) error {
 	s.heapLimit.Store(heapSize() + uint64(pages)*wasmPage + runRoom)
 
 	began := time.Now()
+	nanotime := func() int64 {
+		s.tidy()
+		return int64(time.Since(began)) + 1 // the Go runtime refuses a reading of zero
+	}
 	_, err = engine.InstantiateModule(ctx, module, wazero.NewModuleConfig().
 		WithName("").WithArgs("javelin-guest").WithStdout(s).WithStderr(s).WithRandSource(rand.Reader).
 		WithSysWalltime().WithSysNanosleep().
-		WithNanotime(func() int64 { s.tidy(); return int64(time.Since(began)) + 1 }, 1))
+		WithNanotime(nanotime, 1))
 	if exit, ok := errors.AsType[*sys.ExitError](err); ok {
 		os.Exit(int(exit.ExitCode()))
 	} else if err != nil {
@@ -152,6 +156,7 @@ func (s *wasmSlot) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
+// tidy collects garbage if that is due. Only the guest's calls into the runner may call it.
 func (s *wasmSlot) tidy() {
 	if s.littered.Load() {
 		runtime.GC()

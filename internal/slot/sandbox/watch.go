@@ -35,9 +35,11 @@ func (p *process) watchNative(ctx context.Context, child *os.Process) error {
 	defer tick.Close()
 	defer context.AfterFunc(ctx, func() { _ = tick.Close() })()
 	buf := make([]byte, 8<<10)
-	var turns uint64
 	throttle := newThrottle(child, p.spec.Share)
-	for headless, waited := 0, 0; tick.await(); {
+	var turns uint64 // at the last look
+	headless := 0    // looks that found the main thread gone
+	waited := 0      // looks in a row that found the same call open
+	for tick.await() {
 		text := readQuietly(syscall.SYS_PREAD64, status.Fd(), buf)
 		switch {
 		case bytes.HasPrefix(text, []byte("Name:\texe\n")): // still the launcher; a guest can't rename itself
@@ -46,16 +48,21 @@ func (p *process) watchNative(ctx context.Context, child *os.Process) error {
 		case bytes.Contains(text, []byte("\nState:\tZ")):
 			// Without its first thread a process shows no memory here. A slot
 			// that is merely exiting has long gone by the second look.
-			if headless++; headless > 4 {
+			headless++
+			if headless > 4 {
 				return errors.New("its main thread exited")
 			}
 		case (field(text, "\nVmData:")+field(text, "\nVmPTE:"))<<10 > p.spec.Memory:
 			return errMemory
 		}
 		throttle.apply(ctx)
-		if now := p.turns.Load(); now != turns || now%2 == 0 {
-			turns, waited = now, 0
-		} else if waited++; waited >= restAfter {
+		if now := p.turns.Load(); now != turns || !callIsOpen(now) {
+			turns = now
+			waited = 0
+			continue
+		}
+		waited++
+		if waited >= restAfter {
 			p.rest(child, turns)
 		}
 	}
@@ -75,6 +82,7 @@ func (p *process) rest(child *os.Process, turns uint64) {
 	suspend(child, false)
 }
 
+// field returns a number from the text of /proc/PID/status, or zero if it isn't there.
 func field(status []byte, name string) int64 {
 	_, rest, _ := bytes.Cut(status, []byte(name))
 	line, _, _ := bytes.Cut(rest, []byte("\n"))
