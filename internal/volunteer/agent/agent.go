@@ -14,9 +14,14 @@ import (
 	"github.com/javelin/javelin/internal/storage/statedir"
 )
 
-const lookEvery, saveEvery = 5 * time.Second, time.Minute
+const (
+	// lookEvery is how often the agent looks at the clock, the battery and the load.
+	lookEvery = 5 * time.Second
+	// saveEvery is how often it stores what the host has contributed.
+	saveEvery = time.Minute
+)
 
-// lender is a host.Host.
+// lender is the part of a host.Host that the agent uses.
 type lender interface {
 	Run(ctx context.Context) error
 	Adjust(ctx context.Context, terms host.Terms) error
@@ -26,7 +31,7 @@ type lender interface {
 
 const stateVersion = 1
 
-// state outlasts the agent.
+// state is what the agent keeps on disk between runs.
 type state struct {
 	Version int  `json:"version"`
 	Paused  bool `json:"paused"`
@@ -38,7 +43,8 @@ func statePath(dir string) string { return filepath.Join(dir, "agent.json") }
 
 func readState(dir string) (state, error) {
 	s, err := statedir.Read[state](statePath(dir), stateVersion)
-	if s.Version = stateVersion; errors.Is(err, fs.ErrNotExist) {
+	s.Version = stateVersion
+	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	return s, err
@@ -50,19 +56,19 @@ type agent struct {
 	log     *slog.Logger
 	host    lender
 	sensors sensors
-	memory  int64
+	memory  int64 // the machine's, in bytes
 
 	settings *Settings
 	terms    host.Terms
-	earlier  state // as at the start, but for Paused
-	saved    host.Contribution
+	earlier  state             // the stored state when the agent started, with Paused kept up to date
+	saved    host.Contribution // the host's total when the state was last stored
 	gate     gate
 	reason   string   // why the host must not work
-	blind    []string // what can't be sensed
+	blind    []string // a warning for each thing that can't be sensed
 
 	stop    context.CancelFunc // nil unless the host runs
-	ended   chan error
-	drained <-chan struct{} // nil unless it is draining
+	ended   chan error         // gets the result of each of the host's runs
+	drained <-chan struct{}    // nil unless the host is draining
 }
 
 // Run lends this machine, by the settings in config.Dir, until ctx ends or the host has been drained.
@@ -74,7 +80,8 @@ func Run(ctx context.Context, config host.Config, changes map[string]string, adj
 		return err
 	}
 	defer lock.Close()
-	if a.memory, err = Memory(); err != nil {
+	a.memory, err = Memory()
+	if err != nil {
 		return err
 	}
 	if err := Change(ctx, a.dir, changes, a.memory); err != nil {
@@ -83,7 +90,8 @@ func Run(ctx context.Context, config host.Config, changes map[string]string, adj
 	if err := a.load(); err != nil {
 		return err
 	}
-	if a.earlier, err = readState(a.dir); err != nil {
+	a.earlier, err = readState(a.dir)
+	if err != nil {
 		return err
 	}
 	config.Terms = a.terms
@@ -93,13 +101,14 @@ func Run(ctx context.Context, config host.Config, changes map[string]string, adj
 		return err
 	}
 	defer requests.close()
-	if a.host, err = a.enrol(ctx, config, requests.in); a.host == nil {
+	a.host, err = a.enrol(ctx, config, requests.in)
+	if a.host == nil {
 		return err
 	}
 	return a.loop(ctx, requests.in, adjusted)
 }
 
-// enrol answers requests while it waits for the name service. It returns no host if one of those ends the agent.
+// enrol answers requests while it waits for the name service. It returns no host if a request ends the agent.
 func (a *agent) enrol(ctx context.Context, config host.Config, requests <-chan request) (lender, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -110,12 +119,14 @@ func (a *agent) enrol(ctx context.Context, config host.Config, requests <-chan r
 		h, err = host.New(ctx, config)
 		done <- err
 	}()
-	for drained := false; ; {
+	ending := false
+	for {
 		select {
 		case err := <-done:
-			if drained {
+			if ending {
 				return nil, nil
-			} else if err != nil {
+			}
+			if err != nil {
 				return nil, err
 			}
 			if a.terms.Equal(config.Terms) {
@@ -123,7 +134,8 @@ func (a *agent) enrol(ctx context.Context, config host.Config, requests <-chan r
 			}
 			return h, h.Adjust(ctx, a.terms)
 		case r := <-requests:
-			if drained = drained || r.command == Drain || r.command == Stop; drained {
+			if r.command == Drain || r.command == Stop {
+				ending = true
 				cancel()
 			}
 			err := a.note(r.command)
@@ -132,19 +144,22 @@ func (a *agent) enrol(ctx context.Context, config host.Config, requests <-chan r
 	}
 }
 
+// load reads the settings. After an error, the earlier ones stand.
 func (a *agent) load() error {
 	settings, _, err := Load(a.dir, nil)
 	if err != nil {
 		return err
 	}
 	terms, err := settings.terms(a.memory)
-	if err == nil {
-		if a.settings != nil && a.settings.busyAt != settings.busyAt {
-			a.gate = gate{}
-		}
-		a.settings, a.terms = settings, terms
+	if err != nil {
+		return err
 	}
-	return err
+	if a.settings != nil && a.settings.busyAt != settings.busyAt {
+		a.gate = gate{}
+	}
+	a.settings = settings
+	a.terms = terms
+	return nil
 }
 
 // note takes in what a command changes.
@@ -164,11 +179,13 @@ func (a *agent) note(c Command) error {
 }
 
 func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func(host.Terms)) (err error) {
-	look, save := time.NewTicker(lookEvery), time.NewTicker(saveEvery)
+	look := time.NewTicker(lookEvery)
 	defer look.Stop()
+	save := time.NewTicker(saveEvery)
 	defer save.Stop()
 	defer func() { err = errors.Join(err, a.halt(), a.saveNews()) }()
-	for err = a.look(ctx); err == nil; {
+	err = a.look(ctx)
+	for err == nil {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -185,19 +202,7 @@ func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func
 				a.log.Warn("can't store what this machine has contributed", "cause", err)
 			}
 		case r := <-requests:
-			was := a.terms
-			refusal := a.note(r.command)
-			if !a.terms.Equal(was) && a.drained == nil {
-				adjusted(a.terms)
-				err = errors.Join(a.halt(), a.host.Adjust(ctx, a.terms))
-			}
-			if r.command == Drain && a.drained == nil {
-				a.drained = a.host.Drain()
-			}
-			if r.command != Ask && err == nil {
-				err = a.look(ctx)
-			}
-			r.reply <- a.status(a.host.Status(), errors.Join(refusal, err))
+			err = a.answer(ctx, r, adjusted)
 			if r.command == Stop {
 				return err
 			}
@@ -206,10 +211,31 @@ func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func
 	return err
 }
 
+// answer carries out a request and replies to it. An error ends the agent, which a refused command doesn't.
+func (a *agent) answer(ctx context.Context, r request, adjusted func(host.Terms)) (err error) {
+	was := a.terms
+	refusal := a.note(r.command)
+	if !a.terms.Equal(was) && a.drained == nil {
+		adjusted(a.terms)
+		haltErr := a.halt()
+		err = errors.Join(haltErr, a.host.Adjust(ctx, a.terms))
+	}
+	if r.command == Drain && a.drained == nil {
+		a.drained = a.host.Drain()
+	}
+	if r.command != Ask && err == nil {
+		err = a.look(ctx)
+	}
+	r.reply <- a.status(a.host.Status(), errors.Join(refusal, err))
+	return err
+}
+
 // look starts or stops the host, as the machine's state demands.
 func (a *agent) look(ctx context.Context) error {
-	r, was := a.sense(), a.reason
-	switch a.reason = a.gate.look(a.settings, a.earlier.Paused, r); {
+	was := a.reason
+	r := a.sense()
+	a.reason = a.gate.look(a.settings, a.earlier.Paused, r)
+	switch {
 	case a.reason != "":
 		if a.reason != was {
 			a.log.Info("not working", "cause", a.reason)
@@ -225,13 +251,17 @@ func (a *agent) look(ctx context.Context) error {
 
 func (a *agent) sense() (r reading) {
 	var err error
-	if r.now, a.blind = time.Now(), nil; !a.settings.onBattery {
-		if r.onBattery, err = a.sensors.onBattery(); err != nil {
+	r.now = time.Now()
+	a.blind = nil
+	if !a.settings.onBattery {
+		r.onBattery, err = a.sensors.onBattery()
+		if err != nil {
 			a.blind = append(a.blind, "can't tell whether the machine is on battery, so it works as if on mains: "+err.Error())
 		}
 	}
 	if a.settings.busyAt > 0 {
-		if r.load, err = a.sensors.load(); err != nil {
+		r.load, err = a.sensors.load()
+		if err != nil {
 			a.blind = append(a.blind, "can't tell whether the machine is busy, so it works as if idle: "+err.Error())
 		}
 	}
@@ -252,11 +282,13 @@ func (a *agent) save() error {
 	now := a.earlier
 	if a.host != nil {
 		this := a.host.Status().Contributed
-		now.Contributed, a.saved = now.Contributed.With(this), this.Total()
+		now.Contributed = now.Contributed.With(this)
+		a.saved = this.Total()
 	}
 	return statedir.Write(statePath(a.dir), now)
 }
 
+// saveNews saves only if the host has contributed more since the last time.
 func (a *agent) saveNews() error {
 	if a.host.Status().Contributed.Total() == a.saved {
 		return nil

@@ -113,7 +113,10 @@ func TestOnlySustainedLoadStopsWorkAndOnlyByChoice(t *testing.T) {
 		}
 	})
 	lend(t, map[string]string{"on-battery": "true"}, func(f *fake, check func(time.Duration, string) Status) {
-		f.set(func() { f.others, f.battery = 100, true })
+		f.set(func() {
+			f.others = 100
+			f.battery = true
+		})
 		check(time.Hour, "")
 	})
 }

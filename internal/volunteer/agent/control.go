@@ -55,38 +55,52 @@ type requests struct {
 	close func()
 }
 
+// listen takes commands on a loopback port, which it notes in dir.
 func listen(ctx context.Context, dir string) (requests, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return requests{}, fmt.Errorf("the agent needs the loopback interface for its commands: %w", err)
 	}
-	file, in, closed := controlFile{controlVersion, listener.Addr().String(), rand.Text()}, make(chan request), make(chan struct{})
+	file := controlFile{Version: controlVersion, Address: listener.Addr().String(), Key: rand.Text()}
 	if err := statedir.Write(controlPath(dir), file); err != nil {
 		return requests{}, errors.Join(err, listener.Close())
 	}
-	server := &http.Server{ReadTimeout: 10 * time.Second, MaxHeaderBytes: 4 << 10, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+file.Key)) != 1 {
+	in := make(chan request)
+	closed := make(chan struct{})
+	server := &http.Server{
+		ReadTimeout:    10 * time.Second,
+		MaxHeaderBytes: 4 << 10,
+		Handler:        passCommands(file.Key, in, closed),
+	}
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(listener) }) // it ends by Shutdown
+	stop := func() {
+		close(closed)
+		_ = os.Remove(controlPath(dir))
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = server.Shutdown(ctx) // lets the last answer out
+		_ = server.Close()
+		serving.Wait()
+	}
+	return requests{in: in, close: stop}, nil
+}
+
+// passCommands hands the command of each caller who has the key to the agent's loop, and writes the loop's answer.
+func passCommands(key string, in chan<- request, closed <-chan struct{}) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+key)) != 1 {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		reply := make(chan Status, 1)
 		select {
-		case in <- request{Command(r.URL.Query().Get("command")), reply}:
+		case in <- request{command: Command(r.URL.Query().Get("command")), reply: reply}:
 			_ = json.NewEncoder(w).Encode(<-reply) // the caller sees a broken answer
 		case <-closed:
 			w.WriteHeader(http.StatusGone)
 		}
-	})}
-	var serving sync.WaitGroup
-	serving.Go(func() { _ = server.Serve(listener) }) // it ends by Shutdown
-	return requests{in, func() {
-		close(closed)
-		_ = os.Remove(controlPath(dir))
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		_, _ = server.Shutdown(ctx), server.Close()
-		serving.Wait()
-	}}, nil
+	}
 }
 
 // ErrStopped says that no agent is running in a folder.
@@ -115,7 +129,10 @@ func Tell(ctx context.Context, dir string, command Command) (s Status, err error
 		return s, ErrStopped // it was killed, and left its file
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(response.Body, 16<<20)).Decode(&s) != nil {
+	if response.StatusCode != http.StatusOK {
+		return s, ErrStopped
+	}
+	if err := json.NewDecoder(io.LimitReader(response.Body, 16<<20)).Decode(&s); err != nil {
 		return s, ErrStopped
 	}
 	if s.Error != "" {
@@ -132,10 +149,11 @@ func SetPaused(dir string, paused bool) error {
 	}
 	defer lock.Close()
 	s, err := readState(dir)
-	if s.Paused = paused; err == nil {
-		err = statedir.Write(statePath(dir), s)
+	if err != nil {
+		return err
 	}
-	return err
+	s.Paused = paused
+	return statedir.Write(statePath(dir), s)
 }
 
 // Exists reports whether a host has ever run in dir.

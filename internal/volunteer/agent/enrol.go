@@ -21,6 +21,12 @@ func Enrol(ctx context.Context, dir, invite string, changes map[string]string) e
 	if err != nil {
 		return err
 	}
-	_, err = bns.Enrol(ctx, bns.Enrolment{Invite: invite, Role: identity.Host, Name: s.lend.Name, Route: s.lend.Route, File: filepath.Join(dir, "host.json")})
+	_, err = bns.Enrol(ctx, bns.Enrolment{
+		Invite: invite,
+		Role:   identity.Host,
+		Name:   s.lend.Name,
+		Route:  s.lend.Route,
+		File:   filepath.Join(dir, "host.json"),
+	})
 	return err
 }

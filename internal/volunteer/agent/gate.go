@@ -17,19 +17,22 @@ type reading struct {
 
 // gate decides whether the host works. It is passive.
 type gate struct {
-	busy    bool
-	turning time.Time // since when the load has said otherwise, unless zero
+	busy    bool      // other programs count as keeping the machine busy
+	turning time.Time // since when the load has disagreed with busy, or zero if it agrees
 }
 
 // look returns why the host must not work, or nothing.
 func (g *gate) look(s *Settings, paused bool, r reading) string {
-	switch high := s.busyAt > 0 && r.load >= float64(s.busyAt); {
+	high := s.busyAt > 0 && r.load >= float64(s.busyAt)
+	switch {
 	case high == g.busy || s.busyAt == 0:
-		g.busy, g.turning = high, time.Time{}
+		g.busy = high
+		g.turning = time.Time{}
 	case g.turning.IsZero():
 		g.turning = r.now
 	case high && r.now.Sub(g.turning) >= busyAfter, !high && r.now.Sub(g.turning) >= calmAfter:
-		g.busy, g.turning = high, time.Time{}
+		g.busy = high
+		g.turning = time.Time{}
 	}
 	switch {
 	case paused:

@@ -22,7 +22,7 @@ type sensors interface {
 	load() (float64, error)
 }
 
-// Memory returns the machine's, or that of the container or service.
+// Memory returns the machine's memory in bytes, or the limit of this container or service if that is less.
 func Memory() (int64, error) {
 	m, err := mem.VirtualMemory()
 	if err != nil {
@@ -31,7 +31,7 @@ func Memory() (int64, error) {
 	return int64(min(m.Total, groupMemory(os.DirFS("/")))), nil
 }
 
-// groupMemory is the lowest limit on this process's control group and those above it, in version 2 of those.
+// groupMemory is the lowest memory limit on this process's control group and the groups above it, in cgroups v2.
 func groupMemory(root fs.FS) uint64 {
 	least := uint64(math.MaxUint64)
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // only Linux has it
@@ -48,10 +48,10 @@ func groupMemory(root fs.FS) uint64 {
 	}
 }
 
-// machine is the real one. Its times are in seconds.
+// machine is the real sensors. It keeps the processor times of its last reading, in seconds.
 type machine struct {
 	all, idle float64
-	own       map[int32]float64 // by process
+	own       map[int32]float64 // of the agent and its slots, by process ID
 }
 
 func (*machine) onBattery() (bool, error) { return onBattery() }
@@ -62,7 +62,8 @@ func (m *machine) load() (float64, error) {
 		return 0, errors.Join(errors.New("the system gives no processor times"), err)
 	}
 	t, was := times[0], *m
-	m.idle, m.own = t.Idle+t.Iowait+t.Steal, map[int32]float64{}
+	m.idle = t.Idle + t.Iowait + t.Steal
+	m.own = map[int32]float64{}
 	m.all = m.idle + t.User + t.Nice + t.System + t.Irq + t.Softirq
 	self := &process.Process{Pid: int32(os.Getpid())}
 	slots, _ := self.Children() // an error if there are none

@@ -20,8 +20,10 @@ import (
 )
 
 const (
-	// A Go program doesn't start in much less than minMemory. Unless told to, the host lends fewer slots before it goes below fairMemory.
-	minMemory, fairMemory = 128 << 20, 256 << 20
+	// A Go program doesn't start in much less than minMemory.
+	minMemory = 128 << 20
+	// Unless told otherwise, the host lends fewer slots before it gives one less than fairMemory.
+	fairMemory = 256 << 20
 	// minDisk has room for a program and the chunks that travel at once.
 	minDisk  = 128 << 20
 	minShare = 5
@@ -30,11 +32,11 @@ const (
 // Settings are the volunteer's choices.
 type Settings struct {
 	lend      host.Terms
-	memory    int64 // in all, unless percent is set
-	percent   int
+	memory    int64 // for all slots together, unless percent is set
+	percent   int   // of the machine's memory, for all slots together
 	hours     hours
 	onBattery bool
-	busyAt    int // percent; zero for never
+	busyAt    int // the percent of the machine that other programs must use to stop the work, or zero for never
 }
 
 // setting is a flag whose value is whatever its set accepted.
@@ -51,14 +53,16 @@ func (s *setting) String() string { return s.text }
 func (s *setting) Type() string   { return s.kind }
 
 func (s *setting) Set(text string) error {
-	if text = strings.TrimSpace(text); s.given && s.kind == listKind {
+	text = strings.TrimSpace(text)
+	if s.given && s.kind == listKind {
 		text = s.text + "," + text
 	}
-	err := s.set(text)
-	if err == nil {
-		s.text, s.given = text, true
+	if err := s.set(text); err != nil {
+		return err
 	}
-	return err
+	s.text = text
+	s.given = true
+	return nil
 }
 
 // Flags returns the settings' flags, and gives s the defaults.
@@ -76,26 +80,30 @@ func (s *Settings) Flags() *pflag.FlagSet {
 		return err
 	})
 	add("priority", "level", "lowest", "lowest, or normal", func(text string) error {
-		if s.lend.Lowest = strings.EqualFold(text, "lowest"); !s.lend.Lowest && !strings.EqualFold(text, "normal") {
+		s.lend.Lowest = strings.EqualFold(text, "lowest")
+		if !s.lend.Lowest && !strings.EqualFold(text, "normal") {
 			return errors.New("give lowest or normal")
 		}
 		return nil
 	})
 	add("memory", "size", "50%", "the most memory for all slots: a size, or a share of the machine's", s.setMemory)
 	add("slot-memory", "size", "auto", "the memory for one slot; auto is an even part of --memory, up to 2GiB", func(text string) error {
-		if s.lend.Memory = 0; strings.EqualFold(text, "auto") {
+		s.lend.Memory = 0
+		if strings.EqualFold(text, "auto") {
 			return nil
 		}
 		return quantity.Size{Bytes: &s.lend.Memory, Least: minMemory, Most: limit.MaxSlotMemory}.Set(text)
 	})
-	add("disk", "size", quantity.Bytes(limit.HostDisk), "the most disk for cached programs and data", quantity.Size{Bytes: &s.lend.Disk, Least: minDisk, Most: limit.MaxDisk}.Set)
+	disk := quantity.Size{Bytes: &s.lend.Disk, Least: minDisk, Most: limit.MaxDisk}
+	add("disk", "size", quantity.Bytes(limit.HostDisk), "the most disk for cached programs and data", disk.Set)
 	add("hours", "times", "always", "when to work, in local time, such as 22:00-07:00", func(text string) (err error) {
 		s.hours, err = parseHours(text)
 		return err
 	})
 	flags.BoolVar(&s.onBattery, "on-battery", false, "work on battery power too; --on-battery=false takes that back")
 	add("stop-when-busy", "percent", "never", "stop while other programs use this share of the machine, such as 25%", func(text string) (err error) {
-		if s.busyAt, err = quantity.Percent(text, 1); err != nil && !strings.EqualFold(text, "never") {
+		s.busyAt, err = quantity.Percent(text, 1)
+		if err != nil && !strings.EqualFold(text, "never") {
 			return fmt.Errorf("%w, or never", err)
 		}
 		return nil
@@ -113,17 +121,21 @@ func (s *Settings) Flags() *pflag.FlagSet {
 func (s *Settings) setSlots(text string) (err error) {
 	if strings.EqualFold(text, "all") {
 		s.lend.Slots = cores
-	} else if s.lend.Slots, err = strconv.Atoi(text); err != nil || s.lend.Slots < 1 || s.lend.Slots > limit.Slots {
+		return nil
+	}
+	s.lend.Slots, err = strconv.Atoi(text)
+	if err != nil || s.lend.Slots < 1 || s.lend.Slots > limit.Slots {
 		return fmt.Errorf("give 1 to %d, such as 4, or all", limit.Slots)
 	}
 	return nil
 }
 
-// cores is read before the agent lowers GOMAXPROCS. That follows a container's limit.
+// cores comes from GOMAXPROCS, which follows a container's limit. It is read before the agent lowers GOMAXPROCS.
 var cores = min(runtime.GOMAXPROCS(0), limit.Slots)
 
 func (s *Settings) setMemory(text string) (err error) {
-	if s.percent = 0; strings.HasSuffix(text, "%") {
+	s.percent = 0
+	if strings.HasSuffix(text, "%") {
 		s.percent, err = quantity.Percent(text, 1)
 		return err
 	}
@@ -134,10 +146,14 @@ func (s *Settings) setMemory(text string) (err error) {
 }
 
 // Only a whole id will do, since anyone can make a key whose id starts like another.
-var memberID, partOfID = regexp.MustCompile(`^[0-9a-f]{32}$`), regexp.MustCompile(`^[0-9a-f]{8,31}$`)
+var (
+	memberID = regexp.MustCompile(`^[0-9a-f]{32}$`)
+	partOfID = regexp.MustCompile(`^[0-9a-f]{8,31}$`)
+)
 
 func (s *Settings) setAllow(text string) error {
-	if s.lend.Allow = nil; strings.EqualFold(text, "anyone") || strings.EqualFold(text, "all") {
+	s.lend.Allow = nil
+	if strings.EqualFold(text, "anyone") || strings.EqualFold(text, "all") {
 		return nil
 	}
 	s.lend.Allow = strings.Fields(strings.NewReplacer(",", " ", ";", " ").Replace(strings.ToLower(text)))
@@ -151,7 +167,7 @@ func (s *Settings) setAllow(text string) error {
 	return nil
 }
 
-// Hours is that setting as it was understood.
+// Hours returns the working hours as they were understood.
 func (s *Settings) Hours() string { return s.hours.String() }
 
 // terms divides the memory, of a machine that has this much, among the slots.
@@ -161,10 +177,13 @@ func (s *Settings) terms(machine int64) (host.Terms, error) {
 		all = machine / 100 * int64(s.percent)
 	}
 	if t.Memory == 0 {
-		t.Memory = min(max(all/int64(t.Slots), fairMemory), all, limit.SlotMemory) &^ (1<<20 - 1)
+		even := max(all/int64(t.Slots), fairMemory)
+		t.Memory = min(even, all, limit.SlotMemory) &^ (1<<20 - 1) // in whole MiB
 	}
 	if t.Memory < minMemory || t.Memory > all {
-		return t, fmt.Errorf("--memory comes to %s, too little for one slot of %s; raise it, as in --memory %dMiB", quantity.Bytes(all), quantity.Bytes(max(t.Memory, minMemory)), max(t.Memory, minMemory)>>20+1)
+		needed := max(t.Memory, minMemory)
+		return t, fmt.Errorf("--memory comes to %s, too little for one slot of %s; raise it, as in --memory %dMiB",
+			quantity.Bytes(all), quantity.Bytes(needed), needed>>20+1)
 	}
 	t.Slots = int(min(int64(t.Slots), all/t.Memory))
 	return t, nil

@@ -27,7 +27,8 @@ type Status struct {
 
 func (a *agent) status(h host.Status, err error) Status {
 	s := Status{Status: h, Warnings: a.blind, Slots: a.terms.Slots, CPU: a.terms.Share, SlotMemory: a.terms.Memory}
-	if s.Contributed = a.earlier.Contributed.With(h.Contributed); err != nil {
+	s.Contributed = a.earlier.Contributed.With(h.Contributed)
+	if err != nil {
 		s.Error = err.Error()
 	}
 	if s.Jobs == nil {
@@ -35,21 +36,28 @@ func (a *agent) status(h host.Status, err error) Status {
 	}
 	switch {
 	case a.drained != nil:
-		s.State, s.Reason = "draining", a.reason
+		s.State = "draining"
+		s.Reason = a.reason
 	case a.reason != "":
-		s.State, s.Reason = "suspended", a.reason
+		s.State = "suspended"
+		s.Reason = a.reason
 	case len(h.Jobs) > 0 && h.Broker == "":
-		s.State, s.Warnings = "working", append(slices.Clip(s.Warnings), "it has no broker, and keeps its results meanwhile: "+h.Trouble)
+		s.State = "working"
+		s.Warnings = append(slices.Clip(s.Warnings), "it has no broker, and keeps its results meanwhile: "+h.Trouble)
 	case len(h.Jobs) > 0:
 		s.State = "working"
 	case h.Broker == "":
-		s.State, s.Reason = "waiting", "it has no broker: "+h.Trouble
+		s.State = "waiting"
+		s.Reason = "it has no broker: " + h.Trouble
 	case h.Trouble != "":
-		s.State, s.Reason = "idle", h.Trouble
+		s.State = "idle"
+		s.Reason = h.Trouble
 	case len(a.terms.Allow) > 0:
-		s.State, s.Reason = "idle", fmt.Sprintf("the network has no work from %s, by invite name or id", strings.Join(a.terms.Allow, " or "))
+		s.State = "idle"
+		s.Reason = fmt.Sprintf("the network has no work from %s, by invite name or id", strings.Join(a.terms.Allow, " or "))
 	default:
-		s.State, s.Reason = "idle", "the network has no work for it"
+		s.State = "idle"
+		s.Reason = "the network has no work for it"
 	}
 	return s
 }
@@ -58,7 +66,9 @@ func (a *agent) status(h host.Status, err error) Status {
 func Stopped(dir string) (Status, error) {
 	stored, err := readState(dir)
 	s := Status{State: "stopped", Reason: "no agent is running in " + dir + "; `javelin host` starts one"}
-	if s.Jobs, s.Contributed = []host.Job{}, stored.Contributed.With(nil); stored.Paused {
+	s.Jobs = []host.Job{}
+	s.Contributed = stored.Contributed.With(nil)
+	if stored.Paused {
 		s.Reason += ", paused"
 	}
 	return s, err
@@ -66,7 +76,8 @@ func Stopped(dir string) (Status, error) {
 
 // Ready fails while the agent in dir would work, but has no broker.
 func Ready(ctx context.Context, dir string) error {
-	if s, err := Tell(ctx, dir, Ask); err != nil || s.Broker == "" && s.State != "suspended" {
+	s, err := Tell(ctx, dir, Ask)
+	if err != nil || s.Broker == "" && s.State != "suspended" {
 		return errors.New("no broker")
 	}
 	return nil

@@ -41,7 +41,8 @@ func (f *settingsFile) UnmarshalJSON(data []byte) error {
 type typed string
 
 func (t *typed) UnmarshalJSON(data []byte) error {
-	if *t = typed(data); bytes.ContainsAny(data[:1], `"n[{`) {
+	*t = typed(data)
+	if bytes.ContainsAny(data[:1], `"n[{`) {
 		*t = ""
 		return json.Unmarshal(data, (*string)(t))
 	}
@@ -78,14 +79,19 @@ func Load(dir string, changes map[string]string) (*Settings, *pflag.FlagSet, err
 func Change(ctx context.Context, dir string, changes map[string]string, memory int64) error {
 	return statedir.WithLock(ctx, settingsPath(dir), func() error {
 		s, flags, err := Load(dir, changes)
-		if err == nil {
-			_, err = s.terms(memory)
-		}
-		if err == nil && s.lend.Runner == sandbox.Native {
-			_, _, err = sandbox.Choose(ctx, sandbox.Native)
-		}
-		if err != nil || len(changes) == 0 {
+		if err != nil {
 			return err
+		}
+		if _, err := s.terms(memory); err != nil {
+			return err
+		}
+		if s.lend.Runner == sandbox.Native {
+			if _, _, err := sandbox.Choose(ctx, sandbox.Native); err != nil {
+				return err
+			}
+		}
+		if len(changes) == 0 {
+			return nil
 		}
 		file := settingsFile{settingsVersion, map[string]typed{}}
 		flags.Visit(func(f *pflag.Flag) { file.Settings[f.Name] = typed(f.Value.String()) })

@@ -44,13 +44,13 @@ func (l launchd) Install(ctx context.Context, program, dir string) (warning stri
 	}
 	defer os.Remove(draft.Name())
 	_, err = draft.WriteString(l.text(program, dir))
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = l.run(ctx, "sudo", "install", "-m", "644", "-o", "root", "-g", "wheel", draft.Name(), l.plist)
+	if err := errors.Join(err, draft.Close()); err != nil {
+		return "", err
 	}
-	if err == nil {
-		err = l.run(ctx, "sudo", "launchctl", "bootstrap", "system", l.plist)
+	if err := l.run(ctx, "sudo", "install", "-m", "644", "-o", "root", "-g", "wheel", draft.Name(), l.plist); err != nil {
+		return "", err
 	}
-	return "", err
+	return "", l.run(ctx, "sudo", "launchctl", "bootstrap", "system", l.plist)
 }
 
 func (l launchd) Uninstall(ctx context.Context) error {

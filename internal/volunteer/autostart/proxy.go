@@ -23,7 +23,11 @@ func proxyPath(dir string) string { return filepath.Join(dir, "proxy.json") }
 
 // KeepProxy has the service in dir use this process's proxy, or none, and reports whether there is one.
 func KeepProxy(dir string) (bool, error) {
-	file := proxyFile{proxyVersion, cmp.Or(os.Getenv("HTTPS_PROXY"), os.Getenv("https_proxy")), cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))}
+	file := proxyFile{
+		Version: proxyVersion,
+		Proxy:   cmp.Or(os.Getenv("HTTPS_PROXY"), os.Getenv("https_proxy")),
+		Except:  cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy")),
+	}
 	if file.Proxy == "" {
 		return false, ForgetProxy(dir)
 	}

@@ -28,7 +28,8 @@ type runner func(ctx context.Context, command ...string) error
 
 func run(ctx context.Context, command ...string) error {
 	if out, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput(); err != nil {
-		if out = bytes.TrimSpace(out); len(out) > 0 {
+		out = bytes.TrimSpace(out)
+		if len(out) > 0 {
 			err = fmt.Errorf("%s (%w)", out, err)
 		}
 		return fmt.Errorf("`%s`: %w", strings.Join(command, " "), err)

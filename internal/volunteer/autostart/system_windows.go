@@ -68,14 +68,7 @@ func (m services) Install(_ context.Context, program, dir string) (warning strin
 	}
 	err = m.with(func(s *mgr.Service) error { return redefine(s, program, dir) })
 	if errors.Is(err, ErrNotInstalled) {
-		var s *mgr.Service
-		config := mgr.Config{
-			StartType: mgr.StartAutomatic, ErrorControl: mgr.ErrorNormal, ServiceStartName: account,
-			DisplayName: "Javelin", Description: "Lends this machine's cores to a Javelin network.",
-		}
-		if s, err = m.CreateService(name, program, config, arguments(dir)...); err == nil {
-			err = s.Close()
-		}
+		err = m.create(program, dir)
 	}
 	if err != nil {
 		return "", fmt.Errorf("defining the service %s: %w; close the Services window if it is open, and try again", name, err)
@@ -92,7 +85,22 @@ func (m services) Install(_ context.Context, program, dir string) (warning strin
 	return warning, err
 }
 
-// redefine keeps whatever else an administrator has changed.
+func (m services) create(program, dir string) error {
+	config := mgr.Config{
+		StartType:        mgr.StartAutomatic,
+		ErrorControl:     mgr.ErrorNormal,
+		ServiceStartName: account,
+		DisplayName:      "Javelin",
+		Description:      "Lends this machine's cores to a Javelin network.",
+	}
+	s, err := m.CreateService(name, program, config, arguments(dir)...)
+	if err != nil {
+		return err
+	}
+	return s.Close()
+}
+
+// redefine changes an installed service's command. It keeps whatever else an administrator has changed.
 func redefine(s *mgr.Service, program, dir string) error {
 	command, err := windows.UTF16PtrFromString(windows.ComposeCommandLine(append([]string{program}, arguments(dir)...)))
 	if err != nil {

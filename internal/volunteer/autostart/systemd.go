@@ -17,7 +17,7 @@ const unitName = name + ".service"
 // systemd gives root a unit of the system, and anyone else one of their own, which takes no rights.
 type systemd struct {
 	run  runner
-	unit string // its file
+	unit string // the path of the unit's file
 	uid  int
 }
 
@@ -61,23 +61,26 @@ func (s systemd) Install(ctx context.Context, program, dir string) (warning stri
 	if strings.ContainsAny(program, `"'\`) {
 		return "", fmt.Errorf("systemd runs no program with a quote or a backslash in its path; move %s to a folder such as /usr/local/bin", program)
 	}
-	if err = os.MkdirAll(filepath.Dir(s.unit), 0o755); err == nil {
-		err = os.WriteFile(s.unit, []byte(s.text(program, dir)), 0o644)
+	if err := os.MkdirAll(filepath.Dir(s.unit), 0o755); err != nil {
+		return "", err
 	}
-	if err == nil {
-		// By its path, since systemd may not share this shell's XDG_CONFIG_HOME. Enabling reloads it.
-		err = s.control(ctx, "enable", s.unit)
+	if err := os.WriteFile(s.unit, []byte(s.text(program, dir)), 0o644); err != nil {
+		return "", err
 	}
-	if err == nil {
-		err = s.control(ctx, "start", unitName)
+	// By its path, since systemd may not share this shell's XDG_CONFIG_HOME. Enabling also reloads the unit.
+	if err := s.control(ctx, "enable", s.unit); err != nil {
+		return "", err
 	}
-	if err == nil && s.uid != 0 {
+	if err := s.control(ctx, "start", unitName); err != nil {
+		return "", err
+	}
+	if s.uid != 0 {
 		uid := strconv.Itoa(s.uid)
 		if err := s.run(ctx, "loginctl", "enable-linger", uid); err != nil {
 			warning = fmt.Sprintf("it runs only while you are logged in, until you run `sudo loginctl enable-linger %s`; the cause: %v", uid, err)
 		}
 	}
-	return warning, err
+	return warning, nil
 }
 
 // Uninstall leaves lingering on, since the user's other services may count on it.

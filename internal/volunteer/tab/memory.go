@@ -25,7 +25,9 @@ func limitMemory(module []byte, most int64) ([]byte, error) {
 		if n <= 0 || size > uint64(len(rest)-1-n) {
 			break
 		}
-		before, body, after := module[:len(module)-len(rest)], rest[1+n:][:size], rest[1+n:][size:]
+		before := module[:len(module)-len(rest)]
+		body := rest[1+n:][:size]
+		after := rest[1+n:][size:]
 		if rest[0] != memorySection {
 			rest = after
 			continue

@@ -17,12 +17,17 @@ const version = 1
 const (
 	kindTalk    = iota // frames between a guest and its host
 	kindPrinted        // from a guest
-	kindProgram        // a part of one, to the page; the number is its place there
+	kindProgram        // a part of a guest's program, to the page; the number is the program's place there
 )
 
-const headSize, partSize = 5, 64 << 10
+const (
+	// headSize is what a binary message's kind and number take.
+	headSize = 5
+	// partSize bounds the data that follows them.
+	partSize = 64 << 10
+)
 
-// fromPage is a hello, a change of slots, the end of one, or just a sign of life.
+// fromPage is a hello, a new number of slots, the end of a slot, or just a sign of life.
 type fromPage struct {
 	Version  int              `json:"version"`
 	Key      string           `json:"key"`
@@ -39,7 +44,7 @@ type fromPage struct {
 	Unfit bool `json:"unfit"`
 }
 
-// toPage is a choice of one.
+// toPage has just one field set, but for the Program that goes with a Start.
 type toPage struct {
 	// Refusal ends the visit, and Reload asks the page to load itself again.
 	Refusal string `json:"refusal,omitempty"`
@@ -50,7 +55,7 @@ type toPage struct {
 	Status   *status           `json:"status,omitempty"`
 	// Compile is the place of the program whose parts have just been sent.
 	Compile *int `json:"compile,omitempty"`
-	// Start and Stop are slots. Program is a place.
+	// Start and Stop are slots' numbers. Program is the place of the program that the new slot runs.
 	Start   uint32 `json:"start,omitempty"`
 	Program int    `json:"program"`
 	Stop    uint32 `json:"stop,omitempty"`

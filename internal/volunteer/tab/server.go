@@ -42,8 +42,8 @@ type Server struct {
 	Config
 	caches   *host.Caches
 	programs programs
-	places   chan struct{}
-	warned   sync.Once // strangers could fill the log
+	places   chan struct{} // each visit holds one element
+	warned   sync.Once     // a refused link is logged once, since strangers could fill the log
 
 	mu     sync.Mutex
 	ration *ratelimit.Ration
@@ -51,7 +51,11 @@ type Server struct {
 
 // New opens the caches that all the pages' hosts share.
 func New(config Config) (s *Server, err error) {
-	s = &Server{Config: config, places: make(chan struct{}, config.MaxHosts+spareVisits), ration: ratelimit.New(visitBurst, visitEvery)}
+	s = &Server{
+		Config: config,
+		places: make(chan struct{}, config.MaxHosts+spareVisits),
+		ration: ratelimit.New(visitBurst, visitEvery),
+	}
 	s.programs.inUse = map[programName]*program{}
 	s.caches, err = host.OpenCaches(filepath.Join(config.Dir, "browsers"), limit.HostDisk)
 	return s, err
@@ -88,7 +92,8 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, from netip.Addr, 
 	defer v.end()
 	impatience := time.AfterFunc(link.Patience, v.end)
 	hello, err := v.read(func() {})
-	switch impatience.Stop(); {
+	impatience.Stop()
+	switch {
 	case err != nil:
 	case hello.Version != version || hello.Slots == nil:
 		v.tell(toPage{Reload: true})
@@ -99,7 +104,7 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, from netip.Addr, 
 	}
 }
 
-// admit leaves the page to try again if no name service answers.
+// admit enrols the page's host and runs it. If no name service answers, the page is left to try again.
 func (s *Server) admit(v *visit, hello fromPage) {
 	names, identity, err := s.Names.Visit(v.ctx, hello.Identity, terms(hello, 1).Name)
 	switch {

@@ -31,11 +31,11 @@ type slot struct {
 	ctx    context.Context // ends with the worker
 	end    context.CancelCauseFunc
 	output *sandbox.Output
-	pieces uint64 // that it has been sent
+	pieces uint64 // counts those that the guest has been sent
 
 	mu      sync.Mutex
-	unread  bytes.Buffer
-	arrived chan struct{}
+	unread  bytes.Buffer  // frames from the guest that its host has yet to read
+	arrived chan struct{} // wakes Read
 }
 
 // exit is the page's word that a worker has ended.
@@ -43,7 +43,7 @@ type exit struct{ fromPage }
 
 func (e exit) Error() string { return plain.Line(e.Cause, 300) }
 
-// start is host.Config.Start.
+// start has the page start a worker. It serves as host.Config.Start.
 func (v *visit) start(ctx context.Context, spec sandbox.Spec, show func([]byte)) (sandbox.Slot, error) {
 	s := &slot{visit: v, memory: spec.Memory, output: sandbox.NewOutput(show), arrived: make(chan struct{}, 1)}
 	s.ctx, s.end = context.WithCancelCause(ctx)
@@ -57,7 +57,8 @@ func (v *visit) start(ctx context.Context, spec sandbox.Spec, show func([]byte))
 	}
 	v.mu.Lock()
 	v.serial++
-	s.id, v.slots[v.serial] = v.serial, s
+	s.id = v.serial
+	v.slots[v.serial] = s
 	if v.ctx.Err() != nil {
 		s.end(errGone)
 	}
@@ -66,9 +67,11 @@ func (v *visit) start(ctx context.Context, spec sandbox.Spec, show func([]byte))
 	return s, nil
 }
 
+// sendProgram returns a program's place at the page. If the page lacks it, it replaces the oldest one there.
 func (v *visit) sendProgram(spec sandbox.Spec) (place int, err error) {
 	name := programName{spec.Guest, spec.Memory}
-	if place = slices.Index(v.programs[:], name); place >= 0 {
+	place = slices.Index(v.programs[:], name)
+	if place >= 0 {
 		return place, nil
 	}
 	program, done, err := v.server.programs.open(spec)
@@ -76,7 +79,8 @@ func (v *visit) sendProgram(spec sandbox.Spec) (place int, err error) {
 		return 0, err
 	}
 	defer done()
-	place, v.nextPlace = v.nextPlace, (v.nextPlace+1)%places
+	place = v.nextPlace
+	v.nextPlace = (v.nextPlace + 1) % places
 	v.programs[place] = name
 	v.send(kindProgram, uint32(place), program)
 	v.tell(toPage{Compile: &place})
@@ -99,6 +103,7 @@ type program struct {
 	users int
 }
 
+// open returns a guest with its memory limited. Unless it fails, the caller must call done.
 func (ps *programs) open(spec sandbox.Spec) (module []byte, done func(), err error) {
 	ps.mu.Lock()
 	name := programName{spec.Guest, spec.Memory}
@@ -118,17 +123,19 @@ func (ps *programs) open(spec sandbox.Spec) (module []byte, done func(), err err
 	done = func() {
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
-		if p.users--; p.users == 0 {
+		p.users--
+		if p.users == 0 {
 			delete(ps.inUse, name)
 		}
 	}
-	if module, err = p.load(); err != nil {
+	module, err = p.load()
+	if err != nil {
 		done()
 	}
 	return module, done, err
 }
 
-// take is called by the socket's reader, which must never wait for one slot. What a
+// take queues a message from the guest. The socket's reader calls it, and must never wait for one slot. What a
 // guest prints goes between its calls, as the wasm runner has it.
 func (s *slot) take(kind byte, data []byte) {
 	s.mu.Lock()
@@ -142,7 +149,8 @@ func (s *slot) take(kind byte, data []byte) {
 	case len(data) > 0:
 		_ = frame.Append(&s.unread, &guest.Call{Printed: data}) // a plain struct
 	}
-	if s.visit.unread.Add(int64(s.unread.Len()-before)) > maxUnread {
+	total := s.visit.unread.Add(int64(s.unread.Len() - before))
+	if total > maxUnread {
 		s.end(errors.New("it sent more than its host could take"))
 	}
 	select {
@@ -157,7 +165,8 @@ func (s *slot) Read(p []byte) (int, error) {
 		n, _ := s.unread.Read(p) // it fails only if there is nothing
 		ended := s.ctx.Err() != nil
 		s.mu.Unlock()
-		if s.visit.unread.Add(int64(-n)); n > 0 || len(p) == 0 {
+		s.visit.unread.Add(int64(-n))
+		if n > 0 || len(p) == 0 {
 			return n, nil
 		} else if ended {
 			return 0, io.EOF
@@ -171,7 +180,8 @@ func (s *slot) Read(p []byte) (int, error) {
 
 func (s *slot) Receive() (guest.Call, string, error) {
 	for {
-		switch call, err := frame.Read[guest.Call](s, limit.Frame); {
+		call, err := frame.Read[guest.Call](s, limit.Frame)
+		switch {
 		case err != nil:
 			return call, "", err
 		case len(call.Printed) > 0:
@@ -210,6 +220,7 @@ func (s *slot) Close(talkErr error) sandbox.Ending {
 	cause := context.Cause(s.ctx)
 	ending := s.output.Ending(cause, s.memory)
 	exited, _ := errors.AsType[exit](cause)
-	ending.HostsFault, ending.Lost = exited.Unfit, errors.Is(cause, errGone)
+	ending.HostsFault = exited.Unfit
+	ending.Lost = errors.Is(cause, errGone)
 	return ending
 }

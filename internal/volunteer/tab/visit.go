@@ -35,9 +35,9 @@ type visit struct {
 	conn   *websocket.Conn
 	ctx    context.Context
 	end    context.CancelFunc
-	unread atomic.Int64
+	unread atomic.Int64 // the bytes that wait in all the slots
 
-	sending   sync.Mutex // guards these two
+	sending   sync.Mutex // guards programs and nextPlace
 	programs  [places]programName
 	nextPlace int
 
@@ -47,7 +47,7 @@ type visit struct {
 }
 
 func (v *visit) write(kind websocket.MessageType, data []byte) {
-	if v.conn.Write(v.ctx, kind, data) != nil {
+	if err := v.conn.Write(v.ctx, kind, data); err != nil {
 		v.end()
 	}
 }
@@ -57,11 +57,12 @@ func (v *visit) tell(msg toPage) {
 	v.write(websocket.MessageText, text)
 }
 
-// send goes in parts, so that a large message doesn't hold up the heartbeat.
+// send writes binary data in parts, so that a large message doesn't hold up the heartbeat.
 func (v *visit) send(kind byte, number uint32, data []byte) {
 	for part := range slices.Chunk(data, partSize) {
 		if v.ctx.Err() == nil {
-			v.write(websocket.MessageBinary, append(binary.BigEndian.AppendUint32([]byte{kind}, number), part...))
+			head := binary.BigEndian.AppendUint32([]byte{kind}, number)
+			v.write(websocket.MessageBinary, append(head, part...))
 		}
 	}
 }
@@ -70,7 +71,8 @@ func (v *visit) send(kind byte, number uint32, data []byte) {
 func (v *visit) read(heard func()) (msg fromPage, err error) {
 	for {
 		kind, data, err := v.conn.Read(v.ctx)
-		if heard(); err != nil {
+		heard()
+		if err != nil {
 			return msg, err
 		}
 		if kind == websocket.MessageText {
@@ -92,7 +94,8 @@ func (v *visit) slot(id uint32) *slot {
 	return v.slots[id]
 }
 
-// listen passes on the page's wishes, of which only the latest matters, until it is gone or silent.
+// listen passes on the number of slots that the page wishes to lend, until the page is gone or silent.
+// A new wish replaces one that hasn't been taken.
 func (v *visit) listen(wishes chan int) {
 	defer v.end()
 	silence := time.AfterFunc(v.server.Timeout, v.end)
@@ -127,7 +130,9 @@ func terms(hello fromPage, slots int) host.Terms {
 		t.Name = "browser"
 	}
 	// In few sizes, since each makes a program of its own.
-	for t.Memory = least; 2*t.Memory <= min(device/2/int64(t.Slots), limit.SlotMemory); {
+	most := min(device/2/int64(t.Slots), limit.SlotMemory)
+	t.Memory = least
+	for 2*t.Memory <= most {
 		t.Memory *= 2
 	}
 	return t
@@ -136,7 +141,12 @@ func terms(hello fromPage, slots int) host.Terms {
 // lend runs the page's host with as many slots as it wishes, until the visit ends.
 func (v *visit) lend(hello fromPage, names *bns.Client) {
 	h, err := host.New(v.ctx, host.Config{
-		Terms: terms(hello, 1), Names: names, Caches: v.server.caches, Start: v.start, Log: slog.New(slog.DiscardHandler), Metrics: metrics.New(),
+		Terms:   terms(hello, 1),
+		Names:   names,
+		Caches:  v.server.caches,
+		Start:   v.start,
+		Log:     slog.New(slog.DiscardHandler),
+		Metrics: metrics.New(),
 	})
 	if err != nil {
 		v.tell(toPage{Refusal: err.Error()})
@@ -147,24 +157,30 @@ func (v *visit) lend(hello fromPage, names *bns.Client) {
 	defer v.end()
 	wishes := make(chan int, 1)
 	workers.Go(func() { v.listen(wishes) })
-	workers.Go(func() {
-		for tick := time.Tick(min(statusEvery, v.server.Timeout/3)); v.ctx.Err() == nil; {
-			s := h.Status()
-			v.tell(toPage{Status: &status{s, s.Trouble}})
-			select {
-			case <-tick:
-			case <-v.ctx.Done():
-			}
-		}
-	})
+	workers.Go(func() { v.sendStatuses(h) })
 	for slots := *hello.Slots; v.ctx.Err() == nil; {
-		if slots, err = v.runUntilWish(h, hello, slots, wishes); err != nil {
+		slots, err = v.runUntilWish(h, hello, slots, wishes)
+		if err != nil {
 			v.tell(toPage{Refusal: err.Error()})
 			return
 		}
 	}
 }
 
+// sendStatuses keeps the page up to date until the visit ends.
+func (v *visit) sendStatuses(h *host.Host) {
+	tick := time.Tick(min(statusEvery, v.server.Timeout/3))
+	for v.ctx.Err() == nil {
+		s := h.Status()
+		v.tell(toPage{Status: &status{Status: s, Trouble: s.Trouble}})
+		select {
+		case <-tick:
+		case <-v.ctx.Done():
+		}
+	}
+}
+
+// runUntilWish lends so many slots, or none, until the page wishes for another number, which it returns.
 func (v *visit) runUntilWish(h *host.Host, hello fromPage, slots int, wishes <-chan int) (next int, err error) {
 	ctx, stop := context.WithCancel(v.ctx)
 	defer stop()
@@ -188,7 +204,8 @@ func (v *visit) runUntilWish(h *host.Host, hello fromPage, slots int, wishes <-c
 		}
 		v.mu.Unlock()
 	}
-	if stop(); ended != nil {
+	stop()
+	if ended != nil {
 		err = <-ended
 	}
 	return next, err
