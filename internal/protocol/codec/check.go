@@ -47,7 +47,8 @@ func (c *checker) check(t reflect.Type, path string) error {
 	c.open[t] = true
 	defer func() { c.open[t] = false }()
 
-	if own, err := encodesItself(t, path); own || err != nil || isScalar(t) {
+	own, err := encodesItself(t, path)
+	if own || err != nil || isScalar(t) {
 		return err
 	}
 	switch t.Kind() {
@@ -77,6 +78,7 @@ func (c *checker) check(t reflect.Type, path string) error {
 	}
 }
 
+// encodesItself reports whether a type has its own methods for encoding. It refuses one whose methods would lose data.
 func encodesItself(t reflect.Type, path string) (bool, error) {
 	// By name, since the type itself would link its arithmetic into every guest.
 	if t.PkgPath() == "math/big" && t.Name() == "Float" {
@@ -118,7 +120,8 @@ func (c *checker) checkFields(t reflect.Type, path string, taken map[string]stri
 		name, options, _ := strings.Cut(tag, ",")
 		fmt.Fprintf(&c.shape, "%s(%s) ", f.Name, tag)
 		var err error
-		switch embedded := f.Anonymous && name == ""; {
+		embedded := f.Anonymous && name == ""
+		switch {
 		case tag == "-":
 			err = refuse(at, "its tag `json:\"-\"` would drop it; add `cbor:%q` to send it, or `cbor:\"-\"` to leave it behind", f.Name)
 		case embedded && f.Type.Kind() == reflect.Pointer:

@@ -48,9 +48,9 @@ type Codec[T any] struct{ form }
 type form struct {
 	// Shape describes the type's structure, to tell two versions of it apart.
 	Shape string
-	// Sum is a hash of that.
+	// Sum is a hash of Shape.
 	Sum       uint64
-	recursive bool
+	recursive bool // the type contains itself, so a value may have a cycle
 }
 
 // New returns T's codec, or an error that names the field which can't travel.
@@ -118,7 +118,9 @@ func tooDeep(v reflect.Value, room int) bool {
 		return !v.IsNil() && tooDeep(v.Elem(), room)
 	case reflect.Struct:
 		for i := range v.NumField() {
-			if f := v.Type().Field(i); travels(f) && (f.IsExported() || f.Anonymous) && tooDeep(v.Field(i), room-1) {
+			f := v.Type().Field(i)
+			encoded := travels(f) && (f.IsExported() || f.Anonymous)
+			if encoded && tooDeep(v.Field(i), room-1) {
 				return true
 			}
 		}

@@ -61,7 +61,9 @@ func TestAwkwardValuesArrive(t *testing.T) {
 			t.Errorf("the float %x arrived as %x", bits, got)
 		}
 	}
-	now, third, huge := time.Now(), big.NewRat(1, 3), new(big.Int).Lsh(big.NewInt(-3), 500)
+	now := time.Now()
+	third := big.NewRat(1, 3)
+	huge := new(big.Int).Lsh(big.NewInt(-3), 500)
 	for name, arrived := range map[string]bool{
 		"time":        roundTrip(t, now).Equal(now),
 		"big.Rat":     roundTrip(t, third).Cmp(third) == 0,

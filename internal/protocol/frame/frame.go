@@ -38,7 +38,8 @@ func Borrow() *bytes.Buffer { return buffers.Get().(*bytes.Buffer) }
 // Return takes back a buffer whose bytes nobody has kept.
 func Return(buf *bytes.Buffer) {
 	const largest = 16 << 20
-	if buf.Reset(); buf.Cap() <= largest {
+	buf.Reset()
+	if buf.Cap() <= largest {
 		buffers.Put(buf)
 	}
 }

@@ -52,7 +52,8 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		var buf bytes.Buffer
-		if err = frame.Write(&buf, &msg); err == nil {
+		err = frame.Write(&buf, &msg)
+		if err == nil {
 			_, err = frame.Read[wire.FromHost](&buf, 1<<24)
 		}
 		if err != nil {

@@ -116,7 +116,8 @@ func (y *Yield) Add(more Yield) {
 	y.Commits = append(y.Commits, more.Commits...)
 	for _, c := range more.Credits {
 		if n := len(y.Credits); n > 0 && y.Credits[n-1].Host == c.Host {
-			y.Credits[n-1].Leaves, y.Credits[n-1].Busy = y.Credits[n-1].Leaves+c.Leaves, y.Credits[n-1].Busy+c.Busy
+			y.Credits[n-1].Leaves += c.Leaves
+			y.Credits[n-1].Busy += c.Busy
 		} else {
 			y.Credits = append(y.Credits, c)
 		}

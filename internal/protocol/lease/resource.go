@@ -24,7 +24,7 @@ type Ask struct {
 	Release bool `cbor:"5,keyasint,omitempty"`
 }
 
-// Answer travels back.
+// Answer travels from the home to the leaf that made an Ask.
 type Answer struct {
 	ID   ID   `cbor:"1,keyasint"`
 	Cell Cell `cbor:"2,keyasint,omitempty"`
@@ -64,6 +64,6 @@ func WritesSize(writes []Write) (size int) {
 type Offer struct {
 	Bound int     `cbor:"1,keyasint,omitempty"`
 	Score float64 `cbor:"2,keyasint"`
-	// Answer is what has that score. It travels only upward.
+	// Answer is the researcher's encoded value that has the score. It travels only upward.
 	Answer []byte `cbor:"3,keyasint,omitempty"`
 }

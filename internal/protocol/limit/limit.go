@@ -40,11 +40,11 @@ const (
 	MaxDisk int64 = 1 << 50
 	// Resources bounds a job's named resources.
 	Resources = 1024
-	// Name bounds the name of one.
+	// Name bounds the name of a resource.
 	Name = 64
 	// Locks bounds the values that one leaf locks.
 	Locks = 4096
-	// Writes bounds the size of those that it changes.
+	// Writes bounds the total size of the values that one leaf changes.
 	Writes = 32 << 20
 	// ResourceMemory is a broker's budget for named resources unless its operator chooses otherwise.
 	ResourceMemory int64 = 256 << 20
@@ -52,7 +52,7 @@ const (
 	Answer = 1 << 20
 	// Ranks bounds a job's group.
 	Ranks = 1024
-	// RankLog is how much of their traffic is kept, since their last checkpoint, so that one of them can run again alone.
+	// RankLog is how much of a group's traffic since its last checkpoint is kept, so that one rank can run again alone.
 	RankLog = 256 << 20
 	// Quorum bounds the hosts that must agree on each step of a verified job.
 	Quorum = 15

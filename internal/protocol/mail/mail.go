@@ -10,7 +10,8 @@ const (
 	Nobody = -2
 )
 
-// OwnTag is package segment's, and Any doesn't match it. When all ranks wait for it, each gets an answer from Nobody.
+// OwnTag marks package segment's messages, and Any doesn't match it.
+// When all ranks wait for such a message, each gets an answer from Nobody.
 const OwnTag = -3
 
 // Kind is what the home does with a call.
@@ -71,7 +72,7 @@ type Answer struct {
 	Tag   int `cbor:"3,keyasint,omitempty"`
 	Group int `cbor:"4,keyasint,omitempty"`
 	Size  int `cbor:"5,keyasint,omitempty"`
-	// Checkpoints counts those that have been made.
+	// Checkpoints counts the checkpoints that the group has made.
 	Checkpoints int     `cbor:"6,keyasint,omitempty"`
 	Clock       float64 `cbor:"7,keyasint,omitempty"`
 	// Next are the readings of the Clock calls that follow a repeated one directly.
@@ -93,14 +94,14 @@ type Open struct {
 	Memory int64  `cbor:"2,keyasint,omitempty"`
 }
 
-// Letter goes back. It is a choice of one.
+// Letter goes from the home to a seat. It has just one of Reset, Drop, Start and Answer.
 type Letter struct {
 	Seat lease.ID `cbor:"1,keyasint"`
 	// Reset ends all the seat's ranks, and Drop the one with that token.
 	Reset bool   `cbor:"2,keyasint,omitempty"`
 	Drop  uint64 `cbor:"3,keyasint,omitempty"`
 	Start *Start `cbor:"4,keyasint,omitempty"`
-	// Answer is the same For each of those tokens.
+	// Answer ends the open call of each rank whose token is in For.
 	Answer *Answer  `cbor:"5,keyasint,omitempty"`
 	For    []uint64 `cbor:"6,keyasint,omitempty"`
 }
@@ -110,7 +111,7 @@ type Start struct {
 	Token uint64 `cbor:"1,keyasint"`
 	Rank  int    `cbor:"2,keyasint,omitempty"`
 	Size  int    `cbor:"3,keyasint"`
-	// Logged is how many of its calls will be repeats.
+	// Logged is how many of the rank's calls will repeat those of an earlier run.
 	Logged int `cbor:"4,keyasint,omitempty"`
 	// Clock is the job's age in seconds.
 	Clock float64 `cbor:"5,keyasint,omitempty"`

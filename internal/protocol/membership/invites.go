@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// Terms describe an invite. Its secret follows from the first three, and isn't stored.
+// Terms describe an invite. Its secret follows from Role, Name and Generation, and isn't stored.
 type Terms struct {
 	Role Role `json:"role"`
 	// Name is empty for the role's usual invite.
 	Name       string `json:"name"`
 	Generation int    `json:"generation"`
-	// Expires and MaxUses, unless zero, limit it.
+	// Expires and MaxUses, unless zero, limit the invite's use.
 	Expires   time.Time `json:"expires,omitzero"`
 	MaxUses   int       `json:"max_uses,omitempty"`
 	Withdrawn bool      `json:"withdrawn,omitempty"`
@@ -39,7 +39,9 @@ func (t Terms) Check(uses int, now time.Time) error {
 type Invites []Terms
 
 func (list Invites) search(t Terms) (int, bool) {
-	return slices.BinarySearchFunc(list, t, func(a, b Terms) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name)) })
+	return slices.BinarySearchFunc(list, t, func(a, b Terms) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name))
+	})
 }
 
 // Find returns an invite's terms, or those that a new one starts with.
@@ -52,19 +54,24 @@ func (list Invites) Find(role Role, name string) (t Terms, found bool) {
 	return t, found
 }
 
-// With returns the list with those of others that are news. It leaves list as it is.
+// With returns a copy of the list, with any of the other terms that it lacks or has in an older version.
 func (list Invites) With(others ...Terms) Invites {
 	list = slices.Clone(list)
 	for _, t := range others {
 		t.Expires = t.Expires.UTC().Truncate(time.Second) // as it travels, so that equal terms have equal digests
-		// A rotation outranks any later change of the old secret's terms.
-		if i, found := list.search(t); !found {
+		i, found := list.search(t)
+		if !found {
 			list = slices.Insert(list, i, t)
-		} else if cmp.Or(cmp.Compare(t.Generation, list[i].Generation), cmp.Compare(t.Changed, list[i].Changed)) > 0 {
+		} else if t.supersedes(list[i]) {
 			list[i] = t
 		}
 	}
 	return list
+}
+
+// supersedes compares two versions of one invite. A rotation outranks any later change of the old secret's terms.
+func (t Terms) supersedes(old Terms) bool {
+	return cmp.Or(cmp.Compare(t.Generation, old.Generation), cmp.Compare(t.Changed, old.Changed)) > 0
 }
 
 // All adds the roles' usual invites, which need no stored terms.

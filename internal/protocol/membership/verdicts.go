@@ -8,11 +8,11 @@ import (
 	"time"
 )
 
-// These keep the list within one message.
+// These limits keep the list of verdicts within one message.
 const (
-	// MaxRevocations is refused beyond, since those never lapse.
+	// Past MaxRevocations a new revocation is refused, since none ever lapses.
 	MaxRevocations = 50_000
-	// Past maxBans the oldest do.
+	// Past maxBans the oldest bans lapse.
 	maxBans = 50_000
 )
 
@@ -22,7 +22,7 @@ type Verdict struct {
 	// Ban marks a broker's verdict on a host that it caught. Any other is the operator's.
 	Ban    bool `json:"ban,omitempty" cbor:"2,keyasint,omitempty"`
 	Lifted bool `json:"lifted,omitempty" cbor:"3,keyasint,omitempty"`
-	// Broker says that the member is one, so that others must not call on it.
+	// Broker says that the member is a broker, so that others must not call on it.
 	Broker bool  `json:"broker,omitempty" cbor:"4,keyasint,omitempty"`
 	At     int64 `json:"at" cbor:"5,keyasint"` // Unix nanoseconds
 }
@@ -47,7 +47,7 @@ func (list Verdicts) find(member string, ban bool) (Verdict, bool) {
 	return Verdict{}, false
 }
 
-// Stands reports whether a member has a ban, or else a revocation, that hasn't been lifted.
+// Stands reports whether a member has a ban that hasn't been lifted or, if ban is false, such a revocation.
 func (list Verdicts) Stands(member string, ban bool) bool {
 	v, found := list.find(member, ban)
 	return found && !v.Lifted
@@ -66,7 +66,7 @@ func (list Verdicts) Dated(v Verdict, now time.Time) Verdict {
 	return v
 }
 
-// With returns the list with those of others that are news. It leaves list as it is.
+// With returns a copy of the list, with any of the other verdicts that it lacks or has in an older version.
 func (list Verdicts) With(others ...Verdict) Verdicts {
 	all := slices.Concat(list, others)
 	slices.SortStableFunc(all, func(a, b Verdict) int { return cmp.Or(compareVerdicts(a, b), cmp.Compare(b.At, a.At)) })
@@ -95,7 +95,7 @@ func (list Verdicts) Check(p Peer) error {
 	return nil
 }
 
-// Brokers lists the revoked ones.
+// Brokers lists the IDs of the brokers that stand revoked.
 func (list Verdicts) Brokers() (ids []string) {
 	for _, v := range list {
 		if v.Broker && !v.Ban && !v.Lifted {
@@ -105,7 +105,7 @@ func (list Verdicts) Brokers() (ids []string) {
 	return ids
 }
 
-// Revocations counts them, with those that have been lifted.
+// Revocations counts the operator's verdicts, including those that have been lifted.
 func (list Verdicts) Revocations() (n int) {
 	for _, v := range list {
 		if !v.Ban {

@@ -18,11 +18,11 @@ type Job struct {
 	Shape []byte `cbor:"2,keyasint"`
 	Mode  Mode   `cbor:"3,keyasint,omitempty"`
 	Flags []Flag `cbor:"4,keyasint,omitempty"`
-	// Resources are the job's named ones.
+	// Resources are the job's named resources.
 	Resources Resources `cbor:"5,keyasint,omitempty"`
-	// Ranks, unless zero, makes each piece a seat for some of that many.
+	// Ranks, unless zero, is the size of the job's group. A slot that holds one of its pieces runs some of the ranks.
 	Ranks int `cbor:"6,keyasint,omitempty"`
-	// Verified makes each piece a Trial.
+	// Verified says that each piece starts with a guest.Trial.
 	Verified bool `cbor:"7,keyasint,omitempty"`
 }
 

@@ -50,7 +50,8 @@ func (l Resources) HasCell(c lease.Cell) bool {
 
 // Takes reports whether o is well formed.
 func (l Resources) Takes(o lease.Offer) bool {
-	return o.Bound >= 0 && o.Bound < len(l) && l[o.Bound].Kind == Bound && !math.IsNaN(o.Score) && len(o.Answer) <= limit.Answer
+	isBound := o.Bound >= 0 && o.Bound < len(l) && l[o.Bound].Kind == Bound
+	return isBound && !math.IsNaN(o.Score) && len(o.Answer) <= limit.Answer
 }
 
 // Describe names a cell for a message.

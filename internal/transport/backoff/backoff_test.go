@@ -11,11 +11,13 @@ func TestDelaysAreJitteredCappedAndResetOnlyByAUsefulConnection(t *testing.T) {
 	for try := range 500 {
 		b.Lasted(time.Second)
 		d := b.Next()
-		if seen[d] = true; d > Longest || try > 10 && d < Longest/2 {
+		seen[d] = true
+		if d > Longest || try > 10 && d < Longest/2 {
 			t.Fatalf("try %d waits %v", try, d)
 		}
 	}
-	if b.Lasted(time.Minute); b.Next() > first || len(seen) < 400 {
+	b.Lasted(time.Minute)
+	if b.Next() > first || len(seen) < 400 {
 		t.Errorf("no reset, or only %d different delays", len(seen))
 	}
 }

@@ -22,7 +22,7 @@ import (
 // Parallel is how many chunks travel at once on one connection.
 const Parallel = 16
 
-// Chunks moves chunks over one connection to a broker. Its calls end with that.
+// Chunks moves chunks over one connection to a broker. Its calls fail once the connection has ended.
 type Chunks struct {
 	session *link.Session
 	turns   chan struct{}
@@ -60,10 +60,13 @@ func (c *Chunks) exchange(ctx context.Context, request wire.Chunk, body func(str
 
 func readReceipt(from io.Reader) (wire.Receipt, error) {
 	receipt, err := frame.Read[wire.Receipt](from, limit.SmallFrame)
-	if err == nil && receipt.Refusal != nil {
-		err = receipt.Refusal
+	if err != nil {
+		return receipt, err
 	}
-	return receipt, err
+	if receipt.Refusal != nil {
+		return receipt, receipt.Refusal
+	}
+	return receipt, nil
 }
 
 // ReadChunk reads a chunk's bytes, and checks them.
@@ -93,16 +96,17 @@ func (c *Chunks) Get(ctx context.Context, job wire.JobID, hash guestcache.Hash) 
 	return data, err
 }
 
-// Put has the home keep a chunk. It calls load only if the broker lacks that.
+// Put has the home keep a chunk. It calls load only if the broker lacks the chunk.
 func (c *Chunks) Put(ctx context.Context, job wire.JobID, hash guestcache.Hash, size int, load func() ([]byte, error)) error {
 	return c.exchange(ctx, wire.Chunk{Job: job, Hash: hash, Put: size}, func(stream *link.Stream, _ int) error {
 		data, err := load()
-		if err == nil {
-			_, err = stream.Write(data)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			_, err = readReceipt(stream)
+		if _, err := stream.Write(data); err != nil {
+			return err
 		}
+		_, err = readReceipt(stream)
 		return err
 	})
 }
@@ -112,12 +116,12 @@ func (c *Chunks) Release(ctx context.Context) error {
 	return c.exchange(ctx, wire.Chunk{Release: true}, func(*link.Stream, int) error { return nil })
 }
 
-// Cache is a host's or a broker's store of chunks, as a cache of those above.
+// Cache is a host's or a broker's store of chunks, which it fills from the broker above.
 type Cache struct {
 	*chunk.Store
 	Log     *slog.Logger
 	Fetched prometheus.Counter // bytes
-	failing atomic.Bool
+	failing atomic.Bool        // the last chunk that was fetched couldn't be stored
 }
 
 // Local returns a chunk, or nil if it isn't here whole.
@@ -127,6 +131,16 @@ func (c *Cache) Local(hash guestcache.Hash) []byte {
 		c.Log.Warn("can't use a stored chunk of data; it will be sent again", "cause", err)
 	}
 	return data
+}
+
+// keep stores a chunk if it can. It warns only at the first of a run of failures.
+func (c *Cache) keep(hash guestcache.Hash, data []byte) {
+	err := c.Put(hash, data, false)
+	wasFailing := c.failing.Swap(err != nil)
+	if err != nil && !wasFailing {
+		c.Log.Warn("can't cache data, so it is fetched each time that it is read; "+
+			"make room on the disk, or raise a host's --disk or a broker's --data-disk", "cause", err)
+	}
 }
 
 // Fetch gets a chunk from above, once for all who want it meanwhile. The transfer goes
@@ -141,9 +155,7 @@ func (c *Cache) Fetch(from *Chunks, job wire.JobID, hash guestcache.Hash) ([]byt
 			return nil, err
 		}
 		c.Fetched.Add(float64(len(data)))
-		if err := c.Put(hash, data, false); c.failing.Swap(err != nil) != (err != nil) && err != nil {
-			c.Log.Warn("can't cache data, so it is fetched each time that it is read; make room on the disk, or raise a host's --disk or a broker's --data-disk", "cause", err)
-		}
+		c.keep(hash, data)
 		return data, nil
 	})
 	data, _ := shared.([]byte)

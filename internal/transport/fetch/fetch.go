@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/javelin/javelin/internal/protocol/frame"
-	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/storage/guestcache"
 	"github.com/javelin/javelin/internal/transport/identity"
@@ -30,12 +29,11 @@ func Guest(ctx context.Context, from *link.Session, self *identity.Member, store
 	if err := frame.Write(stream, &wire.Fetch{Job: job, Platform: g.Platform}); err != nil {
 		return nil, err
 	}
-	switch receipt, err := frame.Read[wire.Receipt](stream, limit.SmallFrame); {
-	case err != nil:
+	receipt, err := readReceipt(stream)
+	if err != nil {
 		return nil, err
-	case receipt.Refusal != nil:
-		return nil, receipt.Refusal
-	case !receipt.Send:
+	}
+	if !receipt.Send {
 		return nil, errors.New("the broker sent nothing")
 	}
 	return store.Put(g.Hash, g.Size, stream)

@@ -78,7 +78,8 @@ func parseAuthority(dir string, file authorityFile) (a *Authority, err error) {
 // OpenAuthority loads or creates the authority in dir, and records the address for its invites.
 func OpenAuthority(dir, address string) (a *Authority, created bool, err error) {
 	a, err = LoadAuthority(dir)
-	if created = errors.Is(err, fs.ErrNotExist); created {
+	created = errors.Is(err, fs.ErrNotExist)
+	if created {
 		a, err = newAuthority(dir)
 	}
 	if err != nil {
@@ -98,9 +99,11 @@ func newAuthority(dir string) (*Authority, error) {
 	}}
 	rand.Read(a.file.GossipKey)
 	root := template("authority")
-	root.IsCA, root.KeyUsage = true, x509.KeyUsageCertSign
+	root.IsCA = true
+	root.KeyUsage = x509.KeyUsageCertSign
 	var err error
-	if a.file.Certificate, err = x509.CreateCertificate(rand.Reader, root, root, a.key.Public(), a.key); err != nil {
+	a.file.Certificate, err = x509.CreateCertificate(rand.Reader, root, root, a.key.Public(), a.key)
+	if err != nil {
 		return nil, err
 	}
 	a.file.Seed = a.key.Seed()
@@ -108,7 +111,7 @@ func newAuthority(dir string) (*Authority, error) {
 	return a, err
 }
 
-// template is valid at any date.
+// template returns the start of a certificate that is valid at any date.
 func template(name string) *x509.Certificate {
 	return &x509.Certificate{
 		Subject:               pkix.Name{Organization: []string{"Javelin"}, CommonName: name},
@@ -131,13 +134,19 @@ func (a *Authority) Invite(role Role) Invite { return a.NamedInvite(role, "", 0)
 func (a *Authority) NamedInvite(role Role, name string, generation int) Invite {
 	proof := hmac.New(sha256.New, a.file.Seed)
 	fmt.Fprintf(proof, "javelin invite\x00%s\x00%s\x00%d", role, name, generation)
-	return Invite{Role: role, Fingerprint: fingerprint(a.cert.Raw), Secret: Secret(proof.Sum(nil)), Addresses: Addresses(a.NameServers())}
+	return Invite{
+		Role:        role,
+		Fingerprint: fingerprint(a.cert.Raw),
+		Secret:      Secret(proof.Sum(nil)),
+		Addresses:   Addresses(a.NameServers()),
+	}
 }
 
 // Certify returns a certificate for p that lasts from now.
 func (a *Authority) Certify(p Peer, now time.Time) []byte {
 	cert := template(string(p.Role))
-	if cert.NotAfter = now.Add(certificateLasts); p.Invite != "" {
+	cert.NotAfter = now.Add(certificateLasts)
+	if p.Invite != "" {
 		cert.Subject.OrganizationalUnit = []string{p.Invite}
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, cert, a.cert, p.Key, a.key)

@@ -64,12 +64,18 @@ func checksum(role Role, body []byte) uint32 {
 	return crc32.ChecksumIEEE(append([]byte(role), body...))
 }
 
+// hasLaterVersion reports whether a word starts as an invite does, but with a digit from 2 to 9.
+func hasLaterVersion(word string) bool {
+	rest, ok := strings.CutPrefix(word, "javelin")
+	return ok && rest != "" && '2' <= rest[0] && rest[0] <= '9'
+}
+
 // ParseInvite reads an invite as people paste it: wrapped, quoted, or in another
 // case. Its errors never repeat the word.
 func ParseInvite(word string) (Invite, error) {
 	word = strings.ToLower(strings.Trim(strings.Join(strings.Fields(word), ""), "\"'`"))
 	rest, ok := strings.CutPrefix(word, invitePrefix)
-	if digit := len("javelin"); !ok && strings.HasPrefix(word, "javelin") && len(word) > digit && '2' <= word[digit] && word[digit] <= '9' {
+	if hasLaterVersion(word) {
 		return Invite{}, errors.New("the invite is from a newer Javelin; upgrade this one")
 	}
 	if !ok || len(word) > maxInvite {
@@ -79,8 +85,9 @@ func ParseInvite(word string) (Invite, error) {
 	i := Invite{Role: Role(role)}
 	body, err := inviteAlphabet.DecodeString(encoded)
 	end := len(body) - checksumSize
-	if err != nil || end <= len(i.Fingerprint)+len(i.Secret) || !slices.Contains(append(Invited(), BNS), i.Role) ||
-		binary.BigEndian.Uint32(body[end:]) != checksum(i.Role, body[:end]) {
+	whole := err == nil && end > len(i.Fingerprint)+len(i.Secret)
+	knownRole := i.Role == BNS || slices.Contains(Invited(), i.Role)
+	if !whole || !knownRole || binary.BigEndian.Uint32(body[end:]) != checksum(i.Role, body[:end]) {
 		return Invite{}, errors.New("the invite is cut short or mistyped; copy the whole word again")
 	}
 	fields := bytes.NewBuffer(body[:end])

@@ -57,10 +57,12 @@ func PublicKey(key ed25519.PrivateKey) ed25519.PublicKey {
 func NewMember(seed, certificate, authority []byte) (m *Member, err error) {
 	m = &Member{}
 	var cert *x509.Certificate
-	if m.private, cert, err = parseKeyPair(seed, certificate); err != nil {
+	m.private, cert, err = parseKeyPair(seed, certificate)
+	if err != nil {
 		return nil, err
 	}
-	if m.authority, err = x509.ParseCertificate(authority); err != nil {
+	m.authority, err = x509.ParseCertificate(authority)
+	if err != nil {
 		return nil, err
 	}
 	m.cert.Store(cert)
@@ -71,13 +73,14 @@ func NewMember(seed, certificate, authority []byte) (m *Member, err error) {
 // Renew takes a new certificate for the same key and role.
 func (m *Member) Renew(certificate []byte) error {
 	renewed, err := NewMember(m.private.Seed(), certificate, m.authority.Raw)
-	if err == nil && renewed.Role != m.Role {
-		err = errors.New("the certificate is for another role")
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		m.cert.Store(renewed.cert.Load())
+	if renewed.Role != m.Role {
+		return errors.New("the certificate is for another role")
 	}
-	return err
+	m.cert.Store(renewed.cert.Load())
+	return nil
 }
 
 // Fellow is NewMember in m's network.
@@ -118,9 +121,12 @@ type Signature = membership.Signature
 
 const guestContext = "javelin guest\x00"
 
+// guestStatement is what a client signs. Its prefix keeps the signature from passing for one on anything else.
+func guestStatement(hash [sha256.Size]byte) []byte { return append([]byte(guestContext), hash[:]...) }
+
 // SignGuest vouches for the guest with this hash.
 func (m *Member) SignGuest(hash [sha256.Size]byte) Signature {
-	return Signature{Certificate: m.cert.Load().Raw, Proof: ed25519.Sign(m.private, append([]byte(guestContext), hash[:]...))}
+	return Signature{Certificate: m.cert.Load().Raw, Proof: ed25519.Sign(m.private, guestStatement(hash))}
 }
 
 // CheckGuest returns the client of this network who vouches for a guest.
@@ -130,7 +136,7 @@ func (m *Member) CheckGuest(hash [sha256.Size]byte, s Signature) (Peer, error) {
 		return Peer{}, fmt.Errorf("the guest's signature: %w", err)
 	}
 	signer, err := verify(cert, m.authority)
-	if err != nil || signer.Role != Client || !ed25519.Verify(signer.Key, append([]byte(guestContext), hash[:]...), s.Proof) {
+	if err != nil || signer.Role != Client || !ed25519.Verify(signer.Key, guestStatement(hash), s.Proof) {
 		return Peer{}, errors.New("the guest is not signed by a client of this network")
 	}
 	return signer, nil

@@ -33,7 +33,7 @@ func Addresses(servers []NameServer) (addresses []string) {
 	return addresses
 }
 
-// NameServers lists the network's, starting with this one.
+// NameServers lists the network's name servers, starting with this one.
 func (a *Authority) NameServers() []NameServer {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -53,8 +53,10 @@ func (a *Authority) AddNameServer(s NameServer) error {
 	return a.store(append(without(a.file.NameServers, s), s))
 }
 
+// without returns a copy of servers that has none with the ID or the address of s.
 func without(servers []NameServer, s NameServer) []NameServer {
-	return slices.DeleteFunc(slices.Clone(servers), func(old NameServer) bool { return old.ID == s.ID || old.Address == s.Address })
+	clashes := func(old NameServer) bool { return old.ID == s.ID || old.Address == s.Address }
+	return slices.DeleteFunc(slices.Clone(servers), clashes)
 }
 
 func (a *Authority) store(servers []NameServer) error {
@@ -63,17 +65,18 @@ func (a *Authority) store(servers []NameServer) error {
 	}
 	file := a.file
 	file.NameServers = servers
-	err := statedir.Write(authorityPath(a.dir), file)
-	if err == nil {
-		a.file.NameServers = servers
+	if err := statedir.Write(authorityPath(a.dir), file); err != nil {
+		return err
 	}
-	return err
+	a.file.NameServers = servers
+	return nil
 }
 
 // ReplicaInvite lets another name server copy the authority, for a while.
 func (a *Authority) ReplicaInvite(now time.Time) Invite {
 	invite := a.Invite(Host)
-	invite.Role, invite.Secret = BNS, a.replicaSecret(uint32(now.Add(replicaInviteLasts).Unix()/60))
+	invite.Role = BNS
+	invite.Secret = a.replicaSecret(uint32(now.Add(replicaInviteLasts).Unix() / 60))
 	// Only this server's clock is sure to agree with the expiry.
 	invite.Addresses = invite.Addresses[:1]
 	return invite

@@ -12,7 +12,8 @@ import (
 func TestAReplicaInviteLastsAnHour(t *testing.T) {
 	a, now := open(t, t.TempDir()), time.Now()
 	invite := a.ReplicaInvite(now)
-	extended, foreign := invite.Secret, open(t, t.TempDir()).ReplicaInvite(now).Secret
+	extended := invite.Secret
+	foreign := open(t, t.TempDir()).ReplicaInvite(now).Secret
 	extended[0]++
 	for name, secret := range map[string][]byte{"extended": extended[:], "foreign": foreign[:], "empty": nil} {
 		if _, err := a.Export(secret, now); err == nil {

@@ -67,8 +67,11 @@ func checkServer(chain []*x509.Certificate, network Fingerprint, want Role) erro
 		return ErrStranger
 	}
 	peer, err := verify(chain[0], chain[1])
-	if err == nil && peer.Role != want {
-		err = fmt.Errorf("it is a %s, not a %s; check the address", peer.Role, want)
+	if err != nil {
+		return err
 	}
-	return err
+	if peer.Role != want {
+		return fmt.Errorf("it is a %s, not a %s; check the address", peer.Role, want)
+	}
+	return nil
 }

@@ -63,7 +63,7 @@ func Dial(ctx context.Context, address string, config *tls.Config) (*Conn, error
 	return Route{}.Dial(ctx, address, config)
 }
 
-// Dial is the function of that name, by way of r.
+// Dial connects by way of r, and greets. Its errors name the address.
 func (r Route) Dial(ctx context.Context, address string, config *tls.Config) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
@@ -80,19 +80,25 @@ func (r Route) Dial(ctx context.Context, address string, config *tls.Config) (*C
 	return c, nil
 }
 
+// exchangeGreetings sends this build's greeting, and returns the peer's. The TLS handshake happens on the way.
+func (c *Conn) exchangeGreetings() (string, error) {
+	if err := c.SetDeadline(time.Now().Add(Patience)); err != nil {
+		return "", err
+	}
+	if _, err := fmt.Fprintf(c, greeting, OldestVersion, NewestVersion); err != nil {
+		return "", err
+	}
+	theirs := make([]byte, greetingSize)
+	_, err := io.ReadFull(c, theirs)
+	return string(theirs), err
+}
+
 // ErrVersion marks a peer that speaks no common version.
 var ErrVersion = errors.New("the protocol versions differ")
 
 func (c *Conn) greet(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
-	theirs := make([]byte, greetingSize)
-	err := c.SetDeadline(time.Now().Add(Patience))
-	if err == nil {
-		_, err = fmt.Fprintf(c, greeting, OldestVersion, NewestVersion)
-	}
-	if err == nil {
-		_, err = io.ReadFull(c, theirs)
-	}
+	theirs, err := c.exchangeGreetings()
 	if errors.Is(err, identity.ErrStranger) {
 		return identity.ErrStranger
 	}
@@ -102,7 +108,7 @@ func (c *Conn) greet(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("no Javelin server of the expected kind answered: %w", err)
 	}
-	return checkGreeting(string(theirs))
+	return checkGreeting(theirs)
 }
 
 func checkGreeting(theirs string) error {
@@ -116,7 +122,8 @@ func checkGreeting(theirs string) error {
 	} else if newest >= OldestVersion {
 		return nil
 	}
-	return fmt.Errorf("%w: the other end speaks %d to %d and this build %d to %d; %s", ErrVersion, oldest, newest, OldestVersion, NewestVersion, advice)
+	return fmt.Errorf("%w: the other end speaks %d to %d and this build %d to %d; %s",
+		ErrVersion, oldest, newest, OldestVersion, NewestVersion, advice)
 }
 
 // maxAnswer has room for the status of a full broker.

@@ -75,8 +75,10 @@ func connect(t *testing.T, mute chan struct{}) (near, far *Conn) {
 	t.Helper()
 	broker, host := members(t)
 	a, b := net.Pipe()
-	near, far = &Conn{socket: &socket{Conn: &wire{Conn: a, mute: mute}}, dialed: true}, &Conn{socket: &socket{Conn: &wire{Conn: b}}}
-	near.Conn, far.Conn = tls.Client(near.socket, host.DialTLS(identity.Broker)), tls.Server(far.socket, broker.ServerTLS())
+	near = &Conn{socket: &socket{Conn: &wire{Conn: a, mute: mute}}, dialed: true}
+	far = &Conn{socket: &socket{Conn: &wire{Conn: b}}}
+	near.Conn = tls.Client(near.socket, host.DialTLS(identity.Broker))
+	far.Conn = tls.Server(far.socket, broker.ServerTLS())
 	served := make(chan error)
 	go func() { served <- far.HandshakeContext(t.Context()) }()
 	if err := errors.Join(near.HandshakeContext(t.Context()), <-served); err != nil {
@@ -158,7 +160,8 @@ func TestALargeTransferOnASlowLinkKeepsItsSession(t *testing.T) {
 		if err == nil {
 			_, err = io.CopyN(io.Discard, stream, size)
 		}
-		if err = errors.Join(err, atHost.Context().Err(), atBroker.Context().Err()); err != nil {
+		err = errors.Join(err, atHost.Context().Err(), atBroker.Context().Err())
+		if err != nil {
 			t.Error(err)
 		}
 	})
@@ -267,7 +270,8 @@ func TestConnectionsThatNeverSpeakDontLockMembersOut(t *testing.T) {
 
 	silent := make([]net.Conn, l.maxStrangers+1)
 	for i := range silent {
-		if silent[i], err = net.Dial("tcp", l.Addr().String()); err != nil {
+		silent[i], err = net.Dial("tcp", l.Addr().String())
+		if err != nil {
 			t.Fatal(err)
 		}
 		defer silent[i].Close()

@@ -19,7 +19,9 @@ const (
 	// the oldest goes, so silent ones can't lock members out. A full broker's hosts fit in it.
 	maxStrangers = 8192
 	// This many handshakes run at once, so that after a restart the first hosts get through in time.
-	handshakes, handshakeTurn = 128, 500 * time.Millisecond
+	handshakes = 128
+	// A handshake that takes longer than handshakeTurn no longer holds up the next.
+	handshakeTurn = 500 * time.Millisecond
 )
 
 // Service is a role behind a Listener.
@@ -96,17 +98,18 @@ func (l *Listener) Run(ctx context.Context) error {
 	}
 }
 
+// admit adds a connection to the strangers, and closes the oldest if there are too many.
 func (l *Listener) admit(raw net.Conn) *list.Element {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.strangers.Len() >= l.maxStrangers {
-		if oldest, ok := l.strangers.Remove(l.strangers.Front()).(net.Conn); ok {
-			_ = oldest.Close()
-		}
+		oldest := l.strangers.Remove(l.strangers.Front()).(net.Conn)
+		_ = oldest.Close()
 	}
 	return l.strangers.PushBack(raw)
 }
 
+// forget takes a connection off the list of strangers, if it is still there.
 func (l *Listener) forget(place *list.Element) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -123,7 +126,8 @@ func (l *Listener) serve(ctx context.Context, raw net.Conn, place *list.Element)
 	c.Conn = tls.Server(c.socket, &tls.Config{
 		MinVersion: tls.VersionTLS13,
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-			if service = l.choose(hello.SupportedProtos); service.Member == nil {
+			service = l.choose(hello.SupportedProtos)
+			if service.Member == nil {
 				return nil, errors.New("no such role here")
 			}
 			// The costly part is next. A caller near the end of its patience isn't worth it.
@@ -138,13 +142,15 @@ func (l *Listener) serve(ctx context.Context, raw net.Conn, place *list.Element)
 		},
 	})
 	err := c.greet(ctx)
-	if endTurn(); err != nil {
+	endTurn()
+	if err != nil {
 		if service.Member != nil {
 			service.Refused(err)
 		}
 		return
 	}
-	if c.Peer = service.Member.Identify(c.ConnectionState()); c.Peer.ID != "" {
+	c.Peer = service.Member.Identify(c.ConnectionState())
+	if c.Peer.ID != "" {
 		l.forget(place)
 	}
 	service.Handle(ctx, c)

@@ -56,15 +56,16 @@ func (r Route) connect(ctx context.Context, address string) (net.Conn, error) {
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	tunnel, err := tunnelThrough(conn, proxy, address)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("%w at %s: %w", ErrProxy, proxy.Host, err)
 	}
 	return tunnel, nil
 }
 
-// proxyFor returns nil if address is to be dialed directly. The library decides only
-// that, since it takes a malformed proxy for none, or for another.
+// proxyFor returns nil if address is to be dialed directly. Package httpproxy is asked only whether
+// NO_PROXY exempts the address, since it takes a malformed proxy for none, or for another.
 func (r Route) proxyFor(address string) (*url.URL, error) {
 	config := httpproxy.FromEnvironment()
 	text := strings.TrimSpace(config.HTTPSProxy)

@@ -39,7 +39,8 @@ func Multiplex(ctx context.Context, c *Conn, timeout time.Duration) (*Session, e
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	startMux, firstStream := yamux.Server, s.Accept
 	if c.dialed {
-		startMux, firstStream = yamux.Client, s.Open
+		startMux = yamux.Client
+		firstStream = s.Open
 	}
 	out := newGatherer(s.ctx, c)
 	mux, err := startMux(transport{gatherer: out, session: s}, muxConfig())

@@ -42,7 +42,8 @@ func (r *Ration) Take(caller string, now time.Time) bool {
 
 // Source names the caller at an address. With IPv6 one subscriber has a whole /64.
 func Source(address netip.Addr) string {
-	if address = address.Unmap(); address.Is6() {
+	address = address.Unmap()
+	if address.Is6() {
 		network, _ := address.Prefix(64)
 		return network.String()
 	}
