@@ -29,21 +29,23 @@ func CheckName(name string) error {
 	return nil
 }
 
+// folder makes and returns one of Javelin's folders among the user's settings.
 func folder(name string) (string, error) {
+	const failure = "a named job needs a folder for settings: %w"
 	config, err := os.UserConfigDir()
-	dir := filepath.Join(config, "javelin", name)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
 	if err != nil {
-		return "", fmt.Errorf("a named job needs a folder for settings: %w", err)
+		return "", fmt.Errorf(failure, err)
+	}
+	dir := filepath.Join(config, "javelin", name)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", fmt.Errorf(failure, err)
 	}
 	return dir, nil
 }
 
 // Account is a client's files for one invite.
 type Account struct {
-	prefix  string
+	prefix  string // how the paths of the account's files start
 	network identity.Fingerprint
 }
 
@@ -70,6 +72,7 @@ func (a Account) IdentityFile() string {
 
 const noteVersion = 1
 
+// note is the stored record of where a name's jobs are.
 type note struct {
 	Version int    `json:"version"`
 	Broker  string `json:"broker"`
@@ -111,10 +114,13 @@ func (a Account) Elsewhere() (names []string) {
 	entries, _ := os.ReadDir(dir) // only for a hint
 	for _, e := range entries {
 		digest, hasJobs := strings.CutSuffix(e.Name(), "-jobs")
-		if other := (Account{prefix: filepath.Join(dir, digest)}); hasJobs && other.prefix != a.prefix {
-			if stored, _, err := identity.Load(other.IdentityFile()); err == nil && stored.Network() == a.network {
-				names = slices.AppendSeq(names, maps.Keys(other.Homes()))
-			}
+		other := Account{prefix: filepath.Join(dir, digest)}
+		if !hasJobs || other.prefix == a.prefix {
+			continue
+		}
+		stored, _, err := identity.Load(other.IdentityFile())
+		if err == nil && stored.Network() == a.network {
+			names = slices.AppendSeq(names, maps.Keys(other.Homes()))
 		}
 	}
 	slices.Sort(names)
@@ -126,9 +132,13 @@ func (a Account) SetHome(name, broker string) error {
 	return statedir.Write(a.notePath(name), note{noteVersion, broker})
 }
 
-// ForgetHome reports whether there was a note to remove.
+// ForgetHome removes the note of a name's home, and reports whether there was one.
 func (a Account) ForgetHome(name string) bool {
-	return a.prefix != "" && CheckName(name) == nil && os.Remove(a.notePath(name)) == nil
+	if a.prefix == "" || CheckName(name) != nil {
+		return false
+	}
+	err := os.Remove(a.notePath(name))
+	return err == nil
 }
 
 // LocalJob is a named job of an embedded network.

@@ -25,10 +25,10 @@ const (
 	Failed  = "failed"
 )
 
-// oldestGo is that of go.mod.
+// oldestGo is the version that go.mod asks for.
 const oldestGo = "go1.26"
 
-// Finding is one check's. Its JSON is public.
+// Finding is the outcome of one check. Its JSON is public.
 type Finding struct {
 	Check   string `json:"check"`
 	Outcome string `json:"outcome"`
@@ -43,7 +43,7 @@ type Patient struct {
 	InviteFile string
 }
 
-// Examine changes nothing, and uses up no invite.
+// Examine runs all the checks. It changes nothing, and uses up no invite.
 func Examine(ctx context.Context, p Patient) []Finding {
 	all, role := network(ctx, p)
 	return append(all, confinement(ctx), toolchain(ctx, role))
@@ -77,13 +77,16 @@ func network(ctx context.Context, p Patient) (all []Finding, role identity.Role)
 		if wire.RefusedFor(err, wire.ReasonBarred) {
 			return []Finding{{"invite", Failed, err.Error()}}, identity.Host
 		}
-		if all = append(all, reached("name service", address, err)); err == nil {
+		all = append(all, reached("name service", address, err))
+		if err == nil {
 			brokers = answer.Brokers
 		}
 	}
-	return append(soften(all), reachBrokers(all, brokers, func(address string) (*link.Conn, error) {
+	dial := func(address string) (*link.Conn, error) {
 		return route.Dial(ctx, address, member.DialTLS(identity.Broker))
-	})...), identity.Host
+	}
+	all = soften(all)
+	return append(all, reachBrokers(all, brokers, dial)...), identity.Host
 }
 
 func withInvite(ctx context.Context, invite identity.Invite, route link.Route, p Patient) (all []Finding) {
@@ -93,21 +96,26 @@ func withInvite(ctx context.Context, invite identity.Invite, route link.Route, p
 		answer, err := bns.Try(ctx, route, invite, address)
 		if refusal, refused := errors.AsType[*wire.Refusal](err); refused {
 			// A new invite takes some seconds to reach every name server.
-			if err = nil; verdict.Outcome != OK {
+			err = nil
+			if verdict.Outcome != OK {
 				verdict = Finding{"invite", Failed, refusal.Error()}
 			}
 		} else if err == nil {
-			verdict, brokers = Finding{"invite", OK, fmt.Sprintf("the network accepts it for a %s", invite.Role)}, answer.Brokers
+			verdict = Finding{"invite", OK, fmt.Sprintf("the network accepts it for a %s", invite.Role)}
+			brokers = answer.Brokers
 		}
 		all = append(all, reached("name service", address, err))
 	}
 	for _, file := range []string{p.InviteFile, p.HostFile} {
-		if stored, _, err := identity.Load(file); err == nil && stored.Invite == invite.Digest() && verdict.Outcome == Failed {
+		stored, _, err := identity.Load(file)
+		if err == nil && stored.Invite == invite.Digest() && verdict.Outcome == Failed {
 			verdict = Finding{"invite", Warning, "this machine has used it and stays a member, but " + verdict.Detail}
 		}
 	}
 	if verdict.Outcome == OK {
-		all = append(soften(all), reachBrokers(all, brokers, func(address string) (*link.Conn, error) { return route.Dial(ctx, address, invite.BrokerTLS()) })...)
+		dial := func(address string) (*link.Conn, error) { return route.Dial(ctx, address, invite.BrokerTLS()) }
+		all = soften(all)
+		all = append(all, reachBrokers(all, brokers, dial)...)
 	}
 	return append([]Finding{verdict}, all...)
 }
@@ -170,9 +178,12 @@ func confinement(ctx context.Context) Finding {
 		"; for native speed use Linux 5.13 or later with landlock in the kernel's lsm= list, and in a container a seccomp profile that allows Landlock"}
 }
 
-// toolchain matters only to those who may be researchers.
+// toolchain checks the go command. Its lack is a failure only for a researcher.
 func toolchain(ctx context.Context, role identity.Role) Finding {
-	bad := map[bool]string{true: Failed, false: Warning}[role == identity.Client]
+	bad := Warning
+	if role == identity.Client {
+		bad = Failed
+	}
 	const advice = "; to write or run programs, install Go 1.26 or later from go.dev/dl. Hosts, servers and clients made by `javelin build` need none"
 	out, err := exec.CommandContext(ctx, "go", "env", "GOVERSION", "GOTOOLCHAIN").Output()
 	words := strings.Fields(string(out))

@@ -3,7 +3,6 @@
 package embedded
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,17 +57,20 @@ func (n *Network) start(ctx context.Context, name string, slots int, registry *m
 		return err
 	}
 	n.undo = append(n.undo, func() error { return os.RemoveAll(scratch) })
-	var kept string
-	if err = n.lock(scratch); err == nil && name != "" {
-		if kept, err = clientdir.LocalDir(name); err == nil && n.lock(kept) != nil {
-			err = fmt.Errorf("the job %q is in use by a program that is still running, or %s can't be written", name, kept)
-		}
-		n.IdentityFile = filepath.Join(kept, "client.json")
-	}
-	if err != nil {
+	if err := n.lock(scratch); err != nil {
 		return err
 	}
-	dir := cmp.Or(kept, scratch)
+	dir := scratch
+	if name != "" {
+		dir, err = clientdir.LocalDir(name)
+		if err != nil {
+			return err
+		}
+		if err := n.lock(dir); err != nil {
+			return fmt.Errorf("the job %q is in use by a program that is still running, or %s can't be written", name, dir)
+		}
+		n.IdentityFile = filepath.Join(dir, "client.json")
+	}
 	if err := n.startServer(ctx, dir, name == "", registry); err != nil {
 		return err
 	}
@@ -78,23 +80,37 @@ func (n *Network) start(ctx context.Context, name string, slots int, registry *m
 		return err
 	}
 	h, err := host.New(ctx, host.Config{
-		Terms: host.Terms{Name: "local", Slots: slots, Runner: sandbox.Auto, Disk: limit.HostDisk, Memory: limit.SlotMemory, MaxMemory: limit.MaxSlotMemory},
-		Dir:   dir, Invite: forHost.Word(), Compiled: compiledDir(), Log: slog.New(slog.DiscardHandler), Metrics: registry,
+		Terms: host.Terms{
+			Name:      "local",
+			Slots:     slots,
+			Runner:    sandbox.Auto,
+			Disk:      limit.HostDisk,
+			Memory:    limit.SlotMemory,
+			MaxMemory: limit.MaxSlotMemory,
+		},
+		Dir:      dir,
+		Invite:   forHost.Word(),
+		Compiled: compiledDir(),
+		Log:      slog.New(slog.DiscardHandler),
+		Metrics:  registry,
 	})
 	if err != nil {
 		return err
 	}
 	n.run(ctx, h.Run)
-	n.Invite, n.Platform = forClient.Word(), h.Platform()
+	n.Invite = forClient.Word()
+	n.Platform = h.Platform()
 	return nil
 }
 
+// lock claims a folder until the network is closed.
 func (n *Network) lock(dir string) error {
 	lock, err := clientdir.Lock(dir)
-	if err == nil {
-		n.undo = append(n.undo, lock.Close)
+	if err != nil {
+		return err
 	}
-	return err
+	n.undo = append(n.undo, lock.Close)
+	return nil
 }
 
 // run starts a member, and returns a channel that is closed when it ends.

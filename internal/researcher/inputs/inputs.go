@@ -17,13 +17,14 @@ import (
 	"github.com/javelin/javelin/internal/storage/guestcache"
 )
 
-// Inputs is ready to use as its zero value. A file is read where it is, and any other reader is copied to a temporary one.
+// Inputs holds a client's uploads, and is ready to use as its zero value.
+// A file is read where it is, and any other reader is copied to a temporary one.
 type Inputs struct {
 	mu     sync.Mutex
 	all    []*Input
 	byHash map[guestcache.Hash]*Chunk
-	copies *os.File
-	copied int64
+	copies *os.File // the temporary file, or nil until it is needed
+	copied int64    // the size of copies
 }
 
 // Input is one upload.
@@ -32,7 +33,7 @@ type Input struct {
 	Chunks []*Chunk
 }
 
-// Chunk says where its bytes are.
+// Chunk says where a part of an input can be read again.
 type Chunk struct {
 	Hash   guestcache.Hash
 	Size   int
@@ -54,7 +55,8 @@ func (in *Inputs) Add(r io.Reader, onward func(read int64) error) (input *Input,
 		if isList || path == "" {
 			err = in.copy(chunk, data)
 		}
-		input.Chunks, read = append(input.Chunks, chunk), read+int64(len(data))
+		input.Chunks = append(input.Chunks, chunk)
+		read += int64(len(data))
 		return chunk.Hash, errors.Join(err, onward(read))
 	})
 	if err != nil {
@@ -72,7 +74,7 @@ func (in *Inputs) Add(r io.Reader, onward func(read int64) error) (input *Input,
 	return input, nil
 }
 
-// locate returns a path if r is a plain file that can be opened again.
+// locate returns the path, position and size of r, if r is a plain file that can be opened again.
 func locate(r io.Reader) (path string, start, size int64) {
 	f, ok := r.(*os.File)
 	if !ok {
@@ -82,33 +84,45 @@ func locate(r io.Reader) (path string, start, size int64) {
 	opened, openedErr := f.Stat()
 	named, namedErr := os.Stat(path)
 	start, seekErr := f.Seek(0, io.SeekCurrent)
-	if errors.Join(pathErr, openedErr, namedErr, seekErr) != nil || !opened.Mode().IsRegular() || !os.SameFile(opened, named) || opened.Size() <= limit.Chunk {
+	if errors.Join(pathErr, openedErr, namedErr, seekErr) != nil {
+		return "", 0, 0
+	}
+	if !opened.Mode().IsRegular() || !os.SameFile(opened, named) || opened.Size() <= limit.Chunk {
 		return "", 0, 0 // a small one is copied too, so that the program may delete it
 	}
 	return path, start, opened.Size()
 }
 
-func (in *Inputs) copy(chunk *Chunk, data []byte) (err error) {
+// copy points a chunk at a copy of its bytes in the temporary file.
+func (in *Inputs) copy(chunk *Chunk, data []byte) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if known := in.byHash[chunk.Hash]; known != nil && known.path == "" {
 		*chunk = *known
 		return nil
 	}
-	if in.copies == nil {
-		if in.copies, err = os.CreateTemp("", "javelin-inputs-"); err == nil {
-			_ = os.Remove(in.copies.Name()) // so that it goes with a killed program, except on Windows
-		}
-	}
-	if err == nil {
-		_, err = in.copies.WriteAt(data, in.copied)
-	}
-	if err != nil {
+	if err := in.writeCopy(data); err != nil {
 		return fmt.Errorf("keeping a copy: %w; make room there, or upload a file with resource.UploadFile", err)
 	}
-	chunk.path, chunk.copies, chunk.offset = "", in.copies, in.copied
+	chunk.path = ""
+	chunk.copies = in.copies
+	chunk.offset = in.copied
 	in.copied += int64(len(data))
 	return nil
+}
+
+// writeCopy writes at the end of the temporary file, which it makes the first time.
+func (in *Inputs) writeCopy(data []byte) error {
+	if in.copies == nil {
+		file, err := os.CreateTemp("", "javelin-inputs-")
+		if err != nil {
+			return err
+		}
+		_ = os.Remove(file.Name()) // so that it goes with a killed program, except on Windows
+		in.copies = file
+	}
+	_, err := in.copies.WriteAt(data, in.copied)
+	return err
 }
 
 // Since returns all inputs but the first n.
@@ -139,13 +153,15 @@ func (in *Inputs) Close() {
 func (c *Chunk) Read() (data []byte, err error) {
 	f := c.copies
 	if f == nil {
-		if f, err = os.Open(c.path); err != nil {
+		f, err = os.Open(c.path)
+		if err != nil {
 			return nil, fmt.Errorf("%w; leave an uploaded file in place while the program runs", err)
 		}
 		defer f.Close()
 	}
 	data = make([]byte, c.Size)
-	if _, err = f.ReadAt(data, c.offset); err != nil && !errors.Is(err, io.EOF) {
+	_, err = f.ReadAt(data, c.offset)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	if sha256.Sum256(data) != c.Hash {

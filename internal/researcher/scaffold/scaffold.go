@@ -38,7 +38,9 @@ type Source struct{ Clone, Version string }
 // there. Go records that path unless it is told to trim it.
 func Own() Source {
 	_, file, _, _ := runtime.Caller(0)
-	if clone := filepath.FromSlash(path.Join(file, "..", "..", "..", "..")); filepath.IsAbs(clone) && !strings.Contains(filepath.Base(clone), "@") && isClone(clone) {
+	clone := filepath.FromSlash(path.Join(file, "..", "..", "..", ".."))
+	inModuleCache := strings.Contains(filepath.Base(clone), "@")
+	if filepath.IsAbs(clone) && !inModuleCache && isClone(clone) {
 		return Source{Clone: clone}
 	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
@@ -55,12 +57,14 @@ func isClone(dir string) bool {
 
 // Write makes the project in dir, which must be new or empty. After an error it leaves nothing.
 func Write(ctx context.Context, dir string, from Source) (err error) {
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return err
 	}
 	name := filepath.Base(dir)
 	existing, missing := os.ReadDir(dir)
-	switch _, noGo := exec.LookPath("go"); {
+	_, noGo := exec.LookPath("go")
+	switch {
 	case !validName.MatchString(name):
 		return fmt.Errorf("a project can't be named %q; start with a letter, and use letters, digits, dashes and underscores, as in `javelin new primes`", name)
 	case windowsDevice.MatchString(name):
@@ -75,7 +79,8 @@ func Write(ctx context.Context, dir string, from Source) (err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	if err = fill(ctx, dir, name, from); err != nil {
+	err = fill(ctx, dir, name, from)
+	if err != nil {
 		for _, file := range []string{"main.go", "main_test.go", "go.mod", "go.sum"} {
 			_ = os.Remove(filepath.Join(dir, file)) // some were never written
 		}
@@ -99,9 +104,11 @@ func fill(ctx context.Context, dir, name string, from Source) error {
 		if err := errors.Join(absErr, modErr, sumErr); err != nil {
 			return err
 		}
-		files["go.sum"], files["go.mod"] = string(sums), strings.Replace(string(requirements), module, "example.org/"+name, 1)+
-			"\nrequire "+module+" v0.0.0\n\nreplace "+module+" => "+strconv.Quote(clone)+"\n"
-		commands, advice = [][]string{{"mod", "edit", "-fmt"}}, "check that `go version` works"
+		files["go.sum"] = string(sums)
+		files["go.mod"] = strings.Replace(string(requirements), module, "example.org/"+name, 1) +
+			"\nrequire " + module + " v0.0.0\n\nreplace " + module + " => " + strconv.Quote(clone) + "\n"
+		commands = [][]string{{"mod", "edit", "-fmt"}}
+		advice = "check that `go version` works"
 	}
 	for file, text := range files {
 		if err := os.WriteFile(filepath.Join(dir, file), []byte(text), 0o666); err != nil {
@@ -110,7 +117,8 @@ func fill(ctx context.Context, dir, name string, from Source) error {
 	}
 	for _, args := range commands {
 		cmd := exec.CommandContext(ctx, "go", args...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off")
+		cmd.Dir = dir
+		cmd.Env = append(os.Environ(), "GOWORK=off")
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("`go %s` failed:\n%s\nTo mend that: %s", strings.Join(args, " "), strings.TrimSpace(string(out)), advice)
 		}
