@@ -15,7 +15,8 @@ func (o Orbit) Do(ctx context.Context) (int, error) {
 	state := struct{ At, Steps int }{At: int(o)}
 	_, err := work.Restore(ctx, &state) // where an earlier run, on any host, had got to
 	for ; err == nil && state.At != 1; err = work.Save(ctx, state) {
-		if state.Steps++; state.At%2 == 0 {
+		state.Steps++
+		if state.At%2 == 0 {
 			state.At /= 2
 		} else {
 			state.At = 3*state.At + 1

@@ -7,6 +7,7 @@ import (
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
+// joined makes one slice of the parts that swap returns.
 func joined[T any](parts [][]T, err error) ([]T, error) {
 	switch {
 	case err != nil:
@@ -19,9 +20,10 @@ func joined[T any](parts [][]T, err error) ([]T, error) {
 
 // blocks cuts values into a part for each rank, as evenly as can be.
 func blocks[T any](values []T, n int) [][]T {
+	start := func(part int) int64 { return int64(len(values)) * int64(part) / int64(n) }
 	parts := make([][]T, n)
 	for i := range parts {
-		parts[i] = values[int64(len(values))*int64(i)/int64(n) : int64(len(values))*int64(i+1)/int64(n)]
+		parts[i] = values[start(i):start(i+1)]
 	}
 	return parts
 }
@@ -33,7 +35,7 @@ func equalBlocks[T any](g *Group, call string, values []T) ([][]T, error) {
 	return blocks(values, g.size), nil
 }
 
-// Bcast returns a copy of the root's values. Other ranks' are ignored.
+// Bcast returns a copy of the root's values. The other ranks' values are ignored.
 func Bcast[T any](g *Group, root int, values []T) ([]T, error) {
 	c := ranks.Call{Kind: ranks.FromRoot, Name: "Bcast", Root: root}
 	if g.rank == root {
@@ -42,7 +44,7 @@ func Bcast[T any](g *Group, root int, values []T) ([]T, error) {
 	return joined(swap[T](g, c))
 }
 
-// Gather returns all ranks' values to the root, in rank order, and nil to the others. Each gives as many.
+// Gather returns all ranks' values to the root, in rank order, and nil to the others. All give the same number.
 func Gather[T any](g *Group, root int, values []T) ([]T, error) {
 	return joined(swap(g, ranks.Call{Kind: ranks.ToRoot, Name: "Gather", Root: root, Counts: []int{len(values)}}, values))
 }
@@ -52,11 +54,13 @@ func Allgather[T any](g *Group, values []T) ([]T, error) {
 	return joined(swap(g, ranks.Call{Kind: ranks.ToAll, Name: "Allgather", Counts: []int{len(values)}}, values))
 }
 
-// Scatter cuts the root's values into equal parts, and returns each rank its own. Other ranks' are ignored.
+// Scatter cuts the root's values into equal parts, and returns each rank its own.
+// The other ranks' values are ignored.
 func Scatter[T any](g *Group, root int, values []T) (_ []T, err error) {
 	var parts [][]T
 	if g.rank == root {
-		if parts, err = equalBlocks(g, "Scatter", values); err != nil {
+		parts, err = equalBlocks(g, "Scatter", values)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -20,9 +20,10 @@ func init() { guest.EnableRanks() }
 
 // Group is one rank's handle on all the job's ranks, or on some of them.
 type Group struct {
-	own                *ranks.Rank
-	number, rank, size int
-	// until, unless zero, is the checkpoint at which it ends.
+	own        *ranks.Rank
+	number     int // by which the home knows the group; zero for the world
+	rank, size int
+	// until, unless zero, is the checkpoint at which the group ends.
 	until int
 }
 
@@ -70,7 +71,8 @@ func (g *Group) Split(colour, key int) (*Group, error) {
 }
 
 func (g *Group) call(c ranks.Call) (a ranks.Answer, err error) {
-	switch c.Group = g.number; {
+	c.Group = g.number
+	switch {
 	case g.until != 0 && g.own.Checkpoints >= g.until:
 		err = errors.New("this group ended at a checkpoint; make it before Restore, or anew after each Save")
 	case c.Root < 0 || c.Root >= g.size:
@@ -100,7 +102,9 @@ func Restore[S any](g *Group, state *S) (found bool, err error) {
 		return false, failed("Restore", errors.New("this rank has called it before; call it once, before the main loop"))
 	}
 	a, err := g.call(ranks.Call{Kind: ranks.Restore, Name: "Restore"})
-	if g.own.Restored, g.own.Checkpoints = true, a.Checkpoints; err != nil || len(a.Parts) == 0 {
+	g.own.Restored = true
+	g.own.Checkpoints = a.Checkpoints
+	if err != nil || len(a.Parts) == 0 {
 		return false, err
 	}
 	saved, err := decode[S](a.Parts[0])

@@ -33,6 +33,7 @@ func Sendrecv[T any](g *Group, to, sendTag int, values []T, from, recvTag int) (
 	return pass(g, ranks.Call{Name: "Sendrecv", To: to, Tag: sendTag, From: from, FromTag: recvTag}, values)
 }
 
+// pass makes a call that sends, receives, or does both.
 func pass[T any](g *Group, c ranks.Call, values []T) (got []T, from Status, err error) {
 	from = Status{Nobody, Any}
 	switch {

@@ -125,7 +125,8 @@ func (u Uneven) Do(ctx context.Context) ([]float64, error) {
 func TestFoldingIsInRankOrderAtAnySize(t *testing.T) {
 	var forward, backward float64
 	for rank := range 9 {
-		forward, backward = forward+unevenValue(rank), backward+unevenValue(8-rank)
+		forward += unevenValue(rank)
+		backward += unevenValue(8 - rank)
 	}
 	for _, count := range []int{1, 10_001} {
 		sums, err := worktest.Ranks(t.Context(), Uneven{count}, 9)
@@ -159,7 +160,8 @@ type Polling struct{}
 func (Polling) Do(ctx context.Context) (readings []float64, err error) {
 	g := must(group.World(ctx))
 	for i := 0; i < 50_000 && err == nil; i++ {
-		if readings = append(readings, g.Wtime()); i%20_000 == 1 {
+		readings = append(readings, g.Wtime())
+		if i%20_000 == 1 {
 			err = g.Barrier()
 		}
 	}

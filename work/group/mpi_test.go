@@ -31,10 +31,12 @@ func TestEveryOperationAgreesWithOpenMPI(t *testing.T) {
 	}
 	for seed, ranks := range []int{1, 2, 5, 8, 2, 5, 8} {
 		cmd := exec.Command("unshare", "-n", "sh", "-c", mpirun, "sh", fmt.Sprint(ranks), fmt.Sprint(seed))
-		cmd.Dir, cmd.Stderr = dir, os.Stderr
+		cmd.Dir = dir
+		cmd.Stderr = os.Stderr
 		theirs, theirErr := cmd.Output()
 		ours, err := worktest.Ranks(t.Context(), Operations{Seed: uint64(seed)}, ranks)
-		got, want := slices.Concat(ours...), slices.Collect(strings.Lines(string(theirs)))
+		got := slices.Concat(ours...)
+		want := slices.Collect(strings.Lines(string(theirs)))
 		if err != nil || theirErr != nil || len(got) != len(want) {
 			t.Fatalf("%d ranks: %d results and %v; Open MPI has %d and %v", ranks, len(got), err, len(want), theirErr)
 		}
@@ -64,7 +66,8 @@ func (s *script) pick(n, a, b int) int {
 func (s *script) show(name string, values []int64) {
 	line, sum := fmt.Sprint(name, " ", s.Rank()), uint64(0)
 	for _, v := range values {
-		if sum = sum*31 + uint64(v); len(values) <= 256 {
+		sum = sum*31 + uint64(v)
+		if len(values) <= 256 {
 			line += fmt.Sprint(" ", v)
 		}
 	}
@@ -74,7 +77,8 @@ func (s *script) show(name string, values []int64) {
 func (s *script) layout(count func(i int) int) group.Layout {
 	l := group.Layout{Counts: make([]int, s.Size()), Displs: make([]int, s.Size())}
 	for i, at := s.Size()-1, 0; i >= 0; i-- {
-		l.Counts[i], l.Displs[i] = count(i), at+s.pick(3, 200, i)
+		l.Counts[i] = count(i)
+		l.Displs[i] = at + s.pick(3, 200, i)
 		at = l.Displs[i] + l.Counts[i]
 	}
 	return l
@@ -119,7 +123,8 @@ func (s *script) moves(root int) {
 	s.show("Scatterv", must(group.Scatterv(g, root, in, l)))
 	s.show("Allgatherv", filled(50, func(into []int64) error { return group.Allgatherv(g, in[:l.Counts[rank]], into, l) }))
 	s.show("ReduceScatter", must(group.ReduceScatter(g, in[:total], l.Counts, group.Sum)))
-	from, to := s.layout(func(i int) int { return s.pick(4, 100+rank, i) }), s.layout(func(i int) int { return s.pick(4, 100+i, rank) })
+	from := s.layout(func(i int) int { return s.pick(4, 100+rank, i) })
+	to := s.layout(func(i int) int { return s.pick(4, 100+i, rank) })
 	s.show("Alltoallv", filled(50, func(into []int64) error { return group.Alltoallv(g, in, from, into, to) }))
 	if size == 5 {
 		l = group.Layout{Counts: []int{10, 8, 6, 4, 2}, Displs: []int{0, 12, 24, 36, 48}}

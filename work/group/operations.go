@@ -13,7 +13,7 @@ type number interface {
 // Max is an operation for Reduce, as are the others here. It is NaN if either value is.
 func Max[T cmp.Ordered](a, b T) T { return max(a, b) }
 
-// Min is NaN if either value is.
+// Min returns the lesser value. It is NaN if either value is.
 func Min[T cmp.Ordered](a, b T) T { return min(a, b) }
 
 // Sum adds.

@@ -44,7 +44,8 @@ func folded[T any](g *Group, c ranks.Call, op func(a, b T) T, sent ...[]T) ([]T,
 }
 
 func reduce[T any](g *Group, c ranks.Call, values []T, op func(a, b T) T) ([]T, error) {
-	if c.Counts = []int{len(values)}; few(g, values) {
+	c.Counts = []int{len(values)}
+	if few(g, values) {
 		return folded(g, c, op, values)
 	}
 	first := c
@@ -86,18 +87,20 @@ func ReduceScatter[T any](g *Group, values []T, counts []int, op func(a, b T) T)
 
 // Scan returns to each rank the Reduce of the ranks up to and with itself.
 func Scan[T any](g *Group, values []T, op func(a, b T) T) ([]T, error) {
-	c, sent := ranks.Call{Kind: ranks.ToAll, Name: "Scan", Counts: []int{len(values)}}, [][]T{values}
+	c := ranks.Call{Kind: ranks.ToAll, Name: "Scan", Counts: []int{len(values)}}
+	sent := [][]T{values}
 	if !few(g, values) {
-		c.Kind, sent = ranks.AllToAll, blocks(values, g.size)
+		c.Kind = ranks.AllToAll
+		sent = blocks(values, g.size)
 	}
 	parts, err := swap(g, c, sent...)
-	if err == nil {
-		err = fold(c.Name, parts, op)
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case c.Kind == ranks.ToAll:
+	}
+	if err := fold(c.Name, parts, op); err != nil {
+		return nil, err
+	}
+	if c.Kind == ranks.ToAll {
 		return parts[g.rank], nil
 	}
 	return joined(swap(g, c, parts...))

@@ -13,7 +13,7 @@ import (
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
-// Numbers travel as they are in memory, and other values as results do.
+// isRaw reports whether T is a number. Numbers travel as they are in memory, and other values as results do.
 func isRaw[T any]() bool {
 	kind := reflect.TypeFor[T]().Kind()
 	return kind >= reflect.Int && kind <= reflect.Complex128
@@ -21,11 +21,13 @@ func isRaw[T any]() bool {
 
 func sizeOf[T any]() int { return int(reflect.TypeFor[T]().Size()) }
 
-// typeName differs on a client whose numbers aren't laid out as every slot's are, so that it gets an error and not wrong values.
+// typeName names T for the home, which checks that ranks agree on it. The name differs on a client whose numbers
+// aren't laid out as every slot's are, so that the client gets an error and not wrong values.
 func typeName[T any]() string {
 	t := reflect.TypeFor[T]()
 	name := plain.Cut(t.String(), 100)
-	if word := t.Kind() == reflect.Int || t.Kind() == reflect.Uint || t.Kind() == reflect.Uintptr; word && strconv.IntSize != 64 {
+	isWord := t.Kind() == reflect.Int || t.Kind() == reflect.Uint || t.Kind() == reflect.Uintptr
+	if isWord && strconv.IntSize != 64 {
 		name += " (of 32 bits)"
 	}
 	if isRaw[T]() && binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
@@ -42,11 +44,12 @@ func encode[T any](values []T) ([]byte, error) {
 	if isRaw[T]() {
 		return bytes.Clone(memoryOf(values)), nil
 	}
-	var buf bytes.Buffer
 	c, err := codec.Cached[[]T]()
-	if err == nil && len(values) > 0 {
-		err = c.Append(&buf, &values)
+	if err != nil || len(values) == 0 {
+		return nil, err
 	}
+	var buf bytes.Buffer
+	err = c.Append(&buf, &values)
 	return buf.Bytes(), err
 }
 
@@ -67,13 +70,17 @@ func decode[T any](data []byte) (values []T, err error) {
 
 // send makes a call with some parts.
 func send[T any](g *Group, c ranks.Call, parts ...[]T) (a ranks.Answer, err error) {
-	c.Type, c.Parts = typeName[T](), make([][]byte, len(parts))
-	_, err = encode[T](nil) // a rank that only receives is refused the type too
-	for i := 0; err == nil && i < len(parts); i++ {
-		c.Parts[i], err = encode(parts[i])
-	}
-	if err != nil {
+	c.Type = typeName[T]()
+	c.Parts = make([][]byte, len(parts))
+	// A rank that only receives is refused the type too.
+	if _, err := encode[T](nil); err != nil {
 		return a, failed(c.Name, err)
+	}
+	for i, part := range parts {
+		c.Parts[i], err = encode(part)
+		if err != nil {
+			return a, failed(c.Name, err)
+		}
 	}
 	return g.call(c)
 }
@@ -81,10 +88,15 @@ func send[T any](g *Group, c ranks.Call, parts ...[]T) (a ranks.Answer, err erro
 // swap is send, and returns the parts that come back.
 func swap[T any](g *Group, c ranks.Call, parts ...[]T) ([][]T, error) {
 	a, err := send(g, c, parts...)
-	got := make([][]T, len(a.Parts))
-	for i := 0; err == nil && i < len(got); i++ {
-		got[i], err = decode[T](a.Parts[i])
-		err = failed(c.Name, err)
+	if err != nil {
+		return nil, err
 	}
-	return got, err
+	got := make([][]T, len(a.Parts))
+	for i, part := range a.Parts {
+		got[i], err = decode[T](part)
+		if err != nil {
+			return nil, failed(c.Name, err)
+		}
+	}
+	return got, nil
 }

@@ -10,7 +10,7 @@ import (
 // With no Displs the parts follow each other.
 type Layout struct{ Counts, Displs []int }
 
-// parts returns slices of values itself.
+// parts cuts values by a layout. The parts share the memory of values.
 func parts[T any](g *Group, call string, values []T, l Layout) ([][]T, error) {
 	if len(l.Counts) != g.size || l.Displs != nil && len(l.Displs) != g.size {
 		return nil, failed(call, fmt.Errorf("there are %d counts and %d displacements for %d ranks; give one of each for each rank", len(l.Counts), len(l.Displs), g.size))
@@ -24,7 +24,8 @@ func parts[T any](g *Group, call string, values []T, l Layout) ([][]T, error) {
 			return nil, failed(call, fmt.Errorf("rank %d's part, %d values from %d on, is not within the slice of %d", i, count, at, len(values)))
 		}
 		if count > 0 {
-			all[i], at = values[at:at+count], at+count
+			all[i] = values[at : at+count]
+			at += count
 		}
 	}
 	return all, nil
@@ -37,15 +38,19 @@ func collect[T any](g *Group, c ranks.Call, sent [][]T, into []T, l Layout) erro
 		return err
 	}
 	got, err := swap(g, c, sent...)
-	for i := 0; err == nil && i < len(got); i++ {
-		if len(got[i]) != len(places[i]) {
-			err = failed(c.Name, fmt.Errorf("rank %d sent %d values, and rank %d's count for it is %d", i, len(got[i]), g.rank, len(places[i])))
+	if err != nil {
+		return err
+	}
+	for i, part := range got {
+		if len(part) != len(places[i]) {
+			return failed(c.Name, fmt.Errorf("rank %d sent %d values, and rank %d's count for it is %d",
+				i, len(part), g.rank, len(places[i])))
 		}
 	}
-	for i := 0; err == nil && i < len(got); i++ {
-		copy(places[i], got[i])
+	for i, part := range got {
+		copy(places[i], part)
 	}
-	return err
+	return nil
 }
 
 // Gatherv puts all ranks' values into the root's slice, and leaves its gaps alone. Other ranks' slice and layout are ignored.
@@ -67,7 +72,8 @@ func Allgatherv[T any](g *Group, values, into []T, layout Layout) error {
 func Scatterv[T any](g *Group, root int, values []T, layout Layout) (_ []T, err error) {
 	var sent [][]T
 	if g.rank == root {
-		if sent, err = parts(g, "Scatterv", values, layout); err != nil {
+		sent, err = parts(g, "Scatterv", values, layout)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -20,10 +20,10 @@ type Data struct {
 // A client calls it for a large input, and a piece for a large output.
 func Upload(ctx context.Context, r io.Reader) (Data, error) {
 	store, err := port.StoreOf(ctx)
-	var d port.Data
-	if err == nil {
-		d, err = store.Upload(ctx, r)
+	if err != nil {
+		return Data{}, fmt.Errorf("uploading data: %w", err)
 	}
+	d, err := store.Upload(ctx, r)
 	if err != nil {
 		return Data{}, fmt.Errorf("uploading data: %w", err)
 	}

@@ -17,8 +17,9 @@ import (
 //
 // Pass a named function: each closure over variables counts as a new one, and is called again.
 func Decode[T any](ctx context.Context, d Data, decode func(*io.SectionReader) (T, error)) (T, error) {
-	// Not reflect's Pointer, which is the same for all the closures of one literal.
-	entry := decoded.entry(decodedKey{d, reflect.TypeFor[T](), *(*unsafe.Pointer)(unsafe.Pointer(&decode))})
+	// The closure's own address, since reflect's Pointer is the same for all the closures of one literal.
+	decoder := *(*unsafe.Pointer)(unsafe.Pointer(&decode))
+	entry := decoded.entry(decodedKey{data: d, result: reflect.TypeFor[T](), decoder: decoder})
 	entry.mu.Lock()
 	defer entry.mu.Unlock()
 	if value, ok := entry.value.(*T); ok {
@@ -81,7 +82,8 @@ func (c *decodedCache) entry(key decodedKey) *decodedValue {
 	if c.byKey[key] == nil {
 		// A slot sets the runtime's limit to three quarters of its own.
 		room := min(debug.SetMemoryLimit(-1)/3, 4<<30)
-		for c.size += key.cost(); c.size > room && c.byUse.Len() > 0; {
+		c.size += key.cost()
+		for c.size > room && c.byUse.Len() > 0 {
 			old := c.byUse.Remove(c.byUse.Back()).(*decodedValue).key
 			delete(c.byKey, old)
 			c.size -= old.cost()

@@ -19,7 +19,8 @@ import (
 )
 
 func TestDataReadsBackAtAnyOffset(t *testing.T) {
-	ctx, random := worktest.Context(t.Context()), rand.New(rand.NewPCG(1, 1))
+	ctx := worktest.Context(t.Context())
+	random := rand.New(rand.NewPCG(1, 1))
 	for _, size := range []int{0, 1, 64, limit.Chunk - 1, limit.Chunk, limit.Chunk + 1, 3 * limit.Chunk} {
 		content := make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(content)
@@ -28,7 +29,8 @@ func TestDataReadsBackAtAnyOffset(t *testing.T) {
 			t.Fatal(d, again, err)
 		}
 		for range 30 {
-			offset, got := random.IntN(size+1), make([]byte, 1+random.IntN(size+1))
+			offset := random.IntN(size + 1)
+			got := make([]byte, 1+random.IntN(size+1))
 			n, err := d.Open(ctx).ReadAt(got, int64(offset))
 			if want := content[offset:min(size, offset+len(got))]; !bytes.Equal(got[:n], want) || (n < len(got)) != errors.Is(err, io.EOF) {
 				t.Fatalf("%d bytes at %d of %d: got %d, %v", len(got), offset, size, n, err)
@@ -129,7 +131,10 @@ func (s Step) Do(ctx context.Context) (n int, err error) {
 }
 
 func TestTheClientGetsTheLastValues(t *testing.T) {
-	counts, pair, score, shortest := map[string]int{"old": 1}, []int{7, 7}, math.Inf(1), ""
+	counts := map[string]int{"old": 1}
+	pair := []int{7, 7}
+	score := math.Inf(1)
+	shortest := ""
 	got, err := worktest.Map(t.Context(), []Step{"four", "a", "four", "b"}, words.Bind(&counts), slots.Bind(pair), best.Min(&score, &shortest))
 	if all := fmt.Sprint(got, counts, pair, score, " ", shortest, " ", err); all != "[3 0 3 0] map[a:1 b:1 four:2 old:1] [3 0] 1 a <nil>" {
 		t.Error(all)

@@ -5,8 +5,8 @@ import "cmp"
 // code is a code segment.
 type code struct {
 	sources []source
-	items   []item
-	missing int
+	items   []item // what each source has answered
+	missing int    // the sources that have yet to answer
 	body    func([]item) error
 }
 
@@ -16,6 +16,7 @@ type awaited struct {
 	place int
 }
 
+// start makes a code segment's reads. The segment is ready when all are answered.
 func (n *Node) start(sources []source, body func([]item) error) {
 	if n.ended {
 		panic(stale)
@@ -27,15 +28,18 @@ func (n *Node) start(sources []source, body func([]item) error) {
 	for i, s := range sources {
 		n.reads++
 		n.awaited[n.reads] = awaited{c, i}
-		n.request(s.rank, request{Kind: reads, Key: s.key, Read: read{Reader: n.rank, ID: n.reads, After: s.after, Take: s.take}})
+		r := read{Reader: n.rank, ID: n.reads, After: s.after, Take: s.take}
+		n.request(s.rank, request{Kind: reads, Key: s.key, Read: r})
 	}
 }
 
+// arrive takes in the answer to one of this node's reads.
 func (n *Node) arrive(id uint64, it item) {
 	if a, ok := n.awaited[id]; ok {
 		delete(n.awaited, id)
 		a.items[a.place] = it
-		if a.missing--; a.missing == 0 {
+		a.missing--
+		if a.missing == 0 {
 			n.ready = append(n.ready, a.code)
 		}
 	}
@@ -90,7 +94,8 @@ func OnAll[T any](n *Node, inputs []Input[T], body func([]Data[T]) error) {
 	n.start(sources, func(items []item) (err error) {
 		all := make([]Data[T], len(items))
 		for i, it := range items {
-			if all[i], err = (Input[T]{sources[i]}).decode(it); err != nil {
+			all[i], err = (Input[T]{sources[i]}).decode(it)
+			if err != nil {
 				return err
 			}
 		}

@@ -10,7 +10,10 @@ import (
 )
 
 // A key and a value fit in one message, with room for others.
-const maxKey, maxValue = 1 << 10, limit.Value / 2
+const (
+	maxKey   = 1 << 10
+	maxValue = limit.Value / 2
+)
 
 // Manager is a node's store of data segments, its own or a neighbour's. Each key names a queue.
 type Manager struct {
@@ -38,11 +41,13 @@ func As[T any](v Value) (value T, err error) {
 		return value, fmt.Errorf("the value is of type %s, not %s", v.typeName, want)
 	}
 	c, err := codec.Cached[T]()
-	if err == nil && c.Sum != v.shape {
-		err = fmt.Errorf("the value is of another type that is also named %s", v.typeName)
-	} else if err == nil {
-		_, err = c.Next(v.data, &value)
+	if err != nil {
+		return value, err
 	}
+	if c.Sum != v.shape {
+		return value, fmt.Errorf("the value is of another type that is also named %s", v.typeName)
+	}
+	_, err = c.Next(v.data, &value)
 	return value, err
 }
 
@@ -57,7 +62,8 @@ func write[T any](m Manager, key string, value T, update bool) {
 	if err != nil {
 		m.node.fail(fmt.Errorf("writing the key %.64q: %w", key, err))
 	}
-	m.node.request(m.rank, request{Kind: writes, Key: key, Update: update, Item: item{Writer: m.node.rank, Type: v.typeName, Shape: v.shape, Data: v.data}})
+	written := item{Writer: m.node.rank, Type: v.typeName, Shape: v.shape, Data: v.data}
+	m.node.request(m.rank, request{Kind: writes, Key: key, Update: update, Item: written})
 }
 
 func valueOf[T any](scratch *bytes.Buffer, value *T) (Value, error) {
@@ -65,13 +71,17 @@ func valueOf[T any](scratch *bytes.Buffer, value *T) (Value, error) {
 		return *v, nil
 	}
 	c, err := codec.Cached[T]()
-	if scratch.Reset(); err == nil {
-		err = c.Append(scratch, value)
+	if err != nil {
+		return Value{}, err
+	}
+	scratch.Reset()
+	if err := c.Append(scratch, value); err != nil {
+		return Value{}, err
 	}
 	if scratch.Len() > maxValue {
-		err = fmt.Errorf("the value is over the limit of %s; write it in parts, or pass a resource.Data", limit.MiB(maxValue))
+		return Value{}, fmt.Errorf("the value is over the limit of %s; write it in parts, or pass a resource.Data", limit.MiB(maxValue))
 	}
-	return Value{reflect.TypeFor[T]().String(), c.Sum, bytes.Clone(scratch.Bytes())}, err
+	return Value{reflect.TypeFor[T]().String(), c.Sum, bytes.Clone(scratch.Bytes())}, nil
 }
 
 // Input is a read that a code segment waits for.
@@ -92,7 +102,7 @@ func Take[T any](m Manager, key string) Input[T] {
 	return Input[T]{source{Manager: m, key: key, take: true}}
 }
 
-// After makes it read the first value with a higher index than this.
+// After makes the input read the first value whose index is higher than the given one.
 func (in Input[T]) After(index int64) Input[T] {
 	in.after = index
 	return in

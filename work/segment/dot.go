@@ -20,7 +20,12 @@ import (
 	"github.com/javelin/javelin/internal/protocol/plain"
 )
 
-const maxFile, maxEdges, maxNesting = 16 << 20, 1 << 21, 100
+// The limits on a file: its size in bytes, its edges, and the depth of its subgraphs.
+const (
+	maxFile    = 16 << 20
+	maxEdges   = 1 << 21
+	maxNesting = 100
+)
 
 // ReadDOT reads a file in Graphviz's language. Its nodes are in the order in which it first names them.
 func ReadDOT(path string) (t Topology, err error) {
@@ -29,17 +34,23 @@ func ReadDOT(path string) (t Topology, err error) {
 		return t, err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFile+1))
-	if len(text) > maxFile {
-		err = errors.New("it is over the limit of 16 MiB; leave out attributes that only serve the drawing")
-	}
-	if err == nil {
-		t, err = parseDOT(string(text))
-	}
+	t, err = readDOT(f)
 	if err != nil {
 		return Topology{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return t, nil
+}
+
+func readDOT(r io.Reader) (Topology, error) {
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxFile+1))
+	if len(text) > maxFile {
+		return Topology{}, errors.New("it is over the limit of 16 MiB; leave out attributes that only serve the drawing")
+	}
+	if err != nil {
+		return Topology{}, err
+	}
+	return parseDOT(string(text))
 }
 
 func parseDOT(text string) (Topology, error) {
@@ -58,9 +69,11 @@ func parseDOT(text string) (Topology, error) {
 	}
 	g := file.Graphs[0]
 	b := builder{Topology: Topology{Undirected: !g.Directed}, strict: g.Strict, ranks: map[string]int{}, pairs: map[pair]int{}}
-	if b.statements(g.Stmts, &scope{}); errors.Is(b.err, errWrongEdge) {
+	b.statements(g.Stmts, &scope{})
+	if errors.Is(b.err, errWrongEdge) {
 		return Topology{}, wrongEdge(text, "--")
-	} else if b.err == nil {
+	}
+	if b.err == nil {
 		_, b.err = b.outlooks(-1)
 	}
 	return b.Topology, b.err
@@ -79,9 +92,11 @@ func syntaxError(text string, err error) error {
 
 var errWrongEdge = errors.New("a digraph's edges are written ->, and a graph's --")
 
-// wrongEdge finds the line, which the parser's tree lacks.
+// wrongEdge returns errWrongEdge with the line of the first such operator, which the parser's tree doesn't record.
 func wrongEdge(text, operator string) error {
-	for _, at := range regexp.MustCompile(`(?s:"(?:\\.|[^"\\])*"|/\*.*?\*/|<[^<>]*>)|(?://|#).*|--|->`).FindAllStringIndex(text, -1) {
+	// Strings and comments match too, so that the operators inside them don't.
+	tokens := regexp.MustCompile(`(?s:"(?:\\.|[^"\\])*"|/\*.*?\*/|<[^<>]*>)|(?://|#).*|--|->`)
+	for _, at := range tokens.FindAllStringIndex(text, -1) {
 		if text[at[0]:at[1]] == operator {
 			return fmt.Errorf("line %d: syntax error: %w", 1+strings.Count(text[:at[0]], "\n"), errWrongEdge)
 		}
@@ -168,7 +183,8 @@ func (b *builder) vertex(v ast.Vertex, in *scope) []int {
 	}
 	inner := in.named[unquoted(sub.ID)]
 	if inner == nil || sub.ID == "" {
-		if inner = (&scope{parent: in, depth: in.depth + 1}); in.named == nil {
+		inner = &scope{parent: in, depth: in.depth + 1}
+		if in.named == nil {
 			in.named = map[string]*scope{}
 		}
 		in.named[unquoted(sub.ID)] = inner
@@ -183,14 +199,16 @@ func (b *builder) vertex(v ast.Vertex, in *scope) []int {
 func (b *builder) node(name string, in *scope) int {
 	rank, known := b.ranks[name]
 	if !known {
-		rank, b.Nodes = len(b.Nodes), append(b.Nodes, name)
+		rank = len(b.Nodes)
+		b.Nodes = append(b.Nodes, name)
 		b.ranks[name] = rank
 	}
 	for ; in.parent != nil && !in.has[rank]; in = in.parent {
 		if in.has == nil {
 			in.has = map[int]bool{}
 		}
-		in.has[rank], in.nodes = true, append(in.nodes, rank)
+		in.has[rank] = true
+		in.nodes = append(in.nodes, rank)
 	}
 	return rank
 }
@@ -222,7 +240,9 @@ func (b *builder) edge(e Edge, attrs []*ast.Attr) {
 	}
 	place, repeated := b.pairs[id]
 	if !repeated {
-		if place, b.Edges = len(b.Edges), append(b.Edges, e); b.strict || key != nil {
+		place = len(b.Edges)
+		b.Edges = append(b.Edges, e)
+		if b.strict || key != nil {
 			b.pairs[id] = place
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // Neighbour is a node that another has an edge to.
 type Neighbour struct {
 	Name string
-	// Labels are the other's own names for it.
+	// Labels are the labels of the edges that lead to it.
 	Labels []string
 	// Rank is its place in the topology's Nodes.
 	Rank int
@@ -22,13 +22,15 @@ type outlook struct {
 	names      map[string]meaning
 }
 
+// meaning is the neighbour that a name or a label stands for, and the edge that makes it so.
 type meaning struct {
 	rank      int
 	edge      Edge
 	ambiguous error
 }
 
-// outlooks returns each node's or, unless only is negative, just that one's. Two edges that are written from
+// outlooks returns the outlook of each node. Unless only is negative, it fills in just that node's.
+// Two edges that are written from
 // a node with one label are an error. A clash that comes only from the way back just spoils the label there.
 func (t Topology) outlooks(only int) (all []outlook, err error) {
 	all = make([]outlook, len(t.Nodes))
@@ -45,7 +47,8 @@ func (t Topology) outlooks(only int) (all []outlook, err error) {
 			if min(e.From, e.To) < 0 || max(e.From, e.To) >= len(all) {
 				return nil, fmt.Errorf("the topology has an edge from node %d to node %d, and only %d nodes", e.From, e.To, len(all))
 			}
-			forth, back := only < 0 || e.From == only, t.Undirected && (only < 0 || e.To == only)
+			forth := only < 0 || e.From == only
+			back := t.Undirected && (only < 0 || e.To == only)
 			if forth && pass == 0 {
 				all[e.From].meet(t, e, e.To)
 			} else if forth && pass == 1 {
@@ -61,16 +64,20 @@ func (t Topology) outlooks(only int) (all []outlook, err error) {
 	return all, err
 }
 
+// meet adds a neighbour under its own name, unless it is known.
 func (o *outlook) meet(t Topology, e Edge, rank int) {
 	if o.places == nil {
-		o.places, o.names = map[int]int{}, map[string]meaning{}
+		o.places = map[int]int{}
+		o.names = map[string]meaning{}
 	}
 	if _, known := o.places[rank]; !known {
-		o.places[rank], o.names[t.Nodes[rank]] = len(o.neighbours), meaning{rank: rank, edge: e}
+		o.places[rank] = len(o.neighbours)
+		o.names[t.Nodes[rank]] = meaning{rank: rank, edge: e}
 		o.neighbours = append(o.neighbours, Neighbour{Name: t.Nodes[rank], Rank: rank})
 	}
 }
 
+// label adds an edge's label as a name for a neighbour. If the name is taken, it returns the clash.
 func (o *outlook) label(t Topology, m meaning) error {
 	label := m.edge.Label
 	old, taken := o.names[label]
@@ -79,7 +86,8 @@ func (o *outlook) label(t Topology, m meaning) error {
 		return nil
 	case !taken:
 		n := &o.neighbours[o.places[m.rank]]
-		o.names[label], n.Labels = m, append(n.Labels, label)
+		o.names[label] = m
+		n.Labels = append(n.Labels, label)
 		return nil
 	}
 	err := fmt.Errorf("%q is ambiguous at node %q, which has the edges %s and %s; change a label",
@@ -91,7 +99,7 @@ func (o *outlook) label(t Topology, m meaning) error {
 	return err
 }
 
-// Neighbours returns each node's, in the order of its edges. The error is that of a topology that can't run.
+// Neighbours returns each node's neighbours, in the order of its edges. It fails if the topology can't run.
 func (t Topology) Neighbours() ([][]Neighbour, error) {
 	outlooks, err := t.outlooks(-1)
 	if err != nil {

@@ -27,14 +27,15 @@ type Node struct {
 	outlook  outlook
 
 	queues  map[string]*queue
-	awaited map[uint64]awaited
-	reads   uint64
+	awaited map[uint64]awaited // by the read's ID
+	reads   uint64             // made so far, which gives them their IDs
 	ready   []*code
 	outbox  []addressed
 	scratch bytes.Buffer
 
-	finished, ended bool
-	err             error
+	finished bool  // Finish has been called
+	ended    bool  // Run has returned
+	err      error // the first mistake
 }
 
 type requestKind uint8
@@ -60,16 +61,16 @@ type addressed struct {
 	request
 }
 
-// Name is the node's own, in the topology.
+// Name is the node's name in the topology.
 func (n *Node) Name() string { return n.topology.Nodes[n.rank] }
 
-// Rank is its place in the topology's Nodes.
+// Rank is the node's place in the topology's Nodes.
 func (n *Node) Rank() int { return n.rank }
 
-// Neighbours lists the nodes that it has an edge to.
+// Neighbours lists the nodes that this one has an edge to.
 func (n *Node) Neighbours() []Neighbour { return n.outlook.usable() }
 
-// Local returns its own store.
+// Local returns the node's own store.
 func (n *Node) Local() Manager { return Manager{n, n.rank} }
 
 // Remote returns a neighbour's store, by the label of the edge to it, or by its own name.
@@ -78,7 +79,8 @@ func (n *Node) Remote(name string) Manager {
 	if !ok {
 		var known []string
 		for _, neighbour := range n.Neighbours() {
-			known = append(append(known, neighbour.Name), neighbour.Labels...)
+			known = append(known, neighbour.Name)
+			known = append(known, neighbour.Labels...)
 		}
 		n.fail(fmt.Errorf("it has no neighbour %.64q; it knows %s", name, plain.Cut(fmt.Sprintf("%q", known), 400)))
 	}
@@ -119,7 +121,10 @@ func (n *Node) serve(r request) {
 	}
 	if r.Kind == writes {
 		q.write(r.Item, r.Update, n.answer)
-	} else if it, ok := q.read(r.Read); ok {
+		return
+	}
+	it, found := q.read(r.Read)
+	if found {
 		n.answer(r.Read, it)
 	}
 }
@@ -144,7 +149,13 @@ func Run(ctx context.Context, t Topology, first func(*Node) error) error {
 	if err != nil {
 		return err
 	}
-	n := &Node{topology: t, rank: world.Rank(), outlook: outlooks[world.Rank()], queues: map[string]*queue{}, awaited: map[uint64]awaited{}}
+	n := &Node{
+		topology: t,
+		rank:     world.Rank(),
+		outlook:  outlooks[world.Rank()],
+		queues:   map[string]*queue{},
+		awaited:  map[uint64]awaited{},
+	}
 	defer func() { n.ended = true }()
 	n.Go(func() error { return first(n) })
 	if err := (&loop{Node: n, own: ranks.Of(ctx)}).run(); err != nil {
@@ -156,19 +167,21 @@ func Run(ctx context.Context, t Topology, first func(*Node) error) error {
 // conclude tells a finished run from a stuck one.
 func (n *Node) conclude(world *group.Group) error {
 	const most = 20
-	counts := []int{0, min(len(n.awaited), 1)}
+	const finished, waiting = 0, 1 // places in counts, which count nodes
+	counts := []int{finished: 0, waiting: min(len(n.awaited), 1)}
 	if n.finished {
-		counts[0] = 1
+		counts[finished] = 1
 	}
 	counts, err := group.Allreduce(world, counts, group.Sum)
-	if err != nil || counts[0] > 0 || counts[1] == 0 {
+	if err != nil || counts[finished] > 0 || counts[waiting] == 0 {
 		return err
 	}
 	waits, err := group.Allgather(world, []string{n.waits()})
 	if err != nil {
 		return err
 	}
-	if waits = slices.DeleteFunc(waits, func(text string) bool { return text == "" }); len(waits) > most {
+	waits = slices.DeleteFunc(waits, func(text string) bool { return text == "" })
+	if len(waits) > most {
 		waits = append(waits[:most], fmt.Sprintf("and %d more nodes", len(waits)-most))
 	}
 	return fmt.Errorf("no code segment can run, and nothing is on its way: %s. If the work is done, call Finish on any node", strings.Join(waits, "; "))
@@ -185,6 +198,7 @@ func (n *Node) oldestReads(most int) (ids []uint64) {
 	return ids
 }
 
+// waits words what the node's segments wait for, if anything.
 func (n *Node) waits() string {
 	const most = 4
 	var reads []string

@@ -55,7 +55,8 @@ func model(calls []call) (answers []string) {
 			if at < 0 {
 				return false
 			}
-			if answers = append(answers, fmt.Sprint(r, stored[at].value, stored[at].index)); calls[r].name == "Take" {
+			answers = append(answers, fmt.Sprint(r, stored[at].value, stored[at].index))
+			if calls[r].name == "Take" {
 				stored = slices.Delete(stored, at, at+1)
 			}
 			return true
@@ -73,7 +74,8 @@ type Caller struct {
 func (c Caller) Do(ctx context.Context) (answers []string, err error) {
 	err = Run(ctx, Ring(2), func(n *Node) error {
 		m := n.Local()
-		if n.Finish(); c.Remote {
+		n.Finish()
+		if c.Remote {
 			m = n.Remote("next")
 		}
 		for i, call := range randomCalls(c.Seed) {

@@ -24,7 +24,7 @@ type read struct {
 	Take   bool
 }
 
-// queue is one key. No item in it is new enough for any read that waits.
+// queue holds the values of one key, and the reads that wait for one. No item in it is new enough for any read that waits.
 type queue struct {
 	index   int64
 	items   []item
@@ -44,11 +44,13 @@ func (q *queue) write(it item, update bool, answer func(read, item)) {
 			answer(r, it)
 			taken = r.Take
 		} else {
-			q.waiting[kept], kept = r, kept+1
+			q.waiting[kept] = r
+			kept++
 		}
 	}
 	// The gap is closed from the front, so the reads behind a Take cost nothing.
-	if copy(q.waiting[seen-kept:], q.waiting[:kept]); seen-kept == len(q.waiting) {
+	copy(q.waiting[seen-kept:], q.waiting[:kept])
+	if seen-kept == len(q.waiting) {
 		q.waiting = q.waiting[:0]
 	} else {
 		q.waiting = q.waiting[seen-kept:]
@@ -68,16 +70,18 @@ func (q *queue) read(r read) (it item, ok bool) {
 		q.waiting = append(q.waiting, r)
 		return it, false
 	}
-	if it = q.items[i]; r.Take {
+	it = q.items[i]
+	if r.Take {
 		q.items = without(q.items, i)
 	}
 	return it, true
 }
 
-// without costs no more than i, since items mostly go from the front.
+// without removes item i. It moves the items before that one, since items mostly go from the front.
 func without(items []item, i int) []item {
 	copy(items[1:], items[:i])
-	if items[0] = (item{}); len(items) == 1 {
+	items[0] = item{}
+	if len(items) == 1 {
 		return items[:0]
 	}
 	return items[1:]

@@ -12,7 +12,7 @@ type Topology struct {
 	Undirected bool
 }
 
-// Edge makes To a neighbour of From, which may also call it by Label. They are places in Nodes.
+// Edge makes To a neighbour of From, which may also call it by Label. From and To are places in Nodes.
 type Edge struct {
 	From, To int
 	Label    string
@@ -40,7 +40,8 @@ func Ring(nodes int) Topology {
 
 // Tree is filled level by level from its root, "0". A node has a "parent", and up to fanout of "child0", "child1" and so on.
 func Tree(nodes, fanout int) Topology {
-	t, fanout := numbered(nodes), max(fanout, 1)
+	fanout = max(fanout, 1)
+	t := numbered(nodes)
 	for i := 1; i < nodes; i++ {
 		t.link((i-1)/fanout, i, fmt.Sprint("child", (i-1)%fanout), "parent")
 	}
@@ -68,7 +69,8 @@ func (t Topology) WithClient() Topology {
 		with.Edges = append(with.Edges, Edge{e.From + 1, e.To + 1, e.Label})
 	}
 	for i := range t.Nodes {
-		if with.Edges = append(with.Edges, Edge{From: 0, To: i + 1}); !t.Undirected {
+		with.Edges = append(with.Edges, Edge{From: 0, To: i + 1})
+		if !t.Undirected {
 			with.Edges = append(with.Edges, Edge{From: i + 1, To: 0})
 		}
 	}

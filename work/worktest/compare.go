@@ -15,10 +15,10 @@ import (
 // send returns value as another machine would see it, or an error if that differs.
 func send[T any](c codec.Codec[T], value T) (arrived T, err error) {
 	var buf bytes.Buffer
-	if err = c.Append(&buf, &value); err == nil {
-		_, err = c.Next(buf.Bytes(), &arrived)
+	if err := c.Append(&buf, &value); err != nil {
+		return arrived, fmt.Errorf("%s can't be sent: %w", guest.Describe(value), err)
 	}
-	if err != nil {
+	if _, err := c.Next(buf.Bytes(), &arrived); err != nil {
 		return arrived, fmt.Errorf("%s can't be sent: %w", guest.Describe(value), err)
 	}
 	if at := difference(value, arrived, false); at != "" {
@@ -59,7 +59,9 @@ func diverges[W, T any](c codec.Codec[W], sent W, want T, call func(W) (T, error
 // difference names the first place where a and b differ, or is empty. Fields
 // tagged to stay behind count only if leftBehind is set.
 func difference[T any](a, b T, leftBehind bool) string {
-	if path, differs := (comparer{leftBehind}).compare(reflect.ValueOf(&a).Elem(), reflect.ValueOf(&b).Elem()); differs {
+	c := comparer{leftBehind: leftBehind}
+	path, differs := c.compare(reflect.ValueOf(&a).Elem(), reflect.ValueOf(&b).Elem())
+	if differs {
 		return reflect.TypeFor[T]().String() + path
 	}
 	return ""
@@ -96,7 +98,8 @@ func (c comparer) fields(a, b reflect.Value) (path string, differs bool) {
 		if f.Tag.Get("cbor") == "-" && !c.leftBehind {
 			continue
 		}
-		if path, differs = c.compare(a.Field(i), b.Field(i)); differs {
+		path, differs = c.compare(a.Field(i), b.Field(i))
+		if differs {
 			return "." + f.Name + path, true
 		}
 	}
@@ -114,7 +117,8 @@ func (c comparer) elements(a, b reflect.Value) (path string, differs bool) {
 		} else {
 			other = b.Index(int(key.Int()))
 		}
-		if differs = !other.IsValid(); !differs {
+		differs = !other.IsValid()
+		if !differs {
 			path, differs = c.compare(elem, other)
 		}
 		if differs {

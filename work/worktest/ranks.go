@@ -48,15 +48,16 @@ func Ranks[W work.Task[R], R any](ctx context.Context, program W, n int) ([]R, e
 
 // rerun holds back each rank's checkpoint or return, until a second run has come to the same.
 type rerun struct {
-	ranks map[uint64]int // by token
-	first map[int]ranks.Call
-	again bool
+	ranks map[uint64]int     // by token
+	first map[int]ranks.Call // by rank, the call that was held back in the first run
+	again bool               // this is the second run
 }
 
 func (r *rerun) filter(calls []ranks.Call) (passed []ranks.Call, err error) {
 	for _, c := range calls {
 		rank := r.ranks[c.Token]
-		switch first, held := r.first[rank]; {
+		first, held := r.first[rank]
+		switch {
 		case c.Kind != ranks.Checkpoint && c.Kind != ranks.Return:
 		case !r.again:
 			r.first[rank] = c
@@ -74,7 +75,8 @@ func runTwice(ctx context.Context, seat *ranks.Seat, n int) ([][]byte, error) {
 	home := exchange.New(exchange.Config{Ranks: n, Log: math.MaxInt32 / 4}, nil)
 	open := ranks.Mail{Seat: new(lease.Mint).Next(), Open: &ranks.Open{Host: "worktest"}}
 	home.Hear(open, seat.Now())
-	for r := (rerun{ranks: map[uint64]int{}, first: map[int]ranks.Call{}}); ctx.Err() == nil; {
+	r := rerun{ranks: map[uint64]int{}, first: map[int]ranks.Call{}}
+	for ctx.Err() == nil {
 		e := home.Flush(seat.Now(), func() int { return 1 })
 		switch {
 		case e.Fatal != nil && e.Fatal.Index >= 0:
@@ -85,10 +87,12 @@ func runTwice(ctx context.Context, seat *ranks.Seat, n int) ([][]byte, error) {
 			return e.Results, nil
 		case e.Save != nil:
 			home.Saved()
-			r.again, r.first = false, map[int]ranks.Call{}
+			r.again = false
+			r.first = map[int]ranks.Call{}
 		}
 		for _, letter := range e.Letters {
-			if seat.Hear(letter); letter.Start != nil {
+			seat.Hear(letter)
+			if letter.Start != nil {
 				r.ranks[letter.Start.Token] = letter.Start.Rank
 			}
 		}

@@ -76,7 +76,8 @@ func (*home) Listen() error { return nil }
 // leaf runs one Do, and returns what it has changed without making that count.
 func leaf[R any](h *home, do func() (R, error)) (result R, commit *lease.Commit, err error) {
 	h.inLeaf = true
-	if result, err = do(); err == nil {
+	result, err = do()
+	if err == nil {
 		commit, err = h.Commit()
 	}
 	h.inLeaf = false
@@ -85,9 +86,12 @@ func leaf[R any](h *home, do func() (R, error)) (result R, commit *lease.Commit,
 }
 
 func (h *home) apply(c *lease.Commit) {
-	for i := 0; c != nil && i < len(c.Writes); i++ {
-		w := c.Writes[i]
-		h.values[w.Cell], h.changed[w.Cell] = w.Value, w.Value
+	if c == nil {
+		return
+	}
+	for _, w := range c.Writes {
+		h.values[w.Cell] = w.Value
+		h.changed[w.Cell] = w.Value
 	}
 }
 

@@ -87,7 +87,8 @@ func (c checker[W, R]) parts(ctx context.Context, parts []W) (results []R, err e
 		if err != nil {
 			return nil, fmt.Errorf("the result of piece %s: %w", guest.Describe(sent[i]), err)
 		}
-		results, returned = append(results, more...), append(returned, copies...)
+		results = append(results, more...)
+		returned = append(returned, copies...)
 	}
 	// Streamed results are encoded at once. Only those kept for a Join can change.
 	if c.mode != guest.Run {
