@@ -27,7 +27,7 @@ func nextSteps(config server.Config, address string) string {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "Created a network at %s. If members can't reach that address, start again with --advertise.\n", address)
-	fmt.Fprintf(&text, "Back up %s: it holds the network's identity.\n\n", config.Dir)
+	fmt.Fprintf(&text, "Back up %s with `javelin backup`: it holds the network's identity.\n\n", config.Dir)
 	if config.Broker == nil {
 		fmt.Fprintf(&text, "Start a broker:\n  javelin broker --invite %s\n", invite(identity.Broker))
 	}

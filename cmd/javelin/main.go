@@ -44,7 +44,10 @@ func rootCommand() *cobra.Command {
 	}{
 		{"For researchers:", []*cobra.Command{newCommand(), buildCommand(), jobsCommand(), cancelCommand(), topologyCommand()}},
 		{"For volunteers:", []*cobra.Command{hostCommand()}},
-		{"For operators:", []*cobra.Command{upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), invitesCommand(), membersCommand(), revokeCommand()}},
+		{"For operators:", []*cobra.Command{
+			upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), invitesCommand(), membersCommand(), revokeCommand(),
+			backupCommand(), restoreCommand(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

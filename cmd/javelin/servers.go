@@ -106,7 +106,9 @@ func serverCommand(cmd *cobra.Command, config server.Config, invite func() strin
 			config.Broker.Invite = invite()
 		}
 		config.Replicate = cmp.Or(config.Replicate, strings.TrimSpace(os.Getenv("JAVELIN_REPLICATE")))
-		config.Log, config.Metrics = r.log, r.metrics
+		config.Log = r.log
+		config.Metrics = r.metrics
+		config.BackupPort = true
 		config.Ready = func(ready server.Ready) error {
 			if r.web != nil {
 				if err := openDashboard(ctx, r, config, ready); err != nil {

@@ -127,7 +127,7 @@ func TestTheOperatorsGuide(t *testing.T) {
 				continue
 			case strings.Contains(line, "revoke --invited-by ada"):
 				r.run(`javelin jobs --invite "$(javelin invite client --name ada)"`)
-			case strings.HasPrefix(line, "javelin up") || strings.HasPrefix(line, "javelin bns --") || strings.HasPrefix(line, "tar -c"):
+			case strings.HasPrefix(line, "javelin up") || strings.HasPrefix(line, "javelin bns --") || strings.HasPrefix(line, "javelin restore"):
 				r.stopAll()
 			}
 			r.run(strings.NewReplacer("127.0.0.1:7480", "127.0.0.1:0", "~/.config", r.home).Replace(line))

@@ -14,7 +14,7 @@ import (
 	"github.com/javelin/javelin/internal/cluster/gossip"
 )
 
-// Gossip is the operator's choices. Its zero value gives the defaults.
+// Gossip is the operator's choices for gossip. Its zero value gives the defaults.
 type Gossip struct {
 	Port      uint16
 	Advertise string
@@ -31,7 +31,8 @@ func listenForGossip(ctx context.Context, config Config, bound *net.TCPAddr, add
 func gossipConfig(config Config, bound netip.AddrPort, address string) (gossip.Config, error) {
 	port := config.Gossip.Port
 	_, asked, _ := net.SplitHostPort(config.Listen)
-	if anyPort := asked == "" || asked == "0"; port == 0 && !anyPort {
+	anyPort := asked == "" || asked == "0"
+	if port == 0 && !anyPort {
 		if bound.Port() == math.MaxUint16 {
 			return gossip.Config{}, errors.New("there is no port above that of --listen; give --gossip-port a free one")
 		}

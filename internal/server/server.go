@@ -16,6 +16,7 @@ import (
 	"github.com/javelin/javelin/broker"
 	"github.com/javelin/javelin/internal/cluster/gossip"
 	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/storage/backup"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/transport/link"
 	"github.com/javelin/javelin/internal/ui/metrics"
@@ -25,16 +26,19 @@ import (
 type Config struct {
 	Dir, Listen, Advertise string
 	BNS                    bool
-	// Broker, unless nil, needs only its own settings. Beside a BNS it needs no invite.
+	// Broker is nil for a server with no broker. Run fills in what the server shares with
+	// its broker, such as the folder and the listener, and beside a BNS also the invite.
 	Broker *broker.Config
 	// Replicate is the invite with which a new BNS copies another's identity.
 	Replicate string
-	// EnrolBurst is the BNS's.
+	// EnrolBurst is how many members the BNS lets enrol at once from one address.
 	EnrolBurst int
 	// Gossip is nil for a server that doesn't gossip.
 	Gossip  *Gossip
 	Log     *slog.Logger
 	Metrics *metrics.Registry
+	// BackupPort lets `javelin backup` copy the broker while it runs.
+	BackupPort bool
 	// Ready is called once members can join.
 	Ready func(Ready) error
 }
@@ -51,75 +55,117 @@ type Ready struct {
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, config Config) error {
+	if err := backup.CheckRestored(config.Dir); err != nil {
+		return err
+	}
 	listener, err := link.Listen(ctx, config.Listen)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	var ready Ready
-	if ready.Address, err = advertised(config, listener.Addr()); err != nil {
+	address, err := advertised(config, listener.Addr())
+	if err != nil {
 		return err
 	}
-	var node *gossip.Node
+	s := &server{config: config, listener: listener, address: address}
 	if config.Gossip != nil {
-		if node, err = listenForGossip(ctx, config, listener.Addr(), ready.Address); err != nil {
+		s.gossip, err = listenForGossip(ctx, config, listener.Addr(), address)
+		if err != nil {
 			return err
 		}
-		defer node.Close()
+		defer s.gossip.Close()
 	}
-	var names *bns.Server
 	if config.BNS {
-		names, err = bns.New(ctx, bns.Config{
-			Dir: config.Dir, Listener: listener, Advertise: ready.Address, Replicate: config.Replicate, EnrolBurst: config.EnrolBurst,
-			Gossip: node, Log: config.Log, Metrics: config.Metrics,
+		s.names, err = bns.New(ctx, bns.Config{
+			Dir: config.Dir, Listener: listener, Advertise: address, Replicate: config.Replicate, EnrolBurst: config.EnrolBurst,
+			Gossip: s.gossip, Log: config.Log, Metrics: config.Metrics,
 		})
 		if err != nil {
 			return err
 		}
-		defer names.Close()
-		ready.Created = names.Created
+		defer s.names.Close()
 	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return listener.Run(groupCtx) })
-	if node != nil {
-		group.Go(func() error { return node.Run(groupCtx) })
+	err = s.run(ctx)
+	if ctx.Err() != nil {
+		return nil
 	}
-	start := func() {
-		group.Go(func() error {
-			own, err := bns.Operator(config.Dir)
-			if err != nil {
-				return err
-			}
-			ready.Names, ready.Check = own.Via(link.Route{Self: ready.Address, Local: local(listener.Addr())}), func() error { return nil }
-			return config.Ready(ready)
-		})
-	}
-	if config.Broker != nil {
-		own := *config.Broker
-		own.Dir, own.Listener, own.Log, own.Metrics = config.Dir, listener, config.Log, config.Metrics
-		own.Roster.Advertise, own.Roster.Gossip, own.Roster.Beside = ready.Address, node, names
-		start = func() { group.Go(func() error { return runBroker(groupCtx, config, own, ready) }) }
-	}
-	if names != nil {
-		group.Go(func() error { return names.Run(groupCtx, start) })
-	} else {
-		start()
-	}
-	if err := group.Wait(); ctx.Err() == nil {
-		return err
-	}
-	return nil
+	return err
 }
 
-func runBroker(ctx context.Context, config Config, own broker.Config, ready Ready) error {
-	if config.BNS {
-		invite, err := members.UsualInvite(config.Dir, identity.Broker)
-		if err != nil {
-			return err
+// server is the parts that a BNS and a broker share. gossip and names may be nil.
+type server struct {
+	config   Config
+	listener *link.Listener
+	address  string // as advertised
+	gossip   *gossip.Node
+	names    *bns.Server
+}
+
+func (s *server) run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.listener.Run(ctx) })
+	if s.gossip != nil {
+		group.Go(func() error { return s.gossip.Run(ctx) })
+	}
+	// A broker beside a BNS enrols with it, so the broker starts only once the BNS is ready.
+	startRest := func() {
+		if s.config.Broker != nil {
+			group.Go(func() error { return s.runBroker(ctx) })
+		} else {
+			group.Go(s.announceLoneBNS)
 		}
-		// The advertised address may not work from inside its own network.
-		invite.Addresses = []string{local(own.Listener.Addr())}
-		own.Invite = invite.Word()
+	}
+	if s.names != nil {
+		group.Go(func() error { return s.names.Run(ctx, startRest) })
+	} else {
+		startRest()
+	}
+	return group.Wait()
+}
+
+func (s *server) announceLoneBNS() error {
+	operator, err := bns.Operator(s.config.Dir)
+	if err != nil {
+		return err
+	}
+	return s.announce(s.address, operator, func() error { return nil })
+}
+
+func (s *server) announce(address string, names *bns.Client, check func() error) error {
+	return s.config.Ready(Ready{
+		Address: address,
+		Created: s.names != nil && s.names.Created,
+		Names:   names.Via(link.Route{Self: address, Local: local(s.listener.Addr())}),
+		Check:   check,
+	})
+}
+
+func (s *server) brokerConfig() (broker.Config, error) {
+	own := *s.config.Broker
+	own.Dir = s.config.Dir
+	own.Listener = s.listener
+	own.Log = s.config.Log
+	own.Metrics = s.config.Metrics
+	own.Roster.Advertise = s.address
+	own.Roster.Gossip = s.gossip
+	own.Roster.Beside = s.names
+	if s.names == nil {
+		return own, nil
+	}
+	invite, err := members.UsualInvite(s.config.Dir, identity.Broker)
+	if err != nil {
+		return own, err
+	}
+	// The advertised address may not work from inside its own network.
+	invite.Addresses = []string{local(s.listener.Addr())}
+	own.Invite = invite.Word()
+	return own, nil
+}
+
+func (s *server) runBroker(ctx context.Context) error {
+	own, err := s.brokerConfig()
+	if err != nil {
+		return err
 	}
 	b, err := broker.New(ctx, own)
 	if err != nil {
@@ -127,17 +173,26 @@ func runBroker(ctx context.Context, config Config, own broker.Config, ready Read
 	}
 	defer b.Close()
 	group, ctx := errgroup.WithContext(ctx)
+	if s.config.BackupPort {
+		port, err := backup.Listen(ctx, own.Dir, b.Stores(), own.Log)
+		if err != nil {
+			return err
+		}
+		group.Go(func() error {
+			port.Run(ctx)
+			return nil
+		})
+	}
 	group.Go(func() error { return b.Run(ctx) })
 	select {
 	case <-b.Listed():
-		ready.Address, ready.Check = b.Address(), b.Check
-		ready.Names = b.Names().Via(link.Route{Self: ready.Address, Local: local(own.Listener.Addr())})
-		group.Go(func() error { return config.Ready(ready) })
+		group.Go(func() error { return s.announce(b.Address(), b.Names(), b.Check) })
 	case <-ctx.Done():
 	}
 	return group.Wait()
 }
 
+// local is the address at which this machine reaches a listener of its own.
 func local(bound *net.TCPAddr) string {
 	if bound.IP.IsUnspecified() {
 		return net.JoinHostPort("127.0.0.1", strconv.Itoa(bound.Port))

@@ -17,7 +17,7 @@ import (
 
 const (
 	bookVersion = 1
-	// MaxAccounts bounds a book. Past it, the tenth with the least credit go.
+	// MaxAccounts bounds a book. When a book is full, the tenth of its accounts with the least credit go.
 	MaxAccounts = 100_000
 )
 
@@ -50,7 +50,7 @@ func Load(dir string) (*Book, error) {
 	return b, nil
 }
 
-// Store replaces that book.
+// Store replaces the book in a broker's folder.
 func Store(dir string, accounts []Account) error {
 	return statedir.Write(path(dir), stored{bookVersion, accounts})
 }
@@ -62,24 +62,29 @@ func (b *Book) change(id, name string, change func(*Account)) {
 			delete(b.accounts, least.ID)
 		}
 	}
-	if a.ID = id; a.Name != name {
+	a.ID = id
+	if a.Name != name {
 		a.Name = plain.Line(name, 80)
 	}
 	change(&a)
-	b.accounts[id], b.changed = a, true
+	b.accounts[id] = a
+	b.changed = true
 }
 
 // Add counts accepted work.
 func (b *Book) Add(credits []lease.Credit) {
 	for _, c := range credits {
-		b.change(c.Host, c.Name, func(a *Account) { a.Leaves, a.Seconds = a.Leaves+c.Leaves, a.Seconds+c.Busy.Seconds() })
+		b.change(c.Host, c.Name, func(a *Account) {
+			a.Leaves += c.Leaves
+			a.Seconds += c.Busy.Seconds()
+		})
 	}
 }
 
 // Pass adds a check to a host's record.
 func (b *Book) Pass(id, name string) { b.change(id, name, func(a *Account) { a.Checks++ }) }
 
-// Distrust clears that record.
+// Distrust clears a host's record of checks.
 func (b *Book) Distrust(id, name string) { b.change(id, name, func(a *Account) { a.Checks = 0 }) }
 
 // Record returns how many checks a host has passed.
@@ -89,8 +94,9 @@ func (b *Book) Record(id string) int { return b.accounts[id].Checks }
 func (b *Book) All() []Account { return slices.Collect(maps.Values(b.accounts)) }
 
 // Changed is true once after any change.
-func (b *Book) Changed() (changed bool) {
-	changed, b.changed = b.changed, false
+func (b *Book) Changed() bool {
+	changed := b.changed
+	b.changed = false
 	return changed
 }
 
@@ -99,8 +105,12 @@ func Ranked(accounts []Account) []Account {
 	sums := make(map[string]Account, len(accounts))
 	for _, a := range accounts {
 		sum := sums[a.ID]
-		a.Leaves, a.Seconds, a.Checks = a.Leaves+sum.Leaves, a.Seconds+sum.Seconds, a.Checks+sum.Checks
+		a.Leaves += sum.Leaves
+		a.Seconds += sum.Seconds
+		a.Checks += sum.Checks
 		sums[a.ID] = a
 	}
-	return slices.SortedFunc(maps.Values(sums), func(a, b Account) int { return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.ID, b.ID)) })
+	return slices.SortedFunc(maps.Values(sums), func(a, b Account) int {
+		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.ID, b.ID))
+	})
 }

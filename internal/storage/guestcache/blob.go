@@ -19,6 +19,8 @@ import (
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
+const blobName = "blob"
+
 // Hash is a blob's SHA-256.
 type Hash = wire.Hash
 
@@ -57,7 +59,7 @@ func (s *Store) pin(name string) *Pin {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pins[name]++
-	return &Pin{Path: filepath.Join(s.dir, name, "blob"), Derived: filepath.Join(s.dir, name, "derived"), store: s, name: name}
+	return &Pin{Path: filepath.Join(s.dir, name, blobName), Derived: filepath.Join(s.dir, name, "derived"), store: s, name: name}
 }
 
 // Again returns another pin on the same blob.
@@ -67,7 +69,8 @@ func (p *Pin) Again() *Pin { return p.store.pin(p.name) }
 func (p *Pin) Release() {
 	p.store.mu.Lock()
 	defer p.store.mu.Unlock()
-	if p.store.pins[p.name]--; p.store.pins[p.name] == 0 {
+	p.store.pins[p.name]--
+	if p.store.pins[p.name] == 0 {
 		delete(p.store.pins, p.name)
 	}
 }
@@ -79,7 +82,8 @@ func (s *Store) Get(hash Hash) *Pin {
 	checked := s.checked[p.name]
 	s.mu.Unlock()
 	// The time of last use orders evictions, and setting it shows that the file is there.
-	if os.Chtimes(p.Path, time.Time{}, time.Now()) != nil || !checked && !matches(p.Path, hash) {
+	err := os.Chtimes(p.Path, time.Time{}, time.Now())
+	if err != nil || !checked && !matches(p.Path, hash) {
 		p.Release()
 		return nil
 	}
@@ -137,7 +141,8 @@ func (s *Store) receive(path string, hash Hash, size int64, r io.Reader) error {
 	defer os.Remove(f.Name())
 	sum := sha256.New()
 	n, err := io.CopyN(io.MultiWriter(f, sum), r, size)
-	switch err = errors.Join(err, f.Close()); {
+	err = errors.Join(err, f.Close())
+	switch {
 	case errors.Is(err, io.EOF):
 		return fmt.Errorf("the program was cut off after %d of %d bytes", n, size)
 	case err != nil:
@@ -167,7 +172,10 @@ func (s *Store) reserve(size int64) error {
 		total += e.size
 	}
 	for _, e := range entries {
-		if total > s.capacity && s.pins[e.name] == 0 && os.RemoveAll(filepath.Join(s.dir, e.name)) == nil {
+		if total <= s.capacity || s.pins[e.name] > 0 {
+			continue
+		}
+		if err := os.RemoveAll(filepath.Join(s.dir, e.name)); err == nil {
 			total -= e.size
 			delete(s.checked, e.name)
 		}

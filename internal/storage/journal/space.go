@@ -72,8 +72,10 @@ func (j *Journal) punchFreePages() {
 	}
 	// The pages are free only as of the last commit, so no reader or power cut may go back before it.
 	j.awaitReaders()
-	if !j.db.volatile && j.db.file.Sync() != nil {
-		return
+	if !j.db.volatile {
+		if err := j.db.file.Sync(); err != nil {
+			return
+		}
 	}
 	for len(free) > 0 {
 		run := 1

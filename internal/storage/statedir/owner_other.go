@@ -4,4 +4,5 @@ package statedir
 
 import "os"
 
-func bequeath(*os.File) {}
+// Bequeath does nothing on a system without root.
+func Bequeath(*os.File) {}

@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// bequeath gives a file that root has just created to the owner of its folder. Otherwise
+// Bequeath gives a file that root has just created to the owner of its folder. Otherwise
 // `sudo javelin invite` would leave a file that the service, as its own user, can't read.
-func bequeath(f *os.File) {
+func Bequeath(f *os.File) {
 	if os.Geteuid() != 0 {
 		return
 	}

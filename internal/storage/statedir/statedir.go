@@ -17,17 +17,21 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// ErrRunning is in the error of Lock when another process has the folder.
+var ErrRunning = errors.New("is already running")
+
 // Lock creates dir if need be, and claims it for this process.
 func Lock(dir, role string) (io.Closer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("%w; give --dir a folder that you can write", err)
 	}
 	lock := newLock(filepath.Join(dir, role+".lock"))
-	switch locked, err := lock.TryLock(); {
+	locked, err := lock.TryLock()
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w; give --dir a folder that you can write", err)
 	case !locked:
-		return nil, fmt.Errorf("a %s is already running in %s; stop it, or give this one its own --dir", role, dir)
+		return nil, fmt.Errorf("a %s %w in %s; stop it, or give this one its own --dir", role, ErrRunning, dir)
 	}
 	return lock, nil
 }
@@ -49,9 +53,10 @@ func WithLock(ctx context.Context, file string, do func() error) error {
 }
 
 func newLock(path string) *flock.Flock {
-	// Only a new file changes hands, never one that a link leads to. Locking reports any failure.
-	if f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		bequeath(f)
+	// Only a new file is bequeathed, never one that a link leads to. Locking reports any failure.
+	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		Bequeath(f)
 		_ = f.Close()
 	}
 	return flock.New(path)
@@ -66,13 +71,13 @@ func Read[T any](path string, newest int) (T, error) {
 	}
 	data = bytes.TrimPrefix(data, []byte("\uFEFF")) // which Windows editors add
 	var header struct{ Version int }
-	if err = json.Unmarshal(data, &header); err == nil && header.Version > newest {
+	if err := json.Unmarshal(data, &header); err != nil {
+		return value, Damaged(path, err)
+	}
+	if header.Version > newest {
 		return value, fmt.Errorf("%s is in format %d, and this Javelin reads up to %d; upgrade it", path, header.Version, newest)
 	}
-	if err == nil {
-		err = json.Unmarshal(data, &value)
-	}
-	if err != nil {
+	if err := json.Unmarshal(data, &value); err != nil {
 		return value, Damaged(path, err)
 	}
 	return value, nil
@@ -97,7 +102,7 @@ func Write[T any](path string, value T) error {
 		return err
 	}
 	defer os.Remove(f.Name())
-	bequeath(f)
+	Bequeath(f)
 	_, err = f.Write(append(data, '\n'))
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
