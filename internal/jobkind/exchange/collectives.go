@@ -13,12 +13,13 @@ const maxGroups = 1 << 16
 
 // group is the whole job, which has the number 0, or a part from a Split.
 type group struct {
-	members []int       // ranks of the whole job
-	places  map[int]int // the reverse
+	members []int       // by place in the group, each member's rank in the whole job
+	places  map[int]int // by rank in the whole job, each member's place
 	// lasting says that it was made before its members' Restore, so that they have it again after a checkpoint.
 	lasting bool
 
-	first  *rank // to join the collective that is under way
+	// Of the collective that is under way: the first rank to join it, and how many have.
+	first  *rank
 	joined int
 }
 
@@ -30,18 +31,20 @@ func newGroup(members []int, lasting bool) *group {
 	return g
 }
 
-// join adds r to its group's collective. All of them wait for the last, so that no disagreement goes unseen.
+// join adds r to its group's collective. All ranks wait for the last, so that no disagreement goes unseen.
 func (x *Exchange) join(r *rank, c *ranks.Call) {
 	g := x.groups[c.Group]
-	if g.joined++; g.joined == 1 {
+	g.joined++
+	if g.joined == 1 {
 		g.first = r
 	}
-	if f := g.first.open; f.Kind != c.Kind || f.Name != c.Name || f.Type != c.Type || f.Root != c.Root || !slices.Equal(f.Counts, c.Counts) {
+	if !agree(g.first.open, c) {
 		a, b := g.first, r
 		if b.index < a.index {
 			a, b = b, a
 		}
-		x.fail("the ranks disagree: rank %d calls %s, and rank %d calls %s; all of a group's ranks must make the same collective calls, in the same order",
+		x.fail("the ranks disagree: rank %d calls %s, and rank %d calls %s; "+
+			"all of a group's ranks must make the same collective calls, in the same order",
 			a.index, describe(a.open), b.index, describe(b.open))
 	}
 	if g.joined < len(g.members) || x.over {
@@ -55,6 +58,11 @@ func (x *Exchange) join(r *rank, c *ranks.Call) {
 	x.complete(c.Kind, all, all[c.Root])
 }
 
+// agree reports whether two ranks' calls belong to the same collective.
+func agree(a, b *ranks.Call) bool {
+	return a.Kind == b.Kind && a.Name == b.Name && a.Type == b.Type && a.Root == b.Root && slices.Equal(a.Counts, b.Counts)
+}
+
 // column returns the i-th part of each rank's open call.
 func column(all []*rank, i int) (parts [][]byte) {
 	for _, r := range all {
@@ -65,6 +73,7 @@ func column(all []*rank, i int) (parts [][]byte) {
 	return parts
 }
 
+// complete answers a collective that all its ranks have joined.
 func (x *Exchange) complete(kind ranks.Kind, all []*rank, root *rank) {
 	own := make([]ranks.Answer, len(all))
 	switch kind {
@@ -92,6 +101,7 @@ func (x *Exchange) complete(kind ranks.Kind, all []*rank, root *rank) {
 	}
 }
 
+// split makes a group for each colour, and fills in the answer for each rank that has one.
 func (x *Exchange) split(all []*rank, answers []ranks.Answer) {
 	byColour := map[int][]int{}
 	for place, r := range all {
@@ -102,17 +112,21 @@ func (x *Exchange) split(all []*rank, answers []ranks.Answer) {
 	for _, colour := range slices.Sorted(maps.Keys(byColour)) {
 		places := byColour[colour]
 		slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(all[a].open.Key, all[b].open.Key) })
-		members, lasting := make([]int, len(places)), false
+		members := make([]int, len(places))
+		lasting := false
 		x.nextGroup++
 		for i, place := range places {
-			members[i], lasting = all[place].index, lasting || all[place].prelude == 0
+			members[i] = all[place].index
+			lasting = lasting || all[place].prelude == 0
 			answers[place] = ranks.Answer{Group: x.nextGroup, Rank: i, Size: len(places)}
 		}
-		x.groups[x.nextGroup], x.held = newGroup(members, lasting), x.held+groupSize(members)
+		x.groups[x.nextGroup] = newGroup(members, lasting)
+		x.held += groupSize(members)
 	}
 	if len(x.groups) > maxGroups {
 		x.fail("the job has split off over %d groups; split once, before the loop", maxGroups)
 	}
 }
 
+// groupSize is the memory that a group is charged for.
 func groupSize(members []int) int { return 64 * (len(members) + 1) }

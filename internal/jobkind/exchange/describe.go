@@ -58,7 +58,8 @@ func (x *Exchange) standstill() string {
 	var entries []string
 	for first, last := 0, 0; first < x.Ranks; first = last + 1 {
 		what := doing(x.ranks[first])
-		for last = first; last+1 < x.Ranks && doing(x.ranks[last+1]) == what; {
+		last = first
+		for last+1 < x.Ranks && doing(x.ranks[last+1]) == what {
 			last++
 		}
 		if last == first {

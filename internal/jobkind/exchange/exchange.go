@@ -50,25 +50,30 @@ type Exchange struct {
 
 	groups    map[int]*group
 	nextGroup int
-	sent      uint64 // messages
-	// These count ranks: those in a call that has no answer yet, and those that have returned.
-	waiting, returned int
-	// These count bytes: of the logs, and of messages, open calls and results.
-	logged, held int
-	unlogged     bool // the logs have a gap
-	// made counts calls since the last checkpoint, and furthest is its highest. crashes are those since that last rose.
-	made, furthest, crashes int
+	sent      uint64 // counts messages, which gives them their serials
+	waiting   int    // ranks that are in a call with no answer yet
+	returned  int    // ranks that have returned
 
-	last    *Checkpoint
-	saving  *Checkpoint
+	logged   int  // bytes in the logs
+	held     int  // bytes in messages, open calls, groups and results
+	unlogged bool // the logs have been dropped, so no rank can run again alone until the next checkpoint
+
+	// These tell crashes that keep the job from getting on from those that only set it back.
+	made     int // new calls since the last checkpoint or the last rewind to it
+	furthest int // the most that made has been since the last checkpoint
+	crashes  int // since furthest last rose
+
+	last    *Checkpoint // the latest on disk, or nil
+	saving  *Checkpoint // the one on its way to the disk, or nil
 	over    bool
 	effects Effects
 }
 
+// rank is what the home knows of one rank, through all its runs.
 type rank struct {
 	index int
-	seat  *seat // nil while it runs nowhere
-	token uint64
+	seat  *seat  // nil while it runs nowhere
+	token uint64 // of its present run
 	// cheapFrom is when it started, or made a checkpoint: a move loses what it has done since.
 	cheapFrom time.Duration
 
@@ -76,7 +81,7 @@ type rank struct {
 	prelude int // the entries up to its Restore; zero before that, or if they are lost
 	cursor  int // the entries that its present run has got through
 
-	open     *ranks.Call
+	open     *ranks.Call               // the call that has no answer yet, or nil
 	inbox    map[int]map[int][]Message // by group and sender
 	unread   int                       // bytes of its messages in others' inboxes
 	result   []byte
@@ -93,22 +98,26 @@ type Effects struct {
 	Fatal   *lease.Failure
 	// Unread, with the Results, counts the messages that nobody received.
 	Unread int
-	// Hosts have ranks for the first time, or again. Restarts counts the ranks that were started anew.
-	Hosts    []string
+	// Hosts names the host of each seat that had no rank and has been given one.
+	Hosts []string
+	// Restarts counts the runs of ranks that were ended, to start anew.
 	Restarts int
 }
 
 // New returns a job's exchange at its last checkpoint, or at its beginning if that is nil.
 func New(config Config, last *Checkpoint) *Exchange {
 	x := &Exchange{Config: config, last: last}
-	x.seats, x.byToken, x.serial = map[lease.ID]*seat{}, map[uint64]*rank{}, config.Seed>>1
+	x.seats = map[lease.ID]*seat{}
+	x.byToken = map[uint64]*rank{}
+	x.serial = config.Seed >> 1
 	x.rewind()
 	return x
 }
 
 // Hear takes in a seat's mail.
 func (x *Exchange) Hear(mail ranks.Mail, now time.Duration) {
-	if x.now = now; mail.Open != nil || mail.Close {
+	x.now = now
+	if mail.Open != nil || mail.Close {
 		x.closeSeat(mail.Seat)
 	}
 	if mail.Open != nil {
@@ -116,25 +125,30 @@ func (x *Exchange) Hear(mail ranks.Mail, now time.Duration) {
 	}
 	for i := 0; i < len(mail.Calls) && !x.over; i++ {
 		c := &mail.Calls[i]
-		switch r := x.byToken[c.Token]; {
+		r := x.byToken[c.Token]
+		switch {
 		case r == nil || r.seat.id != mail.Seat: // an earlier run
 		case c.Kind == ranks.Fail && c.Failure != nil:
 			f := *c.Failure
-			f.Index, f.Host = r.index, r.seat.Host
+			f.Index = r.index
+			f.Host = r.seat.Host
 			x.end(&f)
 		case r.repeating():
 			x.repeat(r, c)
 		case r.open != nil || !x.wellFormed(r, c):
 			x.fail("rank %d, on %s, broke the protocol", r.index, r.seat.Host)
 		default:
-			if x.made++; x.made > x.furthest {
-				x.furthest, x.crashes = x.made, 0
+			x.made++
+			if x.made > x.furthest {
+				x.furthest = x.made
+				x.crashes = 0
 			}
 			x.begin(r, c)
 		}
 	}
 }
 
+// wellFormed reports whether a call is one that package group could have made for this rank.
 func (x *Exchange) wellFormed(r *rank, c *ranks.Call) bool {
 	g := x.groups[c.Group]
 	if g == nil || len(c.Name) > 32 || len(c.Type) > 256 || len(c.Counts) > x.Ranks {
@@ -142,11 +156,17 @@ func (x *Exchange) wellFormed(r *rank, c *ranks.Call) bool {
 	}
 	place, isMember := g.places[r.index]
 	in := func(peer int) bool { return peer >= 0 && peer < len(g.members) }
-	parts, mayGoOn := 0, false
+	parts := 0       // that the call must have
+	mayGoOn := false // the call needn't wait for its answer
 	switch c.Kind {
 	case ranks.Message:
-		parts, mayGoOn = 1, c.From == ranks.Nobody
-		isMember = isMember && (in(c.To) || c.To == ranks.Nobody) && (in(c.From) || c.From == ranks.Nobody || c.From == ranks.Any)
+		parts = 1
+		mayGoOn = c.From == ranks.Nobody
+		validTo := in(c.To) || c.To == ranks.Nobody
+		validFrom := in(c.From) || c.From == ranks.Nobody || c.From == ranks.Any
+		if !validTo || !validFrom {
+			return false
+		}
 	case ranks.ToRoot, ranks.Checkpoint:
 		parts = 1
 	case ranks.ToAll:
@@ -162,23 +182,31 @@ func (x *Exchange) wellFormed(r *rank, c *ranks.Call) bool {
 	case ranks.Clock:
 		mayGoOn = true
 	case ranks.Return:
-		parts, mayGoOn = 1, true
+		parts = 1
+		mayGoOn = true
 	case ranks.Split, ranks.Restore:
 	default:
 		return false
 	}
-	return isMember && in(c.Root) && len(c.Parts) == parts && (c.Wait || mayGoOn) && (c.Kind != ranks.Checkpoint || c.Group == 0)
+	if c.Kind == ranks.Checkpoint && c.Group != 0 {
+		return false
+	}
+	return isMember && in(c.Root) && len(c.Parts) == parts && (c.Wait || mayGoOn)
 }
 
 // begin takes a call that no earlier run has made.
 func (x *Exchange) begin(r *rank, c *ranks.Call) {
 	if c.Kind == ranks.Return {
-		r.result, r.returned = c.Parts[0], true
-		x.returned, x.held = x.returned+1, x.held+ranks.Size(r.result)
+		r.result = c.Parts[0]
+		r.returned = true
+		x.returned++
+		x.held += ranks.Size(r.result)
 		x.unseat(r)
 		return
 	}
-	r.open, x.waiting, x.held = c, x.waiting+1, x.held+ranks.Size(c.Parts...)
+	r.open = c
+	x.waiting++
+	x.held += ranks.Size(c.Parts...)
 	x.record(r, c)
 	switch c.Kind {
 	case ranks.Message:
@@ -197,7 +225,8 @@ func (x *Exchange) begin(r *rank, c *ranks.Call) {
 
 // answer ends the open calls of some ranks. Those that share a seat share a letter.
 func (x *Exchange) answer(a *ranks.Answer, to ...*rank) {
-	size, first := ranks.Size(a.Parts...), len(x.effects.Letters)
+	size := ranks.Size(a.Parts...)
+	first := len(x.effects.Letters) // the letters from here on carry this answer
 	if size > limit.State {
 		x.fail("rank %d would get over %s from one %s; pass fewer values in each call", to[0].index, limit.MiB(limit.State), to[0].open.Name)
 	}
@@ -206,7 +235,9 @@ func (x *Exchange) answer(a *ranks.Answer, to ...*rank) {
 	}
 	for _, r := range to {
 		c := r.open
-		r.open, x.waiting, x.held = nil, x.waiting-1, x.held-ranks.Size(c.Parts...)
+		r.open = nil
+		x.waiting--
+		x.held -= ranks.Size(c.Parts...)
 		if !x.unlogged && c.Kind != ranks.Checkpoint {
 			r.log[len(r.log)-1].Answer = a
 		}
@@ -233,14 +264,16 @@ func (x *Exchange) fail(format string, args ...any) {
 
 func (x *Exchange) end(f *lease.Failure) {
 	if !x.over {
-		x.over, x.effects.Fatal = true, f
+		x.over = true
+		x.effects.Fatal = f
 	}
 }
 
 // Crashed takes in the death of a seat by its own doing. It ends the job if that keeps the ranks from getting on.
 func (x *Exchange) Crashed(last lease.Failure) {
 	const tries = 3
-	if x.crashes++; x.crashes >= tries {
+	x.crashes++
+	if x.crashes >= tries {
 		last.Cause = fmt.Sprintf("the ranks can't get on, with up to %d in a slot: %s", x.mostInASeat, last.Cause)
 		if x.mostInASeat > 1 && strings.Contains(last.Cause, "memory") {
 			last.Cause += "; they share its memory, unless client.Memory gives each rank's need"
@@ -251,7 +284,8 @@ func (x *Exchange) Crashed(last lease.Failure) {
 
 // Flush returns what is to be done. slots is how many the job has been allotted.
 func (x *Exchange) Flush(now time.Duration, slots func() int) (e Effects) {
-	switch x.now = now; {
+	x.now = now
+	switch {
 	case x.over:
 	case x.logged+x.held > maxHeld:
 		x.fail("the ranks' open calls, unread messages and results take over %s on the broker; pass fewer values at a time", limit.MiB(maxHeld))
@@ -266,8 +300,11 @@ func (x *Exchange) Flush(now time.Duration, slots func() int) (e Effects) {
 		x.trimLogs()
 		x.arrange(slots)
 	}
-	if e, x.effects = x.effects, (Effects{}); x.over {
-		e.Letters, e.Save = nil, nil
+	e = x.effects
+	x.effects = Effects{}
+	if x.over {
+		e.Letters = nil
+		e.Save = nil
 	}
 	return e
 }
@@ -281,5 +318,7 @@ func (x *Exchange) finish() {
 		x.fail("the ranks' results take over %s together; return handles from resource.Upload", limit.MiB(limit.State))
 		return
 	}
-	x.over, x.effects.Results, x.effects.Unread = true, results, len(slices.Collect(x.messages))
+	x.over = true
+	x.effects.Results = results
+	x.effects.Unread = len(slices.Collect(x.messages))
 }

@@ -53,7 +53,8 @@ func program(ctx context.Context, every int) string {
 			s.Hash += len(slices.Compact(must(group.Allgather(others, []float64{slices.Max(times)}))))
 		}
 		must(0, g.Barrier())
-		if s.Step++; s.Step%every == 0 {
+		s.Step++
+		if s.Step%every == 0 {
 			must(0, group.Save(g, s))
 		}
 	}
@@ -99,10 +100,12 @@ func (w *world) rank(ctx context.Context) (last ranks.Call) {
 
 // reconnect loses all that was on the link.
 func (w *world) reconnect(l *link) {
-	if w.home.Hear(ranks.Mail{Seat: l.id, Close: true}, w.now); l.seat != nil {
+	w.home.Hear(ranks.Mail{Seat: l.id, Close: true}, w.now)
+	if l.seat != nil {
 		l.id = w.mint.Next()
 	}
-	l.up, l.down = []ranks.Mail{{Seat: l.id, Open: &ranks.Open{Host: "h"}}}, nil
+	l.up = []ranks.Mail{{Seat: l.id, Open: &ranks.Open{Host: "h"}}}
+	l.down = nil
 }
 
 func (w *world) addSeat() {
@@ -114,7 +117,8 @@ func (w *world) strike() {
 	switch fault := w.IntN(6); fault {
 	case 0:
 		w.config.Seed = w.Uint64()
-		w.home, w.saving = exchange.New(w.config, w.disk), nil
+		w.home = exchange.New(w.config, w.disk)
+		w.saving = nil
 		for _, l := range w.links {
 			w.reconnect(l)
 		}
@@ -128,7 +132,8 @@ func (w *world) strike() {
 func (w *world) stepMember(l *link) error {
 	if len(l.down) > 0 {
 		start, answer, err := w.member.Hear(l.down[0])
-		if l.down = l.down[1:]; err != nil {
+		l.down = l.down[1:]
+		if err != nil {
 			return err
 		} else if answer != nil {
 			w.answer = answer
@@ -137,7 +142,8 @@ func (w *world) stepMember(l *link) error {
 		}
 	} else if w.answer != nil {
 		if call, ok := w.memberNext(); ok {
-			if w.member.Call(*call); call.Wait {
+			w.member.Call(*call)
+			if call.Wait {
 				w.answer = nil
 			}
 		}
@@ -165,7 +171,8 @@ func (w *world) step() error {
 	w.now += time.Duration(w.IntN(10)) * time.Millisecond
 	switch l := w.links[w.IntN(len(w.links))]; {
 	case w.saving != nil && w.IntN(20) == 0:
-		w.disk, w.saving = w.saving, nil
+		w.disk = w.saving
+		w.saving = nil
 		w.home.Saved()
 	case len(l.up) > 0 && w.IntN(2) == 0:
 		w.home.Hear(l.up[0], w.now)
@@ -184,7 +191,9 @@ func (w *world) step() error {
 }
 
 func (w *world) run(faults int) (results string, err error) {
-	w.home, w.memberStop, w.member.Log = exchange.New(w.config, nil), func() {}, 1<<30
+	w.home = exchange.New(w.config, nil)
+	w.memberStop = func() {}
+	w.member.Log = 1 << 30
 	if w.config.Member {
 		w.links = []*link{{}}
 		w.reconnect(w.links[0])
@@ -206,7 +215,8 @@ func (w *world) run(faults int) (results string, err error) {
 			return "", err
 		}
 		e := w.home.Flush(w.now, func() int { return 1 })
-		switch w.restarts += e.Restarts; {
+		w.restarts += e.Restarts
+		switch {
 		case e.Fatal != nil:
 			return "", errors.New(e.Fatal.Cause)
 		case e.Results != nil:
@@ -237,13 +247,15 @@ func TestFaults(t *testing.T) {
 		}
 		restarts += w.restarts
 	}
-	if t.Log(restarts, "restarts"); restarts == 0 {
+	t.Log(restarts, "restarts")
+	if restarts == 0 {
 		t.Error("no fault struck")
 	}
 }
 
 func TestCrashesCountEvenIfEachSendsAllRanksBack(t *testing.T) {
-	home, mint := exchange.New(exchange.Config{Ranks: 1, Log: 1}, nil), lease.Mint{}
+	home := exchange.New(exchange.Config{Ranks: 1, Log: 1}, nil)
+	mint := lease.Mint{}
 	flush := func() exchange.Effects { return home.Flush(0, func() int { return 1 }) }
 	for crashes := 1; crashes <= 3; crashes++ {
 		seat := mint.Next()

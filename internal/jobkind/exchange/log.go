@@ -20,7 +20,8 @@ type Entry struct {
 
 // digest is stored with a prelude, so what goes into it must not change.
 func digest(name string, parts [][]byte, numbers ...int) uint64 {
-	d, buf := xxhash.New(), append(make([]byte, 0, 128), name...)
+	d := xxhash.New()
+	buf := append(make([]byte, 0, 128), name...)
 	for _, n := range numbers {
 		buf = binary.AppendVarint(buf, int64(n))
 	}
@@ -40,7 +41,9 @@ func digestOf(c *ranks.Call) uint64 {
 
 func (x *Exchange) record(r *rank, c *ranks.Call) {
 	if !x.unlogged {
-		r.log, r.cursor, x.logged = append(r.log, Entry{Digest: digestOf(c), Name: c.Name}), r.cursor+1, x.logged+ranks.Size()
+		r.log = append(r.log, Entry{Digest: digestOf(c), Name: c.Name})
+		r.cursor++
+		x.logged += ranks.Size()
 	}
 }
 
@@ -52,12 +55,14 @@ func (x *Exchange) repeat(r *rank, c *ranks.Call) {
 		if was == c.Name {
 			was += " with other values or arguments"
 		}
-		x.fail("rank %d ran again, on %s, and went another way: it made %s where its first run had made %s. A rank must do the same from the same inputs: "+
-			"seed its random numbers, sort map keys, read the clock by Wtime, put all that changes in its checkpoint, and use client.OnePlatform for floating point",
+		x.fail("rank %d ran again, on %s, and went another way: it made %s where its first run had made %s. "+
+			"A rank must do the same from the same inputs: seed its random numbers, sort map keys, read the clock by Wtime, "+
+			"put all that changes in its checkpoint, and use client.OnePlatform for floating point",
 			r.index, r.seat.Host, describe(c), was)
 		return
 	}
-	if r.cursor++; c.Kind == ranks.Restore {
+	r.cursor++
+	if c.Kind == ranks.Restore {
 		e.Answer = x.last.restored(r.index)
 	}
 	if c.Kind == ranks.Clock && c.Wait && e.Answer != nil {
@@ -68,7 +73,7 @@ func (x *Exchange) repeat(r *rank, c *ranks.Call) {
 	}
 }
 
-// readings returns those of the clock that a log starts with, so that a rank which polled it needn't ask for each.
+// readings returns the clock's readings that a log starts with, so that a rank which polled needn't ask for each.
 func readings(log []Entry) (clocks []float64) {
 	const most = 1 << 14
 	for i := 0; i < min(len(log), most) && log[i].Name == ranks.ClockName && log[i].Answer != nil; i++ {
@@ -80,11 +85,12 @@ func readings(log []Entry) (clocks []float64) {
 // repeating reports whether the rank's present run, or its next, has logged calls still to make.
 func (r *rank) repeating() bool { return r.cursor < len(r.log) }
 
-// cutLogs leaves the preludes. Every rank must be at its log's end, or about to start again.
+// cutLogs drops all of the logs but their preludes. Every rank must be at its log's end, or about to start again.
 func (x *Exchange) cutLogs() {
 	x.logged = 0
 	for _, r := range x.ranks {
-		r.log, r.cursor = slices.Clone(r.log[:r.prelude]), r.prelude
+		r.log = slices.Clone(r.log[:r.prelude])
+		r.cursor = r.prelude
 	}
 }
 
@@ -96,7 +102,7 @@ func (x *Exchange) trimLogs() {
 	}
 }
 
-// Checkpoint is a job at an instant when all its ranks were in that call. It never changes.
+// Checkpoint is a job at an instant when all its ranks were in group.Save. It never changes.
 type Checkpoint struct {
 	Number    int           `cbor:"1,keyasint"`
 	States    [][]byte      `cbor:"2,keyasint"`
@@ -107,6 +113,7 @@ type Checkpoint struct {
 	Preludes [][]Entry `cbor:"-"`
 }
 
+// restored returns the answer to a rank's Restore. A nil checkpoint stands for the job's beginning.
 func (c *Checkpoint) restored(rank int) *ranks.Answer {
 	if c == nil {
 		return &ranks.Answer{}
@@ -115,7 +122,13 @@ func (c *Checkpoint) restored(rank int) *ranks.Answer {
 }
 
 func (x *Exchange) checkpoint(states [][]byte) {
-	c := &Checkpoint{Number: 1, States: states, Messages: slices.Collect(x.messages), Groups: map[int][]int{}, NextGroup: x.nextGroup}
+	c := &Checkpoint{
+		Number:    1,
+		States:    states,
+		Messages:  slices.Collect(x.messages),
+		Groups:    map[int][]int{},
+		NextGroup: x.nextGroup,
+	}
 	if x.last != nil {
 		c.Number += x.last.Number
 	}
@@ -125,18 +138,25 @@ func (x *Exchange) checkpoint(states [][]byte) {
 		}
 	}
 	for _, r := range x.ranks {
-		if c.Preludes = append(c.Preludes, r.log[:r.prelude:r.prelude]); r.prelude == 0 {
+		c.Preludes = append(c.Preludes, r.log[:r.prelude:r.prelude])
+		if r.prelude == 0 {
 			x.fail("rank %d can't make a checkpoint: the ranks passed over %s before its Restore; call that sooner, or use resource.Upload for the input", r.index, limit.MiB(x.Log))
 		}
 	}
-	x.saving, x.effects.Save = c, c
+	x.saving = c
+	x.effects.Save = c
 }
 
 // Saved lets the ranks go on from the checkpoint that is now on disk.
 func (x *Exchange) Saved() {
-	x.last, x.saving = x.saving, nil
+	x.last = x.saving
+	x.saving = nil
+	// A rank that is still repeating its log can't go on once that is cut, and so starts again from the checkpoint.
 	late := slices.DeleteFunc(slices.Clone(x.ranks), func(r *rank) bool { return r.seat != nil && !r.repeating() })
-	x.unlogged, x.unsettled, x.made, x.furthest = false, true, 0, 0
+	x.unlogged = false
+	x.unsettled = true
+	x.made = 0
+	x.furthest = 0
 	x.cutLogs()
 	for _, r := range late {
 		x.evict(r)
@@ -158,22 +178,32 @@ func (x *Exchange) rewind() {
 	for _, r := range x.ranks {
 		x.evict(r)
 	}
-	x.waiting, x.returned, x.made, x.logged, x.held, x.unlogged, x.unsettled = 0, 0, 0, 0, 0, false, true
+	x.waiting = 0
+	x.returned = 0
+	x.made = 0
+	x.logged = 0
+	x.held = 0
+	x.unlogged = false
+	x.unsettled = true
 	everyone := make([]int, x.Ranks)
 	x.ranks = make([]*rank, x.Ranks)
 	for i := range x.ranks {
-		everyone[i], x.ranks[i] = i, &rank{index: i, inbox: map[int]map[int][]Message{}}
+		everyone[i] = i
+		x.ranks[i] = &rank{index: i, inbox: map[int]map[int][]Message{}}
 	}
-	x.groups, x.nextGroup = map[int]*group{0: newGroup(everyone, true)}, 0
+	x.groups = map[int]*group{0: newGroup(everyone, true)}
+	x.nextGroup = 0
 	c := x.last
 	if c == nil {
 		return
 	}
 	for i, r := range x.ranks {
-		r.log, r.prelude = slices.Clip(c.Preludes[i]), len(c.Preludes[i])
+		r.log = slices.Clip(c.Preludes[i])
+		r.prelude = len(c.Preludes[i])
 	}
 	for number, members := range c.Groups {
-		x.groups[number], x.held = newGroup(members, true), x.held+groupSize(members)
+		x.groups[number] = newGroup(members, true)
+		x.held += groupSize(members)
 	}
 	for _, m := range c.Messages {
 		x.sent = max(x.sent, m.Serial)

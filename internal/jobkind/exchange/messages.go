@@ -22,16 +22,28 @@ type Message struct {
 	Data             []byte
 }
 
+// pass takes in a call that sends, receives, or does both.
 func (x *Exchange) pass(r *rank, c *ranks.Call) {
-	if g := x.groups[c.Group]; c.To != ranks.Nobody {
+	if c.To != ranks.Nobody {
+		g := x.groups[c.Group]
 		x.sent++
 		to := x.ranks[g.members[c.To]]
-		x.post(Message{Serial: x.sent, Group: c.Group, From: g.places[r.index], Sender: r.index, To: to.index, Tag: c.Tag, Type: c.Type, Data: c.Parts[0]})
+		x.post(Message{
+			Serial: x.sent,
+			Group:  c.Group,
+			From:   g.places[r.index],
+			Sender: r.index,
+			To:     to.index,
+			Tag:    c.Tag,
+			Type:   c.Type,
+			Data:   c.Parts[0],
+		})
 		x.serve(to)
 	}
 	x.serve(r)
 }
 
+// post puts a message in its receiver's inbox.
 func (x *Exchange) post(m Message) {
 	to := x.ranks[m.To]
 	if to.inbox[m.Group] == nil {
@@ -66,7 +78,7 @@ func (x *Exchange) serve(r *rank) {
 	}
 }
 
-// allIdle reports whether each rank is a node that has nothing to do.
+// allIdle reports whether each rank is a node of package segment that has nothing to do.
 func (x *Exchange) allIdle() bool {
 	return !slices.ContainsFunc(x.ranks, func(r *rank) bool {
 		return r.open == nil || r.open.Kind != ranks.Message || r.open.FromTag != ranks.OwnTag
@@ -75,11 +87,15 @@ func (x *Exchange) allIdle() bool {
 
 // take removes the earliest message that c matches.
 func (r *rank) take(c *ranks.Call) (best Message, ok bool) {
-	queues, place := r.inbox[c.Group], 0
+	queues := r.inbox[c.Group]
+	place := 0 // of best in its queue
+	matches := func(m Message) bool { return c.FromTag == ranks.Any && m.Tag >= 0 || m.Tag == c.FromTag }
 	consider := func(queue []Message) {
-		i := slices.IndexFunc(queue, func(m Message) bool { return c.FromTag == ranks.Any && m.Tag >= 0 || m.Tag == c.FromTag })
+		i := slices.IndexFunc(queue, matches)
 		if i >= 0 && (!ok || queue[i].Serial < best.Serial) {
-			best, place, ok = queue[i], i, true
+			best = queue[i]
+			place = i
+			ok = true
 		}
 	}
 	switch {
@@ -98,7 +114,9 @@ func (r *rank) take(c *ranks.Call) (best Message, ok bool) {
 	// Closing the gap from the front costs no more than the search did.
 	queue := queues[best.From]
 	copy(queue[1:], queue[:place])
-	if queue[0], queues[best.From] = (Message{}), queue[1:]; len(queue) == 1 {
+	queue[0] = Message{}
+	queues[best.From] = queue[1:]
+	if len(queue) == 1 {
 		delete(queues, best.From)
 	}
 	return best, true

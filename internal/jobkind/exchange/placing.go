@@ -18,19 +18,21 @@ const (
 	cheapFor = 5 * time.Second
 )
 
+// placing is the part of an Exchange that says where ranks run.
 type placing struct {
 	seats   map[lease.ID]*seat
 	slots   []*seat // oldest first, without the client's
 	byToken map[uint64]*rank
-	serial  uint64
+	serial  uint64 // the latest token
 
 	// unsettled says that ranks or seats have changed since they were last arranged.
 	unsettled   bool
-	gatherUntil time.Duration
-	homeless    int
-	mostInASeat int
+	gatherUntil time.Duration // when ranks stop waiting for more slots, or zero
+	homeless    int           // ranks for which no seat has the memory
+	mostInASeat int           // the most ranks that any seat has had
 }
 
+// seat is a slot, or the client, that runs ranks.
 type seat struct {
 	id lease.ID
 	ranks.Open
@@ -40,7 +42,9 @@ type seat struct {
 
 func (x *Exchange) openSeat(id lease.ID, open ranks.Open) {
 	s := &seat{id: id, Open: ranks.Open{Host: plain.Line(open.Host, 100), Memory: open.Memory}}
-	if x.seats[id], x.unsettled = s, true; id != (lease.ID{}) {
+	x.seats[id] = s
+	x.unsettled = true
+	if id != (lease.ID{}) {
 		x.slots = append(x.slots, s)
 	}
 	x.send(s, ranks.Letter{Reset: true})
@@ -74,31 +78,40 @@ func (x *Exchange) evict(r *rank) {
 		x.unseat(r)
 		x.effects.Restarts++
 	}
-	if x.unsettled = true; !r.returned {
+	x.unsettled = true
+	if !r.returned {
 		r.cursor = 0
 	}
 }
 
+// place starts a new run of a rank in a seat.
 func (x *Exchange) place(r *rank, s *seat) {
 	x.serial++
-	r.seat, r.token, r.cheapFrom = s, x.serial, x.now
-	s.ranks, x.byToken[r.token] = append(s.ranks, r), r
-	if x.mostInASeat = max(x.mostInASeat, len(s.ranks)); len(s.ranks) == 1 && s.id != (lease.ID{}) {
+	r.seat = s
+	r.token = x.serial
+	r.cheapFrom = x.now
+	s.ranks = append(s.ranks, r)
+	x.byToken[r.token] = r
+	x.mostInASeat = max(x.mostInASeat, len(s.ranks))
+	if len(s.ranks) == 1 && s.id != (lease.ID{}) {
 		x.effects.Hosts = append(x.effects.Hosts, s.Host)
 	}
-	x.send(s, ranks.Letter{Start: &ranks.Start{Token: r.token, Rank: r.index, Size: x.Ranks, Logged: len(r.log), Clock: x.now.Seconds()}})
+	start := ranks.Start{Token: r.token, Rank: r.index, Size: x.Ranks, Logged: len(r.log), Clock: x.now.Seconds()}
+	x.send(s, ranks.Letter{Start: &start})
 }
 
 // emptiest returns the slot with the fewest ranks that has memory for another, or nil.
 func (x *Exchange) emptiest() (best *seat) {
 	for _, s := range x.slots {
-		if (x.Memory == 0 || int64(len(s.ranks)) < s.Memory/x.Memory) && (best == nil || len(s.ranks) < len(best.ranks)) {
+		hasRoom := x.Memory == 0 || int64(len(s.ranks)) < s.Memory/x.Memory
+		if hasRoom && (best == nil || len(s.ranks) < len(best.ranks)) {
 			best = s
 		}
 	}
 	return best
 }
 
+// arrange seats the ranks that run nowhere, and then evens out the seats where that loses little work.
 func (x *Exchange) arrange(allotted func() int) {
 	if !x.unsettled || x.saving != nil {
 		return
@@ -111,7 +124,8 @@ func (x *Exchange) arrange(allotted func() int) {
 		others = x.ranks[1:]
 	}
 	if len(x.slots) == 0 {
-		x.gatherUntil, x.homeless = 0, 0
+		x.gatherUntil = 0
+		x.homeless = 0
 		return
 	}
 	if x.gatherUntil == 0 {
@@ -120,7 +134,9 @@ func (x *Exchange) arrange(allotted func() int) {
 	if len(x.slots) < min(allotted(), len(others)) && x.now < x.gatherUntil {
 		return
 	}
-	x.unsettled, x.gatherUntil, x.homeless = false, 0, 0
+	x.unsettled = false
+	x.gatherUntil = 0
+	x.homeless = 0
 	for _, r := range others {
 		if r.returned || r.seat != nil {
 			continue

@@ -10,11 +10,11 @@ import (
 
 // Switch knows which of a broker's children each seat of one job is under. Its zero value is ready.
 type Switch struct {
-	routes  map[lease.ID]string
+	routes  map[lease.ID]string     // the child of each seat
 	byChild map[string][]ranks.Mail // the Open of each seat
 }
 
-// Up takes in a child's mail, and reports whether it is to go on. The child may have most seats.
+// Up takes in a child's mail, and reports whether to pass it on. The child may have up to most seats.
 // An error means that it broke the protocol.
 func (s *Switch) Up(child string, mail ranks.Mail, most int) (bool, error) {
 	owner, known := s.routes[mail.Seat]
@@ -29,9 +29,11 @@ func (s *Switch) Up(child string, mail ranks.Mail, most int) (bool, error) {
 		return false, errors.New("it opened a seat that it can't have")
 	default:
 		if s.routes == nil {
-			s.routes, s.byChild = map[lease.ID]string{}, map[string][]ranks.Mail{}
+			s.routes = map[lease.ID]string{}
+			s.byChild = map[string][]ranks.Mail{}
 		}
-		s.routes[mail.Seat], s.byChild[child] = child, append(s.byChild[child], ranks.Mail{Seat: mail.Seat, Open: mail.Open})
+		s.routes[mail.Seat] = child
+		s.byChild[child] = append(s.byChild[child], ranks.Mail{Seat: mail.Seat, Open: mail.Open})
 	}
 	return true, nil
 }

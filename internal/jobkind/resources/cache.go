@@ -51,14 +51,20 @@ func (c *Cache[K]) Put(key K, value []byte, now time.Duration) {
 		c.remove(e)
 	}
 	entry := &cached[K]{key, value, now}
-	c.byKey[key], c.size = c.byUse.PushFront(entry), c.size+entry.size()
+	c.byKey[key] = c.byUse.PushFront(entry)
+	c.size += entry.size()
 	c.Trim(now)
 }
 
 // Trim drops the values that are idle or over the budget.
 func (c *Cache[K]) Trim(now time.Duration) {
-	for e := c.byUse.Back(); e != nil && (c.size > c.budget || now-e.Value.(*cached[K]).used > idleFor); e = c.byUse.Back() {
-		c.remove(e)
+	for c.byUse.Len() > 0 {
+		oldest := c.byUse.Back()
+		idle := now-oldest.Value.(*cached[K]).used > idleFor
+		if c.size <= c.budget && !idle {
+			return
+		}
+		c.remove(oldest)
 	}
 }
 

@@ -17,22 +17,23 @@ const minPatience = 5 * time.Second
 
 // Locks is a job's locks, at its home. Times are durations since any fixed instant.
 type Locks struct {
-	origin, serial uint64
+	origin, serial uint64 // their sum is the latest token
 	holders        map[lease.ID]*holder
 	byToken        map[uint64]*holder
 	locks          map[lease.Cell]*lock
-	usual          time.Duration // for a leaf to commit after its last grant
+	usual          time.Duration // about the longest that recent leaves took from their last grant to their commit
 	answers        []lease.Answer
 }
 
 // holder is one run of a leaf.
 type holder struct {
-	id         lease.ID
-	token, age uint64
-	held       []*lock
-	granted    time.Duration
-	wants      *lock
-	place      *list.Element // in wants.queue
+	id      lease.ID
+	token   uint64
+	age     uint64 // the order of holders' first asks, so that a higher one is younger
+	held    []*lock
+	granted time.Duration // when it got its latest lock
+	wants   *lock         // the lock that it waits for, or nil
+	place   *list.Element // in wants.queue
 }
 
 type lock struct {
@@ -40,12 +41,17 @@ type lock struct {
 	holder *holder
 	queue  list.List     // of *holder
 	wanted time.Duration // since when the queue has not been empty
-	losses int
+	losses int           // holders in a row that have stalled
 }
 
 // NewLocks needs a random seed, which keeps its tokens apart from those of the home's earlier lives.
 func NewLocks(seed uint64) *Locks {
-	return &Locks{origin: seed >> 1, holders: map[lease.ID]*holder{}, byToken: map[uint64]*holder{}, locks: map[lease.Cell]*lock{}}
+	return &Locks{
+		origin:  seed >> 1,
+		holders: map[lease.ID]*holder{},
+		byToken: map[uint64]*holder{},
+		locks:   map[lease.Cell]*lock{},
+	}
 }
 
 // Ask takes in an ask for a lock, or a release.
@@ -55,7 +61,9 @@ func (t *Locks) Ask(a lease.Ask, now time.Duration) {
 		t.end(h, now)
 		return
 	}
-	if a.Token != 0 && (h == nil || h.token != a.Token) || h != nil && len(h.held) > limit.Locks {
+	lostLocks := a.Token != 0 && (h == nil || h.token != a.Token)
+	overLimit := h != nil && len(h.held) > limit.Locks
+	if lostLocks || overLimit {
 		t.answers = append(t.answers, lease.Answer{ID: a.ID, Cell: a.Cell, Retry: true})
 		t.end(h, now)
 		return
@@ -63,7 +71,8 @@ func (t *Locks) Ask(a lease.Ask, now time.Duration) {
 	if h == nil {
 		t.serial++
 		h = &holder{id: a.ID, token: t.origin + t.serial, age: t.serial}
-		t.holders[h.id], t.byToken[h.token] = h, h
+		t.holders[h.id] = h
+		t.byToken[h.token] = h
 	}
 	switch l := t.locks[a.Cell]; {
 	case h.wants != nil:
@@ -76,7 +85,8 @@ func (t *Locks) Ask(a lease.Ask, now time.Duration) {
 		if l.queue.Len() == 0 {
 			l.wanted = now
 		}
-		h.wants, h.place = l, l.queue.PushBack(h)
+		h.wants = l
+		h.place = l.queue.PushBack(h)
 		t.end(youngestInCycle(h), now)
 	}
 }
@@ -97,7 +107,10 @@ func youngestInCycle(h *holder) *holder {
 }
 
 func (t *Locks) grant(l *lock, h *holder, now time.Duration) {
-	l.holder, h.held, h.granted, h.wants = h, append(h.held, l), now, nil
+	l.holder = h
+	h.held = append(h.held, l)
+	h.granted = now
+	h.wants = nil
 	t.answers = append(t.answers, lease.Answer{ID: h.id, Cell: l.cell, Token: h.token})
 }
 
@@ -116,7 +129,8 @@ func (t *Locks) end(h *holder, now time.Duration) {
 		if l.queue.Len() == 0 {
 			delete(t.locks, l.cell)
 		} else {
-			t.grant(l, l.queue.Remove(l.queue.Front()).(*holder), now)
+			next := l.queue.Remove(l.queue.Front()).(*holder)
+			t.grant(l, next, now)
 		}
 	}
 }
@@ -125,7 +139,8 @@ func (t *Locks) end(h *holder, now time.Duration) {
 func (t *Locks) Allow(commits []lease.Commit) bool {
 	for _, c := range commits {
 		h := t.byToken[c.Token]
-		if h == nil || slices.ContainsFunc(c.Writes, func(w lease.Write) bool { return t.locks[w.Cell] == nil || t.locks[w.Cell].holder != h }) {
+		notHeld := func(w lease.Write) bool { return t.locks[w.Cell] == nil || t.locks[w.Cell].holder != h }
+		if h == nil || slices.ContainsFunc(c.Writes, notHeld) {
 			return false
 		}
 	}
@@ -150,8 +165,14 @@ func (t *Locks) Expire(now time.Duration) int {
 	var stalled []*holder
 	for _, l := range t.locks {
 		// A holder that is waiting for another lock is not the one to blame.
-		if h := l.holder; l.queue.Len() > 0 && h.wants == nil && now-max(l.wanted, h.granted) > (minPatience+2*t.usual)<<l.losses {
-			l.losses, stalled = min(l.losses+1, 12), append(stalled, h)
+		h := l.holder
+		if l.queue.Len() == 0 || h.wants != nil {
+			continue
+		}
+		patience := (minPatience + 2*t.usual) << l.losses
+		if now-max(l.wanted, h.granted) > patience {
+			l.losses = min(l.losses+1, 12)
+			stalled = append(stalled, h)
 		}
 	}
 	slices.SortFunc(stalled, func(a, b *holder) int { return cmp.Compare(a.age, b.age) })
@@ -164,6 +185,7 @@ func (t *Locks) Expire(now time.Duration) int {
 
 // Flush returns the answers so far. The caller adds the cell's value to each that isn't a Retry.
 func (t *Locks) Flush() (answers []lease.Answer) {
-	answers, t.answers = t.answers, nil
+	answers = t.answers
+	t.answers = nil
 	return answers
 }

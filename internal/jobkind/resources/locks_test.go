@@ -40,7 +40,8 @@ func (b *table) want(answers string) {
 			if id == a.ID && a.Retry {
 				got = append(got, leaf+" retries")
 			} else if id == a.ID {
-				got, b.tokens[leaf] = append(got, fmt.Sprint(leaf, " gets ", a.Cell)), a.Token
+				got = append(got, fmt.Sprint(leaf, " gets ", a.Cell))
+				b.tokens[leaf] = a.Token
 			}
 		}
 	}

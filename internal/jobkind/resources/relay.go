@@ -34,24 +34,33 @@ type Relay struct {
 	byChild map[string]map[lease.ID]*route
 	serial  uint64
 
-	own     bounds // from below, and not yet settled
-	settled bounds // from above
+	own     bounds // the children's offers, until a score as good comes back down
+	settled bounds // the scores that have come down, whose answers the home has on disk
 
-	online bool
+	online bool // there is a link to the parent
+	// What the next Flush sends to the parent.
 	unsent bounds
 	asks   []lease.Ask
 }
 
+// route is the way back to the child that uses one ID for its asks.
 type route struct {
 	child  string
-	serial uint64    // keeps runs repeatable
-	last   lease.Ask // under this ID
+	serial uint64    // orders the routes, so that a simulated run can be repeated
+	last   lease.Ask // the latest ask under the ID
 	open   bool      // last has had no answer
 }
 
 // NewRelay returns a relay that is silent until Connect.
 func NewRelay(list port.List) *Relay {
-	return &Relay{list: list, routes: map[lease.ID]*route{}, byChild: map[string]map[lease.ID]*route{}, own: bounds{}, settled: bounds{}, unsent: bounds{}}
+	return &Relay{
+		list:    list,
+		routes:  map[lease.ID]*route{},
+		byChild: map[string]map[lease.ID]*route{},
+		own:     bounds{},
+		settled: bounds{},
+		unsent:  bounds{},
+	}
 }
 
 // Connect starts a link to the parent, which knows nothing of earlier ones.
@@ -65,7 +74,10 @@ func (r *Relay) Connect() {
 }
 
 // Disconnect notes that the link is broken.
-func (r *Relay) Disconnect() { r.online, r.asks = false, nil }
+func (r *Relay) Disconnect() {
+	r.online = false
+	r.asks = nil
+}
 
 func inOrder(routes map[lease.ID]*route) []*route {
 	return slices.SortedFunc(maps.Values(routes), func(a, b *route) int { return cmp.Compare(a.serial, b.serial) })
@@ -77,7 +89,8 @@ func (r *Relay) send(a lease.Ask) {
 	}
 }
 
-// Ask takes in an ask from a child, which may have most IDs in use. An error means that the child broke the protocol.
+// Ask takes in an ask from a child, which may have up to most IDs in use.
+// An error means that the child broke the protocol.
 func (r *Relay) Ask(child string, a lease.Ask, most int) error {
 	old := r.routes[a.ID]
 	switch {
@@ -98,7 +111,8 @@ func (r *Relay) Ask(child string, a lease.Ask, most int) error {
 	if r.byChild[child] == nil {
 		r.byChild[child] = map[lease.ID]*route{}
 	}
-	r.routes[a.ID], r.byChild[child][a.ID] = to, to
+	r.routes[a.ID] = to
+	r.byChild[child][a.ID] = to
 	// A host that has moved to another broker asks again, and the first answer may still come.
 	if old == nil || !old.open || old.last != a {
 		r.send(a)
@@ -108,7 +122,8 @@ func (r *Relay) Ask(child string, a lease.Ask, most int) error {
 
 func (r *Relay) remove(to *route) {
 	delete(r.routes, to.last.ID)
-	if delete(r.byChild[to.child], to.last.ID); len(r.byChild[to.child]) == 0 {
+	delete(r.byChild[to.child], to.last.ID)
+	if len(r.byChild[to.child]) == 0 {
 		delete(r.byChild, to.child)
 	}
 }
@@ -140,7 +155,8 @@ func (r *Relay) Route(a lease.Answer) (child string, ok bool) {
 		return "", false
 	}
 	to := r.routes[a.ID]
-	if to.open = false; !to.last.Lock {
+	to.open = false
+	if !to.last.Lock {
 		r.remove(to)
 	}
 	return to.child, true
@@ -151,7 +167,8 @@ func (r *Relay) Offer(o lease.Offer) error {
 	if !r.list.Takes(o) {
 		return errors.New("it made a malformed offer")
 	}
-	if o.Score < r.list[o.Bound].Score && r.settled.beatenBy(o) && r.own.improve(o) {
+	if o.Score < r.list[o.Bound].Score && r.settled.beatenBy(o) && r.own.beatenBy(o) {
+		r.own[o.Bound] = o
 		r.unsent[o.Bound] = o
 	}
 	return nil
@@ -160,10 +177,13 @@ func (r *Relay) Offer(o lease.Offer) error {
 // Settle takes in scores whose answers are on the home's disk, and reports whether any was better.
 func (r *Relay) Settle(scores []lease.Offer) (better bool) {
 	for _, o := range scores {
-		if o.Answer = nil; !r.list.Takes(o) || !r.settled.improve(o) {
+		o.Answer = nil
+		if !r.list.Takes(o) || !r.settled.beatenBy(o) {
 			continue
 		}
-		if better = true; r.own[o.Bound].Score >= o.Score {
+		r.settled[o.Bound] = o
+		better = true
+		if r.own[o.Bound].Score >= o.Score {
 			delete(r.own, o.Bound)
 			delete(r.unsent, o.Bound)
 		}
@@ -171,7 +191,7 @@ func (r *Relay) Settle(scores []lease.Offer) (better bool) {
 	return better
 }
 
-// Scores returns those that are settled.
+// Scores returns the scores that are settled.
 func (r *Relay) Scores() []lease.Offer { return r.settled.sorted() }
 
 // Flush returns what is to go to the parent: the offers before the level's reports, and the asks after them.
@@ -179,7 +199,9 @@ func (r *Relay) Flush() (offers []lease.Offer, asks []lease.Ask) {
 	if !r.online {
 		return nil, nil
 	}
-	offers, asks, r.asks = r.unsent.sorted(), r.asks, nil
+	offers = r.unsent.sorted()
+	asks = r.asks
+	r.asks = nil
 	clear(r.unsent)
 	return offers, asks
 }
@@ -190,14 +212,6 @@ type bounds map[int]lease.Offer
 func (b bounds) beatenBy(o lease.Offer) bool {
 	best, ok := b[o.Bound]
 	return !ok || o.Score < best.Score
-}
-
-func (b bounds) improve(o lease.Offer) bool {
-	better := b.beatenBy(o)
-	if better {
-		b[o.Bound] = o
-	}
-	return better
 }
 
 func (b bounds) sorted() []lease.Offer {
