@@ -37,7 +37,8 @@ func stock(tank, count int) (fish []Fish) {
 // swim moves f, and turns it at the outer glass. The conversions keep the bits the same on any platform.
 func (f Fish) swim(t Tick, tanks int) Fish {
 	if f.ID == steered {
-		f.SpeedX, f.SpeedY = 0.5*t.Steer.X, 0.5*t.Steer.Y
+		f.SpeedX = 0.5 * t.Steer.X
+		f.SpeedY = 0.5 * t.Steer.Y
 	}
 	f.X, f.SpeedX = bounce(f.X+float64(f.SpeedX*t.Seconds), f.SpeedX, float64(tanks)-margin)
 	f.Y, f.SpeedY = bounce(f.Y+float64(f.SpeedY*t.Seconds), f.SpeedY, 1-2*margin)

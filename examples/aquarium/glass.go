@@ -42,7 +42,8 @@ func newGlass(tanks int) *glass {
 func (g *glass) show(fish []Fish) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.frame.Number, g.frame.Fish = g.frame.Number+1, fish
+	g.frame.Number++
+	g.frame.Fish = fish
 	close(g.changed)
 	g.changed = make(chan struct{})
 }
@@ -102,5 +103,6 @@ func (g *glass) serveSteer(w http.ResponseWriter, r *http.Request) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.steer, g.steered = d, time.Now()
+	g.steer = d
+	g.steered = time.Now()
 }

@@ -44,7 +44,8 @@ func run(ctx context.Context, c *client.Client) (err error) {
 		return fmt.Errorf("%w; choose another -listen", err)
 	}
 	g := newGlass(*tanks)
-	server, served := &http.Server{Handler: g.routes(), ReadHeaderTimeout: 10 * time.Second}, make(chan error)
+	server := &http.Server{Handler: g.routes(), ReadHeaderTimeout: 10 * time.Second}
+	served := make(chan error)
 	go func() { served <- server.Serve(listener) }()
 	defer func() {
 		_ = server.Close()

@@ -26,7 +26,7 @@ type Tick struct {
 // Report goes back up with all the fish at and below a tank, and again with those that are leaving theirs.
 type Report struct{ All, Crossing []Fish }
 
-// State is a rank's, between two runs.
+// State is what a rank keeps between two runs of segments, and in its checkpoints.
 type State struct {
 	Fish, Crossing []Fish
 	Closed         bool
@@ -40,12 +40,18 @@ func (a Aquarium) live(ctx context.Context, s *State, first func(*segment.Node) 
 	if err != nil {
 		return err
 	}
-	for _, err = group.Restore(world, s); err == nil && !s.Closed; {
-		if err = segment.Run(ctx, a.topology(), first); err == nil {
-			err = group.Save(world, *s)
+	if _, err := group.Restore(world, s); err != nil {
+		return err
+	}
+	for !s.Closed {
+		if err := segment.Run(ctx, a.topology(), first); err != nil {
+			return err
+		}
+		if err := group.Save(world, *s); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // Do runs a tank, and returns the fish that it has at the end.
@@ -57,7 +63,8 @@ func (a Aquarium) Do(ctx context.Context) ([]Fish, error) {
 	t := &tank{Aquarium: a, number: world.Rank() - 1}
 	t.Fish = stock(t.number, a.Stock)
 	err = a.live(ctx, &t.State, func(n *segment.Node) error {
-		t.Node, t.children = n, nil
+		t.Node = n
+		t.children = nil
 		for _, neighbour := range n.Neighbours() {
 			if neighbour.Rank > n.Rank() {
 				t.children = append(t.children, neighbour.Name)
@@ -79,7 +86,8 @@ type tank struct {
 
 func (t *tank) tick(in segment.Data[Tick]) error {
 	tick := in.Value
-	tick.Crossing, t.Crossing = append(tick.Crossing, t.Crossing...), nil
+	tick.Crossing = append(tick.Crossing, t.Crossing...)
+	t.Crossing = nil
 	var reports []segment.Input[Report]
 	for _, child := range t.children {
 		segment.Put(t.Remote(child), "tick", tick)
@@ -88,7 +96,8 @@ func (t *tank) tick(in segment.Data[Tick]) error {
 	own := t.move(tick)
 	segment.OnAll(t.Node, reports, func(below []segment.Data[Report]) error {
 		for _, r := range below {
-			own.All, own.Crossing = append(own.All, r.Value.All...), append(own.Crossing, r.Value.Crossing...)
+			own.All = append(own.All, r.Value.All...)
+			own.Crossing = append(own.Crossing, r.Value.Crossing...)
 		}
 		if t.number == 0 { // the root sends them down again
 			t.Crossing = own.Crossing
@@ -96,7 +105,8 @@ func (t *tank) tick(in segment.Data[Tick]) error {
 		} else {
 			segment.Put(t.Remote("parent"), "report of "+t.Name(), own)
 		}
-		if t.Closed = tick.Closing; !tick.Last {
+		t.Closed = tick.Closing
+		if !tick.Last {
 			segment.On(segment.Take[Tick](t.Local(), "tick"), t.tick)
 		}
 		return nil
@@ -116,7 +126,8 @@ func (t *tank) move(tick Tick) (r Report) {
 	for _, f := range fish {
 		f = f.swim(tick, t.Tanks)
 		f.Tank = t.number
-		if r.All = append(r.All, f); here(f) {
+		r.All = append(r.All, f)
+		if here(f) {
 			t.Fish = append(t.Fish, f)
 		} else {
 			r.Crossing = append(r.Crossing, f)
@@ -128,17 +139,19 @@ func (t *tank) move(tick Tick) (r Report) {
 // ticksPerRun is about ten seconds' worth.
 const ticksPerRun = 300
 
-// keep is the client's node. next waits for the time of a tick, and show takes the fish as that leaves them.
+// keep is the client's node. next waits for the time of a tick, and show takes the fish after each tick.
 func (a Aquarium) keep(ctx context.Context, next func() Tick, show func([]Fish)) error {
 	var s State
 	return a.live(ctx, &s, func(n *segment.Node) error {
 		var step func(count int)
 		step = func(count int) {
 			tick := next()
-			s.Closed, tick.Last = tick.Closing, tick.Closing || count == ticksPerRun
+			s.Closed = tick.Closing
+			tick.Last = tick.Closing || count == ticksPerRun
 			segment.Put(n.Remote("0"), "tick", tick)
 			segment.On(segment.Take[[]Fish](n.Local(), "fish"), func(fish segment.Data[[]Fish]) error {
-				if show(fish.Value); !tick.Last {
+				show(fish.Value)
+				if !tick.Last {
 					step(count + 1)
 				}
 				return nil

@@ -51,7 +51,9 @@ func run(ctx context.Context, c *client.Client) error {
 		return err
 	}
 
-	picture, bits, y := image.NewRGBA(image.Rect(0, 0, *size, *size)), fnv.New64a(), 0
+	picture := image.NewRGBA(image.Rect(0, 0, *size, *size))
+	bits := fnv.New64a()
+	y := 0
 	for _, strip := range strips {
 		for _, row := range strip.Rows {
 			for x, temperature := range row {

@@ -8,8 +8,12 @@ import (
 	"github.com/javelin/javelin/work/group"
 )
 
-// The ranks compare notes, and make a checkpoint, after this many sweeps.
-const checkEvery, checkpointEvery = 20, 1000
+const (
+	// checkEvery is the number of sweeps after which the ranks compare their changes.
+	checkEvery = 20
+	// checkpointEvery is the number after which they make a checkpoint.
+	checkpointEvery = 1000
+)
 
 // Plate is a square whose top edge is held at 1 in its middle, and whose other edges are held at 0.
 type Plate struct {
@@ -39,14 +43,16 @@ func (p Plate) Do(ctx context.Context) (s Strip, err error) {
 	if _, err := group.Restore(world, &s); err != nil {
 		return s, err
 	}
-	for next := grid(height, p.Size); s.Sweeps < p.Sweeps && s.Change > p.Tolerance; {
+	next := grid(height, p.Size)
+	for s.Sweeps < p.Sweeps && s.Change > p.Tolerance {
 		above, below, err := p.halo(world, s.Rows)
 		if err != nil {
 			return s, err
 		}
 		change := sweep(next, slices.Concat([][]float64{above}, s.Rows, [][]float64{below}))
 		s.Rows, next = next, s.Rows
-		if s.Sweeps++; s.Sweeps%checkEvery == 0 || s.Sweeps == p.Sweeps {
+		s.Sweeps++
+		if s.Sweeps%checkEvery == 0 || s.Sweeps == p.Sweeps {
 			largest, err := group.Allreduce(world, []float64{change}, group.Max)
 			if err != nil {
 				return s, err
@@ -72,11 +78,16 @@ func (p Plate) halo(world *group.Group, rows [][]float64) (above, below []float6
 		down = group.Nobody
 	}
 	// Both sends go first, so that the two rows travel at the same time.
-	if err = group.Send(world, up, 0, rows[0]); err == nil {
-		above, _, err = group.Sendrecv(world, down, 0, rows[len(rows)-1], up, 0)
+	if err := group.Send(world, up, 0, rows[0]); err != nil {
+		return nil, nil, err
 	}
-	if err == nil {
-		below, _, err = group.Recv[float64](world, down, 0)
+	above, _, err = group.Sendrecv(world, down, 0, rows[len(rows)-1], up, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	below, _, err = group.Recv[float64](world, down, 0)
+	if err != nil {
+		return nil, nil, err
 	}
 	if up == group.Nobody {
 		above = make([]float64, p.Size)
@@ -87,7 +98,7 @@ func (p Plate) halo(world *group.Group, rows [][]float64) (above, below []float6
 	if down == group.Nobody {
 		below = make([]float64, p.Size)
 	}
-	return above, below, err
+	return above, below, nil
 }
 
 // sweep fills next from rows, which has one more at each end, and returns the largest change.
@@ -101,7 +112,8 @@ func sweep(next, rows [][]float64) (change float64) {
 				right = row[x+1]
 			}
 			// The conversion keeps any platform from fusing this with the subtraction below.
-			out[x], left = float64((above[x]+below[x]+left+right)/4), old
+			out[x] = float64((above[x] + below[x] + left + right) / 4)
+			left = old
 			if d := math.Abs(out[x] - old); d > change {
 				change = d
 			}

@@ -27,7 +27,8 @@ var (
 func cluster(pass Pass, run func(Pass) (Totals, error)) (totals Totals, passes int, err error) {
 	for settled := false; passes < *iterations && !settled; passes++ {
 		last := totals.Error
-		if totals, err = run(pass); err != nil {
+		totals, err = run(pass)
+		if err != nil {
 			return totals, passes, err
 		}
 		pass.Centres = totals.centres(pass.Centres)

@@ -54,10 +54,12 @@ func (p Pass) Do(ctx context.Context) (Totals, error) {
 	t := Totals{Sizes: make([]int64, len(p.Centres)), Sums: slices.Collect(slices.Chunk(make([]float64, len(p.Centres)*len(point)), len(point)))}
 	for len(data) > 0 {
 		for d := range point {
-			point[d], data = math.Float64frombits(binary.LittleEndian.Uint64(data)), data[coordinateSize:]
+			point[d] = math.Float64frombits(binary.LittleEndian.Uint64(data))
+			data = data[coordinateSize:]
 		}
 		i, distance := nearest(p.Centres, point)
-		t.Sizes[i], t.Error = t.Sizes[i]+1, t.Error+distance
+		t.Sizes[i]++
+		t.Error += distance
 		add(t.Sums[i], point)
 	}
 	return t, nil

@@ -57,7 +57,8 @@ func readTable(r io.Reader, each func([]float64) error) error {
 		}
 		for d, cell := range cells {
 			var err error
-			if point[d], err = strconv.ParseFloat(cell, 64); err != nil || !(math.Abs(point[d]) <= 1e100) {
+			point[d], err = strconv.ParseFloat(cell, 64)
+			if err != nil || !(math.Abs(point[d]) <= 1e100) {
 				return fmt.Errorf("line %d: value %d, %.40q, is not a number up to 1e100; keep only columns of numbers like 1234.5", line, d+1, cell)
 			}
 		}
@@ -101,7 +102,8 @@ func cellsOf(line, separator string) []string {
 		cells = strings.Split(line, separator)
 	}
 	for i, cell := range cells {
-		if cells[i] = strings.TrimSpace(cell); strings.Count(cell, `"`) == 2 {
+		cells[i] = strings.TrimSpace(cell)
+		if strings.Count(cell, `"`) == 2 {
 			cells[i] = strings.Trim(cells[i], ` "`)
 		}
 	}

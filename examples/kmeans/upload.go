@@ -26,10 +26,11 @@ func upload(ctx context.Context, source points, clusters int) (first Pass, err e
 	go func() {
 		out := bufio.NewWriterSize(w, leafSize)
 		err := source(func(point []float64) error {
-			if first.Hi++; len(sample) < 2*maxClusters {
+			first.Hi++
+			if len(sample) < 2*maxClusters {
 				sample = append(sample, slices.Clone(point))
 			} else if i := random.Int64N(first.Hi); i < int64(len(sample)) {
-				copy(sample[i], point)
+				copy(sample[i], point) // every point so far is as likely to be in the sample
 			}
 			bytes := out.AvailableBuffer()
 			for _, x := range point {
@@ -49,20 +50,23 @@ func upload(ctx context.Context, source points, clusters int) (first Pass, err e
 	if first.Hi < int64(clusters) {
 		return Pass{}, fmt.Errorf("%d points are too few for %d clusters; lower -k", first.Hi, clusters)
 	}
-	first.Points, first.Centres = data, spreadOut(sample, clusters, random)
+	first.Points = data
+	first.Centres = spreadOut(sample, clusters, random)
 	return first, nil
 }
 
 // spreadOut is k-means++: each point is drawn in proportion to its squared distance from those before it.
 func spreadOut(sample [][]float64, clusters int, random *rand.Rand) (centres [][]float64) {
 	distances := slices.Repeat([]float64{math.Inf(1)}, len(sample))
-	for next := 0; len(centres) < clusters; {
+	next := 0
+	for len(centres) < clusters {
 		centres = append(centres, sample[next])
 		total := 0.0
 		for i, point := range sample {
 			_, distance := nearest(centres[len(centres)-1:], point)
 			distances[i] = min(distances[i], distance)
-			if total += distances[i]; random.Float64()*total < distances[i] {
+			total += distances[i]
+			if random.Float64()*total < distances[i] {
 				next = i
 			}
 		}
@@ -74,7 +78,8 @@ func spreadOut(sample [][]float64, clusters int, random *rand.Rand) (centres [][
 func randomPoints(count int64, dimensions, heaps int) points {
 	return func(each func([]float64) error) (err error) {
 		random := rand.New(rand.NewPCG(2, 2))
-		middles, point := make([]float64, heaps*dimensions), make([]float64, dimensions)
+		middles := make([]float64, heaps*dimensions)
+		point := make([]float64, dimensions)
 		for i := range middles {
 			middles[i] = 10 * random.Float64()
 		}

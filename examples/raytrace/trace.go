@@ -44,7 +44,8 @@ func trace(from, direction vec, bounces int, weight float64, random *rand.Rand) 
 	point := from.add(direction.scale(distance))
 	normal, m := vec{0, 1, 0}, floorAt(point)
 	if s != nil {
-		normal, m = point.sub(s.centre).scale(1/s.radius), s.material
+		normal = point.sub(s.centre).scale(1 / s.radius)
+		m = s.material
 	}
 	follow := func(direction vec, part float64) vec {
 		return trace(point, direction, bounces+1, weight*part, random).scale(part)
@@ -87,7 +88,9 @@ func anyDirection(random *rand.Rand) vec {
 func refract(direction, normal vec) vec {
 	ratio, cosine := 1/1.5, -direction.dot(normal)
 	if cosine < 0 { // leaving the glass
-		ratio, cosine, normal = 1.5, -cosine, normal.scale(-1)
+		ratio = 1.5
+		cosine = -cosine
+		normal = normal.scale(-1)
 	}
 	across := max(0, 1-ratio*ratio*(1-cosine*cosine))
 	return direction.scale(ratio).add(normal.scale(ratio*cosine - math.Sqrt(across))).unit()

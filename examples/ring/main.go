@@ -45,10 +45,11 @@ type Tally struct {
 // Do runs a node.
 func (r Relay) Do(ctx context.Context) (tally Tally, err error) {
 	world, err := group.World(ctx)
-	if err == nil {
-		err = world.Barrier() // so that no lap includes a node's start
-	}
 	if err != nil {
+		return tally, err
+	}
+	// All wait here, so that no lap includes a node's start.
+	if err := world.Barrier(); err != nil {
 		return tally, err
 	}
 	began := world.Wtime()
@@ -60,7 +61,8 @@ func (r Relay) Do(ctx context.Context) (tally Tally, err error) {
 				tally.Seconds = world.Wtime() - began
 				n.Finish()
 			} else {
-				tally.Visits, token.Hops = tally.Visits+1, token.Hops+1
+				tally.Visits++
+				token.Hops++
 				segment.Put(r.store(n, r.Route[token.Hops%len(r.Route)]), "token", token)
 			}
 			segment.On(segment.Take[Token](n.Local(), "token"), pass)
@@ -102,22 +104,25 @@ func run(ctx context.Context, c *client.Client) (err error) {
 	}
 	r := Relay{Topology: segment.Ring(*nodes), Laps: *laps, Size: *size}
 	if *topology != "" {
-		if r.Topology, err = segment.ReadDOT(*topology); err != nil {
+		r.Topology, err = segment.ReadDOT(*topology)
+		if err != nil {
 			return err
 		}
 	}
-	if r.Route, err = route(r.Topology); err != nil {
+	r.Route, err = route(r.Topology)
+	if err != nil {
 		return err
 	}
 	tallies, err := client.Ranks(ctx, c, r, len(r.Topology.Nodes))
-	if err == nil {
-		err = r.check(tallies)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		lap := time.Duration(tallies[0].Seconds / float64(r.Laps) * float64(time.Second))
-		fmt.Printf("mean lap time %v, over %d laps of %d hops\n", lap.Round(time.Microsecond), r.Laps, len(r.Route))
+	if err := r.check(tallies); err != nil {
+		return err
 	}
-	return err
+	lap := time.Duration(tallies[0].Seconds / float64(r.Laps) * float64(time.Second))
+	fmt.Printf("mean lap time %v, over %d laps of %d hops\n", lap.Round(time.Microsecond), r.Laps, len(r.Route))
+	return nil
 }
 
 func main() {

@@ -16,19 +16,25 @@ func route(t segment.Topology) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	walk, visited := []int{0}, make([]bool, len(t.Nodes))
-	for visited[0] = true; len(t.Nodes) > 1; {
-		missing, at := slices.Index(visited, false), walk[len(walk)-1]
+	walk := []int{0}
+	if len(t.Nodes) == 1 {
+		return walk, nil
+	}
+	visited := make([]bool, len(t.Nodes))
+	visited[0] = true
+	for {
+		missing := slices.Index(visited, false) // negative once only the way back is left
+		at := walk[len(walk)-1]
 		path := shortestPath(neighbours, at, func(rank int) bool { return !visited[rank] || missing < 0 && rank == 0 })
 		if path == nil {
 			return nil, fmt.Errorf("no path leads from node %q to node %q, so the token can't go round; add edges", t.Nodes[at], t.Nodes[max(missing, 0)])
 		}
-		if walk = append(walk, path...); missing < 0 {
+		walk = append(walk, path...)
+		if missing < 0 {
 			return walk[:len(walk)-1], nil
 		}
 		visited[path[len(path)-1]] = true
 	}
-	return walk, nil
 }
 
 // shortestPath returns the nodes after from, up to the nearest that is wanted, or nil.
@@ -39,7 +45,8 @@ func shortestPath(neighbours [][]segment.Neighbour, from int, wanted func(rank i
 			if paths[next.Rank] != nil {
 				continue
 			}
-			if paths[next.Rank] = append(slices.Clip(paths[queue[0]]), next.Rank); wanted(next.Rank) {
+			paths[next.Rank] = append(slices.Clip(paths[queue[0]]), next.Rank)
+			if wanted(next.Rank) {
 				return paths[next.Rank]
 			}
 			if next.Rank != from {

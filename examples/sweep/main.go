@@ -41,7 +41,8 @@ func (p Point) Do(context.Context) (Outcome, error) {
 	outbreaks, cases := 0, 0
 	for range *trials {
 		size := epidemic(p.R0, *people, random)
-		if cases += size; size*10 >= *people {
+		cases += size
+		if size*10 >= *people {
 			outbreaks++
 		}
 	}
@@ -53,7 +54,8 @@ func epidemic(r0 float64, people int, random *rand.Rand) int {
 	susceptible := people - 1
 	for infectious := 1; infectious > 0; {
 		if odds := r0 * float64(susceptible) / float64(people); random.Float64()*(odds+1) < odds {
-			susceptible, infectious = susceptible-1, infectious+1
+			susceptible--
+			infectious++
 		} else {
 			infectious--
 		}

@@ -28,7 +28,8 @@ func relax(d distances, choices []Choice) *relaxation {
 			r.required[c.A]++
 			r.required[c.B]++
 		}
-		r.bias[c.A][c.B], r.bias[c.B][c.A] = bias, bias
+		r.bias[c.A][c.B] = bias
+		r.bias[c.B][c.A] = bias
 	}
 	for a, row := range r.bias {
 		for b := range row {
@@ -70,7 +71,8 @@ func (r *relaxation) shortestTree(penalties []float64) oneTree {
 	for latest := 1; len(outside) > 0; outside = outside[1:] {
 		for i := range outside {
 			if c := cost(latest, outside[i].city); c < outside[i].cost {
-				outside[i].nearest, outside[i].cost = latest, c
+				outside[i].nearest = latest
+				outside[i].cost = c
 			}
 			if outside[i].cost < outside[0].cost {
 				outside[0], outside[i] = outside[i], outside[0]
@@ -101,14 +103,18 @@ func (r *relaxation) ascend(penalties []float64, toBeat float64) (best oneTree, 
 	n, clusters := len(r.distances), r.clusters()
 	steps, stride, decay := 100, 1.0, 0.95
 	if penalties == nil {
-		penalties, steps, stride, decay = make([]float64, n), 2000, 2, 0.996
+		penalties = make([]float64, n)
+		steps = 2000
+		stride = 2
+		decay = 0.996
 	}
 	best.bound = math.Inf(-1)
 	surplus := make([]float64, len(clusters))
 	for range steps {
 		t := r.shortestTree(penalties)
 		// Lengths are whole numbers, and a tenth is far more than the rounding error.
-		if hopeful = t.bound <= toBeat-0.9; !hopeful || slices.Max(t.degrees) == 2 {
+		hopeful = t.bound <= toBeat-0.9
+		if !hopeful || slices.Max(t.degrees) == 2 {
 			return t, hopeful
 		}
 		if t.bound > best.bound {
@@ -123,7 +129,8 @@ func (r *relaxation) ascend(penalties []float64, toBeat float64) (best oneTree, 
 			surplus[i] = 0.7*surplus[i] + 0.3*float64(edges) // single trees zigzag
 			norm += c.moat * float64(edges*edges)
 		}
-		penalties, stride = slices.Clone(penalties), stride*decay
+		penalties = slices.Clone(penalties)
+		stride = stride * decay
 		for i, c := range clusters {
 			for _, city := range c.cities {
 				// Within limits, or rounding could swamp the bound.

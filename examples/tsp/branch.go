@@ -48,7 +48,8 @@ func (b Branch) Split(ctx context.Context) ([]Branch, error) {
 	part := func(choices ...Choice) Branch {
 		return Branch{b.Distances, slices.Concat(b.Choices, choices), tree.penalties}
 	}
-	first, notFirst := Choice{city, others[0], true}, Choice{city, others[0], false}
+	first := Choice{city, others[0], true}
+	notFirst := Choice{city, others[0], false}
 	if r.required[city] == 1 {
 		return []Branch{part(first), part(notFirst)}, nil
 	}

@@ -47,7 +47,8 @@ func goodTour(d distances) (best []int) {
 				}
 			}
 		}
-		if d.untangle(tour); best == nil || d.length(tour) < d.length(best) {
+		d.untangle(tour)
+		if best == nil || d.length(tour) < d.length(best) {
 			best = tour
 		}
 	}
@@ -60,7 +61,10 @@ func (d distances) untangle(tour []int) {
 		shorter = false
 		for i := 1; i < len(tour); i++ {
 			for j := i + 1; j < len(tour); j++ {
-				before, first, last, after := tour[i-1], tour[i], tour[j], tour[(j+1)%len(tour)]
+				before := tour[i-1]
+				first := tour[i]
+				last := tour[j]
+				after := tour[(j+1)%len(tour)]
 				if d[before][last]+d[first][after] < d[before][first]+d[last][after] {
 					slices.Reverse(tour[i : j+1])
 					shorter = true
@@ -81,14 +85,17 @@ func (d distances) clusters() []cluster {
 	all, latest := make([]cluster, len(d)), make([]int, len(d))
 	var pairs [][2]int
 	for a := range d {
-		all[a].cities, latest[a] = []int{a}, a
+		all[a].cities = []int{a}
+		latest[a] = a
 		for b := range a {
 			pairs = append(pairs, [2]int{a, b})
 		}
 	}
 	slices.SortFunc(pairs, func(p, q [2]int) int { return int(d[p[0]][p[1]] - d[q[0]][q[1]]) })
 	for _, pair := range pairs {
-		a, b, span := &all[latest[pair[0]]], &all[latest[pair[1]]], float64(d[pair[0]][pair[1]])+1
+		a := &all[latest[pair[0]]]
+		b := &all[latest[pair[1]]]
+		span := float64(d[pair[0]][pair[1]]) + 1
 		if a == b {
 			continue
 		}

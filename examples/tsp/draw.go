@@ -16,13 +16,15 @@ func draw(places []place, tour []int) []byte {
 	}
 	low, high := places[0], places[0]
 	for _, p := range places {
-		low, high = place{min(low.x, p.x), min(low.y, p.y)}, place{max(high.x, p.x), max(high.y, p.y)}
+		low = place{min(low.x, p.x), min(low.y, p.y)}
+		high = place{max(high.x, p.x), max(high.y, p.y)}
 	}
 	const side, margin = 720, 40
 	scale := side / max(high.x-low.x, high.y-low.y, 1e-9)
 	var path, cities []byte
 	for _, city := range tour {
-		x, y := margin+scale*(places[city].x-low.x), margin+scale*(high.y-places[city].y)
+		x := margin + scale*(places[city].x-low.x)
+		y := margin + scale*(high.y-places[city].y)
 		path = fmt.Appendf(path, "%.1f,%.1f ", x, y)
 		cities = fmt.Appendf(cities, `<circle cx="%.1f" cy="%.1f" r="4"/><text x="%[1]f" y="%[2]f" dx="6" dy="-6">%d</text>`+"\n", x, y, city+1)
 	}

@@ -21,7 +21,8 @@ var picture = flag.String("o", "", "an SVG `file` to draw the tour in")
 
 // solve returns the shortest tour. search runs the job, so that a test can do that with no network.
 func solve(ctx context.Context, d distances, search func(Branch, resource.Binding) error) (tour []int, err error) {
-	if tour = goodTour(d); len(d) > 3 {
+	tour = goodTour(d)
+	if len(d) > 3 {
 		input, err := resource.Upload(ctx, d.reader())
 		if err != nil {
 			return nil, err
@@ -32,7 +33,8 @@ func solve(ctx context.Context, d distances, search func(Branch, resource.Bindin
 	}
 	// One form for each tour: from the first city, toward the lower of its neighbours.
 	first := slices.Index(tour, 0)
-	if tour = slices.Concat(tour[first:], tour[:first]); len(tour) > 2 && tour[1] > tour[len(tour)-1] {
+	tour = slices.Concat(tour[first:], tour[:first])
+	if len(tour) > 2 && tour[1] > tour[len(tour)-1] {
 		slices.Reverse(tour[1:])
 	}
 	return tour, nil

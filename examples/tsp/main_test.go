@@ -61,7 +61,8 @@ func bySubsets(d distances) int64 {
 					ways = append(ways, int64(d[at][next])+rest[(set|1<<next)*len(d)+next])
 				}
 			}
-			if rest[set*len(d)+at] = int64(d[at][0]); ways != nil {
+			rest[set*len(d)+at] = int64(d[at][0])
+			if ways != nil {
 				rest[set*len(d)+at] = slices.Min(ways)
 			}
 		}
@@ -73,7 +74,8 @@ func TestRandomMatrices(t *testing.T) {
 	improved := 0
 	for seed := range uint64(400) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		d, longest := newDistances(1+random.IntN(12)), []int32{2, 100, maxDistance}[seed%3]
+		d := newDistances(1 + random.IntN(12))
+		longest := []int32{2, 100, maxDistance}[seed%3]
 		for a := range d {
 			for b := range a {
 				d[a][b] = random.Int32N(longest + 1)
@@ -94,7 +96,8 @@ func TestRandomMatrices(t *testing.T) {
 }
 
 func TestClustersNeedFewBranches(t *testing.T) {
-	random, text := rand.New(rand.NewPCG(1, 0)), "DIMENSION: 30\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n"
+	random := rand.New(rand.NewPCG(1, 0))
+	text := "DIMENSION: 30\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n"
 	for city := range 30 {
 		text += fmt.Sprintln(city+1, city%3*10_000+random.IntN(30), city%3%2*9000+random.IntN(30))
 	}

@@ -14,8 +14,13 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// An exact search ends long before maxCities, and two distances add up within an int32.
-const maxFile, maxCities, maxDistance = 32 << 20, 1000, 1_000_000_000
+const (
+	maxFile = 32 << 20
+	// maxCities is far more than an exact search can solve.
+	maxCities = 1000
+	// maxDistance lets two distances add up within an int32.
+	maxDistance = 1_000_000_000
+)
 
 // entry is a header line with its value, or a section with its numbers.
 type entry struct {
@@ -42,9 +47,10 @@ func readFile(path string) (p problem, err error) {
 	if len(text) > maxFile {
 		err = errors.New("it is over 32 MiB, which is more than any problem of 1,000 cities takes")
 	}
-	if err == nil {
-		p, err = parse(string(text))
+	if err != nil {
+		return p, fmt.Errorf("%s: %w", path, err)
 	}
+	p, err = parse(string(text))
 	if err != nil {
 		return p, fmt.Errorf("%s: %w", path, err)
 	}
@@ -59,17 +65,19 @@ func parse(text string) (problem, error) {
 		keyword, value, isHeader := strings.Cut(line, ":")
 		keyword = strings.ToUpper(strings.TrimSpace(keyword))
 		var err error
-		switch isSection := strings.HasSuffix(keyword, "_SECTION"); {
+		switch {
 		case keyword == "EOF":
 			return file.problem()
 		case line == "" || line[0] == '#' || keyword == "COMMENT":
 		case file[keyword] != nil:
 			err = fmt.Errorf("%.40q is on line %d too; keep one", keyword, file[keyword].line)
-		case isSection:
+		case strings.HasSuffix(keyword, "_SECTION"):
 			section = &entry{line: i + 1}
-			file[keyword], err = section, section.addNumbers(value, i+1)
+			file[keyword] = section
+			err = section.addNumbers(value, i+1)
 		case isHeader:
-			file[keyword], section = &entry{line: i + 1, value: strings.ToUpper(strings.TrimSpace(value))}, nil
+			file[keyword] = &entry{line: i + 1, value: strings.ToUpper(strings.TrimSpace(value))}
+			section = nil
 		case section == nil:
 			err = fmt.Errorf("%.40q is neither a header, such as DIMENSION: 30, nor inside a section, such as NODE_COORD_SECTION", line)
 		default:

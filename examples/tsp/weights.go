@@ -26,7 +26,8 @@ func (f tsplib) places(keyword string, cities int) (places []place, lines []int,
 	if err != nil {
 		return nil, nil, err
 	}
-	places, lines = make([]place, cities), make([]int, cities)
+	places = make([]place, cities)
+	lines = make([]int, cities)
 	for ; len(numbers) > 0; numbers = numbers[3:] {
 		n := numbers[0]
 		if n.value < 1 || n.value > float64(cities) || n.value != math.Trunc(n.value) {
@@ -36,7 +37,8 @@ func (f tsplib) places(keyword string, cities int) (places []place, lines []int,
 		if lines[city] != 0 {
 			return nil, nil, fmt.Errorf("line %d: city %v is on line %d too; give each its own number", n.line, n.value, lines[city])
 		}
-		places[city], lines[city] = place{numbers[1].value, numbers[2].value}, n.line
+		places[city] = place{numbers[1].value, numbers[2].value}
+		lines[city] = n.line
 	}
 	return places, lines, nil
 }
@@ -46,7 +48,9 @@ func squared(a, b place) float64 { return float64((a.x-b.x)*(a.x-b.x)) + float64
 // geographic takes latitudes and longitudes as degrees.minutes. The constants are TSPLIB's own.
 func geographic(a, b place) float64 {
 	radians := func(v float64) float64 { return 3.141592 * (math.Trunc(v) + 5*(v-math.Trunc(v))/3) / 180 }
-	across, along, sum := math.Cos(radians(a.y)-radians(b.y)), math.Cos(radians(a.x)-radians(b.x)), math.Cos(radians(a.x)+radians(b.x))
+	across := math.Cos(radians(a.y) - radians(b.y))
+	along := math.Cos(radians(a.x) - radians(b.x))
+	sum := math.Cos(radians(a.x) + radians(b.x))
 	return math.Trunc(6378.388*math.Acos(max(min(((1+across)*along-(1-across)*sum)/2, 1), -1)) + 1)
 }
 
@@ -74,7 +78,8 @@ func (f tsplib) measured(weights *entry, cities int) (p problem, err error) {
 			if !(d <= maxDistance) {
 				return p, fmt.Errorf("line %d: the city is over %d from the one on line %d; use a larger unit", lines[a], maxDistance, lines[b])
 			}
-			p.distances[a][b], p.distances[b][a] = int32(d), int32(d)
+			p.distances[a][b] = int32(d)
+			p.distances[b][a] = int32(d)
 		}
 	}
 	for i := 0; weights.value == "GEO" && i < len(places); i++ {
@@ -119,7 +124,8 @@ func (f tsplib) matrix(cities int) (distances, error) {
 		case has.upper && b < a && d[a][b] != int32(n.value):
 			return nil, fmt.Errorf("line %d: city %d is %v from city %d, but %d the other way; only symmetric problems are solved", n.line, a+1, n.value, b+1, d[a][b])
 		default:
-			d[a][b], d[b][a] = int32(n.value), int32(n.value)
+			d[a][b] = int32(n.value)
+			d[b][a] = int32(n.value)
 		}
 	}
 	return d, err
