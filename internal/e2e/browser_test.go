@@ -44,7 +44,9 @@ func TestTwoTabsAndAHostComputeAPublishedAnswerThoughATabCloses(t *testing.T) {
 func TestATabIsAHostLikeAnyOther(t *testing.T) {
 	t.Parallel()
 	probe(t)
-	browser, n, relay := testnet.NewBrowser(t), testnet.BNS(t), testnet.NewRelay(t)
+	browser := testnet.NewBrowser(t)
+	n := testnet.BNS(t)
+	relay := testnet.NewRelay(t)
 	broker := n.StartBroker("--web", relay.Behind, "--web-proxy", "--web-public")
 	broker.Await("serving the dashboard")
 	site := "http://" + relay.Address + "/"

@@ -35,10 +35,12 @@ type chaos struct {
 }
 
 func (c *chaos) add(server bool, command string, flags ...string) (m *member, dir string) {
-	m, dir = &member{machine: c.lab.Machine(server)}, c.t.TempDir()
+	m = &member{machine: c.lab.Machine(server)}
+	dir = c.t.TempDir()
 	args := append([]string{command, "--dir", dir}, flags...)
 	if server {
-		args, c.servers = append(args, "--listen", m.machine.IP+":7400"), append(c.servers, m)
+		args = append(args, "--listen", m.machine.IP+":7400")
+		c.servers = append(c.servers, m)
 	} else {
 		c.hosts = append(c.hosts, m)
 	}
@@ -88,7 +90,8 @@ func (c *chaos) strike(random *rand.Rand, researcher *testnet.Machine) (what str
 		ends[0] = researcher
 	}
 	random.Shuffle(2, func(i, j int) { ends[i], ends[j] = ends[j], ends[i] })
-	if ends[0].Deafen(ends[1]); random.IntN(2) == 0 {
+	ends[0].Deafen(ends[1])
+	if random.IntN(2) == 0 {
 		ends[1].Deafen(ends[0])
 	}
 	return "cut " + ends[1].IP + " to " + ends[0].IP, func() { ends[0].Heal(); ends[1].Heal() }
@@ -131,7 +134,8 @@ func TestChaos(t *testing.T) {
 	}
 	want(t, clients[0].Output(), "4112897 1572 3599034")
 	want(t, clients[1].Output(), "5000") // the program has checked that each leaf came once
-	if t.Log(clients[0].Stderr(), clients[1].Stderr()); struck < *chaosFaults/2 {
+	t.Log(clients[0].Stderr(), clients[1].Stderr())
+	if struck < *chaosFaults/2 {
 		t.Errorf("the jobs ended after only %d faults", struck)
 	}
 }

@@ -23,7 +23,8 @@ const markup = "<img/src=x/id=injected>"
 func TestTheDashboardAndAReport(t *testing.T) {
 	t.Parallel()
 	probe(t)
-	browser, n := testnet.NewBrowser(t), testnet.Up(t, "--web-proxy", "--max-hosts", "1")
+	browser := testnet.NewBrowser(t)
+	n := testnet.Up(t, "--web-proxy", "--max-hosts", "1")
 	n.Host(markup)
 	n.StartBroker("--secondary").Await("lending hosts")
 	victim := n.Host("victim")
@@ -80,7 +81,8 @@ func get(t *testing.T, client *http.Client, url string, headers ...string) (stat
 	t.Helper()
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
 	for i := 0; i < len(headers); i += 2 {
-		if request.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		request.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			request.Host = headers[i+1]
 		}
 	}

@@ -51,7 +51,8 @@ func (r *reader) run(line string) {
 	r.t.Helper()
 	r.t.Log("$", line)
 	ready := ""
-	switch line = r.names.Replace(line); {
+	line = r.names.Replace(line)
+	switch {
 	case strings.HasPrefix(line, "cd "):
 		r.cwd = filepath.Join(r.cwd, line[len("cd "):])
 		return
@@ -60,14 +61,18 @@ func (r *reader) run(line string) {
 		line = regexp.MustCompile(`\S+\.example\.org`).ReplaceAllString(line, address) + " --listen " + address
 		ready = "name service ready|broker ready"
 	case hostLine.MatchString(line):
-		line, ready = line+" --on-battery", "lending slots"
+		line += " --on-battery"
+		ready = "lending slots"
 	}
 	if ready != "" {
 		line = "exec env " + line
 	}
 	cmd := exec.Command("bash", "-euc", line)
-	cmd.Dir, cmd.Env = r.cwd, []string{"XDG_CONFIG_HOME=" + r.home, "PATH=" + filepath.Dir(testnet.GoBuild(r.t, "./cmd/javelin")) + ":" + os.Getenv("PATH")}
-	if p := testnet.Start(r.t, cmd); ready == "" {
+	programs := filepath.Dir(testnet.GoBuild(r.t, "./cmd/javelin"))
+	cmd.Dir = r.cwd
+	cmd.Env = []string{"XDG_CONFIG_HOME=" + r.home, "PATH=" + programs + ":" + os.Getenv("PATH")}
+	p := testnet.Start(r.t, cmd)
+	if ready == "" {
 		r.last = p.Output()
 	} else {
 		p.Await(ready)
@@ -133,7 +138,8 @@ func TestTheOperatorsGuide(t *testing.T) {
 			r.run(strings.NewReplacer("127.0.0.1:7480", "127.0.0.1:0", "~/.config", r.home).Replace(line))
 		}
 	}
-	if r.run("javelin members"); !strings.Contains(r.last, "ada") {
+	r.run("javelin members")
+	if !strings.Contains(r.last, "ada") {
 		t.Errorf("after the back-up and the restore:\n%s", r.last)
 	}
 }

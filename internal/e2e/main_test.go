@@ -37,7 +37,8 @@ func probe(t *testing.T) string {
 // mostlyCompiles is Parallel for a test whose time is the compiler's, and whose programs have no race detector anyway.
 func mostlyCompiles(t *testing.T) {
 	t.Helper()
-	if t.Parallel(); testnet.Race() || !testnet.All() {
+	t.Parallel()
+	if testnet.Race() || !testnet.All() {
 		t.Skip("its time is the compiler's: it runs with -all or CI=true, and without -race")
 	}
 	probe(t) // so that what all programs share is compiled once
@@ -46,7 +47,8 @@ func mostlyCompiles(t *testing.T) {
 // mostlyCopies is Parallel for a test whose time goes on sheer traffic, along paths that lighter tests take too.
 func mostlyCopies(t *testing.T) {
 	t.Helper()
-	if t.Parallel(); testnet.Race() {
+	t.Parallel()
+	if testnet.Race() {
 		t.Skip("its traffic would take minutes under the race detector")
 	}
 }

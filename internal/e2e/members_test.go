@@ -118,7 +118,8 @@ func TestCreditCountsEachLeafOnce(t *testing.T) {
 	}
 	leaves, seconds := uint64(0), 0.0
 	for _, m := range members {
-		leaves, seconds = leaves+m.Leaves, seconds+m.Seconds
+		leaves += m.Leaves
+		seconds += m.Seconds
 	}
 	if leaves != 400 || seconds == 0 {
 		t.Errorf("credit for %d leaves and %v s", leaves, seconds)
@@ -151,7 +152,8 @@ func TestResearchersHaveQuotasAndKeepToTheirOwnJobs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _ = conn.Close(); welcome.Timeline != nil {
+	_ = conn.Close()
+	if welcome.Timeline != nil {
 		t.Error("another researcher gets its timeline")
 	}
 	t.Log("nor can it be taken over, at its home or by way of another primary")

@@ -119,7 +119,8 @@ func TestAPlainBinaryNeedsGoAndItsSource(t *testing.T) {
 	testnet.Start(t, build).Output()
 	withoutGo := func(program string) *testnet.Process {
 		cmd := exec.Command(program)
-		cmd.Dir, cmd.Env = t.TempDir(), []string{"PATH=/nowhere"}
+		cmd.Dir = t.TempDir()
+		cmd.Env = []string{"PATH=/nowhere"}
 		return testnet.Start(t, cmd)
 	}
 
@@ -190,7 +191,8 @@ func TestCancellingStopsTheSlots(t *testing.T) {
 	client := submit(t, n, "-act nap -arg 3600000")
 	client.Await("napping")
 	client.Signal(syscall.SIGINT)
-	if client.Fails("interrupted"); client.Wait() != 130 {
+	client.Fails("interrupted")
+	if client.Wait() != 130 {
 		t.Errorf("the status is %d", client.Wait())
 	}
 	idle()

@@ -38,7 +38,8 @@ func TestAWrongInviteSaysWhatToDo(t *testing.T) {
 		altered(func(i *identity.Invite) { i.Addresses = []string{other.BNS.Address()} }): "another Javelin network: its fingerprint.*new invite",
 	} {
 		host := testnet.Javelin(t, "host", "--dir", t.TempDir(), "--invite", invite)
-		if host.Fails(message); plain.HideInvites(host.Stderr()) != host.Stderr() {
+		host.Fails(message)
+		if plain.HideInvites(host.Stderr()) != host.Stderr() {
 			t.Error("the message holds the invite")
 		}
 	}

@@ -89,7 +89,8 @@ func TestEveryReleasesFilesAndGreetingsStillWork(t *testing.T) {
 		o.checkMembers()
 		o.checkResults()
 		o.replayGreetings()
-		if server.Kill(); strings.Contains(server.Stderr(), "ERROR") {
+		server.Kill()
+		if strings.Contains(server.Stderr(), "ERROR") {
 			t.Error(server.Stderr())
 		}
 	}
@@ -123,7 +124,8 @@ func (o oldNetwork) checkResults() {
 	names, err := bns.Enrol(t.Context(), bns.Enrolment{File: o.clientFile()})
 	must(t, err)
 	status, err := names.StatusWith(t.Context(), wire.Hello{Credits: 1})
-	if must(t, err); len(status.Jobs) != 3 || len(status.Credits) != 1 || status.Credits[0].Leaves < 20 {
+	must(t, err)
+	if len(status.Jobs) != 3 || len(status.Credits) != 1 || status.Credits[0].Leaves < 20 {
 		t.Fatalf("got %+v", status)
 	}
 	for _, job := range status.Jobs {
@@ -140,7 +142,8 @@ func (o oldNetwork) countResults(names *bns.Client, id string) (leaves int) {
 	stream := openJob(o.t, names, releaseAddress, wire.Open{ID: wire.JobID(id)})
 	for {
 		msg, err := frame.Read[wire.ToClient](stream, 1<<20)
-		if must(o.t, err); msg.Delivery == nil {
+		must(o.t, err)
+		if msg.Delivery == nil {
 			continue
 		}
 		for data := msg.Delivery.Outputs; len(data) > 0; {
@@ -172,7 +175,8 @@ func (o oldNetwork) replayGreetings() {
 		reply, err := frame.Read[struct {
 			Refusal *wire.Refusal `cbor:"1,keyasint"`
 		}](conn, 1<<20)
-		if must(t, err, conn.Close()); reply.Refusal != nil || string(heard[:12]) > string(said[:8])+string(said[13:17]) {
+		must(t, err, conn.Close())
+		if reply.Refusal != nil || string(heard[:12]) > string(said[:8])+string(said[13:17]) {
 			t.Errorf("%s: %q, and %v", name, heard, reply.Refusal)
 		}
 	}

@@ -64,7 +64,9 @@ func (w rosterWatcher) await(broker string, others ...wire.Listing) {
 func TestBrokersKeepTrackOfEachOtherWithNoBNS(t *testing.T) {
 	t.Parallel()
 	n := fixedBNS(t)
-	a, b, rosters := n.NewBroker(), n.NewBroker("--secondary", "--max-hosts", "3"), watchRosters(t, n)
+	a := n.NewBroker()
+	b := n.NewBroker("--secondary", "--max-hosts", "3")
+	rosters := watchRosters(t, n)
 	secondary := wire.Listing{Address: b.Listen, Secondary: true, Room: 3}
 	a.Await(`gossiping.* at=` + strings.Replace(a.Listen, ":7400", ":7401", 1))
 	b.Await("joined gossip.*" + a.Listen)
@@ -132,7 +134,8 @@ func TestKnownMembersJoinWithNoBNS(t *testing.T) {
 	t.Parallel()
 	n := fixedBNS(t)
 	// Each broker gets one host, so the client has one wherever it goes.
-	a, b := n.NewBroker("--max-hosts", "1"), n.NewBroker("--max-hosts", "1")
+	a := n.NewBroker("--max-hosts", "1")
+	b := n.NewBroker("--max-hosts", "1")
 	n.Host("h")
 	hostDir, settings := t.TempDir(), "XDG_CONFIG_HOME="+t.TempDir()
 	host := n.Host("restarted", "--dir", hostDir)
@@ -157,7 +160,8 @@ func TestHostsFillEveryBrokerAndThenWait(t *testing.T) {
 	n := fixedBNS(t)
 	secondary := n.NewBroker("--secondary", "--max-hosts", "1")
 	submit(t, n, "").Fails("only secondary brokers.*without --secondary")
-	primary, rosters := n.NewBroker("--max-hosts", "1"), watchRosters(t, n)
+	primary := n.NewBroker("--max-hosts", "1")
+	rosters := watchRosters(t, n)
 	first := n.Host("first")
 	n.Host("second")
 	rosters.await(primary.Listen, wire.Listing{Address: secondary.Listen, Secondary: true})

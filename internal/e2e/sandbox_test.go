@@ -30,7 +30,8 @@ func TestEachRunner(t *testing.T) {
 			if runner == "native" {
 				needNative(t)
 			}
-			s, dir := &sandboxed{Network: testnet.Up(t, "--heartbeat-timeout", "2s"), runner: runner}, t.TempDir()
+			s := &sandboxed{Network: testnet.Up(t, "--heartbeat-timeout", "2s"), runner: runner}
+			dir := t.TempDir()
 			start := func() { s.host = s.Host("h", "--dir", dir, "--runner", runner, "--slot-memory", "256MiB") }
 			start()
 			s.printingReachesTheResearcherAsText(t)
@@ -52,7 +53,8 @@ func (s *sandboxed) printingReachesTheResearcherAsText(t *testing.T) {
 		client.Await(fmt.Sprintf("(?m)^leaf %d\uFFFD\\[2J$", leaf))
 	}
 	client = submit(t, s.Network, "-n 1 -act wide -arg 100000")
-	if client.Output(); !strings.Contains(client.Stderr(), strings.Repeat("語", 100_000)) {
+	client.Output()
+	if !strings.Contains(client.Stderr(), strings.Repeat("語", 100_000)) {
 		t.Error("a long line arrived changed")
 	}
 }

@@ -24,7 +24,8 @@ var lies = map[string]func(*guest.Call) bool{
 	"wrong results": func(c *guest.Call) bool { return c.Tree[0].State == lease.Done && flipLastBit(c.Tree[0].Data) },
 	"forged splits": func(c *guest.Call) bool { return len(c.Tree) > 1 && flipLastBit(c.Tree[len(c.Tree)-1].Data) },
 	"invented errors": func(c *guest.Call) bool {
-		c.Tree, c.Fatal = []lease.Node{{State: lease.Done}}, &lease.Failure{Piece: "any", Cause: "no luck"}
+		c.Tree = []lease.Node{{State: lease.Done}}
+		c.Fatal = &lease.Failure{Piece: "any", Cause: "no luck"}
 		return true
 	},
 }

@@ -78,7 +78,8 @@ func TestAVolunteerPausesResumesAndDrains(t *testing.T) {
 	requeued := n.Status().Jobs[0].Requeued
 	n.Await("a running leaf", func(s wire.Status) bool { return len(s.Hosts) == 1 && s.Hosts[0].Busy == 1 })
 	want(t, v.run("drain").Output(), "drained")
-	if agent.Output(); n.Await("no host", func(s wire.Status) bool { return len(s.Hosts) == 0 }).Jobs[0].Requeued != requeued {
+	agent.Output()
+	if n.Await("no host", func(s wire.Status) bool { return len(s.Hosts) == 0 }).Jobs[0].Requeued != requeued {
 		t.Error("draining lost work")
 	}
 }
@@ -111,7 +112,9 @@ func TestASubvertedBrokerCantPlantCode(t *testing.T) {
 		}
 		return c
 	}
-	broker, ada, eve := enrol(n.Invite("broker")), enrol(operate(t, n, "invite client --name ada")), enrol(operate(t, n, "invite client --name eve"))
+	broker := enrol(n.Invite("broker"))
+	ada := enrol(operate(t, n, "invite client --name ada"))
+	eve := enrol(operate(t, n, "invite client --name eve"))
 	planted := sha256.Sum256([]byte("planted"))
 	signatures := []identity.Signature{broker.Member.SignGuest(planted), ada.Member.SignGuest([32]byte{1}), eve.Member.SignGuest(planted)}
 	listener, err := link.Listen(t.Context(), "127.0.0.1:0")
@@ -182,7 +185,8 @@ func TestAHostWorksThroughAProxy(t *testing.T) {
 		n.HostEnv = []string{"NO_PROXY=", "no_proxy=", "HTTPS_PROXY=http://" + credentials + "@" + address}
 		return n.StartHost("h", flags...)
 	}
-	wrong, down := through("ada:s3cr3t", proxy.Listener.Addr().String()), through("ada:s3cr3t", testnet.FreeAddress())
+	wrong := through("ada:s3cr3t", proxy.Listener.Addr().String())
+	down := through("ada:s3cr3t", testnet.FreeAddress())
 	wrong.Await("refuses the user name or password")
 	down.Await("proxy at .* is down.*--direct-if-proxy-down")
 	through("ada:s3cr%40t", proxy.Listener.Addr().String()).Await("lending slots")

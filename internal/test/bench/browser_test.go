@@ -12,7 +12,8 @@ import (
 // BenchmarkBrowserDelay has one slot in Chromium, which is warm when the job starts.
 func BenchmarkBrowserDelay(b *testing.B) {
 	const leaf, length = 50 * time.Millisecond, time.Minute
-	n, relay := testnet.BNS(b), testnet.NewLongRelay(b, 100*time.Millisecond)
+	n := testnet.BNS(b)
+	relay := testnet.NewLongRelay(b, 100*time.Millisecond)
 	n.StartBroker("--web", relay.Behind).Site()
 	testnet.NewBrowser(b).Volunteer("http://"+relay.Address+"/", "tab")
 	took := farm(b, n, "-leaves %d -nap %v", int(length/leaf), leaf)

@@ -17,8 +17,10 @@ func collectives(b *testing.B) string {
 func BenchmarkCollectives(b *testing.B) {
 	for line := range strings.Lines(twoHosts(b).Client(collectives(b)).Output()) {
 		name, took, _ := strings.Cut(line, " ")
-		r, factor := row{name: name + " on four ranks, µs", javelin: number(b, took)}, 10.0
-		if r.peers[mpi] = peer(b, "mpi", "collectives", name+"_4ranks"); strings.HasSuffix(name, "MiB") {
+		r := row{name: name + " on four ranks, µs", javelin: number(b, took)}
+		factor := 10.0
+		r.peers[mpi] = peer(b, "mpi", "collectives", name+"_4ranks")
+		if strings.HasSuffix(name, "MiB") {
 			factor = 5
 		}
 		r.atMost = factor * value(r.peers[mpi])
@@ -58,6 +60,7 @@ func BenchmarkRing(b *testing.B) {
 }
 
 func BenchmarkLocalSegments(b *testing.B) {
-	n, program := twoHosts(b), testnet.BuiltClient(b, "./internal/test/bench/segments")
+	n := twoHosts(b)
+	program := testnet.BuiltClient(b, "./internal/test/bench/segments")
 	record(b, row{name: "local code segments a second", javelin: Median(5, func() float64 { return number(b, n.Client(program).Output()) }), atLeast: 1e6})
 }

@@ -33,7 +33,8 @@ func idle(b *testing.B, span time.Duration, pids ...int) (memory, percentBusy fl
 	}
 	time.Sleep(span)
 	for _, pid := range pids {
-		used, memory = used+cpuTime(b, pid), memory+mebibytes(b, pid, "VmRSS")
+		used += cpuTime(b, pid)
+		memory += mebibytes(b, pid, "VmRSS")
 	}
 	return memory, 100 * used.Seconds() / span.Seconds()
 }

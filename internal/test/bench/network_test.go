@@ -20,13 +20,13 @@ func standIn(b *testing.B) string {
 	b.Helper()
 	path := filepath.Join(b.TempDir(), "farm")
 	program, err := os.ReadFile(testnet.GoBuild(b, "./internal/test/bench/farm"))
-	if err == nil {
-		err = os.WriteFile(path, program, 0o700)
-	}
-	if err == nil {
-		err = guestbuild.AppendGuests(path, "", map[string][]byte{"wasip1/wasm": make([]byte, 64<<10)})
-	}
 	if err != nil {
+		b.Fatal(err)
+	}
+	if err := os.WriteFile(path, program, 0o700); err != nil {
+		b.Fatal(err)
+	}
+	if err := guestbuild.AppendGuests(path, "", map[string][]byte{"wasip1/wasm": make([]byte, 64<<10)}); err != nil {
 		b.Fatal(err)
 	}
 	return path
@@ -39,7 +39,8 @@ func BenchmarkCrowd(b *testing.B) {
 	const hosts, leaf, leavesEach = 5000, 4 * time.Second, 15
 	n := testnet.BNS(b)
 	// The agents share the broker's cores, and when all start a job at once their heartbeats come late.
-	broker, program := n.NewBroker("--heartbeat-timeout", "30s"), standIn(b)
+	broker := n.NewBroker("--heartbeat-timeout", "30s")
+	program := standIn(b)
 	crowd := exec.Command(program, "crowd", fmt.Sprint(hosts), b.TempDir())
 	crowd.Env = []string{"JAVELIN_INVITE=" + n.Invite("host")}
 	testnet.Start(b, crowd)
@@ -83,7 +84,8 @@ func BenchmarkCrowd(b *testing.B) {
 // BenchmarkDelay counts from the job's submission, so sending the guest to the broker and the hosts is part of it.
 func BenchmarkDelay(b *testing.B) {
 	const hosts, leaf, length = 16, 100 * time.Millisecond, time.Minute
-	n, relay := testnet.BNS(b), testnet.NewLongRelay(b, 100*time.Millisecond)
+	n := testnet.BNS(b)
+	relay := testnet.NewLongRelay(b, 100*time.Millisecond)
 	n.StartBroker("--listen", relay.Behind, "--advertise", relay.Address)
 	for i := range hosts {
 		n.Host(fmt.Sprint("host", i), "--runner", "native")

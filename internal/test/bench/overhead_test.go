@@ -20,9 +20,11 @@ func BenchmarkSpeed(b *testing.B) {
 	rate := func(call string, leaves int) float64 {
 		return float64(leaves) / farm(b, n, "-call %s -leaves %d -times 5", call, leaves)
 	}
-	tasks, metg := value(peer(b, "mpi", "speed", "empty_tasks")), value(peer(b, "mpi", "speed", "metg50"))
+	tasks := value(peer(b, "mpi", "speed", "empty_tasks"))
+	metg := value(peer(b, "mpi", "speed", "metg50"))
 	each, items := rate("Each", 5e6), rate("Map", 1e6)
-	joined, streamed := farm(b, n, "-measure metg"), farm(b, n, "-measure metg -call Each")
+	joined := farm(b, n, "-measure metg")
+	streamed := farm(b, n, "-measure metg -call Each")
 	rayTrip := value(peer(b, "ray", "speed", "round_trip_median"))
 	trip := farm(b, n, "-call Map -times 5000")
 
@@ -38,7 +40,8 @@ func firstLine(b *testing.B, command ...string) float64 {
 	b.Helper()
 	once := func() float64 {
 		cmd := exec.Command(command[0], command[1:]...)
-		cmd.Dir, cmd.Env = testnet.Root(), append(os.Environ(), "JAVELIN_INVITE=")
+		cmd.Dir = testnet.Root()
+		cmd.Env = append(os.Environ(), "JAVELIN_INVITE=")
 		out, err := cmd.StdoutPipe()
 		began := time.Now()
 		if err != nil || cmd.Start() != nil {

@@ -12,7 +12,8 @@ import (
 
 // BenchmarkKMeans counts bytes as hosts receive them, so a chunk that came twice would show.
 func BenchmarkKMeans(b *testing.B) {
-	n, program := oneBroker(b), testnet.BuiltClient(b, "./examples/kmeans")
+	n := oneBroker(b)
+	program := testnet.BuiltClient(b, "./examples/kmeans")
 	hosts := []*testnet.Process{n.Host("a"), n.Host("b")}
 	client := n.Client(program, "-points", "15625000", "-iterations", "50", "-tolerance", "0") // of 64 bytes
 	for client.Running() {
@@ -26,7 +27,8 @@ func BenchmarkKMeans(b *testing.B) {
 	var fetches, stored float64
 	for _, h := range hosts {
 		// The cache has room for all, and has each chunk once.
-		fetches, stored = fetches+h.Metric("javelin_host_data_fetched_bytes_total"), stored+h.Metric("javelin_host_data_bytes")
+		fetches += h.Metric("javelin_host_data_fetched_bytes_total")
+		stored += h.Metric("javelin_host_data_bytes")
 	}
 	record(b, row{name: "k-means, 50 passes over 1 GB: bytes sent to hosts for each that they keep", javelin: fetches / stored, atMost: 1})
 	record(b, row{name: "k-means: GB sent to two hosts", javelin: fetches / 1e9})

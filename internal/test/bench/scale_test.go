@@ -36,7 +36,8 @@ func (c *curve) String() string {
 func (c *curve) simulate() error {
 	for i, hosts := range networkSizes {
 		config := sim.Volunteers(hosts, time.Hour, 30*time.Second, c.policy)
-		config.Churn, config.MessageCost = c.churn, messageCost
+		config.Churn = c.churn
+		config.MessageCost = messageCost
 		outcome, err := sim.Run(config)
 		if err != nil {
 			return err

@@ -31,7 +31,9 @@ func record(b *testing.B, r row) {
 func (r row) verdict() string {
 	bound, sign, met := r.atMost, "<=", r.javelin <= r.atMost
 	if r.atLeast != 0 {
-		bound, sign, met = r.atLeast, ">=", r.javelin >= r.atLeast
+		bound = r.atLeast
+		sign = ">="
+		met = r.javelin >= r.atLeast
 	}
 	switch {
 	case bound == 0 || math.IsNaN(bound):

@@ -61,9 +61,12 @@ func BenchmarkCPUShare(b *testing.B) {
 		var at []time.Time
 		var used []time.Duration
 		for i := range length {
-			if at, used = append(at, time.Now()), append(used, cpuTime(b, slot)); i >= window {
+			at = append(at, time.Now())
+			used = append(used, cpuTime(b, slot))
+			if i >= window {
 				share := 100 * (used[i] - used[i-window]).Seconds() / at[i].Sub(at[i-window]).Seconds()
-				least, most = min(least, share), max(most, share)
+				least = min(least, share)
+				most = max(most, share)
 			}
 			time.Sleep(every)
 		}

@@ -22,7 +22,7 @@ const InsecureName = "insecure.test"
 // Object is a command's parameters.
 type Object = map[string]any
 
-// NewBrowser starts one that ends with the test.
+// NewBrowser starts a browser that ends with the test.
 func NewBrowser(t testing.TB) *Browser {
 	t.Helper()
 	chromium, noBrowser := exec.LookPath("chromium")
@@ -36,7 +36,8 @@ func NewBrowser(t testing.TB) *Browser {
 	t.Cleanup(func() { _ = os.RemoveAll(scratch) })
 	cmd := exec.Command("chromedriver", "--port=0")
 	cmd.Env = []string{"TMPDIR=" + scratch, "XDG_CONFIG_HOME=" + scratch, "XDG_CACHE_HOME=" + scratch}
-	driver, b := Start(t, cmd), &Browser{t: t}
+	driver := Start(t, cmd)
+	b := &Browser{t: t}
 	Until(t, "chromedriver's port", func() bool {
 		port := regexp.MustCompile(`successfully on port (\d+)\.`).FindStringSubmatch(driver.Stdout())
 		if port != nil {
@@ -87,7 +88,8 @@ func (b *Browser) request(method, path string, parameters Object, value any) {
 	}
 	defer response.Body.Close()
 	var reply struct{ Value json.RawMessage }
-	if err = json.NewDecoder(response.Body).Decode(&reply); err == nil && value != nil {
+	err = json.NewDecoder(response.Body).Decode(&reply)
+	if err == nil && value != nil {
 		err = json.Unmarshal(reply.Value, value)
 	}
 	if err != nil || response.StatusCode != http.StatusOK {

@@ -29,7 +29,8 @@ var built struct {
 // Main runs a package's tests with a folder for the programs that they build.
 func Main(m *testing.M) {
 	var err error
-	if built.dir, err = os.MkdirTemp("", "javelin-test-"); err != nil {
+	built.dir, err = os.MkdirTemp("", "javelin-test-")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(built.dir)
@@ -105,8 +106,9 @@ func once(t testing.TB, name string, build func(output string) error) string {
 
 func compile(t testing.TB, dir string, args ...string) error {
 	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir = dir
 	// Compiling takes a fifth less time with fewer collections.
-	cmd.Dir, cmd.Env = dir, append(environment(t), "GOGC=400")
+	cmd.Env = append(environment(t), "GOGC=400")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
@@ -147,15 +149,17 @@ func builtClient(t testing.TB, name, dir string) string {
 	}
 	// `javelin build` would compile the standard library twice more: without cgo, and for the other processor.
 	return once(t, name, func(output string) error {
-		err := compile(t, dir, "go", "build", "-o", output)
-		builder, guests := guestbuild.Builder{Source: guestbuild.Source{Dir: dir, Targets: []string{"."}}}, map[string][]byte{}
-		for _, platform := range []string{"linux/" + runtime.GOARCH, "wasip1/wasm"} {
-			if err == nil {
-				guests[platform], err = builder.Build(t.Context(), platform)
-			}
-		}
-		if err != nil {
+		if err := compile(t, dir, "go", "build", "-o", output); err != nil {
 			return err
+		}
+		builder := guestbuild.Builder{Source: guestbuild.Source{Dir: dir, Targets: []string{"."}}}
+		guests := map[string][]byte{}
+		for _, platform := range []string{"linux/" + runtime.GOARCH, "wasip1/wasm"} {
+			program, err := builder.Build(t.Context(), platform)
+			if err != nil {
+				return err
+			}
+			guests[platform] = program
 		}
 		return guestbuild.AppendGuests(output, builder.Digest(), guests)
 	})

@@ -15,9 +15,11 @@ func delayed(to io.WriteCloser, from io.Reader, delay time.Duration) {
 	inFlight := make(chan packet, 1024)
 	go func() {
 		defer close(inFlight)
-		for buf := make([]byte, 64<<10); ; {
+		buf := make([]byte, 64<<10)
+		for {
 			n, err := from.Read(buf)
-			if inFlight <- (packet{bytes.Clone(buf[:n]), time.Now().Add(delay)}); err != nil {
+			inFlight <- packet{data: bytes.Clone(buf[:n]), due: time.Now().Add(delay)}
+			if err != nil {
 				return
 			}
 		}

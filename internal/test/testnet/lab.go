@@ -27,11 +27,10 @@ func NewLab(t testing.TB) *Lab {
 	t.Helper()
 	l := &Lab{t: t, hub: fmt.Sprint("javelin", os.Getpid())}
 	_, noNft := exec.LookPath("nft")
-	if out, err := exec.Command("ip", "netns", "add", l.hub).CombinedOutput(); err == nil {
-		t.Cleanup(func() { l.ip("netns delete " + l.hub) })
-	} else {
+	if out, err := exec.Command("ip", "netns", "add", l.hub).CombinedOutput(); err != nil {
 		Skip(t, fmt.Sprintf("network namespaces need root and iproute2: %v %s", err, out))
 	}
+	t.Cleanup(func() { l.ip("netns delete " + l.hub) })
 	if noNft != nil {
 		Skip(t, "partitions need nftables")
 	}

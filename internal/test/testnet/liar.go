@@ -20,7 +20,7 @@ type Liar struct {
 	Lies atomic.Int32
 }
 
-// Liar adds one. lie reports whether it has changed the claim.
+// Liar adds a lying host. lie may change a claim, and reports whether it has.
 func (n *Network) Liar(name string, lie func(claim *guest.Call) bool) *Liar {
 	n.t.Helper()
 	l := &Liar{}
@@ -57,7 +57,12 @@ func (s lyingSlot) Receive() (guest.Call, string, error) {
 	if len(call.Tree) != 1 {
 		return call, printed, err
 	}
-	if claim, unread := frame.Read[guest.Call](bytes.NewReader(call.Tree[0].Data), limit.Frame); unread == nil && s.lie(&claim) {
+	claim, unreadable := frame.Read[guest.Call](bytes.NewReader(call.Tree[0].Data), limit.Frame)
+	if unreadable != nil {
+		return call, printed, err
+	}
+	changed := s.lie(&claim)
+	if changed {
 		var forged bytes.Buffer
 		err = frame.Append(&forged, &claim)
 		call.Tree[0].Data = forged.Bytes()

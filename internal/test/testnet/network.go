@@ -105,13 +105,14 @@ func (n *Network) Invite(role string) string {
 // Status is what `javelin status` would show. Asking from this process costs far less.
 func (n *Network) Status() (s wire.Status) {
 	n.t.Helper()
-	var err error
 	if n.names == nil {
-		n.names, err = bns.Operator(n.Dir)
+		names, err := bns.Operator(n.Dir)
+		if err != nil {
+			n.t.Fatal("opening the operator's identity:", err)
+		}
+		n.names = names
 	}
-	if err == nil {
-		s, err = n.names.Status(n.t.Context())
-	}
+	s, err := n.names.Status(n.t.Context())
 	if err != nil {
 		n.t.Fatal("asking for the status:", err)
 	}

@@ -48,7 +48,8 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: cmd, done: make(chan struct{})}
 	cmd.Env = append(append(environment(t), "JAVELIN_INVITE=", "HTTPS_PROXY=", "https_proxy=", "XDG_CONFIG_HOME="+t.TempDir(), "TMPDIR="+t.TempDir()), cmd.Env...)
-	cmd.Stdout, cmd.WaitDelay = &p.stdout, 5*time.Second
+	cmd.Stdout = &p.stdout
+	cmd.WaitDelay = 5 * time.Second
 	if cmd.Stderr == nil {
 		cmd.Stderr = &p.stderr
 	}
@@ -135,7 +136,8 @@ func (p *Process) Await(pattern string) (match []string) {
 	re := regexp.MustCompile(pattern)
 	Until(p.t, "the message "+pattern, func() bool {
 		running := p.Running()
-		if match = re.FindStringSubmatch(p.Stderr()); match == nil && !running {
+		match = re.FindStringSubmatch(p.Stderr())
+		if match == nil && !running {
 			p.t.Fatalf("%s ended without printing %q", p.cmd.Path, pattern)
 		}
 		return match != nil

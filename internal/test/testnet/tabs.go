@@ -64,14 +64,14 @@ func (b *Browser) Resize(width, height int, phone bool) {
 	b.DevTools("Emulation.setDeviceMetricsOverride", Object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": phone})
 }
 
-// Tab returns the name of the one that commands go to.
+// Tab returns the name of the tab that commands go to.
 func (b *Browser) Tab() (name string) {
 	b.t.Helper()
 	b.request(http.MethodGet, "/window", nil, &name)
 	return name
 }
 
-// NewTab opens one, and turns to it.
+// NewTab opens a tab, and turns to it.
 func (b *Browser) NewTab() {
 	b.t.Helper()
 	var opened struct{ Handle string }
@@ -79,7 +79,7 @@ func (b *Browser) NewTab() {
 	b.Do("/window", Object{"handle": opened.Handle})
 }
 
-// CloseTab closes the current one, and turns to another.
+// CloseTab closes the current tab, and turns to another.
 func (b *Browser) CloseTab(next string) {
 	b.t.Helper()
 	b.request(http.MethodDelete, "/window", Object{}, nil)

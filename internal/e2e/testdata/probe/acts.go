@@ -109,7 +109,8 @@ func attempt() string {
 		}
 	default:
 		var known bool
-		if known, err = attemptSyscall(); !known {
+		known, err = attemptSyscall()
+		if !known {
 			return ""
 		}
 	}

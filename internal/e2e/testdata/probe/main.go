@@ -76,7 +76,9 @@ func (s Span) Do(ctx context.Context) (r Result, err error) {
 		r, err = perform(ctx, s)
 	}
 	time.Sleep(*sleep)
-	r.Leaves, r.Sum, r.Pad = 1, s.Lo, append(r.Pad, make([]byte, *pad)...)
+	r.Leaves = 1
+	r.Sum = s.Lo
+	r.Pad = append(r.Pad, make([]byte, *pad)...)
 	return r, err
 }
 
@@ -148,7 +150,8 @@ func main() {
 // nested runs a job inside an Each loop, once all the other loops have begun.
 func nested(ctx context.Context, c *client.Client) (err error) {
 	for _, err = range client.Each(ctx, c, Span{Hi: 1}) {
-		for loops.Add(1); loops.Load() < int32(*jobs); {
+		loops.Add(1)
+		for loops.Load() < int32(*jobs) {
 			time.Sleep(time.Millisecond)
 		}
 		if err == nil {
@@ -196,10 +199,12 @@ func collect(ctx context.Context, c *client.Client) (results []Result, err error
 				fmt.Fprintln(os.Stderr, "stalled")
 				_, _ = fmt.Scanln()
 			}
-			if err = errors.Join(err, failed); failed == nil && seen[r.Sum] {
+			err = errors.Join(err, failed)
+			if failed == nil && seen[r.Sum] {
 				return nil, fmt.Errorf("leaf %d came twice", r.Sum)
 			} else if failed == nil {
-				r.Pad, seen[r.Sum] = nil, true
+				r.Pad = nil
+				seen[r.Sum] = true
 				results = append(results, r)
 			}
 		}

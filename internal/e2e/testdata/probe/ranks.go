@@ -21,7 +21,8 @@ func (Stepper) Do(ctx context.Context) (sum int, err error) {
 		return 0, err
 	}
 	var s struct{ Step, Sum int }
-	for _, err = group.Restore(world, &s); err == nil && s.Step < *jobs; {
+	_, err = group.Restore(world, &s)
+	for err == nil && s.Step < *jobs {
 		if world.Rank() == *at && s.Step == 1 {
 			if _, err := perform(ctx, Span{}); err != nil {
 				return 0, err
@@ -32,10 +33,13 @@ func (Stepper) Do(ctx context.Context) (sum int, err error) {
 			values[0] = rand.Int()
 		}
 		time.Sleep(*sleep)
-		if values, err = group.Allreduce(world, values, group.Sum); err != nil {
+		values, err = group.Allreduce(world, values, group.Sum)
+		if err != nil {
 			return 0, err
 		}
-		if s.Step, s.Sum = s.Step+1, s.Sum+values[0]; world.Rank() == 0 {
+		s.Step++
+		s.Sum += values[0]
+		if world.Rank() == 0 {
 			fmt.Fprintf(os.Stderr, "step %d.\n", s.Step)
 		}
 		if s.Step%50 == 0 && *act != "dice" {

@@ -44,7 +44,8 @@ func noise(seed, size int) []byte {
 
 // part returns a reader of the item's share of some bytes.
 func (s Sharer) part(all io.ReaderAt) io.Reader {
-	lo, hi := s.Input.Size*int64(s.Index)/int64(*n), s.Input.Size*int64(s.Index+1)/int64(*n)
+	lo := s.Input.Size * int64(s.Index) / int64(*n)
+	hi := s.Input.Size * int64(s.Index+1) / int64(*n)
 	return io.NewSectionReader(all, lo, hi-lo)
 }
 
@@ -66,16 +67,19 @@ func increase(count *int, err error) (was int, _ error) {
 func (s Sharer) Do(ctx context.Context) (r Shared, err error) {
 	switch *act {
 	case "count":
-		if r.Number, err = increase(total.Lock(ctx)); s.Index == *at {
+		r.Number, err = increase(total.Lock(ctx))
+		if s.Index == *at {
 			err = errors.New("no luck")
 		}
 	case "hold":
-		if r.Number, err = increase(total.Lock(ctx)); s.Index == 0 && r.Number == 0 && err == nil {
+		r.Number, err = increase(total.Lock(ctx))
+		if s.Index == 0 && r.Number == 0 && err == nil {
 			fmt.Println("holding")
 			time.Sleep(time.Hour)
 		}
 	case "cross":
-		if _, err = increase(pair.Lock(ctx, s.Index%2)); err == nil {
+		_, err = increase(pair.Lock(ctx, s.Index%2))
+		if err == nil {
 			r.Number, err = increase(pair.Lock(ctx, 1-s.Index%2))
 		}
 	case "missing":
@@ -119,7 +123,8 @@ func (s Sharer) swap(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if time.Sleep(*sleep); !bytes.Equal(*block, noise(s.Index, *pad)) {
+	time.Sleep(*sleep)
+	if !bytes.Equal(*block, noise(s.Index, *pad)) {
 		return errors.New("the block is not the client's")
 	}
 	*block = noise(*n+s.Index, *pad)
@@ -132,14 +137,16 @@ func share(ctx context.Context, c *client.Client) (err error) {
 	var input resource.Data
 	if *act == "read" || *act == "stray" {
 		for _, path := range append(words, *arg) {
-			if input, err = resource.UploadFile(ctx, path); err != nil {
+			input, err = resource.UploadFile(ctx, path)
+			if err != nil {
 				return err
 			}
 		}
 		fmt.Fprintln(os.Stderr, "uploaded")
 	}
 	for i := range items {
-		if items[i] = (Sharer{i, input}); *act == "swap" {
+		items[i] = Sharer{i, input}
+		if *act == "swap" {
 			contents[i] = noise(i, *pad)
 		}
 	}
@@ -150,7 +157,8 @@ func share(ctx context.Context, c *client.Client) (err error) {
 	}
 	for i := 0; i < *jobs && err == nil; i++ {
 		var results []Shared
-		if results, err = client.Map(ctx, c, items, opts...); err == nil {
+		results, err = client.Map(ctx, c, items, opts...)
+		if err == nil {
 			err = checkShared(ctx, items, results, contents)
 		}
 	}
@@ -165,7 +173,8 @@ func checkShared(ctx context.Context, items []Sharer, results []Shared, contents
 		// Each value was seen by just one of the leaves that counted.
 		slices.SortFunc(results, func(a, b Shared) int { return a.Number - b.Number })
 	case "read":
-		if file, err = os.Open(*arg); err != nil {
+		file, err = os.Open(*arg)
+		if err != nil {
 			return err
 		}
 		defer file.Close()

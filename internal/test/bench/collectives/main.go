@@ -32,7 +32,8 @@ func measure(g *group.Group, times int, op func() error) (float64, error) {
 			err = op()
 		}
 		slowest, reduceErr := group.Allreduce(g, []float64{(g.Wtime() - began) / float64(times)}, group.Max)
-		if err = errors.Join(err, reduceErr); err != nil {
+		err = errors.Join(err, reduceErr)
+		if err != nil {
 			return 0, err
 		}
 		batches = append(batches, slowest[0])

@@ -92,7 +92,8 @@ func timeJob[W work.Joinable[W, R], R int | uint64](f *farm, root, leaf W, n int
 		sum, err = client.Run(f.ctx, f.client, root)
 	case "Each":
 		for result, failed := range client.Each(f.ctx, f.client, root) {
-			if sum, err = sum+result, failed; err != nil {
+			sum, err = sum+result, failed
+			if err != nil {
 				break
 			}
 		}
@@ -124,7 +125,8 @@ func (f *farm) metg() float64 {
 	})
 	overhead := bench.Median(3, func() float64 { return f.timeSpins(probe, 0) }) / probe
 	efficiency := func(leaf float64) float64 {
-		n, steps := int(jobSeconds/(overhead+leaf/slots)), math.Round(leaf/perStep)
+		n := int(jobSeconds / (overhead + leaf/slots))
+		steps := math.Round(leaf / perStep)
 		return bench.Median(3, func() float64 { return float64(n) * steps * perStep / slots / f.timeSpins(n, int(steps)) })
 	}
 	leaf := overhead
