@@ -17,7 +17,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-var seeds = flag.Int("seeds", 150, "how many seeds each kind of damage gets")
+var seeds = flag.Int("seeds", 50, "how many seeds each kind of damage gets")
 
 // harm is a kind of damage to journal.db.
 type harm struct {

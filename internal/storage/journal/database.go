@@ -17,8 +17,12 @@ import (
 	"github.com/javelin/javelin/internal/storage/statedir"
 )
 
-// lockTimeout lets a process that is just ending release the file.
-const lockTimeout = time.Second
+const (
+	// lockTimeout lets a process that is just ending release the file.
+	lockTimeout = time.Second
+	// largestGrowth is the most by which the file is lengthened ahead of need, as in bbolt's default.
+	largestGrowth = 16 << 20
+)
 
 // database is the bbolt file. It turns bbolt's faults and panics into errors, and can be replaced by a draft.
 type database struct {
@@ -187,7 +191,13 @@ func (d *database) view(read func(*bolt.Tx) error) error {
 }
 
 func (d *database) update(write func(*bolt.Tx) error) error {
-	return d.guard(func() error { return d.bolt.Update(write) })
+	return d.guard(func() error {
+		return d.bolt.Update(func(tx *bolt.Tx) error {
+			// After widen, bbolt would lengthen even a tiny file by its largest step.
+			d.bolt.AllocSize = int(min(tx.Size(), largestGrowth))
+			return write(tx)
+		})
+	})
 }
 
 // usage is the state of the database after its latest transaction.

@@ -73,3 +73,16 @@ func TestACopyShowsOneInstantWhileCommitsGoOn(t *testing.T) {
 		t.Errorf("after the copy, the dropped jobs leave %d files and %d bytes", fileCount(dir), size)
 	}
 }
+
+func TestACopyDoesntMakeASmallFileGrowByLeaps(t *testing.T) {
+	dir := t.TempDir()
+	j := open(t, dir)
+	must(t, j.Copy(Copier{
+		AtInstant: func() {},
+		Database:  func(_ int64, write func(io.Writer) error) error { return write(io.Discard) },
+	}))
+	commit(t, j, fill("job", 100, 1000))
+	if size := databaseSize(t, dir); size > 1<<20 {
+		t.Errorf("100 KB of values take %d bytes", size)
+	}
+}
