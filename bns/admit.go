@@ -17,7 +17,7 @@ import (
 	"github.com/javelin/javelin/internal/transport/ratelimit"
 )
 
-// One invite allows as many enrolments at once as this many addresses.
+// addressesPerInvite is how many addresses' rations of enrolments one invite has.
 const addressesPerInvite = 10
 
 // door decides who enrols, and who is barred. It is safe for concurrent use.
@@ -37,20 +37,25 @@ type rulebook struct {
 	members.Rules
 	digest   string
 	bySecret map[identity.Secret]members.Terms
-	barred   []string // brokers
+	barred   []string // the IDs of revoked brokers
 }
 
-func openDoor(config Config, authority *identity.Authority) (d *door, err error) {
+func openDoor(config Config, authority *identity.Authority) (*door, error) {
 	burst := config.EnrolBurst
 	if burst == 0 {
 		burst = members.EnrolBurst
 	}
-	d = &door{
-		authority: authority, log: config.Log, watch: members.Watch{Dir: config.Dir},
-		byAddress: ratelimit.New(burst, time.Second), byInvite: ratelimit.New(burst*addressesPerInvite, time.Second/addressesPerInvite),
-	}
-	if d.roll, err = members.ReadRoll(config.Dir); err != nil {
+	roll, err := members.ReadRoll(config.Dir)
+	if err != nil {
 		return nil, err
+	}
+	d := &door{
+		authority: authority,
+		log:       config.Log,
+		watch:     members.Watch{Dir: config.Dir},
+		roll:      roll,
+		byAddress: ratelimit.New(burst, time.Second),
+		byInvite:  ratelimit.New(burst*addressesPerInvite, time.Second/addressesPerInvite),
 	}
 	return d, d.reload()
 }
@@ -60,7 +65,12 @@ func (d *door) reload() error {
 	if err != nil {
 		return err
 	}
-	d.current = &rulebook{rules, rules.Digest(), map[identity.Secret]members.Terms{}, rules.Verdicts.Brokers()}
+	d.current = &rulebook{
+		Rules:    rules,
+		digest:   rules.Digest(),
+		bySecret: map[identity.Secret]members.Terms{},
+		barred:   rules.Verdicts.Brokers(),
+	}
 	for _, t := range rules.Invites.All() {
 		d.current.bySecret[d.authority.NamedInvite(t.Role, t.Name, t.Generation).Secret] = t
 	}
@@ -82,7 +92,9 @@ const askAgain = "ask its operator for a new one from `javelin invite`"
 
 func (d *door) enrol(e *wire.Enrol, c *link.Conn) wire.Answer {
 	rules := d.rules()
-	terms, known := members.Terms{Role: identity.Host, Name: members.BrowserInvite}, c.Peer.Role == identity.Broker && rules.Verdicts.Check(c.Peer) == nil
+	// With no secret, only a broker in good standing may enrol anyone: the host in a browser.
+	terms := members.Terms{Role: identity.Host, Name: members.BrowserInvite}
+	known := c.Peer.Role == identity.Broker && rules.Verdicts.Check(c.Peer) == nil
 	if len(e.Secret) == len(identity.Secret{}) {
 		terms, known = rules.bySecret[identity.Secret(e.Secret)]
 	}
@@ -101,8 +113,13 @@ func (d *door) enrol(e *wire.Enrol, c *link.Conn) wire.Answer {
 	if err := rules.Verdicts.Check(peer); err != nil {
 		return refuse(wire.ReasonBarred, err.Error())
 	}
-	entry := members.Entry{ID: peer.ID, Role: e.Role, Invite: terms.Name, Generation: terms.Generation, Name: plain.Line(e.Name, 64), Joined: time.Now().UTC().Truncate(time.Second)}
-	if answer := d.enter(entry, terms, c.RemoteAddr()); answer.Refusal != nil {
+	entry := members.Entry{
+		ID: peer.ID, Role: e.Role, Name: plain.Line(e.Name, 64),
+		Invite: terms.Name, Generation: terms.Generation,
+		Joined: time.Now().UTC().Truncate(time.Second),
+	}
+	answer := d.enter(entry, terms, c.RemoteAddr())
+	if answer.Refusal != nil {
 		return answer
 	}
 	return wire.Answer{Certificate: d.authority.Certify(peer, time.Now())}
@@ -115,7 +132,8 @@ func (d *door) checkTerms(terms members.Terms) wire.Answer {
 	return wire.Answer{}
 }
 
-// enter puts a member on the roll. One that is there already, and has lost the answer, costs no second use.
+// enter puts a member on the roll. A member that asks again, because the answer
+// was lost, costs its invite no second use.
 func (d *door) enter(entry members.Entry, terms members.Terms, from net.Addr) wire.Answer {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -127,7 +145,9 @@ func (d *door) enter(entry members.Entry, terms members.Terms, from net.Addr) wi
 	}
 	now := time.Now()
 	address, _ := netip.ParseAddrPort(from.String())
-	if !d.byAddress.Take(ratelimit.Source(address.Addr()), now) || !d.byInvite.Take(string(terms.Role)+" "+terms.Name, now) {
+	withinRations := d.byAddress.Take(ratelimit.Source(address.Addr()), now) &&
+		d.byInvite.Take(string(terms.Role)+" "+terms.Name, now)
+	if !withinRations {
 		return postpone("rate", "too many have enrolled just now from this address or with this invite; try again in a moment, or ask the operator to raise --enrol-burst")
 	}
 	err := d.roll.Add(terms.MaxUses > 0, entry)
@@ -169,7 +189,8 @@ func (d *door) share(has wire.Has) *wire.Records {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	from, all := has.Entries, d.roll.Entries
+	all := d.roll.Entries
+	from := has.Entries
 	if from < 0 || from > len(all) { // this roll has been restored from a back-up
 		from = 0
 	}
@@ -185,5 +206,6 @@ func (d *door) learn(ctx context.Context, r *wire.Records) bool {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.roll.Add(false, r.Entries...) == nil
+	err := d.roll.Add(false, r.Entries...)
+	return err == nil
 }

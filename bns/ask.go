@@ -12,7 +12,7 @@ import (
 	"github.com/javelin/javelin/internal/transport/link"
 )
 
-// askNextAfter is how long one server has the question to itself.
+// askNextAfter is how long one server may take before the next is asked too.
 const askNextAfter = 500 * time.Millisecond
 
 // reply is an answer, and the certificate of the authority behind it.
@@ -65,7 +65,8 @@ func firstOf[T any](ctx context.Context, addresses []string, try func(context.Co
 				value, err := try(ctx, address)
 				results <- result{value, err}
 			})
-			started, slow = started+1, time.After(askNextAfter)
+			started++
+			slow = time.After(askNextAfter)
 		}
 		select {
 		case <-slow:
@@ -73,7 +74,8 @@ func firstOf[T any](ctx context.Context, addresses []string, try func(context.Co
 			if r.err == nil {
 				return r.value, nil
 			}
-			failed, err = failed+1, milder(err, r.err)
+			failed++
+			err = milder(err, r.err)
 		}
 	}
 	if err == nil {

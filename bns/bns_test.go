@@ -298,7 +298,8 @@ func TestListingsExpireUnlessRenewed(t *testing.T) {
 	if got := addresses(d.all(listingLasts)); !slices.Equal(got, []string{"a:1"}) {
 		t.Errorf("got %v", got)
 	}
-	if d.list("new", at("a:1", 1, listingLasts)); len(d) != 1 {
+	d.list("new", at("a:1", 1, listingLasts))
+	if len(d) != 1 {
 		t.Errorf("a new broker at an old address leaves %v", d)
 	}
 }

@@ -28,7 +28,7 @@ func (b *book) nameServers() []string {
 	return distinct(b.stored.Addresses, b.stored.NameServers)
 }
 
-// brokers are given room, since any may have some by now.
+// brokers lists the remembered brokers. Each is said to have room, since any may have some by now.
 func (b *book) brokers() (known []wire.Listing) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -48,7 +48,7 @@ func (b *book) isSecondary(address string) bool {
 	return slices.ContainsFunc(b.brokers(), func(l wire.Listing) bool { return l.Address == address && l.Secondary })
 }
 
-// learn takes in news of brokers and, unless it is empty, the whole list of name servers.
+// learn takes in news of brokers. nameServers, unless empty, replaces the list of name servers.
 func (b *book) learn(brokers []wire.Listing, nameServers []string) {
 	b.update(func(s *identity.Stored) {
 		if len(nameServers) > 0 {
@@ -58,12 +58,13 @@ func (b *book) learn(brokers []wire.Listing, nameServers []string) {
 	})
 }
 
-// remember puts news first, and changes nothing if there is none. Primaries
-// lead the news, since they serve every member.
+// remember puts the brokers just heard of before those that were known, unless all
+// were known already. Primaries come first, since they serve every member.
 func remember(known []identity.KnownBroker, heard []wire.Listing) []identity.KnownBroker {
 	var primaries, secondaries []identity.KnownBroker
 	for _, l := range heard {
-		switch k := (identity.KnownBroker{Address: l.Address, Secondary: l.Secondary}); {
+		k := identity.KnownBroker{Address: l.Address, Secondary: l.Secondary}
+		switch {
 		case l.Address == "" || len(l.Address) > wire.MaxAddress:
 		case l.Secondary:
 			secondaries = append(secondaries, k)
@@ -78,21 +79,25 @@ func remember(known []identity.KnownBroker, heard []wire.Listing) []identity.Kno
 	}
 	var merged []identity.KnownBroker
 	for _, k := range slices.Concat(news, known) {
-		if len(merged) < maxRemembered && !slices.ContainsFunc(merged, func(m identity.KnownBroker) bool { return m.Address == k.Address }) {
+		isRepeat := slices.ContainsFunc(merged, func(m identity.KnownBroker) bool { return m.Address == k.Address })
+		if len(merged) < maxRemembered && !isRepeat {
 			merged = append(merged, k)
 		}
 	}
 	return merged
 }
 
-// update applies change, which must replace slices and not alter them, here and in the file.
+// update applies change in memory and in the file. change must replace slices, and not alter them.
 func (b *book) update(change func(*identity.Stored)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	old := b.stored
 	change(&b.stored)
-	same := slices.Equal(old.Addresses, b.stored.Addresses) && slices.Equal(old.NameServers, b.stored.NameServers) && slices.Equal(old.Brokers, b.stored.Brokers) &&
-		slices.Equal(old.Barred, b.stored.Barred) && bytes.Equal(old.Certificate, b.stored.Certificate)
+	same := slices.Equal(old.Addresses, b.stored.Addresses) &&
+		slices.Equal(old.NameServers, b.stored.NameServers) &&
+		slices.Equal(old.Brokers, b.stored.Brokers) &&
+		slices.Equal(old.Barred, b.stored.Barred) &&
+		bytes.Equal(old.Certificate, b.stored.Certificate)
 	if same || b.file == "" {
 		return
 	}

@@ -49,9 +49,14 @@ func (c *Client) Ask(ctx context.Context, query *wire.Query) (wire.Answer, error
 func (c *Client) AskAt(ctx context.Context, query *wire.Query, nameServers ...string) (wire.Answer, error) {
 	reply, err := ask(ctx, c.route, nameServers, c.Member.DialTLS(identity.BNS), query)
 	if err == nil {
-		renewed := query.Enrol == nil && reply.Certificate != nil && c.Member.Renew(reply.Certificate) == nil
+		renewed := false
+		if query.Enrol == nil && reply.Certificate != nil {
+			renewErr := c.Member.Renew(reply.Certificate)
+			renewed = renewErr == nil
+		}
 		c.book.update(func(s *identity.Stored) {
-			if s.Barred = reply.Barred; renewed {
+			s.Barred = reply.Barred
+			if renewed {
 				s.Certificate = reply.Certificate
 			}
 		})
@@ -72,7 +77,7 @@ func (c *Client) Rejoin(ctx context.Context, hello *wire.Hello) (*link.Conn, wir
 	return conn, welcome, err
 }
 
-// Greet says hello to one broker. That doesn't make it the one last joined.
+// Greet says hello to one broker. It doesn't change which broker counts as last joined.
 func (c *Client) Greet(ctx context.Context, address string, hello *wire.Hello) (*link.Conn, wire.Welcome, error) {
 	conn, err := c.route.Dial(ctx, address, c.Member.DialTLS(identity.Broker))
 	if err != nil {
@@ -92,7 +97,7 @@ func (c *Client) Prefer(address string) {
 	c.last = address
 }
 
-// AtSecondary reports whether the broker that was last joined is one.
+// AtSecondary reports whether the broker that was last joined is a secondary.
 func (c *Client) AtSecondary() bool { return c.book.isSecondary(c.Broker()) }
 
 // Broker is the address of the broker that was last joined.

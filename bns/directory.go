@@ -30,7 +30,7 @@ type listing struct {
 
 func (l listing) live(now time.Duration) bool {
 	if l.doubted {
-		// One whose gossip alone is cut off renews in time, and is never missed.
+		// A broker that is cut off only from gossip renews within this time, and so stays listed.
 		return now < l.renewed+wire.RenewEvery*3/2
 	}
 	return now < l.renewed+listingLasts
@@ -83,13 +83,18 @@ func (d directory) seeds(now time.Duration) (found []string) {
 	return few(found)
 }
 
-// suited keeps the primaries, or else those with room for a host.
+// suited keeps the primaries if primary is set, and otherwise the brokers with room for a host.
 func suited(brokers []wire.Listing, primary bool) []wire.Listing {
-	return slices.DeleteFunc(slices.Clone(brokers), func(l wire.Listing) bool { return primary && l.Secondary || !primary && l.Room <= 0 })
+	return slices.DeleteFunc(slices.Clone(brokers), func(l wire.Listing) bool {
+		if primary {
+			return l.Secondary
+		}
+		return l.Room <= 0
+	})
 }
 
 // offer draws some suited brokers. If none had room when it was last heard,
-// a host is offered full ones: they know better, and can say so.
+// a host is offered full ones, which may have room by now, and otherwise say why not.
 func offer(brokers []wire.Listing, primary bool) []wire.Listing {
 	found := suited(brokers, primary)
 	if len(found) == 0 && !primary {

@@ -27,7 +27,7 @@ type Enrolment struct {
 	Route link.Route
 	// File keeps the identity between runs, unless it is empty.
 	File string
-	// Log, if set, makes Enrol wait for a BNS that is down, and hears why.
+	// Log, if set, makes Enrol wait for a BNS that is down, and log the reason.
 	Log *slog.Logger
 }
 
@@ -36,7 +36,7 @@ type Enrolment struct {
 func Enrol(ctx context.Context, e Enrolment) (*Client, error) {
 	c, err := e.enrol(ctx)
 	if errors.Is(err, errOvertaken) {
-		return e.enrol(ctx) // with the other's key
+		return e.enrol(ctx) // with the key that the other process stored
 	}
 	return c, err
 }
@@ -55,10 +55,11 @@ func (e Enrolment) enrol(ctx context.Context) (*Client, error) {
 		return newClient(member, stored, e), nil
 	}
 	invite, err := identity.ParseInvite(e.Invite)
+	if err != nil {
+		return nil, err
+	}
 	key := identity.NewKey()
 	switch {
-	case err != nil:
-		return nil, err
 	case invite.Role == identity.BNS:
 		return nil, errors.New("this invite is for a second name server, which takes it as --replicate; ask the network's operator for one from `javelin invite`")
 	case e.Role != "" && invite.Role != e.Role:
@@ -78,12 +79,14 @@ func (e Enrolment) enrol(ctx context.Context) (*Client, error) {
 
 func (e Enrolment) withPatience(ctx context.Context, invite identity.Invite, key ed25519.PrivateKey) (*Client, error) {
 	var retry backoff.Backoff
-	for told := ""; ; {
+	told := "" // the error that was logged last
+	for {
 		request := &wire.Enrol{Role: invite.Role, Secret: invite.Secret[:], Key: identity.PublicKey(key), Name: e.Name}
 		reply, err := ask(ctx, e.Route, invite.Addresses, invite.DialTLS(), &wire.Query{Enrol: request})
 		if err == nil {
 			stored := identity.NewStored(invite, key, reply.Certificate, reply.root)
-			stored.NameServers, stored.Barred = nameServersIn(reply.Answer), reply.Barred
+			stored.NameServers = nameServersIn(reply.Answer)
+			stored.Barred = reply.Barred
 			return e.keep(ctx, stored)
 		}
 		if e.Log == nil || IsFinal(err) {
@@ -102,22 +105,26 @@ func (e Enrolment) withPatience(ctx context.Context, invite identity.Invite, key
 // keep stores a new identity, unless another process has stored one meanwhile.
 func (e Enrolment) keep(ctx context.Context, stored identity.Stored) (*Client, error) {
 	member, err := identity.NewMember(stored.Seed, stored.Certificate, stored.Authority)
-	if err == nil && e.File != "" {
-		err = statedir.WithLock(ctx, e.File, func() error {
+	if err != nil {
+		return nil, err
+	}
+	if e.File != "" {
+		err := statedir.WithLock(ctx, e.File, func() error {
 			if other, _, err := identity.Load(e.File); err == nil && !bytes.Equal(other.Seed, stored.Seed) {
 				return errOvertaken
 			}
 			return statedir.Write(e.File, stored)
 		})
-	}
-	if err != nil {
-		return nil, err
+		if err != nil {
+			return nil, err
+		}
 	}
 	return newClient(member, stored, e), nil
 }
 
-// Try asks one name server whether it would accept an invite, without using that. The answer lists the brokers.
+// Try asks one name server whether it would accept an invite, without using it up. The answer lists the brokers.
 func Try(ctx context.Context, route link.Route, invite identity.Invite, address string) (wire.Answer, error) {
-	reply, err := ask(ctx, route, []string{address}, invite.DialTLS(), &wire.Query{Enrol: &wire.Enrol{Role: invite.Role, Secret: invite.Secret[:], Try: true}})
+	request := &wire.Enrol{Role: invite.Role, Secret: invite.Secret[:], Try: true}
+	reply, err := ask(ctx, route, []string{address}, invite.DialTLS(), &wire.Query{Enrol: request})
 	return reply.Answer, err
 }

@@ -48,14 +48,14 @@ func (c *Client) Join(ctx context.Context, hello *wire.Hello) (*link.Conn, wire.
 }
 
 // joining is the I/O of one Join. It dials brokers at once, but says hello to
-// one at a time unless that is slow, since each that hears it makes room.
+// one at a time unless that is slow, since each broker that hears a hello makes room.
 type joining struct {
 	client  *Client
 	hello   *wire.Hello
 	ctx     context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
-	// outcomes has room for every broker's latest, so no worker blocks.
+	// outcomes has room for every broker's latest outcome, so no worker blocks.
 	outcomes chan outcome
 	lookups  chan lookup
 
@@ -68,7 +68,7 @@ type lookup struct {
 	err     error
 }
 
-// outcome is that of dialing a broker, or of greeting it.
+// outcome is the result of dialing a broker, or of greeting it.
 type outcome struct {
 	address string
 	conn    *link.Conn
@@ -90,7 +90,9 @@ func (j *joining) run(s *search) (outcome, error) {
 		}
 		if j.greeting == "" && len(j.dialed) > 0 {
 			o := j.dialed[0]
-			j.dialed, j.greeting, turnEnds = j.dialed[1:], o.address, time.After(slowAfter)
+			j.dialed = j.dialed[1:]
+			j.greeting = o.address
+			turnEnds = time.After(slowAfter)
 			j.workers.Go(func() { j.greet(o) })
 		}
 		select {

@@ -33,9 +33,11 @@ func (s *Server) register(ctx context.Context, r *wire.Register, c *link.Conn) w
 	if host == "" {
 		host, _, _ = net.SplitHostPort(c.RemoteAddr().String())
 	}
-	id, address := c.Peer.ID, net.JoinHostPort(host, port)
+	id := c.Peer.ID
+	address := net.JoinHostPort(host, port)
 	s.mu.Lock()
-	listed, beside := s.brokers.has(id, address, time.Since(s.began)), id == s.beside
+	listed := s.brokers.has(id, address, time.Since(s.began))
+	beside := id == s.beside
 	if r.Leaving && listed {
 		delete(s.brokers, id)
 	}
@@ -50,7 +52,11 @@ func (s *Server) register(ctx context.Context, r *wire.Register, c *link.Conn) w
 	}
 	s.mu.Lock()
 	now := time.Since(s.began)
-	ok := s.brokers.list(id, listing{Listing: wire.Listing{Address: address, Secondary: r.Secondary, Room: r.Room}, gossip: r.Gossip, renewed: now})
+	ok := s.brokers.list(id, listing{
+		Listing: wire.Listing{Address: address, Secondary: r.Secondary, Room: r.Room},
+		gossip:  r.Gossip,
+		renewed: now,
+	})
 	s.mu.Unlock()
 	if !ok {
 		return postpone("full", fmt.Sprintf("the name service lists its limit of %d brokers", maxBrokers))

@@ -30,7 +30,8 @@ func replicate(ctx context.Context, config Config) (copied bool, err error) {
 	if invite.Role != identity.BNS {
 		return false, fmt.Errorf("--replicate has the invite for a %s; give it the word from `javelin bns invite`", invite.Role)
 	}
-	switch own, err := identity.LoadAuthority(config.Dir); {
+	own, err := identity.LoadAuthority(config.Dir)
+	switch {
 	case err == nil && own.Invite(identity.Host).Fingerprint != invite.Fingerprint:
 		return false, fmt.Errorf("%s holds another network than the one to replicate; use a new --dir", config.Dir)
 	case !errors.Is(err, fs.ErrNotExist):
@@ -40,7 +41,7 @@ func replicate(ctx context.Context, config Config) (copied bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	// First, so that it never admits anyone by an invite that has been withdrawn.
+	// The rules are stored first, so that the replica never admits anyone by an invite that has been withdrawn.
 	if r := reply.Records; r != nil && r.Rules != nil {
 		if err := members.Merge(ctx, config.Dir, *r.Rules); err != nil {
 			return false, err
@@ -73,7 +74,7 @@ func (s *Server) meet(ctx context.Context, other identity.NameServer, has wire.H
 }
 
 // Run keeps this server known to the other name servers until ctx ends. It
-// calls ready at once or, in a new replica, when the first has listed it.
+// calls ready at once or, in a new replica, when the server that it was copied from has listed it.
 func (s *Server) Run(ctx context.Context, ready func()) error {
 	self := s.authority.NameServers()[0]
 	if s.replicated {
@@ -82,14 +83,19 @@ func (s *Server) Run(ctx context.Context, ready func()) error {
 			return err
 		}
 	}
-	s.gossip.Announce(s.authority.GossipKey(), func(m *gossip.Member) { m.Listing.Address, m.NameServer = self.Address, true })
+	s.gossip.Announce(s.authority.GossipKey(), func(m *gossip.Member) {
+		m.Listing.Address = self.Address
+		m.NameServer = true
+	})
 	ready()
 	var heardOf []string
-	for told := ""; ; {
+	told := "" // the refusal that was logged last
+	for {
 		known := identity.Addresses(s.authority.NameServers())
 		others := slices.DeleteFunc(distinct(known, heardOf), func(address string) bool { return address == self.Address })
 		var refusal error
-		if heardOf, refusal = s.introduce(ctx, others); refusal != nil && refusal.Error() != told {
+		heardOf, refusal = s.introduce(ctx, others)
+		if refusal != nil && refusal.Error() != told {
 			told = refusal.Error()
 			s.log.Warn("another name server doesn't list this one", "cause", told)
 		}
@@ -101,9 +107,11 @@ func (s *Server) Run(ctx context.Context, ready func()) error {
 	}
 }
 
-// introduce returns the name servers that the others know, and any refusal. One that is down is no news.
+// introduce returns the name servers that the others know, and any refusal.
+// A server that is merely down is not reported.
 func (s *Server) introduce(ctx context.Context, others []string) (heardOf []string, refusal error) {
-	lists, errs := make([][]string, len(others)), make([]error, len(others))
+	lists := make([][]string, len(others))
+	errs := make([]error, len(others))
 	var callers sync.WaitGroup
 	for i, address := range others {
 		callers.Go(func() { lists[i], errs[i] = s.introduceTo(ctx, address) })
@@ -116,11 +124,15 @@ func (s *Server) introduceTo(ctx context.Context, address string) ([]string, err
 	s.mu.Lock()
 	has := wire.Has{Rules: s.door.rules().digest, Entries: s.copied[address]}
 	s.mu.Unlock()
-	reply, err := ask(ctx, link.Route{}, []string{address}, s.self.DialTLS(identity.BNS), &wire.Query{Introduce: &s.authority.NameServers()[0], Has: has})
-	if r := reply.Records; r != nil && s.door.learn(ctx, r) {
-		s.mu.Lock()
-		s.copied[address] = r.Next
-		s.mu.Unlock()
+	query := &wire.Query{Introduce: &s.authority.NameServers()[0], Has: has}
+	reply, err := ask(ctx, link.Route{}, []string{address}, s.self.DialTLS(identity.BNS), query)
+	if reply.Records != nil {
+		learnt := s.door.learn(ctx, reply.Records)
+		if learnt {
+			s.mu.Lock()
+			s.copied[address] = reply.Records.Next
+			s.mu.Unlock()
+		}
 	}
 	s.gossip.Suggest(reply.Seeds)
 	return nameServersIn(reply.Answer), err

@@ -43,7 +43,8 @@ func (s *search) next() (fresh []string) {
 	}
 	for _, address := range wanted {
 		if len(s.tried) < maxTried && !slices.Contains(s.tried, address) {
-			s.tried, fresh = append(s.tried, address), append(fresh, address)
+			s.tried = append(s.tried, address)
+			fresh = append(fresh, address)
 		}
 	}
 	return fresh
@@ -53,7 +54,8 @@ func (s *search) offered(brokers []wire.Listing, err error) {
 	if err == nil && len(brokers) == 0 {
 		err = ErrNoBroker
 	}
-	s.lookedUp, s.lookupErr = true, err
+	s.lookedUp = true
+	s.lookupErr = err
 	s.candidates = append(s.candidates, addresses(offer(brokers, s.primary))...)
 }
 
@@ -63,7 +65,7 @@ func (s *search) failed(address string, err error, others []wire.Listing) {
 	s.candidates = append(s.candidates, addresses(few(untried))...)
 }
 
-// exhausted holds, after next, if nothing is left to wait for.
+// exhausted reports, after a call of next, whether nothing is left to wait for.
 func (s *search) exhausted() bool { return s.lookedUp && len(s.failures) == len(s.tried) }
 
 // failure is the same for the same outcomes in any order, so that a member which waits says why once.
@@ -77,10 +79,12 @@ func (s *search) failure() error {
 		case refusal != nil && refusal.Reason == "full" && !s.primary:
 			full = milder(full, refusal)
 		case refusal != nil:
-			refused, which = milder(refused, err), "all brokers that would take it"
+			refused = milder(refused, err)
+			which = "all brokers that would take it"
 			other = milder(other, err)
 		default:
-			other, which = milder(other, err), "all brokers that answer"
+			other = milder(other, err)
+			which = "all brokers that answer"
 		}
 	}
 	switch {

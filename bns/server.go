@@ -63,36 +63,56 @@ type Server struct {
 	mu      sync.Mutex
 	brokers directory
 	beside  string         // the ID of the broker in this process
-	copied  map[string]int // entries of other name servers' rolls, by address
+	copied  map[string]int // how many entries of each other name server's roll are here, by its address
 }
 
 // New opens the network's identity in config.Dir, or creates it.
-func New(ctx context.Context, config Config) (s *Server, err error) {
-	s = &Server{log: config.Log, gossip: config.Gossip, checks: make(chan struct{}, maxChecks), began: time.Now(), brokers: directory{}, copied: map[string]int{}}
-	if s.lock, err = statedir.Lock(config.Dir, "bns"); err != nil {
+func New(ctx context.Context, config Config) (*Server, error) {
+	lock, err := statedir.Lock(config.Dir, "bns")
+	if err != nil {
 		return nil, err
 	}
-	if config.Replicate != "" {
-		s.replicated, err = replicate(ctx, config)
+	s := &Server{
+		log:     config.Log,
+		lock:    lock,
+		gossip:  config.Gossip,
+		checks:  make(chan struct{}, maxChecks),
+		began:   time.Now(),
+		brokers: directory{},
+		copied:  map[string]int{},
 	}
-	if err == nil {
-		s.authority, s.Created, err = identity.OpenAuthority(config.Dir, config.Advertise)
-	}
-	if err == nil {
-		s.self, err = s.authority.NewMember(identity.BNS)
-	}
-	if err == nil {
-		s.door, err = openDoor(config, s.authority)
-	}
-	if err != nil {
+	if err := s.openFolder(ctx, config); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.queries = config.Metrics.Counters("bns_queries_total", "Queries answered, by kind.", "kind")
 	s.refusals = config.Metrics.Counters("bns_refusals_total", "Connections and queries refused, by reason.", "reason")
 	config.Metrics.Gauge("bns_brokers", "Brokers listed.", func() int { return len(s.listings()) })
 	s.gossip.OnGone(s.doubt)
-	config.Listener.Offer(link.Service{Member: s.self, Handle: s.handle, Refused: func(error) { s.refusals.WithLabelValues("greeting").Inc() }})
+	config.Listener.Offer(link.Service{
+		Member:  s.self,
+		Handle:  s.handle,
+		Refused: func(error) { s.refusals.WithLabelValues("greeting").Inc() },
+	})
 	return s, nil
+}
+
+func (s *Server) openFolder(ctx context.Context, config Config) (err error) {
+	if config.Replicate != "" {
+		s.replicated, err = replicate(ctx, config)
+		if err != nil {
+			return err
+		}
+	}
+	s.authority, s.Created, err = identity.OpenAuthority(config.Dir, config.Advertise)
+	if err != nil {
+		return err
+	}
+	s.self, err = s.authority.NewMember(identity.BNS)
+	if err != nil {
+		return err
+	}
+	s.door, err = openDoor(config, s.authority)
+	return err
 }
 
 // Close releases the folder.
@@ -112,8 +132,9 @@ func (s *Server) handle(ctx context.Context, c *link.Conn) {
 	if r := answer.Refusal; r != nil {
 		s.refusals.WithLabelValues(r.Reason).Inc()
 	} else {
-		answer.NameServers, answer.Barred = s.authority.NameServers(), s.door.rules().barred
-		// Even after its expiry, since a volunteer's machine may be off for a year.
+		answer.NameServers = s.authority.NameServers()
+		answer.Barred = s.door.rules().barred
+		// A certificate is renewed even after its expiry, since a volunteer's machine may be off for a year.
 		if now := time.Now(); c.Peer.ID != "" && query.Enrol == nil && query.Replicate == nil && c.Peer.Due(now) {
 			answer.Certificate = s.authority.Certify(c.Peer, now)
 		}

@@ -19,11 +19,12 @@ func (c *Client) Status(ctx context.Context) (wire.Status, error) {
 
 // StatusWith is Status with the Credits and Recent jobs that more asks for.
 func (c *Client) StatusWith(ctx context.Context, more wire.Hello) (wire.Status, error) {
-	// Empty, not nil, so that JSON has arrays.
+	// The lists are empty and not nil, so that JSON has arrays.
 	all := wire.Status{Brokers: []wire.BrokerStatus{}, Hosts: []wire.HostStatus{}, Jobs: []wire.JobStatus{}}
 	answer, err := c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}})
 	if err != nil {
-		if answer.Brokers = c.hearsay(ctx); len(answer.Brokers) == 0 {
+		answer.Brokers = c.hearsay(ctx)
+		if len(answer.Brokers) == 0 {
 			return all, err
 		}
 	}
@@ -38,8 +39,11 @@ func (c *Client) StatusWith(ctx context.Context, more wire.Hello) (wire.Status, 
 	}
 	err = askers.Wait()
 	for _, s := range each {
-		all.Brokers, all.Hosts, all.Jobs = append(all.Brokers, s.Brokers...), append(all.Hosts, s.Hosts...), append(all.Jobs, s.Jobs...)
-		all.Credits, all.Recent = append(all.Credits, s.Credits...), append(all.Recent, s.Recent...)
+		all.Brokers = append(all.Brokers, s.Brokers...)
+		all.Hosts = append(all.Hosts, s.Hosts...)
+		all.Jobs = append(all.Jobs, s.Jobs...)
+		all.Credits = append(all.Credits, s.Credits...)
+		all.Recent = append(all.Recent, s.Recent...)
 	}
 	all.Credits = credit.Ranked(all.Credits)
 	return all, err
@@ -62,15 +66,16 @@ func (c *Client) hearsay(ctx context.Context) []wire.Listing {
 func (c *Client) statusOf(ctx context.Context, address string, hello wire.Hello) wire.Status {
 	hello.Status = true
 	conn, welcome, err := c.Greet(ctx, address, &hello)
-	if err == nil {
-		_ = conn.Close()
-	}
-	if err == nil && welcome.Status != nil {
-		return *welcome.Status
-	}
-	silent := wire.BrokerStatus{Name: address, LendsTo: []string{}, Error: "it sent no status"}
 	if err != nil {
-		silent.Error = err.Error()
+		return silentBroker(address, err.Error())
 	}
-	return wire.Status{Brokers: []wire.BrokerStatus{silent}}
+	_ = conn.Close()
+	if welcome.Status == nil {
+		return silentBroker(address, "it sent no status")
+	}
+	return *welcome.Status
+}
+
+func silentBroker(address, why string) wire.Status {
+	return wire.Status{Brokers: []wire.BrokerStatus{{Name: address, LendsTo: []string{}, Error: why}}}
 }

@@ -12,7 +12,8 @@ import (
 // Via returns the same member with another way out. It stores nothing.
 func (c *Client) Via(route link.Route) *Client {
 	known := identity.Stored{Addresses: c.NameServers()}
-	if route.Self != "" { // which knows the other brokers while no name service answers
+	// The broker in this process knows the other brokers while no name service answers.
+	if route.Self != "" {
 		known.Brokers = []identity.KnownBroker{{Address: route.Self}}
 	}
 	return newClient(c.Member, known, Enrolment{Route: route})
@@ -25,10 +26,11 @@ func (c *Client) Visit(ctx context.Context, kept identity.Visitor, name string) 
 	if err != nil || member.Role != identity.Host {
 		key := identity.NewKey()
 		answer, err := c.Ask(ctx, &wire.Query{Enrol: &wire.Enrol{Role: identity.Host, Key: identity.PublicKey(key), Name: name}})
-		if err == nil {
-			kept = identity.Visitor{Version: identity.VisitorVersion, Seed: key.Seed(), Certificate: answer.Certificate}
-			member, err = c.Member.Fellow(kept.Seed, kept.Certificate)
+		if err != nil {
+			return nil, kept, err
 		}
+		kept = identity.Visitor{Version: identity.VisitorVersion, Seed: key.Seed(), Certificate: answer.Certificate}
+		member, err = c.Member.Fellow(kept.Seed, kept.Certificate)
 		if err != nil {
 			return nil, kept, err
 		}

@@ -62,14 +62,16 @@ func restoreCommand() *cobra.Command {
 	dir := cmd.Flags().String("dir", "", "the server's `folder` (default: the usual one for the kind of server that was backed up)")
 	replace := cmd.Flags().Bool("replace", false, "move the server's files that are there already to a folder inside it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name, source := "standard input", os.Stdin
+		name := "standard input"
+		source := os.Stdin
 		if args[0] != standardStream {
 			file, err := os.Open(args[0])
 			if err != nil {
 				return fmt.Errorf("%w; give a file that `javelin backup` wrote", err)
 			}
 			defer file.Close()
-			name, source = args[0], file
+			name = args[0]
+			source = file
 		}
 		archive, err := backup.Read(name, source)
 		if err != nil {

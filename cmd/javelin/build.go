@@ -30,7 +30,9 @@ func buildCommand() *cobra.Command {
 			return err
 		}
 		if info, err := os.Stat(target); err == nil && info.IsDir() {
-			source.Dir, source.Targets = target, []string{"."} // it may be in another module than this folder
+			// The package may be in another module than the current folder.
+			source.Dir = target
+			source.Targets = []string{"."}
 		}
 		if *output == "" {
 			*output = strings.TrimSuffix(filepath.Base(target), ".go")

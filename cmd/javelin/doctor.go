@@ -31,9 +31,10 @@ func doctorCommand() *cobra.Command {
 			if err := printJSON(findings); err != nil {
 				return err
 			}
-		}
-		for i := 0; !*asJSON && i < len(findings); i++ {
-			fmt.Printf("%-8s %-13s %s\n", findings[i].Outcome, findings[i].Check, plain.Line(findings[i].Detail, 1000))
+		} else {
+			for _, f := range findings {
+				fmt.Printf("%-8s %-13s %s\n", f.Outcome, f.Check, plain.Line(f.Detail, 1000))
+			}
 		}
 		if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Outcome == doctor.Failed }) {
 			return errors.New("a check has failed; its line says how to mend it")

@@ -14,6 +14,7 @@ import (
 	"github.com/javelin/javelin/internal/volunteer/agent"
 )
 
+// slotsPerThread is how many slots' messages one thread of the agent passes on.
 const slotsPerThread = 8
 
 func hostDirFlag(cmd *cobra.Command, dir *string) {
@@ -27,12 +28,15 @@ func hostCommand() *cobra.Command {
 		Long: "Lend this machine's cores to a network. The limits that you give are kept for later starts.",
 	}
 	hostDirFlag(cmd, &config.Dir)
-	invite, changes := inviteFlag(cmd, "a host's invite, needed on the first start"), settingsFlags(cmd)
+	invite := inviteFlag(cmd, "a host's invite, needed on the first start")
+	changes := settingsFlags(cmd)
 	cmd.AddCommand(hostStatusCommand(), setCommand(), drainCommand(), installCommand(), uninstallCommand(), serviceCommand(),
 		pauseCommand(agent.Pause, "Hand back all work, and take none until resume, even after a restart"),
 		pauseCommand(agent.Resume, "Take work again after pause"))
 	return serve(cmd, &config.Dir, "health and metrics", func(ctx context.Context, r running) error {
-		config.Invite, config.Log, config.Metrics = invite(), r.log, r.metrics
+		config.Invite = invite()
+		config.Log = r.log
+		config.Metrics = r.metrics
 		// A researcher who also volunteers has a client's invite in the environment.
 		if i, _ := identity.ParseInvite(config.Invite); i.Role == identity.Client && !cmd.Flags().Changed("invite") {
 			config.Invite = ""
@@ -56,20 +60,29 @@ func pauseCommand(command agent.Command, short string) *cobra.Command {
 	return hostSubcommand(string(command), short, func(ctx context.Context, dir string) error {
 		s, err := agent.Tell(ctx, dir, command)
 		if errors.Is(err, agent.ErrStopped) {
-			if err = needHost(dir); err == nil {
-				err = agent.SetPaused(dir, command == agent.Pause)
-			}
-			if err == nil {
-				s, err = agent.Stopped(dir)
-			}
+			s, err = pauseStopped(dir, command == agent.Pause)
 		}
-		if err == nil && s.State == "waiting" {
+		if err != nil {
+			return err
+		}
+		if s.State == "waiting" {
 			fmt.Println(string(command) + "d")
-		} else if err == nil {
+		} else {
 			printState(s)
 		}
-		return err
+		return nil
 	})
+}
+
+// pauseStopped pauses or resumes a host whose agent isn't running.
+func pauseStopped(dir string, paused bool) (agent.Status, error) {
+	if err := needHost(dir); err != nil {
+		return agent.Status{}, err
+	}
+	if err := agent.SetPaused(dir, paused); err != nil {
+		return agent.Status{}, err
+	}
+	return agent.Stopped(dir)
 }
 
 func drainCommand() *cobra.Command {
@@ -77,12 +90,14 @@ func drainCommand() *cobra.Command {
 	cmd := hostSubcommand("drain", "Finish the running leaves, hand back the rest, and stop the agent", func(ctx context.Context, dir string) error {
 		_, err := agent.Tell(ctx, dir, agent.Drain)
 		if errors.Is(err, agent.ErrStopped) {
-			if err = needHost(dir); err == nil {
-				fmt.Println("no agent is running in", dir)
+			if err := needHost(dir); err != nil {
+				return err
 			}
-			return err
+			fmt.Println("no agent is running in", dir)
+			return nil
 		}
-		for began := time.Now(); err == nil; {
+		began := time.Now()
+		for err == nil {
 			time.Sleep(100 * time.Millisecond)
 			if within > 0 && time.Since(began) > within {
 				_, err = agent.Tell(ctx, dir, agent.Stop)
@@ -92,7 +107,8 @@ func drainCommand() *cobra.Command {
 		}
 		if ctx.Err() != nil {
 			return errors.New("interrupted; the agent goes on draining")
-		} else if !errors.Is(err, agent.ErrStopped) {
+		}
+		if !errors.Is(err, agent.ErrStopped) {
 			return err
 		}
 		fmt.Println("drained")

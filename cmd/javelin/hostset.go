@@ -12,7 +12,7 @@ import (
 	"github.com/javelin/javelin/internal/volunteer/agent"
 )
 
-// settingsFlags returns a function that gives those which were set.
+// settingsFlags adds the flags of a host's settings, and returns a function that gives the ones that were set.
 func settingsFlags(cmd *cobra.Command) func() map[string]string {
 	flags := new(agent.Settings).Flags()
 	cmd.Flags().AddFlagSet(flags)
@@ -42,10 +42,10 @@ func setCommand() *cobra.Command {
 			changes[name] = ""
 		}
 		memory, err := agent.Memory()
-		if err == nil {
-			err = agent.Change(ctx, dir, changes, memory)
-		}
 		if err != nil {
+			return err
+		}
+		if err := agent.Change(ctx, dir, changes, memory); err != nil {
 			return err
 		}
 		if _, err := agent.Tell(ctx, dir, agent.Reload); err != nil && !errors.Is(err, agent.ErrStopped) {
@@ -70,7 +70,11 @@ func setCommand() *cobra.Command {
 			if f.Name == "hours" {
 				value = settings.Hours()
 			}
-			return []string{f.Name, value, map[bool]string{false: "(default)"}[f.Changed]}
+			note := "(default)"
+			if f.Changed {
+				note = ""
+			}
+			return []string{f.Name, value, note}
 		})
 		return err
 	})

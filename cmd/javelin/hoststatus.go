@@ -23,12 +23,14 @@ func hostStatusCommand() *cobra.Command {
 		if errors.Is(err, agent.ErrStopped) {
 			s, err = agent.Stopped(dir)
 		}
-		if err == nil && asJSON {
-			err = printJSON(s)
-		} else if err == nil {
-			printHostStatus(s)
+		if err != nil {
+			return err
 		}
-		return err
+		if asJSON {
+			return printJSON(s)
+		}
+		printHostStatus(s)
+		return nil
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
@@ -47,7 +49,8 @@ func printHostStatus(s agent.Status) {
 		fmt.Println("warning:", plain.Line(warning, 1000))
 	}
 	if s.ID != "" {
-		fmt.Printf("%s lends %s at %d%%, with %s each, on the %s runner\n", plain.Line(s.Name, 80), progress.Count(uint64(s.Slots), "slot"), s.CPU, quantity.Bytes(s.SlotMemory), s.Runner)
+		fmt.Printf("%s lends %s at %d%%, with %s each, on the %s runner\n",
+			plain.Line(s.Name, 80), progress.Count(uint64(s.Slots), "slot"), s.CPU, quantity.Bytes(s.SlotMemory), s.Runner)
 	}
 	if len(s.Jobs) > 0 {
 		fmt.Println()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,7 +16,11 @@ import (
 	"github.com/javelin/javelin/internal/volunteer/autostart"
 )
 
-const startWithin, stopWithin = 20 * time.Second, 3 * time.Second
+// How long an installed agent may take to start, and to leave its folder.
+const (
+	startWithin = 20 * time.Second
+	stopWithin  = 3 * time.Second
+)
 
 func installCommand() *cobra.Command {
 	var invite func() string
@@ -25,7 +28,8 @@ func installCommand() *cobra.Command {
 	cmd := hostSubcommand("install", "Start the agent now, and whenever this machine starts", func(ctx context.Context, dir string) error {
 		return install(ctx, dir, invite(), changes())
 	})
-	invite, changes = inviteFlag(cmd, "a host's invite, unless this host has joined before"), settingsFlags(cmd)
+	invite = inviteFlag(cmd, "a host's invite, unless this host has joined before")
+	changes = settingsFlags(cmd)
 	cmd.PreRunE = refuseSudo
 	return cmd
 }
@@ -43,7 +47,8 @@ func install(ctx context.Context, dir, invite string, changes map[string]string)
 	if err != nil {
 		return err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return err
 	}
 	system, err := autostart.Open(ctx)
@@ -68,7 +73,11 @@ func install(ctx context.Context, dir, invite string, changes map[string]string)
 	if err != nil {
 		return err
 	}
-	if retry(ctx, startWithin, func() error { _, err := agent.Tell(ctx, dir, agent.Ask); return err }) != nil {
+	err = retry(ctx, startWithin, func() error {
+		_, err := agent.Tell(ctx, dir, agent.Ask)
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("the agent is installed, but hasn't started; see %s, or undo this with `javelin host uninstall`", system.Log(dir))
 	}
 	fmt.Printf("The agent in %s runs, and is set to start with this machine.\nIts log: %s\n", dir, system.Log(dir))
@@ -91,31 +100,38 @@ func lastingProgram() (string, error) {
 
 // awaitVacancy fails if an agent that was started by hand has the folder. A service may still be leaving it.
 func awaitVacancy(ctx context.Context, dir string) error {
-	var lock io.Closer
-	if err := retry(ctx, stopWithin, func() (err error) { lock, err = statedir.Lock(dir, "host"); return err }); err != nil {
-		return err
-	}
-	return lock.Close()
+	return retry(ctx, stopWithin, func() error {
+		lock, err := statedir.Lock(dir, "host")
+		if err != nil {
+			return err
+		}
+		return lock.Close()
+	})
 }
 
 func retry(ctx context.Context, within time.Duration, try func() error) error {
-	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		if err := try(); err == nil || ctx.Err() != nil || time.Since(began) > within {
+	began := time.Now()
+	for {
+		err := try()
+		if err == nil || ctx.Err() != nil || time.Since(began) > within {
 			return err
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 
 func uninstallCommand() *cobra.Command {
 	cmd := hostSubcommand("uninstall", "Stop the installed agent, and no longer start it with this machine", func(ctx context.Context, dir string) error {
 		system, err := autostart.Open(ctx)
-		if err == nil {
-			err = system.Uninstall(ctx)
+		if err != nil {
+			return err
 		}
+		err = system.Uninstall(ctx)
 		if errors.Is(err, autostart.ErrNotInstalled) {
 			fmt.Println(err)
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		fmt.Println("The agent has stopped, and no longer starts with this machine. Its folder is kept.")
@@ -129,7 +145,8 @@ func serviceCommand() *cobra.Command {
 	cmd := hostSubcommand("service", "Run the agent for the service manager", func(ctx context.Context, dir string) error {
 		return autostart.Serve(ctx, dir, func(ctx context.Context) error {
 			host := hostCommand()
-			host.SilenceUsage, host.SilenceErrors = true, true
+			host.SilenceUsage = true
+			host.SilenceErrors = true
 			host.SetArgs([]string{"--dir", dir})
 			return host.ExecuteContext(ctx)
 		})

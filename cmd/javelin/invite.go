@@ -48,8 +48,12 @@ func inviteCommand() *cobra.Command {
 		if flags.Changed("uses") {
 			t.MaxUses = *uses
 		}
-		if t.Withdrawn = *withdraw || t.Withdrawn && !*rotate; *rotate {
+		if *rotate {
 			t.Generation++
+			t.Withdrawn = false
+		}
+		if *withdraw {
+			t.Withdrawn = true
 		}
 		return err
 	}
@@ -70,7 +74,8 @@ func amendInvite(ctx context.Context, dir string, role identity.Role, name strin
 	decide := func(old members.Rules) (news members.Rules, err error) {
 		was, known := old.Invites.Find(role, name)
 		terms = was
-		if err = change(&terms, known); !known && len(old.Invites) >= members.MaxInvites {
+		err = change(&terms, known)
+		if !known && len(old.Invites) >= members.MaxInvites {
 			err = fmt.Errorf("the network has its limit of %d invites; use an old name with --rotate", members.MaxInvites)
 		}
 		if terms != was || !known && name != "" {
@@ -115,12 +120,15 @@ func printInvite(dir string, terms members.Terms) error {
 }
 
 func parseExpiry(text string, now time.Time) (time.Time, error) {
-	if text = strings.ToLower(strings.TrimSpace(text)); text == "never" {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if text == "never" {
 		return time.Time{}, nil
 	}
-	when, err := time.ParseInLocation(time.DateOnly, text, time.Local)
-	if when = when.AddDate(0, 0, 1); err != nil {
-		d, _ := time.ParseDuration(text)
+	when := now // which is refused, unless the text has one of these forms
+	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
+		when = day.AddDate(0, 0, 1)
+	}
+	if d, err := time.ParseDuration(text); err == nil {
 		when = now.Add(d)
 	}
 	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
@@ -141,9 +149,10 @@ func replicaInviteCommand() *cobra.Command {
 		Args:  noArgs,
 		RunE: func(*cobra.Command, []string) error {
 			authority, err := members.LoadAuthority(dir)
-			if err == nil {
-				_, err = fmt.Println(authority.ReplicaInvite(time.Now()).Word())
+			if err != nil {
+				return err
 			}
+			_, err = fmt.Println(authority.ReplicaInvite(time.Now()).Word())
 			return err
 		},
 	}

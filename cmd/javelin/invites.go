@@ -46,7 +46,8 @@ func invitesCommand() *cobra.Command {
 			return printJSON(all)
 		}
 		table(all, "", "ROLE\tNAME\tUSES\tEXPIRES\tSTATE", func(i listedInvite) []string {
-			uses, expires := strconv.Itoa(i.Uses), "never"
+			uses := strconv.Itoa(i.Uses)
+			expires := "never"
 			if i.MaxUses > 0 {
 				uses += fmt.Sprint(" of ", i.MaxUses)
 			}

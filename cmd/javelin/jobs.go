@@ -32,7 +32,8 @@ func ownJobs(status wire.Status, self identity.Peer) []wire.JobStatus {
 func warnOfSilence(status wire.Status, account clientdir.Account) {
 	answered := map[string]bool{}
 	for _, b := range status.Brokers {
-		if answered[b.Name] = b.Error == ""; b.Error != "" {
+		answered[b.Name] = b.Error == ""
+		if b.Error != "" {
 			fmt.Fprintln(os.Stderr, "javelin: jobs may be missing here:", plain.Line(b.Error, 500))
 		}
 	}
@@ -138,13 +139,16 @@ func (a *access) cancel(selector string) (found bool, err error) {
 	}
 	warnOfSilence(status, account)
 	own := ownJobs(status, names.Member.Peer)
-	chosen := choose(slices.Clone(own), selector, func(j wire.JobStatus) bool { return j.ID == selector || j.Name == selector && j.Name != "" })
+	chosen := choose(slices.Clone(own), selector, func(j wire.JobStatus) bool {
+		return j.ID == selector || j.Name == selector && j.Name != ""
+	})
 	if selector != "all" && slices.ContainsFunc(chosen, func(j wire.JobStatus) bool { return j.Owner != chosen[0].Owner }) {
 		return true, fmt.Errorf("several clients have a job named %q; cancel by id, which `javelin jobs` shows", selector)
 	}
 	for _, j := range chosen {
 		conn, _, refusal := names.Greet(a.cmd.Context(), j.Broker, &wire.Hello{Cancel: wire.JobID(j.ID)})
-		if err = errors.Join(err, refusal); refusal != nil {
+		if refusal != nil {
+			err = errors.Join(err, refusal)
 			continue
 		}
 		_ = conn.Close()
@@ -154,9 +158,12 @@ func (a *access) cancel(selector string) (found bool, err error) {
 			account.ForgetHome(j.Name)
 		}
 	}
-	if len(chosen) == 0 && account.ForgetHome(selector) {
-		fmt.Println("no job was cancelled, but the name", selector, "is free to start anew")
-		return true, nil
+	if len(chosen) > 0 {
+		return true, err
 	}
-	return len(chosen) > 0, err
+	hadHome := account.ForgetHome(selector)
+	if hadHome {
+		fmt.Println("no job was cancelled, but the name", selector, "is free to start anew")
+	}
+	return hadHome, nil
 }

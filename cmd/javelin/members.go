@@ -86,11 +86,12 @@ func membersCommand() *cobra.Command {
 			return printJSON(all)
 		}
 		table(all, "No members.", "ID\tROLE\tNAME\tINVITE\tJOINED\tSTATE\tCORE TIME\tLEAVES", func(m member) []string {
-			row := []string{m.ID, string(m.Role), m.label(), cmp.Or(m.Invite, "-"), m.Joined.Local().Format("2006-01-02 15:04"), m.State, "-", "-"}
-			if m.Role == identity.Host {
-				row[6], row[7] = seconds(int64(m.Seconds)), progress.Number(m.Leaves)
+			joined := m.Joined.Local().Format("2006-01-02 15:04")
+			row := []string{m.ID, string(m.Role), m.label(), cmp.Or(m.Invite, "-"), joined, m.State}
+			if m.Role != identity.Host {
+				return append(row, "-", "-")
 			}
-			return row
+			return append(row, seconds(int64(m.Seconds)), progress.Number(m.Leaves))
 		})
 		return nil
 	})
@@ -103,17 +104,21 @@ func askBrokers(ctx context.Context, dir string, all []member) ([]wire.BrokerSta
 		return nil, err
 	}
 	status, err := names.StatusWith(ctx, wire.Hello{Credits: credit.MaxAccounts})
-	accounts, online := map[string]credit.Account{}, map[string]string{}
+	accounts := map[string]credit.Account{}
 	for _, a := range status.Credits {
 		accounts[a.ID] = a
 	}
+	online := map[string]string{} // names by ID
 	for _, h := range status.Hosts {
 		online[h.ID] = h.Name
 	}
 	for i := range all {
 		m := &all[i]
-		m.Leaves, m.Seconds = accounts[m.ID].Leaves, accounts[m.ID].Seconds
-		m.Name = cmp.Or(strings.TrimSuffix(cmp.Or(online[m.ID], accounts[m.ID].Name), "-"+m.ID[:min(4, len(m.ID))]), m.Name)
+		m.Leaves = accounts[m.ID].Leaves
+		m.Seconds = accounts[m.ID].Seconds
+		// Brokers know a host by its label, which is its name and the start of its ID.
+		label := cmp.Or(online[m.ID], accounts[m.ID].Name)
+		m.Name = cmp.Or(strings.TrimSuffix(label, "-"+m.ID[:min(4, len(m.ID))]), m.Name)
 		if online[m.ID] != "" && m.State == "ok" {
 			m.State = "online"
 		}

@@ -20,17 +20,18 @@ func newCommand() *cobra.Command {
 		if *clone != "" {
 			from = scaffold.Source{Clone: *clone}
 		}
-		err := scaffold.Write(cmd.Context(), args[0], from)
-		if err == nil {
-			if fmt.Println("Wrote a program that counts primes. Next:"); args[0] != "." {
-				fmt.Println("  cd", shellWord(args[0]))
-			}
-			if scaffold.InWorkspace(cmd.Context(), args[0]) {
-				fmt.Println("  go work use .")
-			}
-			fmt.Println("  go run .\n  go test")
+		if err := scaffold.Write(cmd.Context(), args[0], from); err != nil {
+			return err
 		}
-		return err
+		fmt.Println("Wrote a program that counts primes. Next:")
+		if args[0] != "." {
+			fmt.Println("  cd", shellWord(args[0]))
+		}
+		if scaffold.InWorkspace(cmd.Context(), args[0]) {
+			fmt.Println("  go work use .")
+		}
+		fmt.Println("  go run .\n  go test")
+		return nil
 	}
 	return cmd
 }

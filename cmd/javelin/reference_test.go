@@ -42,7 +42,8 @@ func describe(page *strings.Builder, cmd *cobra.Command, firstUse map[string]str
 			}
 			shared[source] = append(shared[source], "`--"+f.Name+"`")
 		} else {
-			firstUse[row], rows = cmd.CommandPath(), append(rows, row)
+			firstUse[row] = cmd.CommandPath()
+			rows = append(rows, row)
 		}
 	})
 	if len(rows) > 0 {

@@ -29,19 +29,22 @@ func revokeCommand() *cobra.Command {
 			return errors.New("give one member at a time, or --invited-by for all who used one invite")
 		}
 		all, err := readMembers(dir)
-		if err == nil {
-			if len(args) == 1 && len(args[0]) != identity.IDSize {
-				_, _ = askBrokers(ctx, dir, all) // with none up, the names that members enrolled with will do
-			}
-			all, err = chooseMembers(all, strings.Join(args, ""), strings.ToLower(*invite))
+		if err != nil {
+			return err
 		}
+		if len(args) == 1 && len(args[0]) != identity.IDSize {
+			_, _ = askBrokers(ctx, dir, all) // if no broker answers, the names that members enrolled with will do
+		}
+		all, err = chooseMembers(all, strings.Join(args, ""), strings.ToLower(*invite))
 		if err != nil {
 			return err
 		}
 		err = members.Amend(ctx, dir, func(old members.Rules) (news members.Rules, _ error) {
 			for _, m := range all {
 				v := members.Verdict{Member: m.ID, Lifted: *undo, Broker: m.Role == identity.Broker}
-				if news.Verdicts = append(news.Verdicts, old.Verdicts.Dated(v, time.Now())); *undo { // even if the ban is still on its way here
+				news.Verdicts = append(news.Verdicts, old.Verdicts.Dated(v, time.Now()))
+				// A ban is lifted even if none is known, since one may still be on its way here.
+				if *undo {
 					v.Ban = true
 					news.Verdicts = append(news.Verdicts, old.Verdicts.Dated(v, time.Now()))
 				}
@@ -54,7 +57,13 @@ func revokeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		table(all, "", map[bool]string{false: "REVOKED", true: "LET BACK IN"}[*undo]+"\tROLE\tNAME\tWAS", func(m member) []string { return []string{m.ID, string(m.Role), m.label(), m.State} })
+		heading := "REVOKED"
+		if *undo {
+			heading = "LET BACK IN"
+		}
+		table(all, "", heading+"\tROLE\tNAME\tWAS", func(m member) []string {
+			return []string{m.ID, string(m.Role), m.label(), m.State}
+		})
 		switch last := all[len(all)-1]; {
 		case *undo:
 		case last.Invite == members.BrowserInvite:

@@ -51,9 +51,12 @@ func serve(cmd *cobra.Command, dir *string, served string, run func(context.Cont
 		group, ctx := errgroup.WithContext(ctx)
 		if site.Address == "" && site != (web.Config{}) {
 			return errors.New("the --web-… flags need an address, as in --web :7480")
-		} else if site.Address != "" {
-			site.Dir, site.Key = *dir, strings.TrimSpace(os.Getenv("JAVELIN_WEB_KEY"))
-			if r.web, err = web.Listen(ctx, site, r.metrics, r.log); err != nil {
+		}
+		if site.Address != "" {
+			site.Dir = *dir
+			site.Key = strings.TrimSpace(os.Getenv("JAVELIN_WEB_KEY"))
+			r.web, err = web.Listen(ctx, site, r.metrics, r.log)
+			if err != nil {
 				return err
 			}
 			r.log.Info("serving metrics", "url", r.web.URL("localhost")+"metrics")
@@ -63,10 +66,11 @@ func serve(cmd *cobra.Command, dir *string, served string, run func(context.Cont
 			defer stop() // a role may end by itself
 			return run(ctx, r)
 		})
-		if err := group.Wait(); cmd.Context().Err() == nil {
-			return err
+		err = group.Wait()
+		if cmd.Context().Err() != nil {
+			return nil // a signal is no failure
 		}
-		return nil
+		return err
 	}
 	return cmd
 }
@@ -77,7 +81,10 @@ func openDashboard(ctx context.Context, r running, config server.Config, ready s
 	link := r.web.URL(host)
 	var tabs *tab.Server
 	if b := config.Broker; b != nil {
-		if tabs, err = tab.New(tab.Config{Dir: config.Dir, Names: ready.Names, Broker: ready.Address, MaxHosts: b.MaxHosts, Timeout: b.Timeout, Log: r.log}); err != nil {
+		tabs, err = tab.New(tab.Config{
+			Dir: config.Dir, Names: ready.Names, Broker: ready.Address, MaxHosts: b.MaxHosts, Timeout: b.Timeout, Log: r.log,
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -78,9 +78,11 @@ func paceCollector() (ballast []byte) {
 }
 
 func serverCommand(cmd *cobra.Command, config server.Config, invite func() string) *cobra.Command {
-	name, port := "bns", ":7400"
+	name := "bns"
+	port := ":7400"
 	if !config.BNS {
-		name, port = "broker", ":7410"
+		name = "broker"
+		port = ":7410"
 	}
 	dirFlag(cmd, &config.Dir, name, "the `folder` for this server's identity and files")
 	cmd.Flags().StringVar(&config.Listen, "listen", port, "the `address` to listen on")

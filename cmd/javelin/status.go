@@ -24,7 +24,8 @@ func statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if status.Jobs = slices.DeleteFunc(status.Jobs, wire.JobStatus.Ended); *asJSON {
+		status.Jobs = slices.DeleteFunc(status.Jobs, wire.JobStatus.Ended)
+		if *asJSON {
 			return printJSON(status)
 		}
 		printStatus(status)
@@ -61,19 +62,25 @@ func printStatus(s wire.Status) {
 
 func printJobs(jobs []wire.JobStatus) {
 	table(jobs, "No jobs.", "JOB\tNAME\tPROGRAM\tCLIENT\tAGE\tSLOTS\tLEAVES\tOLDEST PIECE\tSTATE", func(j wire.JobStatus) []string {
-		name, client, oldest := "-", j.Client, "-"
+		name := "-"
 		if j.Name != "" {
 			name = fmt.Sprintf("%s #%d", j.Name, j.Number)
 		}
+		client := j.Client
 		if j.Researcher != j.Owner {
 			client = j.Researcher + " on " + client
 		}
 		if !j.Attached {
 			client += " (away)"
 		}
+		oldest := "-"
 		if len(j.Held) > 0 {
 			oldest = seconds(j.Held[0].Seconds) + " on " + j.Held[0].By
 		}
-		return []string{cmp.Or(j.ID, "-"), name, j.Program, client, seconds(j.Seconds), fmt.Sprint(j.Slots), fmt.Sprint(j.Leaves), oldest, strings.TrimSuffix(j.State+": "+j.Reason, ": ")}
+		state := strings.TrimSuffix(j.State+": "+j.Reason, ": ")
+		return []string{
+			cmp.Or(j.ID, "-"), name, j.Program, client,
+			seconds(j.Seconds), fmt.Sprint(j.Slots), fmt.Sprint(j.Leaves), oldest, state,
+		}
 	})
 }

@@ -24,7 +24,8 @@ func (d delegate) NodeMeta(limit int) []byte {
 }
 
 func (d delegate) NotifyJoin(other *memberlist.Node) {
-	if address := d.record(other); address != "" {
+	address := d.record(other)
+	if address != "" {
 		d.node.config.Log.Info("server joined gossip", "server", address)
 		wake(d.node.reseeded) // to store the new seed
 	}
@@ -32,9 +33,11 @@ func (d delegate) NotifyJoin(other *memberlist.Node) {
 
 func (d delegate) NotifyUpdate(other *memberlist.Node) { d.record(other) }
 
+// record notes another server as alive, and returns its address. It returns "" for a node that is to be ignored.
 func (d delegate) record(other *memberlist.Node) (address string) {
 	p := peer{name: other.Name, gossip: other.Address()}
-	if p.name == d.name || cbor.Unmarshal(other.Meta, &p.Member) != nil || p.Listing.Address == "" || len(p.Listing.Address) > wire.MaxAddress {
+	err := cbor.Unmarshal(other.Meta, &p.Member)
+	if err != nil || p.name == d.name || p.Listing.Address == "" || len(p.Listing.Address) > wire.MaxAddress {
 		return ""
 	}
 	d.node.mu.Lock()
@@ -49,7 +52,8 @@ func (d delegate) record(other *memberlist.Node) (address string) {
 func (d delegate) NotifyLeave(other *memberlist.Node) {
 	n := d.node
 	n.mu.Lock()
-	address, hearers := n.table.dead(other.Name), n.onGone
+	address := n.table.dead(other.Name)
+	hearers := n.onGone
 	n.mu.Unlock()
 	wake(n.reseeded)
 	if address == "" {

@@ -33,14 +33,16 @@ type cable struct {
 }
 
 func (c *cable) WriteTo(packet []byte, address string) (time.Time, error) {
-	if c.quietDials.Store(0); c.cut.Load() {
+	c.quietDials.Store(0)
+	if c.cut.Load() {
 		return time.Now(), nil
 	}
 	return c.Transport.WriteTo(packet, address)
 }
 
 func (c *cable) DialTimeout(address string, timeout time.Duration) (net.Conn, error) {
-	if c.quietDials.Add(1); c.cut.Load() {
+	c.quietDials.Add(1)
+	if c.cut.Load() {
 		return nil, net.ErrClosed
 	}
 	return c.Transport.DialTimeout(address, timeout)
@@ -59,7 +61,8 @@ func start(t *testing.T, address, dir string, key identity.GossipKey, seeds ...s
 		t.Fatal(err)
 	}
 	n := &testNode{Node: node, cable: cable{Transport: node.sockets}}
-	n.transport, n.probe = &n.cable, 50*time.Millisecond
+	n.transport = &n.cable
+	n.probe = 50 * time.Millisecond
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- n.Run(ctx) }()

@@ -22,7 +22,7 @@ import (
 
 // Config says where a node is.
 type Config struct {
-	// Bind takes any free port if its own is zero.
+	// Bind with a port of zero takes any free port.
 	Bind netip.AddrPort
 	// Host and Port are where others reach the node. They default to the host
 	// of the member's address, and to the bound port.
@@ -66,10 +66,12 @@ func Listen(ctx context.Context, config Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{config: config, probe: time.Second, announced: make(chan struct{}, 1), reseeded: make(chan struct{}, 1)}
-	if n.sockets, err = bind(ctx, config.Bind); err != nil {
+	n.sockets, err = bind(ctx, config.Bind)
+	if err != nil {
 		return nil, fmt.Errorf("gossip: %w; give --gossip-port a port that is free for TCP and UDP", err)
 	}
-	if n.transport = n.sockets; config.Port == "" {
+	n.transport = n.sockets
+	if config.Port == "" {
 		n.config.Port = strconv.Itoa(int(n.sockets.port()))
 	}
 	slices.Reverse(stored.Seeds)
@@ -90,7 +92,8 @@ func (n *Node) Announce(key identity.GossipKey, change func(*Member)) {
 	defer n.mu.Unlock()
 	old := n.self
 	n.key = key
-	if change(&n.self); n.self != old {
+	change(&n.self)
+	if n.self != old {
 		wake(n.announced)
 	}
 }
@@ -103,7 +106,11 @@ func (n *Node) Suggest(seeds []string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, seed := range seeds {
-		if seed != n.address && n.table.suggest(seed) {
+		if seed == n.address {
+			continue
+		}
+		isNews := n.table.suggest(seed)
+		if isNews {
 			wake(n.reseeded)
 		}
 	}

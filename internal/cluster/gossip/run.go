@@ -29,7 +29,8 @@ func (n *Node) Run(ctx context.Context) error {
 	case <-n.announced:
 	}
 	n.mu.Lock()
-	key, self := n.key, n.self
+	key := n.key
+	self := n.self
 	n.mu.Unlock()
 	host, _, _ := net.SplitHostPort(self.Listing.Address)
 	address, ok := n.awaitAddress(ctx, cmp.Or(n.config.Host, host))
@@ -55,7 +56,7 @@ func (n *Node) Run(ctx context.Context) error {
 			_ = list.UpdateNode(n.probe) // a timeout only ends the wait
 		}
 	}
-	_ = list.Leave(leaveWithin) // a courtesy
+	_ = list.Leave(leaveWithin) // a courtesy: the others would notice anyway
 	err = list.Shutdown()
 	joiners.Wait()
 	return err
@@ -64,15 +65,28 @@ func (n *Node) Run(ctx context.Context) error {
 func (n *Node) settings(key identity.GossipKey, address netip.AddrPort) *memberlist.Config {
 	c := memberlist.DefaultLANConfig()
 	// Each run has a new name, since memberlist ignores a known name at a new address.
-	c.Name, c.Label, c.SecretKey = rand.Text(), "javelin", key[:]
-	c.Transport, c.LogOutput = n.transport, io.Discard
-	c.BindAddr, c.BindPort = n.config.Bind.Addr().String(), int(n.sockets.port())
-	c.AdvertiseAddr, c.AdvertisePort = address.Addr().String(), int(address.Port())
-	c.Delegate, c.Events = delegate{n, c.Name}, delegate{n, c.Name}
-	// A death shows within five probes. A mistaken one costs little, and the seeds undo it.
-	c.ProbeInterval, c.ProbeTimeout, c.GossipInterval = n.probe, n.probe/2, n.probe/5
-	c.SuspicionMult, c.AwarenessMaxMultiplier = 2, 2
-	c.PushPullInterval, c.GossipToTheDeadTime, c.TCPTimeout = 10*n.probe, 5*n.probe, streamWithin
+	c.Name = rand.Text()
+	c.Label = "javelin"
+	c.SecretKey = key[:]
+	c.LogOutput = io.Discard
+	c.Delegate = delegate{n, c.Name}
+	c.Events = delegate{n, c.Name}
+
+	c.Transport = n.transport
+	c.BindAddr = n.config.Bind.Addr().String()
+	c.BindPort = int(n.sockets.port())
+	c.AdvertiseAddr = address.Addr().String()
+	c.AdvertisePort = int(address.Port())
+	c.TCPTimeout = streamWithin
+
+	// A death shows within five probes. A mistaken death costs little, and calling on the seeds undoes it.
+	c.ProbeInterval = n.probe
+	c.ProbeTimeout = n.probe / 2
+	c.GossipInterval = n.probe / 5
+	c.SuspicionMult = 2
+	c.AwarenessMaxMultiplier = 2
+	c.PushPullInterval = 10 * n.probe
+	c.GossipToTheDeadTime = 5 * n.probe
 	return c
 }
 
@@ -80,12 +94,9 @@ func (n *Node) settings(key identity.GossipKey, address netip.AddrPort) *memberl
 func (n *Node) awaitAddress(ctx context.Context, host string) (netip.AddrPort, bool) {
 	var retry backoff.Backoff
 	for told := false; ; told = true {
-		ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+		address, err := n.resolve(ctx, host)
 		if err == nil {
-			var address netip.AddrPort
-			if address, err = netip.ParseAddrPort(net.JoinHostPort(choose(ips, n.config.Bind.Addr()).String(), n.config.Port)); err == nil {
-				return address, true
-			}
+			return address, true
 		}
 		if !told && ctx.Err() == nil {
 			n.config.Log.Warn("can't gossip until this server's name resolves; --gossip-advertise can give an IP address", "cause", err)
@@ -96,10 +107,20 @@ func (n *Node) awaitAddress(ctx context.Context, host string) (netip.AddrPort, b
 	}
 }
 
+func (n *Node) resolve(ctx context.Context, host string) (netip.AddrPort, error) {
+	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	ip := choose(ips, n.config.Bind.Addr())
+	return netip.ParseAddrPort(net.JoinHostPort(ip.String(), n.config.Port))
+}
+
 // choose prefers the bound address, then one that other machines can use, then IPv4.
 func choose(ips []netip.Addr, bound netip.Addr) netip.Addr {
 	rank := func(ip netip.Addr) (rank int) {
-		if ip = ip.Unmap(); ip == bound {
+		ip = ip.Unmap()
+		if ip == bound {
 			return -1
 		}
 		if ip.IsLoopback() {
@@ -120,7 +141,9 @@ func (n *Node) keepJoining(ctx context.Context, list *memberlist.Memberlist, joi
 	var calling sync.Map // the seeds with a call under way
 	for {
 		n.mu.Lock()
-		seeds, absent, own := slices.Clone(n.table.seeds), n.table.absent(), n.address
+		seeds := slices.Clone(n.table.seeds)
+		absent := n.table.absent()
+		own := n.address
 		n.mu.Unlock()
 		if !slices.Equal(seeds, stored) {
 			stored = seeds
@@ -133,7 +156,8 @@ func (n *Node) keepJoining(ctx context.Context, list *memberlist.Memberlist, joi
 			if _, err := netip.ParseAddrPort(seed); err != nil || seed == own {
 				continue
 			}
-			if _, busy := calling.LoadOrStore(seed, true); !busy {
+			_, busy := calling.LoadOrStore(seed, true)
+			if !busy {
 				joiners.Go(func() {
 					defer calling.Delete(seed)
 					_, _ = list.Join([]string{seed}) // the delegate hears of success

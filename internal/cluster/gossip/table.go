@@ -18,7 +18,7 @@ type Member struct {
 	NameServer bool         `cbor:"3,keyasint,omitempty"`
 }
 
-// Merge lists brokers once each, by address. Gossip's word is the fresher.
+// Merge lists brokers once each, by address. What gossip says wins, since it is the fresher.
 func Merge(listed []wire.Listing, members []Member) []wire.Listing {
 	all := map[string]wire.Listing{}
 	for _, l := range listed {
@@ -57,7 +57,7 @@ func (t *table) alive(p peer) {
 	t.promote(p.gossip)
 }
 
-// dead returns the address that nobody answers for any more, if there is one.
+// dead removes a peer. It returns the peer's address, unless another run of that server is alive there.
 func (t *table) dead(name string) (address string) {
 	i := slices.IndexFunc(t.peers, func(p peer) bool { return p.name == name })
 	if i < 0 {
@@ -72,7 +72,7 @@ func (t *table) dead(name string) (address string) {
 	return gone.Listing.Address
 }
 
-// suggest reports whether seed is news.
+// suggest adds a seed, and reports whether it was news.
 func (t *table) suggest(seed string) bool {
 	if seed == "" || len(seed) > wire.MaxAddress || slices.Contains(t.seeds, seed) || t.present(seed) {
 		return false

@@ -39,10 +39,12 @@ func bind(ctx context.Context, address netip.AddrPort) (*transport, error) {
 	var err error
 	// A port that is free for TCP may be taken for UDP.
 	for range 10 {
-		if t.tcp, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address)); err != nil {
+		t.tcp, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
+		if err != nil {
 			return nil, err
 		}
-		if t.udp, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(address.Addr(), t.port()))); err == nil {
+		t.udp, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(address.Addr(), t.port())))
+		if err == nil {
 			t.life, t.end = context.WithCancel(context.WithoutCancel(ctx))
 			return t, nil
 		}
@@ -64,7 +66,8 @@ func (t *transport) start() {
 func (t *transport) readPackets() {
 	buf := make([]byte, maxPacket)
 	for t.life.Err() == nil {
-		if n, from, err := t.udp.ReadFrom(buf); err == nil && n > 0 {
+		n, from, err := t.udp.ReadFrom(buf)
+		if err == nil && n > 0 {
 			select {
 			case t.packets <- &memberlist.Packet{Buf: slices.Clone(buf[:n]), From: from, Timestamp: time.Now()}:
 			case <-t.life.Done():
@@ -80,7 +83,7 @@ func (t *transport) acceptStreams() {
 		switch {
 		case errors.Is(err, net.ErrClosed):
 			return
-		case err != nil: // out of descriptors, for one
+		case err != nil: // such as being out of descriptors
 			time.Sleep(50 * time.Millisecond)
 		case len(places) == maxStreams:
 			_ = conn.Close()
@@ -123,9 +126,10 @@ func (t *transport) FinalAdvertiseAddr(ip string, port int) (net.IP, int, error)
 
 func (t *transport) WriteTo(packet []byte, address string) (time.Time, error) {
 	to, err := netip.ParseAddrPort(address)
-	if err == nil {
-		_, err = t.udp.WriteToUDPAddrPort(packet, to)
+	if err != nil {
+		return time.Now(), err
 	}
+	_, err = t.udp.WriteToUDPAddrPort(packet, to)
 	return time.Now(), err
 }
 
@@ -144,7 +148,8 @@ func (t *transport) StreamCh() <-chan net.Conn { return t.streams }
 // Shutdown may be called more than once.
 func (t *transport) Shutdown() error {
 	t.end()
-	_, _ = t.tcp.Close(), t.udp.Close()
+	_ = t.tcp.Close()
+	_ = t.udp.Close()
 	t.readers.Wait()
 	return nil
 }

@@ -27,16 +27,17 @@ type Roll struct {
 	Entries []Entry
 
 	path    string
-	size    int64 // of the file's whole lines
-	written int   // entries
+	size    int64 // the bytes of the file's whole lines
+	written int   // how many of Entries are in the file
 	users   map[invitation]map[string]bool
 	uses    map[Terms]int // by role, name and generation
 }
 
 // ReadRoll returns the roll in a name service's folder.
 func ReadRoll(dir string) (*Roll, error) {
-	// The name carries the format's version.
-	r := &Roll{path: filepath.Join(dir, "members-1.jsonl"), users: map[invitation]map[string]bool{}, uses: map[Terms]int{}}
+	// The file's name carries the format's version.
+	path := filepath.Join(dir, "members-1.jsonl")
+	r := &Roll{path: path, users: map[invitation]map[string]bool{}, uses: map[Terms]int{}}
 	data, err := os.ReadFile(r.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -49,7 +50,8 @@ func ReadRoll(dir string) (*Roll, error) {
 		}
 		r.note(e)
 	}
-	r.size, r.written = int64(len(data)), len(r.Entries)
+	r.size = int64(len(data))
+	r.written = len(r.Entries)
 	return r, nil
 }
 
@@ -58,11 +60,12 @@ func (r *Roll) note(e Entry) {
 	if r.users[by] == nil {
 		r.users[by] = map[string]bool{}
 	}
-	r.users[by][e.ID], r.Entries = true, append(r.Entries, e)
+	r.users[by][e.ID] = true
+	r.Entries = append(r.Entries, e)
 	r.uses[Terms{Role: e.Role, Name: e.Invite, Generation: e.Generation}]++
 }
 
-// Has reports whether that key has used that invite, before or since it was rotated.
+// Has reports whether an entry's key has used its invite, before or since the invite was rotated.
 func (r *Roll) Has(e Entry) bool { return r.users[invitation{e.Role, e.Invite}][e.ID] }
 
 // Uses counts the keys that have joined by an invite since it was last rotated.
@@ -71,15 +74,18 @@ func (r *Roll) Uses(t Terms) int {
 }
 
 // Add stores the entries that are news. Unless they must be durable, it takes them even
-// if it can't write, as on a full disk, and writes them with the next.
+// if it can't write, as on a full disk, and writes them with the next entries.
 func (r *Roll) Add(durable bool, entries ...Entry) error {
 	news := slices.DeleteFunc(slices.Clone(entries), r.Has)
 	if len(r.Entries)+len(news) > MaxEntries {
 		return fmt.Errorf("the roll has its limit of %d members", MaxEntries)
 	}
 	err := r.write(slices.Concat(r.Entries[r.written:], news), durable)
-	for i := 0; i < len(news) && (err == nil || !durable); i++ {
-		r.note(news[i])
+	if err != nil && durable {
+		return err
+	}
+	for _, e := range news {
+		r.note(e)
 	}
 	if err == nil {
 		r.written = len(r.Entries)
@@ -101,14 +107,22 @@ func (r *Roll) write(entries []Entry, durable bool) error {
 	if err != nil {
 		return err
 	}
-	if err = f.Truncate(r.size); err == nil {
-		_, err = f.WriteAt(lines.Bytes(), r.size)
+	defer f.Close()
+	// This removes any line that a crash or a full disk has cut short.
+	if err := f.Truncate(r.size); err != nil {
+		return err
 	}
-	if err == nil && durable {
-		err = f.Sync()
+	if _, err := f.WriteAt(lines.Bytes(), r.size); err != nil {
+		return err
 	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		r.size += int64(lines.Len())
+	if durable {
+		if err := f.Sync(); err != nil {
+			return err
+		}
 	}
-	return err
+	if err := f.Close(); err != nil {
+		return err
+	}
+	r.size += int64(lines.Len())
+	return nil
 }

@@ -20,7 +20,7 @@ func ReadRules(dir string) (Rules, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	return merged(Rules{}, stored), err // in order, even if someone has edited them
+	return merged(Rules{}, stored), err // merging sorts them, in case someone has edited the file
 }
 
 func merged(old, news Rules) Rules {
@@ -31,7 +31,7 @@ func merged(old, news Rules) Rules {
 	}
 }
 
-// Amend adds to the rules in dir what decide returns, given them as they are.
+// Amend gives decide the present rules in dir, and adds to them what it returns.
 func Amend(ctx context.Context, dir string, decide func(Rules) (news Rules, err error)) error {
 	return statedir.WithLock(ctx, rulesPath(dir), func() error {
 		old, err := ReadRules(dir)
@@ -39,10 +39,14 @@ func Amend(ctx context.Context, dir string, decide func(Rules) (news Rules, err 
 			return err
 		}
 		news, err := decide(old)
-		if amended := merged(old, news); err == nil && amended.Digest() != old.Digest() {
-			err = statedir.Write(rulesPath(dir), amended)
+		if err != nil {
+			return err
 		}
-		return err
+		amended := merged(old, news)
+		if amended.Digest() == old.Digest() {
+			return nil
+		}
+		return statedir.Write(rulesPath(dir), amended)
 	})
 }
 
@@ -57,10 +61,13 @@ type Watch struct {
 	seen fs.FileInfo
 }
 
-// Changed is true once for each new file.
+// Changed is true once for each new version of the file.
 func (w *Watch) Changed() bool {
 	info, err := os.Stat(rulesPath(w.Dir))
-	if err != nil || w.seen != nil && os.SameFile(info, w.seen) && info.ModTime().Equal(w.seen.ModTime()) && info.Size() == w.seen.Size() {
+	if err != nil {
+		return false
+	}
+	if w.seen != nil && os.SameFile(info, w.seen) && info.ModTime().Equal(w.seen.ModTime()) && info.Size() == w.seen.Size() {
 		return false
 	}
 	w.seen = info

@@ -31,7 +31,7 @@ type Config struct {
 type Broker struct {
 	Dir   string
 	Names *bns.Client
-	// Room is how many more hosts it takes. It is called with no lock of the roster held.
+	// Room is how many more hosts the broker takes. It is called with no lock of the roster held.
 	Room func() int
 	Log  *slog.Logger
 }
@@ -52,7 +52,7 @@ type Roster struct {
 	config Config
 	broker Broker
 	listed chan struct{}
-	// beside is the advertised address of Config.Beside, which the broker reaches at another.
+	// beside is the advertised address of Config.Beside, which the broker reaches at another address.
 	beside string
 	// stored belongs to Run. It is zero until the first registration ever.
 	stored stored
@@ -63,13 +63,14 @@ type Roster struct {
 	// It stands through their outage, in case gossip is blocked.
 	heard    []wire.Listing
 	verdicts verdicts
-	unsaved  bool // the verdicts
+	unsaved  bool // whether verdicts has changed since it was stored
 }
 
 // New returns a roster that does nothing until Run.
 func New(config Config, broker Broker) (r *Roster, err error) {
 	r = &Roster{config: config, broker: broker, listed: make(chan struct{}), address: config.Advertise}
-	if r.stored, err = statedir.Read[stored](r.file(), storedVersion); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	r.stored, err = statedir.Read[stored](r.file(), storedVersion)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if err := r.loadVerdicts(); err != nil {

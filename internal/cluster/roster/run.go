@@ -33,7 +33,7 @@ type run struct {
 	callers sync.WaitGroup
 	replies chan reply
 	calling map[string]bool   // the name servers that owe a reply
-	rules   map[string]string // the digest that each last gave
+	rules   map[string]string // the digest of the rules that each name server last gave
 	ready   bool
 	told    string // the trouble last logged
 }
@@ -42,16 +42,20 @@ type run struct {
 // returns when ctx ends, or the BNS refuses the broker for good.
 func (r *Roster) Run(ctx context.Context) error {
 	l := &run{Roster: r, replies: make(chan reply), calling: map[string]bool{}, rules: map[string]string{}}
-	l.standing = standing{proven: r.stored.Address != "" && r.stored.Advertise == r.config.Advertise, latest: map[string]error{}}
+	l.proven = r.stored.Address != "" && r.stored.Advertise == r.config.Advertise
+	l.latest = map[string]error{}
 	defer r.unlist(ctx)
 	defer r.saveVerdicts()
 	defer l.callers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	renew, announce, impatience := time.NewTicker(wire.RenewEvery), time.NewTicker(announceEvery), time.After(aloneAfter)
+	renew := time.NewTicker(wire.RenewEvery)
 	defer renew.Stop()
+	announce := time.NewTicker(announceEvery)
 	defer announce.Stop()
-	for l.register(ctx); ; l.announce() {
+	impatience := time.After(aloneAfter)
+	l.register(ctx)
+	for {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -69,6 +73,7 @@ func (r *Roster) Run(ctx context.Context) error {
 				return err
 			}
 		}
+		l.announce()
 	}
 }
 
@@ -79,7 +84,7 @@ func (r *Roster) nameServers() []string {
 			servers = append(servers, m.Listing.Address)
 		}
 	}
-	// The first is from the invite, and so is the way to the BNS beside.
+	// The first address is from the invite, and reaches the BNS beside, whose advertised address may not work from here.
 	if r.beside != "" {
 		return append(servers[:1:1], slices.DeleteFunc(servers[1:], func(s string) bool { return s == r.beside })...)
 	}
@@ -89,13 +94,15 @@ func (r *Roster) nameServers() []string {
 // register calls each name server apart, so that a silent one delays no other.
 func (l *run) register(ctx context.Context) {
 	register := wire.Register{
-		Address: l.config.Advertise, Secondary: l.config.Secondary, Room: l.broker.Room(), Gossip: l.config.Gossip.Address(), Bans: l.unsent(),
+		Address: l.config.Advertise, Secondary: l.config.Secondary, Room: l.broker.Room(),
+		Gossip: l.config.Gossip.Address(), Bans: l.unsent(),
 	}
 	for _, server := range l.nameServers() {
 		if l.calling[server] {
 			continue
 		}
-		l.calling[server], register.Rules = true, l.rules[server]
+		l.calling[server] = true
+		register.Rules = l.rules[server]
 		query := &wire.Query{Register: new(register)}
 		l.callers.Go(func() {
 			answer, err := l.broker.Names.AskAt(ctx, query, server)
@@ -115,8 +122,10 @@ func (l *run) register(ctx context.Context) {
 // hear returns the error with which the broker must stop, if any.
 func (l *run) hear(r reply) error {
 	delete(l.calling, r.server)
-	if l.latest[r.server] = r.err; r.err == nil {
-		if l.rules[r.server] = r.answer.Registered.Rules; len(r.answer.Registered.Verdicts) > 0 {
+	l.latest[r.server] = r.err
+	if r.err == nil {
+		l.rules[r.server] = r.answer.Registered.Rules
+		if len(r.answer.Registered.Verdicts) > 0 {
 			l.learnVerdicts(r.answer.Registered.Verdicts)
 		}
 		l.accept(r.answer)
@@ -160,7 +169,8 @@ func (l *run) accept(answer wire.Answer) {
 	if !l.accepted || l.told != "" {
 		l.broker.Log.Info("broker registered", "address", address)
 	}
-	l.accepted, l.told = true, ""
+	l.accepted = true
+	l.told = ""
 	l.becomeReady()
 }
 
@@ -191,7 +201,10 @@ func (l *run) becomeReady() {
 func (l *run) announce() {
 	if l.ready && l.config.Gossip != nil {
 		self := wire.Listing{Address: l.Address(), Secondary: l.config.Secondary, Room: l.broker.Room()}
-		l.config.Gossip.Announce(l.stored.GossipKey, func(m *gossip.Member) { m.Listing, m.Broker = self, true })
+		l.config.Gossip.Announce(l.stored.GossipKey, func(m *gossip.Member) {
+			m.Listing = self
+			m.Broker = true
+		})
 	}
 }
 
@@ -202,7 +215,8 @@ func (r *Roster) unlist(ctx context.Context) {
 	var callers sync.WaitGroup
 	for _, server := range r.nameServers() {
 		callers.Go(func() {
-			_, _ = r.broker.Names.AskAt(ctx, &wire.Query{Register: &wire.Register{Address: r.config.Advertise, Leaving: true}}, server)
+			leaving := &wire.Register{Address: r.config.Advertise, Leaving: true}
+			_, _ = r.broker.Names.AskAt(ctx, &wire.Query{Register: leaving}, server)
 		})
 	}
 	callers.Wait()

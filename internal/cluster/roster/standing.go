@@ -14,7 +14,7 @@ type standing struct {
 	proven bool
 
 	latest   map[string]error // by name server
-	accepted bool             // by any, ever
+	accepted bool             // whether any name server has accepted the broker in this run
 	// alone says that the broker has carried on with no name server.
 	alone bool
 }
@@ -35,7 +35,8 @@ func (s *standing) judge(servers []string) (fatal bool, cause error) {
 			outage = err
 		}
 	}
-	if cause = refusal; cause == nil {
+	cause = refusal
+	if cause == nil {
 		cause = outage
 	}
 	if !bns.IsFinal(cause) {

@@ -14,7 +14,7 @@ import (
 
 const (
 	verdictsVersion = 1
-	// bansAtOnce fit in one registration.
+	// bansAtOnce is how many bans fit in one registration.
 	bansAtOnce = 1000
 )
 
@@ -22,21 +22,22 @@ const (
 type verdicts struct {
 	Version int              `json:"version"`
 	All     members.Verdicts `json:"all"`
-	// Unsent are this broker's own, until a name server lists them.
+	// Unsent are this broker's own bans, until a name server lists them.
 	Unsent []members.Verdict `json:"unsent"`
 }
 
 func (r *Roster) verdictsFile() string { return filepath.Join(r.broker.Dir, "verdicts.json") }
 
 func (r *Roster) loadVerdicts() (err error) {
-	if r.verdicts, err = statedir.Read[verdicts](r.verdictsFile(), verdictsVersion); errors.Is(err, fs.ErrNotExist) {
+	r.verdicts, err = statedir.Read[verdicts](r.verdictsFile(), verdictsVersion)
+	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	r.verdicts.Version = verdictsVersion
 	return err
 }
 
-// Verdicts never changes what it has returned.
+// Verdicts says who is barred. The list that it returns never changes.
 func (r *Roster) Verdicts() members.Verdicts {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -46,12 +47,14 @@ func (r *Roster) Verdicts() members.Verdicts {
 // Check says why a member is barred.
 func (r *Roster) Check(p identity.Peer) error { return r.Verdicts().Check(p) }
 
-// Ban bars a host here at once, and at every broker within seconds. With lifted it takes that back.
+// Ban bars a host here at once, and at every broker within seconds. With lifted it takes a ban back.
 func (r *Roster) Ban(host string, lifted bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	v := r.verdicts.All.Dated(members.Verdict{Member: host, Ban: true, Lifted: lifted}, time.Now())
-	r.verdicts.All, r.verdicts.Unsent, r.unsaved = r.verdicts.All.With(v), append(r.verdicts.Unsent, v), true
+	r.verdicts.All = r.verdicts.All.With(v)
+	r.verdicts.Unsent = append(r.verdicts.Unsent, v)
+	r.unsaved = true
 }
 
 func (r *Roster) unsent() []members.Verdict {
@@ -63,14 +66,17 @@ func (r *Roster) unsent() []members.Verdict {
 func (r *Roster) learnVerdicts(theirs members.Verdicts) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	all, unsent := r.verdicts.All.With(theirs...), slices.DeleteFunc(slices.Clone(r.verdicts.Unsent), theirs.Covers)
+	all := r.verdicts.All.With(theirs...)
+	unsent := slices.DeleteFunc(slices.Clone(r.verdicts.Unsent), theirs.Covers)
 	r.unsaved = r.unsaved || !slices.Equal(all, r.verdicts.All) || len(unsent) != len(r.verdicts.Unsent)
-	r.verdicts.All, r.verdicts.Unsent = all, unsent
+	r.verdicts.All = all
+	r.verdicts.Unsent = unsent
 }
 
 func (r *Roster) saveVerdicts() {
 	r.mu.Lock()
-	now, unsaved := r.verdicts, r.unsaved
+	now := r.verdicts
+	unsaved := r.unsaved
 	r.unsaved = false
 	r.mu.Unlock()
 	if !unsaved {

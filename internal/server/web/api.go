@@ -15,20 +15,28 @@ import (
 	"github.com/javelin/javelin/internal/volunteer/tab"
 )
 
-const usualPage, largestPage = 50, 1000
+// The usual and the largest number of rows in one answer.
+const (
+	usualPage   = 50
+	largestPage = 1000
+)
 
 // AddDashboard serves the network that names belongs to, and lets browsers volunteer unless tabs is nil.
 func (s *Server) AddDashboard(ctx context.Context, names *bns.Client, tabs *tab.Server) {
 	survey := &survey{life: ctx, names: names, volunteers: "off"}
 	if tabs != nil {
-		survey.volunteers = map[bool]string{true: "public", false: "private"}[s.config.Public]
+		survey.volunteers = "private"
+		if s.config.Public {
+			survey.volunteers = "public"
+		}
 		s.mux.Handle("GET /volunteer", pages.Page("volunteer.html"))
 		s.mux.HandleFunc("GET /volunteer/{$}", func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "../volunteer") // relative, for a proxy's path
 			w.WriteHeader(http.StatusFound)
 		})
 		s.mux.HandleFunc("GET /volunteer-link", func(w http.ResponseWriter, r *http.Request) {
-			if !s.visits.TryRLock() {
+			isServing := s.visits.TryRLock()
+			if !isServing {
 				return
 			}
 			defer s.visits.RUnlock()
@@ -40,9 +48,12 @@ func (s *Server) AddDashboard(ctx context.Context, names *bns.Client, tabs *tab.
 	s.mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
 		fail(w, http.StatusNotFound, "the API has GET /api/v1/network, /api/v1/hosts and /api/v1/jobs/ID/timeline")
 	})
-	for route, handle := range map[string]http.HandlerFunc{"network": survey.serveNetwork, "hosts": survey.serveHosts, "jobs/{id}/timeline": survey.serveTimeline} {
+	api := func(route string, handle http.HandlerFunc) {
 		s.mux.Handle("GET /api/v1/"+route, s.guard.protect(handle))
 	}
+	api("network", survey.serveNetwork)
+	api("hosts", survey.serveHosts)
+	api("jobs/{id}/timeline", survey.serveTimeline)
 }
 
 func reply[T any](w http.ResponseWriter, status int, value T) {
@@ -56,7 +67,7 @@ func fail(w http.ResponseWriter, status int, message string) {
 	reply(w, status, map[string]string{"error": message})
 }
 
-// page reads offset and limit, and answers a request whose are wrong.
+// page reads offset and limit. If either is wrong, it answers the request with an error.
 func page(w http.ResponseWriter, r *http.Request) (offset, limit int, ok bool) {
 	number := func(name string, usual, most int) int {
 		text := r.URL.Query().Get(name)
@@ -68,7 +79,9 @@ func page(w http.ResponseWriter, r *http.Request) (offset, limit int, ok bool) {
 		}
 		return -1
 	}
-	if offset, limit = number("offset", 0, 1<<30), number("limit", usualPage, largestPage); offset < 0 || limit < 1 {
+	offset = number("offset", 0, 1<<30)
+	limit = number("limit", usualPage, largestPage)
+	if offset < 0 || limit < 1 {
 		fail(w, http.StatusBadRequest, fmt.Sprintf("offset is a number from 0, and limit one of 1 to %d, as in ?offset=100&limit=50", largestPage))
 		return 0, 0, false
 	}
@@ -84,9 +97,10 @@ func (s *survey) serveHosts(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	found, search := []wire.HostStatus{}, strings.ToLower(strings.TrimSpace(r.URL.Query().Get("search")))
+	found := []wire.HostStatus{}
+	search := strings.ToLower(strings.TrimSpace(r.URL.Query().Get("search")))
 	for _, h := range s.latest().hosts {
-		if strings.Contains(strings.ToLower(h.Name), search) || strings.HasPrefix(h.ID, search) || strings.Contains(h.Platform, search) || h.Browser && search == "browser" || strings.Contains(strings.ToLower(h.Broker), search) {
+		if matches(h, search) {
 			found = append(found, h)
 		}
 	}
@@ -94,6 +108,15 @@ func (s *survey) serveHosts(w http.ResponseWriter, r *http.Request) {
 		Total int               `json:"total"`
 		Hosts []wire.HostStatus `json:"hosts"`
 	}{len(found), found[min(offset, len(found)):min(offset+limit, len(found))]})
+}
+
+// matches takes a search in lower case.
+func matches(h wire.HostStatus, search string) bool {
+	return strings.Contains(strings.ToLower(h.Name), search) ||
+		strings.HasPrefix(h.ID, search) ||
+		strings.Contains(h.Platform, search) ||
+		h.Browser && search == "browser" ||
+		strings.Contains(strings.ToLower(h.Broker), search)
 }
 
 func (s *survey) serveTimeline(w http.ResponseWriter, r *http.Request) {
@@ -108,12 +131,14 @@ func (s *survey) serveTimeline(w http.ResponseWriter, r *http.Request) {
 		fail(w, http.StatusNotFound, unknown)
 		return
 	}
-	conn, welcome, err := s.names.Greet(r.Context(), jobs[i].Broker, &wire.Hello{Timeline: &wire.TimelineQuery{Job: wire.JobID(jobs[i].ID), First: offset, Most: limit}})
+	query := &wire.TimelineQuery{Job: wire.JobID(jobs[i].ID), First: offset, Most: limit}
+	conn, welcome, err := s.names.Greet(r.Context(), jobs[i].Broker, &wire.Hello{Timeline: query})
 	if err != nil {
 		fail(w, http.StatusBadGateway, "the job's broker at "+err.Error())
 		return
 	}
-	if _ = conn.Close(); welcome.Timeline == nil {
+	_ = conn.Close()
+	if welcome.Timeline == nil {
 		fail(w, http.StatusNotFound, unknown)
 		return
 	}

@@ -18,26 +18,37 @@ import (
 
 // guard decides who is the operator.
 type guard struct {
-	key, source string
-	// local says that only this machine can connect, so that it needs no key.
-	local, proxied bool
+	key string
+	// source is the variable or the file that the key came from.
+	source string
+	// local says that only this machine can connect, so that no key is needed.
+	local   bool
+	proxied bool
 }
 
-// validKey is too long to guess, and fits in a header and a link.
+// validKey matches a key that is too long to guess, and fits in a header and a link.
 var validKey = regexp.MustCompile(`^[!-~]{16,256}$`)
 
 func newGuard(config Config, bound net.Addr) (g guard, err error) {
 	address, _ := netip.ParseAddrPort(bound.String())
-	g = guard{key: config.Key, source: "JAVELIN_WEB_KEY", local: address.Addr().IsLoopback() && !config.Proxied, proxied: config.Proxied}
+	g = guard{
+		key:     config.Key,
+		source:  "JAVELIN_WEB_KEY",
+		local:   address.Addr().IsLoopback() && !config.Proxied,
+		proxied: config.Proxied,
+	}
 	if g.key == "" {
-		// It holds the key alone, as Prometheus wants it, so its name carries the format's version.
+		// The file holds the key alone, as Prometheus wants it, so its name carries the format's version.
 		g.source = filepath.Join(config.Dir, "web-1.key")
 		g.key, err = storedKey(g.source)
+		if err != nil {
+			return g, err
+		}
 	}
-	if err == nil && !validKey.MatchString(g.key) {
-		err = fmt.Errorf("the key in %s must be 16 to 256 ASCII characters with no spaces; remove it to get a new one", g.source)
+	if !validKey.MatchString(g.key) {
+		return g, fmt.Errorf("the key in %s must be 16 to 256 ASCII characters with no spaces; remove it to get a new one", g.source)
 	}
-	return g, err
+	return g, nil
 }
 
 func storedKey(path string) (string, error) {
@@ -76,7 +87,8 @@ func bearer(r *http.Request) string {
 
 func (g guard) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if w.Header().Set("Cache-Control", "no-store"); !g.admits(r, bearer(r)) {
+		w.Header().Set("Cache-Control", "no-store")
+		if !g.admits(r, bearer(r)) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			fail(w, http.StatusUnauthorized, "this needs the operator's key, as in Authorization: Bearer KEY; it is the server's JAVELIN_WEB_KEY, or else in web-1.key in its folder")
 			return

@@ -42,7 +42,9 @@ type Server struct {
 	mux      *http.ServeMux
 	log      *slog.Logger
 	ready    atomic.Pointer[func() error]
-	visits   sync.RWMutex // each holds it for reading, since the HTTP server doesn't wait for WebSockets
+	// Each browser's visit holds visits for reading, so that Run can wait for all of them.
+	// The HTTP server doesn't wait for WebSockets.
+	visits sync.RWMutex
 }
 
 // Listen binds the address. The caller must Run the server.
@@ -56,7 +58,8 @@ func Listen(ctx context.Context, config Config, registry *metrics.Registry, log 
 		return nil, err
 	}
 	s := &Server{config: config, listener: netutil.LimitListener(listener, maxConnections), mux: http.NewServeMux(), log: log}
-	if s.guard, err = newGuard(config, listener.Addr()); err != nil {
+	s.guard, err = newGuard(config, listener.Addr())
+	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	if secure != nil {
@@ -68,7 +71,7 @@ func Listen(ctx context.Context, config Config, registry *metrics.Registry, log 
 	return s, nil
 }
 
-// tls reads the files again for a while's connections, so that a renewed certificate needs no restart.
+// tls reads the files again at most once a minute, so that a renewed certificate needs no restart.
 func (c Config) tls(log *slog.Logger) (*tls.Config, error) {
 	if c.Certificate == "" && c.PrivateKey == "" {
 		return nil, nil
@@ -116,7 +119,7 @@ func (s *Server) readiness(w http.ResponseWriter, r *http.Request) {
 	metrics.Alive(w, r)
 }
 
-// URL is the server's, with no key. For an address with no host it has the given one.
+// URL is the server's address, with no key. host stands in if the server listens on all interfaces.
 func (s *Server) URL(host string) string {
 	scheme := "http"
 	if s.config.Certificate != "" {
@@ -145,7 +148,8 @@ func (s *Server) Run(ctx context.Context) error {
 		ErrorLog: log.New(debugWriter{s.log}, "", 0),
 	}
 	defer s.visits.Lock()
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { _ = server.Close() })
+	defer stopWatching()
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

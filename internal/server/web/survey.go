@@ -18,7 +18,7 @@ const (
 	// answerWithin keeps a dead server from stalling the page.
 	answerWithin = 2 * time.Second
 	shownCredit  = 20
-	// askedCredit is more, since a volunteer may be near the top only in the sum over brokers.
+	// askedCredit is more than shownCredit, since a volunteer may be near the top only in the sum over brokers.
 	askedCredit = 200
 )
 
@@ -40,7 +40,7 @@ type nameServer struct {
 	Error   string `json:"error,omitempty"`
 }
 
-// snapshot never changes.
+// snapshot is the network's state at one time. It never changes.
 type snapshot struct {
 	network network
 	hosts   []wire.HostStatus
@@ -74,16 +74,21 @@ func (s *survey) take() *snapshot {
 	var callers sync.WaitGroup
 	callers.Go(func() { n.NameServers = s.callNameServers(ctx) })
 	status, err := s.names.StatusWith(ctx, wire.Hello{Credits: askedCredit, Recent: true})
-	if callers.Wait(); err != nil && len(status.Brokers) == 0 {
+	callers.Wait()
+	if err != nil && len(status.Brokers) == 0 {
 		n.Error = err.Error()
 	}
-	n.Brokers, n.Hosts = status.Brokers, len(status.Hosts)
+	n.Brokers = status.Brokers
+	n.Hosts = len(status.Hosts)
 	n.Jobs = append(slices.DeleteFunc(status.Jobs, wire.JobStatus.Ended), status.Recent...)
 	n.Credits = append([]credit.Account{}, status.Credits[:min(len(status.Credits), shownCredit)]...)
 	for _, h := range status.Hosts {
-		n.Slots, n.Busy = n.Slots+h.Slots, n.Busy+h.Busy
+		n.Slots += h.Slots
+		n.Busy += h.Busy
 	}
-	slices.SortFunc(status.Hosts, func(a, b wire.HostStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(status.Hosts, func(a, b wire.HostStatus) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	})
 	return &snapshot{n, status.Hosts, time.Now()}
 }
 

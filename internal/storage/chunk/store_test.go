@@ -26,7 +26,8 @@ func open(t *testing.T, dir string, chunks ...string) *Store {
 func TestTheLeastRecentlyUsedMakesRoom(t *testing.T) {
 	s := open(t, t.TempDir(), "a", "b")
 	data, err := s.Get(hashOf("a"))
-	if err = errors.Join(err, s.Put(hashOf("c"), []byte("c"), false)); err != nil || string(data) != "a" {
+	err = errors.Join(err, s.Put(hashOf("c"), []byte("c"), false))
+	if err != nil || string(data) != "a" {
 		t.Fatal(data, err)
 	}
 	if _, err := os.Stat(s.path(hashOf("b"))); err == nil || !s.Has(hashOf("a")) || s.Size() != 2*leastCost {

@@ -9,16 +9,9 @@ import (
 
 // stillPacked lists the folders whose headers aren't checked yet. Nothing is to be added to it.
 var stillPacked = []string{
-	"bns",
 	"broker",
-	"cmd",
-	"deploy",
-	"internal/cluster",
 	"internal/placement",
-	"internal/server",
-	"internal/storage",
 	"internal/test/sim",
-	"internal/ui",
 }
 
 // headerFaults finds the if and switch statements whose headers do more than declare what their conditions need.

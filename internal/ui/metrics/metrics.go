@@ -34,7 +34,10 @@ func (r *Registry) Counters(name, help string, labels ...string) *prometheus.Cou
 
 // Durations adds a histogram, from 100 µs to some seconds. Its name must end in _seconds.
 func (r *Registry) Durations(name, help string) prometheus.Histogram {
-	h := prometheus.NewHistogram(prometheus.HistogramOpts{Namespace: "javelin", Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(1e-4, 4, 9)})
+	h := prometheus.NewHistogram(prometheus.HistogramOpts{
+		Namespace: "javelin", Name: name, Help: help,
+		Buckets: prometheus.ExponentialBuckets(1e-4, 4, 9),
+	})
 	r.registry.MustRegister(h)
 	return h
 }
@@ -84,7 +87,8 @@ func (p *Page) Run(ctx context.Context) error {
 	mux.Handle("GET /metrics", p.metrics)
 	mux.HandleFunc("GET /healthz", Alive)
 	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { _ = server.Close() })
+	defer stopWatching()
 	if err := server.Serve(p.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

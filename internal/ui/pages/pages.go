@@ -35,7 +35,7 @@ func serve(w http.ResponseWriter, r *http.Request, name, policy string) {
 	http.ServeFileFS(w, r, assets, "assets/"+name)
 }
 
-// Page serves one.
+// Page serves the named page.
 func Page(name string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { serve(w, r, name, pagePolicy) })
 }
@@ -52,7 +52,7 @@ type Report struct {
 	Jobs    []ReportedJob `json:"jobs"`
 }
 
-// ReportedJob is one of them.
+// ReportedJob is one job of a Report.
 type ReportedJob struct {
 	Number   int            `json:"number"`
 	Summary  string         `json:"summary"`
@@ -67,11 +67,13 @@ func (r Report) HTML() []byte {
 		return strings.ReplaceAll(string(text), "\r\n", "\n") // as a browser does before it hashes them
 	}
 	data, _ := json.Marshal(r) // which escapes <, and so can't end its element
-	script, style := read("common.js")+read("timeline.js")+read("report.js"), read("style.css")
+	script := read("common.js") + read("timeline.js") + read("report.js")
+	style := read("style.css")
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
 	policy := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s", hash(script), hash(style))
-	return []byte(strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{data}}", string(data)).Replace(read("report.html")))
+	blanks := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{data}}", string(data))
+	return []byte(blanks.Replace(read("report.html")))
 }

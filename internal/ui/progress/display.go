@@ -22,7 +22,7 @@ type Display struct {
 	mu      sync.Mutex
 	status  string
 	shown   bool
-	hidden  int  // by this many callers
+	hidden  int  // how many callers of Aside keep the status line away
 	midLine bool // a piece left its line unfinished
 }
 
@@ -39,8 +39,9 @@ func (d *Display) redraw(change func()) {
 		fmt.Fprint(d.out, "\x1b[K")
 	}
 	change()
-	if d.shown = d.terminal && d.status != "" && d.hidden == 0; d.shown {
-		// Drawn after the cursor, with no wrapping, so that it never erases the program's own text.
+	d.shown = d.terminal && d.status != "" && d.hidden == 0
+	if d.shown {
+		// The line is drawn after the cursor, with no wrapping, so that it never erases the program's own text.
 		fmt.Fprintf(d.out, "\x1b7\x1b[?7l%s\x1b[?7h\x1b8", d.status)
 	}
 }

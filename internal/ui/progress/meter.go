@@ -21,7 +21,7 @@ type Sample struct {
 type Meter struct {
 	// Total is the number of leaves, if that is known.
 	Total   int
-	start   Sample // the last before any work was seen
+	start   Sample // the last sample before any work was seen
 	samples []Sample
 }
 
@@ -31,9 +31,11 @@ func (m *Meter) Resume(start Sample) { m.start = start }
 // Add takes in a sample, and returns the recent rate of leaves and, unless that can't be told, the time left.
 func (m *Meter) Add(now Sample) (perSecond float64, left time.Duration) {
 	if now.Leaves == m.start.Leaves {
-		m.start, m.samples = now, nil
+		m.start = now
+		m.samples = nil
 	}
-	for m.samples = append(m.samples, now); len(m.samples) > 2 && now.At-m.samples[1].At >= recent; {
+	m.samples = append(m.samples, now)
+	for len(m.samples) > 2 && now.At-m.samples[1].At >= recent {
 		m.samples = m.samples[1:]
 	}
 	if then := m.samples[0]; now.At > then.At && now.Leaves > then.Leaves {
@@ -45,7 +47,7 @@ func (m *Meter) Add(now Sample) (perSecond float64, left time.Duration) {
 	return perSecond, 0
 }
 
-// Line takes in a sample too.
+// Line takes in a sample, as Add does, and returns the status line.
 func (m *Meter) Line(now Sample) string {
 	perSecond, left := m.Add(now)
 	line := Count(now.Leaves, "piece")

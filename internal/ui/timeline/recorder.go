@@ -43,22 +43,30 @@ const (
 	sendWithin = 500 * time.Millisecond
 )
 
+func startsWork(kind Kind) bool { return kind <= Steal }
+
 // Recorder gathers a host's events in one job.
 type Recorder struct {
-	events []Event // with Ago as the time
+	events []Event // until Take, each Ago holds the time of its event
 }
 
-// Note adds one. Past MaxEvents the oldest go.
+// Note adds an event. Past MaxEvents the oldest go.
 func (r *Recorder) Note(slot int, kind Kind, now time.Duration) {
-	for i := len(r.events) - 1; kind <= Steal && i >= 0 && now-r.events[i].Ago < blink; i-- {
-		if e := r.events[i]; e.Slot == slot && e.Kind == Idle {
-			if r.events = slices.Delete(r.events, i, i+1); kind == Work {
-				return
-			}
-		} else if e.Slot == slot && e.Kind == kind {
+	// When a slot gets work, its events of the last blink may cancel this one, or already say the same.
+	for i := len(r.events) - 1; startsWork(kind) && i >= 0 && now-r.events[i].Ago < blink; i-- {
+		e := r.events[i]
+		if e.Slot != slot {
+			continue
+		}
+		if e.Kind == kind {
 			return
-		} else if e.Slot == slot {
+		}
+		if e.Kind != Idle {
 			break
+		}
+		r.events = slices.Delete(r.events, i, i+1)
+		if kind == Work {
+			return
 		}
 	}
 	if len(r.events) == MaxEvents {
@@ -76,8 +84,9 @@ func (r *Recorder) Due() time.Duration {
 }
 
 // Take returns the events so far, oldest first.
-func (r *Recorder) Take(now time.Duration) (events []Event) {
-	events, r.events = r.events, nil
+func (r *Recorder) Take(now time.Duration) []Event {
+	events := r.events
+	r.events = nil
 	for i := range events {
 		events[i].Ago = now - events[i].Ago
 	}

@@ -14,11 +14,11 @@ const (
 	// A row has at most this many steps, which double in length as the job goes on.
 	steps     = 256
 	firstStep = time.Millisecond
-	// MaxRows bounds a job's. Slots that come later are left out.
+	// MaxRows bounds a job's rows. Slots that come later are left out.
 	MaxRows = 8192
 )
 
-// Timeline is one job's. Its times are since the job began. The zero value is empty.
+// Timeline has a row for each slot of one job. Its times are since the job began. The zero value is empty.
 type Timeline struct {
 	// Resumed goes into each View.
 	Resumed bool
@@ -29,11 +29,13 @@ type Timeline struct {
 }
 
 type row struct {
-	cells         []cell
-	at            time.Duration // up to which cells are filled
-	working, slow bool
-	slowSince     time.Duration
-	gone          bool
+	cells []cell
+	at    time.Duration // up to which cells are filled
+	// The rest is the slot's state as of its last event.
+	working   bool
+	slow      bool
+	slowSince time.Duration
+	gone      bool
 }
 
 type cell struct {
@@ -43,8 +45,10 @@ type cell struct {
 
 func (t *Timeline) step() time.Duration { return firstStep << t.doublings }
 
+// fit doubles the length of a step until all the time up to now fits in a row.
 func (t *Timeline) fit(now time.Duration) {
-	for ; now >= steps*t.step(); t.doublings++ {
+	for now >= steps*t.step() {
+		t.doublings++
 		for _, rows := range t.hosts {
 			for _, r := range rows {
 				if r != nil {
@@ -57,7 +61,8 @@ func (t *Timeline) fit(now time.Duration) {
 
 func (r *row) halve() {
 	for i, c := range r.cells {
-		if c.busy /= 2; i%2 == 1 {
+		c.busy /= 2
+		if i%2 == 1 {
 			first := r.cells[i/2]
 			c = cell{first.busy + c.busy, first.present || c.present, first.steal || c.steal, first.death || c.death}
 		}
@@ -72,7 +77,8 @@ func (r *row) fill(to, step time.Duration) *cell {
 	r.cells = append(r.cells, make([]cell, max(int(to/step)+1-len(r.cells), 0))...)
 	for i := r.at / step; i <= to/step && !r.gone; i++ {
 		c := &r.cells[i]
-		if c.present = true; r.working {
+		c.present = true
+		if r.working {
 			part := float64(min(to, (i+1)*step)-max(r.at, i*step)) / float64(step)
 			c.busy = uint16(min(float64(c.busy)+math.Round(part*math.MaxUint16), math.MaxUint16))
 		}
@@ -90,12 +96,17 @@ func (t *Timeline) Add(host string, events []Event, now time.Duration) {
 			continue
 		}
 		at := now - min(max(e.Ago, 0), now)
-		if r.slow, r.slowSince = e.Kind == Slow, at; r.slow {
+		r.slow = e.Kind == Slow
+		r.slowSince = at
+		if r.slow {
 			continue
 		}
 		c := r.fill(at, t.step())
-		c.present, c.steal, c.death = true, c.steal || e.Kind == Steal, c.death || e.Kind == Death
-		r.working, r.gone = e.Kind <= Steal, false
+		c.present = true
+		c.steal = c.steal || e.Kind == Steal
+		c.death = c.death || e.Kind == Death
+		r.working = startsWork(e.Kind)
+		r.gone = false
 	}
 }
 
@@ -112,26 +123,31 @@ func (t *Timeline) row(host string, slot int) *row {
 	if t.hosts == nil {
 		t.hosts = map[string][]*row{}
 	}
-	t.hosts[host], t.rows = append(rows, make([]*row, more)...), t.rows+more
+	t.hosts[host] = append(rows, make([]*row, more)...)
+	t.rows += more
 	t.hosts[host][slot] = &row{gone: true}
 	return t.hosts[host][slot]
 }
 
-// Leave ends a host's rows. Those that were at work end in a death. So does the first
+// Leave ends a host's rows. Those that were at work end in a death. So does the first row
 // if the host held work, since the event that said so may have died with it.
 func (t *Timeline) Leave(host string, held bool, now time.Duration) {
-	if t.fit(now); held && !slices.ContainsFunc(t.hosts[host], func(r *row) bool { return r != nil && r.working }) {
+	t.fit(now)
+	if held && !slices.ContainsFunc(t.hosts[host], func(r *row) bool { return r != nil && r.working }) {
 		t.Add(host, []Event{{Kind: Death}}, now)
 	}
 	for _, r := range t.hosts[host] {
 		if r != nil && !r.gone {
 			c := r.fill(now, t.step())
-			c.death, r.working, r.slow, r.gone = c.death || r.working, false, false, true
+			c.death = c.death || r.working
+			r.working = false
+			r.slow = false
+			r.gone = true
 		}
 	}
 }
 
-// Slowest returns at most so many, the oldest first.
+// Slowest returns up to most of the slow steps that are running, the oldest first.
 func (t *Timeline) Slowest(most int, now time.Duration) (all []SlowStep) {
 	for host, rows := range t.hosts {
 		for slot, r := range rows {
@@ -146,7 +162,7 @@ func (t *Timeline) Slowest(most int, now time.Duration) (all []SlowStep) {
 	return all[:min(len(all), most)]
 }
 
-// View returns at most so many rows, in order of host and slot, from the first on.
+// View returns up to most rows, in order of host and slot, after skipping as many as first.
 func (t *Timeline) View(first, most int, now time.Duration) *View {
 	t.fit(now)
 	v := &View{StepSeconds: t.step().Seconds(), Steps: int(now/t.step()) + 1, Resumed: t.Resumed, Rows: []Row{}}
@@ -155,7 +171,8 @@ func (t *Timeline) View(first, most int, now time.Duration) *View {
 			if r == nil {
 				continue
 			}
-			if v.Total++; v.Total > first && len(v.Rows) < most {
+			v.Total++
+			if v.Total > first && len(v.Rows) < most {
 				v.Rows = append(v.Rows, r.view(host, slot, now, t.step()))
 			}
 		}
@@ -167,11 +184,14 @@ func (t *Timeline) View(first, most int, now time.Duration) *View {
 func (r row) view(host string, slot int, now, step time.Duration) Row {
 	r.cells = slices.Clone(r.cells)
 	r.fill(now, step)
-	out, work := Row{Host: host, Slot: slot + 1}, make([]byte, len(r.cells))
+	out := Row{Host: host, Slot: slot + 1}
+	work := make([]byte, len(r.cells))
 	for i, c := range r.cells {
 		length := max(min(step, now-time.Duration(i)*step), 1) // the last step isn't over
-		if work[i] = ' '; c.present {
-			work[i] = '0' + byte(min(math.Round(9*float64(c.busy)/math.MaxUint16*float64(step)/float64(length)), 9))
+		work[i] = ' '
+		if c.present {
+			ninths := 9 * float64(c.busy) / math.MaxUint16 * float64(step) / float64(length)
+			work[i] = '0' + byte(min(math.Round(ninths), 9))
 		}
 		if c.steal {
 			out.Steals = append(out.Steals, i)

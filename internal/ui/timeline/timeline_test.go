@@ -15,7 +15,8 @@ func TestARowShowsWorkGapsStealsAndDeathAtAnyAge(t *testing.T) {
 		at   time.Duration
 		kind Kind
 	}{{10 * unit, Work}, {50 * unit, Idle}, {50*unit + blink/2, Work}, {100 * unit, Idle}, {120 * unit, Steal}} {
-		if host.Note(1, e.kind, e.at); e.kind != Idle {
+		host.Note(1, e.kind, e.at)
+		if e.kind != Idle {
 			line.Add("h", host.Take(e.at+unit), e.at+unit)
 		}
 	}
