@@ -11,6 +11,9 @@ type child struct {
 	relay    bool // the child is a Level itself, and not a slot
 	position int  // its index in Level.positions, and its place in the Deterministic policy's tree
 
+	// The memory of its smallest and its largest slot, as far as SetSlotMemory has told.
+	leastMemory, mostMemory int64
+
 	held    []*piece // the pieces of which it is the first holder
 	backups []*piece // the pieces that it holds beside a first holder
 	queue   queue    // the pending pieces that it has published to this level

@@ -19,6 +19,8 @@ type Level struct {
 	// The pending pieces that are in no child's queue.
 	inbox   queue // roots, joins and re-queued work
 	crashed queue // pieces that have crashed a slot, and should go to another host
+	// tooLarge has the crashed pieces that wait for a host with more memory. They are no spare work for others.
+	tooLarge queue
 
 	children  map[string]*child
 	positions []*child // the children by position; nil where one has left
@@ -42,10 +44,11 @@ type Level struct {
 	undatedPieces   []*piece
 	undatedChildren []*child
 
-	allow  func([]lease.Commit) bool // set by Guard
-	paused bool                      // set by Pause
-	stats  Stats
-	out    Effects // what the next Flush returns
+	allow      func([]lease.Commit) bool // set by Guard
+	paused     bool                      // set by Pause
+	mostMemory int64                     // set by SetMostMemory
+	stats      Stats
+	out        Effects // what the next Flush returns
 }
 
 // Effects is what the owner of a Level must do after a Flush.
@@ -71,6 +74,7 @@ type Stats struct {
 	Size     int    // bytes charged to the ledger
 	Backlog  int    // the part of Size that is pending
 	Spare    bool   // another slot would find work
+	Seeks    int64  // unless zero, a crashed piece waits for a slot with this much memory
 	Steals   uint64 // pieces that one child published and another took
 	Missed   uint64 // steals that found nothing
 	Requeued uint64 // pieces that were queued again because their holder lost them
@@ -133,6 +137,7 @@ func (l *Level) Stats() Stats {
 func (l *Level) Flush(now time.Duration) Effects {
 	l.dateEvents(now)
 	l.expireSteals(now)
+	l.retryOnLargerHosts(now)
 	l.retryCrashed(now)
 	l.serveThieves()
 	l.pushJoins()
@@ -168,7 +173,13 @@ func (l *Level) dateEvents(now time.Duration) {
 
 // spare returns how many steals from this level would find work, at least.
 func (l *Level) spare() int {
-	return l.inbox.count + l.crashed.count + l.withQueued.count() + l.withSpare.count()
+	spare := l.inbox.count + l.withQueued.count() + l.withSpare.count()
+	// A relay that is asking for work doesn't offer the crashed pieces that wait here for a better child.
+	// Its parent would steal them to meet that very request, and their wait would start again each time.
+	if !l.isRelay() || l.parked.first == nil {
+		spare += l.crashed.count
+	}
+	return spare
 }
 
 // order queues o for c. The pace rides along when it is off by a factor of 1.5 from what c was last told.

@@ -28,6 +28,7 @@ func (l *Level) queueFor(p *piece, usual *queue) *queue {
 // noteCrash records that p has crashed under c.
 func (p *piece) noteCrash(c *child) {
 	p.trouble = new(*p.trouble) // a copy, since the child's report shares the record
+	p.trouble.Memory = max(p.trouble.Memory, c.leastMemory)
 	tried := p.trouble.Tried
 	if c.relay && !slices.Contains(tried, c.name) {
 		excess := max(0, len(tried)+1-maxTried)

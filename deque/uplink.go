@@ -204,6 +204,9 @@ func (l *Level) serveParent() {
 
 // giveAllToParent gives up every pending piece, and reports every change.
 func (l *Level) giveAllToParent() {
+	for l.tooLarge.oldest != nil {
+		l.giveToParent(l.tooLarge.oldest)
+	}
 	for {
 		p := l.choosePiece(nil)
 		if p == nil {
