@@ -1,6 +1,7 @@
-// Package broker admits hosts, takes clients' jobs, is those jobs' home, and lends
-// its hosts to other brokers' jobs. It
-// serves the javelin command and package client; researchers don't import it.
+// Package broker admits hosts, takes clients' jobs, is those jobs' home, and lends its hosts to other brokers' jobs.
+// It serves the javelin command and package client; researchers don't import it.
+//
+// This package has the connections, the disk and the clock. Every decision is package dispatch's; see decide.go.
 package broker
 
 import (
@@ -8,19 +9,18 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"maps"
+	"math/rand/v2"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/javelin/javelin/bns"
-	"github.com/javelin/javelin/internal/cluster/members"
 	"github.com/javelin/javelin/internal/cluster/roster"
-	"github.com/javelin/javelin/internal/jobkind/resources"
-	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/dispatch"
+	"github.com/javelin/javelin/internal/home"
+	"github.com/javelin/javelin/internal/jobkind"
 	"github.com/javelin/javelin/internal/storage/chunk"
 	"github.com/javelin/javelin/internal/storage/credit"
 	"github.com/javelin/javelin/internal/storage/guestcache"
@@ -33,16 +33,19 @@ import (
 	"github.com/javelin/javelin/internal/ui/metrics"
 )
 
-const (
-	tickEvery  = 250 * time.Millisecond
-	guestCache = 4 << 30
-)
+// guestCache bounds the programs on disk, in bytes.
+const guestCache = 4 << 30
+
+// Quota bounds what one researcher has on a broker.
+type Quota = home.Quota
 
 // Config is what a Broker needs.
 type Config struct {
 	Dir      string
 	Invite   string
 	Listener *link.Listener
+	// Route is how the broker dials other servers. The zero value is the machine's own network.
+	Route    link.Route
 	Roster   roster.Config
 	MaxHosts int
 	// Timeout is the silence after which a member counts as dead.
@@ -62,89 +65,139 @@ type Config struct {
 
 // Broker answers on its Listener, and needs Run to be listed and to keep time.
 type Broker struct {
-	config Config
-	lock   io.Closer
-	names  *bns.Client
-	guests *guestcache.Store
-	data   fetch.Cache
-	counts counters
-	began  time.Time
-	roster *roster.Roster
+	config     Config
+	clock      clock
+	folderLock io.Closer
+	names      *bns.Client
+	roster     *roster.Roster
+	counts     counters
 
-	journal   *journal.Journal
-	wakeSaver chan struct{}
-	downloads *ratelimit.Queue
-	transfers *ratelimit.Queue
+	// These are safe for concurrent use.
+	journal              *journal.Journal
+	guests               *guestcache.Store
+	pins                 pins
+	data                 fetch.Cache
+	peers                peers
+	downloads, transfers *ratelimit.Queue
+	// saveWanted and readsWanted each wake one goroutine, and alarm wakes Run.
+	saveWanted, readsWanted chan struct{}
+	alarm                   *time.Timer
+	// claiming keeps a client from claiming data between the decision to release it and the release.
+	claiming sync.Mutex
 
+	// mu guards the rest. Nothing that holds it touches the disk or the network.
 	mu      sync.Mutex
-	hosts   map[string]*child // by ID
-	lenders map[string]*child
-	uplinks []*uplink
-	clients int
-	running []*job              // oldest first, with those that it relays
-	homes   map[wire.JobID]*job // with those that have ended and are kept
-	named   map[seriesKey]*series
-	holders map[string]int // of data, and their connections
-	recent  []ended
+	core    *dispatch.Dispatcher
 	credit  *credit.Book
-	// peers are all connections, for when one is barred by a verdict that has yet to be enforced.
-	peers    map[*link.Conn]identity.Peer
-	enforced members.Verdicts
-	values   *resources.Cache[cellKey]
+	logs    heldLogs
+	reads   []jobkind.Read
+	uplinks map[*dispatch.Parent]*uplink
+	// alarmAt is the time for which the alarm was last set.
+	alarmAt time.Duration
 	// dataArrived is closed, and replaced, when a client has sent a chunk.
 	dataArrived chan struct{}
-
-	// What the journal has yet to hear of.
-	touched     map[*job]bool
-	dropped     []wire.JobID
-	pending     []pendingAnswer
-	damaged     map[wire.JobID]bool
-	diskTrouble string
 }
 
+// clock is the real one.
+type clock struct{ began time.Time }
+
+func (c clock) Now() time.Duration { return time.Since(c.began) }
+
+func (clock) Date() time.Time { return time.Now() }
+
 // New enrols the broker, waiting for the BNS if it must.
-func New(ctx context.Context, config Config) (b *Broker, err error) {
-	b = &Broker{
-		config: config, dataArrived: make(chan struct{}), wakeSaver: make(chan struct{}, 1), downloads: ratelimit.NewQueue(downloads, downloadTurn),
-		transfers: ratelimit.NewQueue(transfers, transferTurn), holders: map[string]int{}, values: resources.NewCache[cellKey](config.ResourceMemory),
-		hosts: map[string]*child{}, lenders: map[string]*child{}, peers: map[*link.Conn]identity.Peer{},
-		homes: map[wire.JobID]*job{}, named: map[seriesKey]*series{}, touched: map[*job]bool{}, damaged: map[wire.JobID]bool{},
-	}
-	if b.lock, err = statedir.Lock(config.Dir, "broker"); err != nil {
+func New(ctx context.Context, config Config) (*Broker, error) {
+	folderLock, err := statedir.Lock(config.Dir, "broker")
+	if err != nil {
 		return nil, err
 	}
-	b.names, err = bns.Enrol(ctx, bns.Enrolment{Invite: config.Invite, Role: identity.Broker, Name: config.Roster.Advertise, File: filepath.Join(config.Dir, "broker.json"), Log: config.Log})
-	if err == nil {
-		b.guests, err = guestcache.Open(filepath.Join(config.Dir, "broker-guests"), guestCache)
+	b := &Broker{
+		config:      config,
+		folderLock:  folderLock,
+		downloads:   ratelimit.NewQueue(downloads, downloadTurn),
+		transfers:   ratelimit.NewQueue(transfers, transferTurn),
+		saveWanted:  make(chan struct{}, 1),
+		readsWanted: make(chan struct{}, 1),
+		alarm:       time.NewTimer(0),
+		uplinks:     map[*dispatch.Parent]*uplink{},
+		dataArrived: make(chan struct{}),
 	}
-	if b.data.Log = config.Log; err == nil {
-		b.data.Store, err = chunk.Open(filepath.Join(config.Dir, "broker-data"), config.DataDisk)
-	}
-	if err == nil {
-		b.roster, err = roster.New(config.Roster, roster.Broker{Dir: config.Dir, Names: b.names, Room: b.room, Log: config.Log})
-	}
-	if err == nil {
-		b.credit, err = credit.Load(config.Dir)
-	}
-	if err == nil {
-		b.journal, err = journal.Open(config.Dir, config.Volatile)
-	}
-	if b.began, b.counts = time.Now(), b.register(config.Metrics); err == nil {
-		b.locked(func() { err = b.recoverJobs() })
-	}
-	if err != nil {
+	if err := b.start(ctx); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	config.Listener.Offer(link.Service{Member: b.names.Member, Handle: b.handle, Refused: b.refusedGreeting})
 	return b, nil
 }
 
+func (b *Broker) start(ctx context.Context) (err error) {
+	config := &b.config
+	b.names, err = bns.Enrol(ctx, bns.Enrolment{
+		Invite: config.Invite,
+		Role:   identity.Broker,
+		Name:   config.Roster.Advertise,
+		Route:  config.Route,
+		File:   filepath.Join(config.Dir, "broker.json"),
+		Log:    config.Log,
+	})
+	if err != nil {
+		return err
+	}
+	if err := b.openStores(); err != nil {
+		return err
+	}
+
+	b.clock = clock{began: time.Now()}
+	b.core = dispatch.New(dispatch.Config{
+		ID:             b.names.Member.ID,
+		Secondary:      config.Roster.Secondary,
+		MaxHosts:       config.MaxHosts,
+		Grace:          config.Grace,
+		Keep:           config.Keep,
+		Quota:          config.Quota,
+		ResourceMemory: config.ResourceMemory,
+		Clock:          b.clock,
+		Seed:           rand.Uint64(),
+		Credit:         b.credit,
+		Log:            b.logs.logger(config.Log.Handler()),
+	})
+	// No other goroutine has the core yet, so it may read the disk.
+	if err := b.core.Recover(b.journal, b.pinStoredGuest); err != nil {
+		return err
+	}
+	b.registerCounters(config.Metrics)
+	b.registerGauges(config.Metrics)
+	b.save() // no client is let back into a job until its new life is stored
+
+	b.roster, err = roster.New(config.Roster, roster.Broker{Dir: config.Dir, Names: b.names, Room: b.room, Log: config.Log})
+	return err
+}
+
+func (b *Broker) openStores() (err error) {
+	dir := b.config.Dir
+	b.guests, err = guestcache.Open(filepath.Join(dir, "broker-guests"), guestCache)
+	if err != nil {
+		return err
+	}
+	b.data.Log = b.config.Log
+	b.data.Store, err = chunk.Open(filepath.Join(dir, "broker-data"), b.config.DataDisk)
+	if err != nil {
+		return err
+	}
+	b.credit, err = credit.Load(dir)
+	if err != nil {
+		return err
+	}
+	b.journal, err = journal.Open(dir, b.config.Volatile)
+	return err
+}
+
 // Close releases the folder.
 func (b *Broker) Close() (err error) {
+	b.alarm.Stop()
 	if b.journal != nil {
 		err = b.journal.Close()
 	}
-	return errors.Join(err, b.lock.Close())
+	return errors.Join(err, b.folderLock.Close())
 }
 
 // Listed is closed once the BNS lists this broker.
@@ -157,13 +210,11 @@ func (b *Broker) Address() string { return b.roster.Address() }
 func (b *Broker) Names() *bns.Client { return b.names }
 
 // Check fails while the broker can't take jobs further.
-func (b *Broker) Check() (err error) {
-	b.locked(func() {
-		if b.diskTrouble != "" {
-			err = errors.New("the journal can't be written")
-		}
-	})
-	return err
+func (b *Broker) Check() error {
+	if b.gauges().DiskFails {
+		return errors.New("the journal can't be written")
+	}
+	return nil
 }
 
 // Run returns when ctx ends, or the BNS refuses the broker for good.
@@ -175,62 +226,40 @@ func (b *Broker) Run(ctx context.Context) error {
 		lend = b.lendToOne
 	}
 	var workers sync.WaitGroup
-	workers.Go(func() { lend(ctx) })
-	workers.Go(func() { b.keepSaving(ctx) })
-	workers.Go(func() { b.keepCredit(ctx) })
-	for pause(ctx, tickEvery) {
-		b.locked(b.tick)
+	for _, work := range []func(context.Context){lend, b.keepTime, b.keepSaving, b.keepReading, b.keepCredit, b.keepStores} {
+		workers.Go(func() { work(ctx) })
 	}
 	workers.Wait()
 	return group.Wait()
 }
 
-func (b *Broker) tick() {
-	// By then a client that could bring a damaged job back has had its chance.
-	if len(b.damaged) > 0 && b.now() > b.config.Keep {
-		b.dropped = slices.AppendSeq(b.dropped, maps.Keys(b.damaged))
-		clear(b.damaged)
-	}
-	b.enforce()
-	for _, j := range b.homes {
-		b.tickHome(j)
-	}
-	for _, j := range b.jobs() {
-		if b.observe(j); j.relay != nil {
-			b.tickRelay(j)
+func (b *Broker) keepTime(ctx context.Context) {
+	ticker := time.NewTicker(dispatch.TickEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			b.enforceVerdicts()
+			b.decide((*dispatch.Dispatcher).Tick)
+		case <-b.alarm.C:
+			b.decide(func(core *dispatch.Dispatcher) {
+				b.alarmAt = 0
+				core.Alarm()
+			})
 		}
 	}
-	b.rebalance()
-	b.sendCensus()
-	b.releaseData()
-	b.values.Trim(b.now())
-	b.saveNow()
 }
 
-// job returns a running job, or nil.
-func (b *Broker) job(id wire.JobID) *job {
-	if i := slices.IndexFunc(b.running, func(j *job) bool { return j.id == id }); i >= 0 {
-		return b.running[i]
+func (b *Broker) room() int { return ask(b, (*dispatch.Dispatcher).Room) }
+
+// pause waits, and reports whether ctx still runs.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
-	return nil
 }
-
-// jobs returns the running jobs, for a loop that may end some.
-func (b *Broker) jobs() []*job { return slices.Clone(b.running) }
-
-func without[T comparable](list []T, item T) []T {
-	return slices.DeleteFunc(list, func(other T) bool { return other == item })
-}
-
-func (b *Broker) locked(do func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	do()
-}
-
-func (b *Broker) room() (room int) {
-	b.locked(func() { room = b.config.MaxHosts - len(b.hosts) })
-	return room
-}
-
-func (b *Broker) now() time.Duration { return time.Since(b.began) }

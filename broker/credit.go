@@ -4,52 +4,48 @@ import (
 	"context"
 	"time"
 
-	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/storage/credit"
 )
 
-const (
-	// saveCreditEvery is the credit that a crash can lose. It grows by a millisecond for each account.
-	saveCreditEvery = 5 * time.Second
-	// offlineWork is how long a host goes on without its broker.
-	offlineWork = 10 * time.Minute
-)
-
-// stamp puts a host's name on its work, and holds its time to what its slots have had.
-func (b *Broker) stamp(c *child, y *lease.Yield) {
-	own := lease.Credit{Host: c.id, Name: c.name, Leaves: y.Leaves}
-	for _, claimed := range y.Credits {
-		busy := min(max(claimed.Busy, 0), time.Duration(c.slots)*(b.now()-c.joined+offlineWork)-c.busy)
-		own.Busy, c.busy = own.Busy+busy, c.busy+busy
-	}
-	if y.Credits = nil; own.Leaves > 0 || own.Busy > 0 {
-		y.Credits = []lease.Credit{own}
-	}
-}
+// saveCreditEvery is the credit that a crash can lose. It grows by a millisecond for each account.
+const saveCreditEvery = 5 * time.Second
 
 func (b *Broker) keepCredit(ctx context.Context) {
-	for size, last := 0, false; !last && !b.config.Volatile; {
-		last = !pause(ctx, saveCreditEvery+time.Duration(size)*time.Millisecond)
-		var accounts []credit.Account
-		b.locked(func() {
-			if b.credit.Changed() {
-				accounts = b.credit.All()
-			}
-		})
+	if b.config.Volatile {
+		return
+	}
+	period := saveCreditEvery
+	for running := true; running; {
+		running = pause(ctx, period)
+		accounts := b.changedCredit()
 		if accounts == nil {
 			continue
 		}
-		size = len(accounts)
+		period = saveCreditEvery + time.Duration(len(accounts))*time.Millisecond
 		if err := credit.Store(b.config.Dir, accounts); err != nil {
 			b.config.Log.Warn("can't store the volunteers' credit", "cause", err)
 		}
 	}
 }
 
-func (b *Broker) topCredit(most int) (accounts []credit.Account) {
-	if most > 0 {
-		b.locked(func() { accounts = b.credit.All() })
-		accounts = credit.Ranked(accounts)
+// changedCredit returns all accounts, or nil if none has changed since the last call.
+func (b *Broker) changedCredit() []credit.Account {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.credit.Changed() {
+		return nil
 	}
-	return accounts[:min(len(accounts), max(most, 0))]
+	return b.credit.All()
+}
+
+func (b *Broker) topCredit(most int) []credit.Account {
+	if most <= 0 {
+		return nil
+	}
+	b.mu.Lock()
+	accounts := b.credit.All()
+	b.mu.Unlock()
+
+	accounts = credit.Ranked(accounts)
+	return accounts[:min(len(accounts), most)]
 }

@@ -6,12 +6,17 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/javelin/javelin/internal/dispatch"
+	"github.com/javelin/javelin/internal/protocol/activity"
 	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/transport/link"
 )
+
+// strangersHello bounds what is read from a caller who is no member.
+const strangersHello = 4 << 10
 
 func (b *Broker) refusedGreeting(err error) {
 	reason := "greeting"
@@ -21,62 +26,98 @@ func (b *Broker) refusedGreeting(err error) {
 	b.counts.refusals.WithLabelValues(reason).Inc()
 }
 
-func (b *Broker) refuse(reason string, final bool, format string, args ...any) *wire.Refusal {
-	b.counts.refusals.WithLabelValues(reason).Inc()
+func refuse(reason string, final bool, format string, args ...any) *wire.Refusal {
 	return &wire.Refusal{Reason: reason, Final: final, Message: fmt.Sprintf(format, args...)}
 }
 
-func (b *Broker) handle(ctx context.Context, c *link.Conn) {
-	defer b.watch(c, c.Peer)()
-	refusal := b.screen(c.Peer)
+// handle serves one connection, from its Hello to its end.
+func (b *Broker) handle(ctx context.Context, conn *link.Conn) {
+	defer b.peers.watch(conn, conn.Peer)()
 	most := limit.SmallFrame
-	if c.Peer.ID == "" {
-		most = 4 << 10
+	if conn.Peer.ID == "" {
+		most = strangersHello
 	}
-	switch hello, err := frame.Read[wire.Hello](c, most); {
-	case err != nil:
-		// A member that found a faster broker hangs up here.
-		if errors.Is(err, frame.ErrTooLarge) {
-			b.counts.refusals.WithLabelValues("frame").Inc()
-		}
-	case refusal != nil:
-	case hello.Status:
-		status := b.status(c.Peer, hello.Recent)
-		status.Credits = b.topCredit(hello.Credits)
-		_ = b.welcome(c, wire.Welcome{Status: status}) // nothing follows
-	case hello.Timeline != nil:
-		_ = b.welcome(c, wire.Welcome{Timeline: b.timelineOf(*hello.Timeline, c.Peer)}) // nothing follows
-	case hello.Cancel != "":
-		if b.locked(func() { refusal = b.cancel(hello.Cancel, c.Peer.ID, c.Peer.Role == identity.Broker) }); refusal == nil {
-			_ = b.welcome(c, wire.Welcome{}) // nothing follows
-		}
-	case hello.Host != nil && c.Peer.Role == identity.Host, hello.Host == nil && hello.Lender != nil && c.Peer.Role == identity.Broker:
-		refusal = b.serveChild(ctx, c, hello)
-	case hello.Client != nil && c.Peer.Role == identity.Client:
-		refusal = b.serveClient(ctx, c, hello)
-	default:
-		refusal = b.refuse("role", true, "a %s may not do that; ask the network's operator for an invite in the right role", c.Peer.Role)
+	hello, err := frame.Read[wire.Hello](conn, most)
+	if err != nil {
+		b.counts.countLoss(err) // most often it is a member that has found a faster broker
+		return
+	}
+	refusal := b.screen(conn.Peer)
+	if refusal == nil {
+		refusal = b.serve(ctx, conn, hello)
 	}
 	if refusal != nil {
-		_ = b.welcome(c, wire.Welcome{Refusal: refusal}) // nothing follows
+		b.answer(conn, wire.Welcome{Refusal: b.counts.refused(refusal)})
 	}
 }
 
-func (b *Broker) welcome(c *link.Conn, w wire.Welcome) error {
-	w.Timeout, w.Grace = b.config.Timeout, b.config.Grace
+// serve returns a refusal only if it has sent no Welcome.
+func (b *Broker) serve(ctx context.Context, conn *link.Conn, hello wire.Hello) *wire.Refusal {
+	role := conn.Peer.Role
+	viewer := dispatch.Viewer{ID: conn.Peer.ID, IsOperator: role == identity.Broker}
+	switch {
+	case hello.Status:
+		b.answer(conn, wire.Welcome{Status: b.status(viewer, hello)})
+		return nil
+	case hello.Timeline != nil:
+		view := ask(b, func(core *dispatch.Dispatcher) *activity.View { return core.Timeline(*hello.Timeline, viewer) })
+		b.answer(conn, wire.Welcome{Timeline: view})
+		return nil
+	case hello.Cancel != "":
+		return b.cancel(ctx, conn, hello.Cancel, viewer)
+	case hello.Host != nil && role == identity.Host:
+		return b.serveHost(ctx, conn, hello)
+	case hello.Host == nil && hello.Lender != nil && role == identity.Broker:
+		return b.serveLender(ctx, conn, hello)
+	case hello.Client != nil && role == identity.Client:
+		return b.serveClient(ctx, conn, hello)
+	}
+	return refuse("role", true, "a %s may not do that; ask the network's operator for an invite in the right role", role)
+}
+
+func (b *Broker) status(viewer dispatch.Viewer, hello wire.Hello) *wire.Status {
+	address := b.roster.Address()
+	status := ask(b, func(core *dispatch.Dispatcher) *wire.Status { return core.Status(address, viewer, hello.Recent) })
+	status.Credits = b.topCredit(hello.Credits)
+	return status
+}
+
+// cancel answers only once no restart can bring the job back.
+func (b *Broker) cancel(ctx context.Context, conn *link.Conn, id wire.JobID, by dispatch.Viewer) *wire.Refusal {
+	outcome := make(chan *wire.Refusal, 1)
+	b.decide(func(core *dispatch.Dispatcher) {
+		core.Home().Cancel(id, by.ID, by.IsOperator, func(refusal *wire.Refusal) { outcome <- refusal })
+	})
+	select {
+	case <-ctx.Done():
+		return refuse("ended", false, "the broker is stopping; try again when it is back")
+	case refusal := <-outcome:
+		if refusal == nil {
+			b.answer(conn, wire.Welcome{})
+		}
+		return refusal
+	}
+}
+
+// answer sends a Welcome after which the connection ends, so that a failure changes nothing.
+func (b *Broker) answer(conn *link.Conn, w wire.Welcome) { _ = b.welcome(conn, w) }
+
+func (b *Broker) welcome(conn *link.Conn, w wire.Welcome) error {
+	w.Timeout = b.config.Timeout
+	w.Grace = b.config.Grace
 	w.Others = b.roster.Brokers()
-	return frame.Write(c, &w)
+	return frame.Write(conn, &w)
 }
 
 // startSession welcomes a member that stays.
-func (b *Broker) startSession(ctx context.Context, c *link.Conn, w wire.Welcome) (*link.Session, error) {
-	if err := b.welcome(c, w); err != nil {
+func (b *Broker) startSession(ctx context.Context, conn *link.Conn, w wire.Welcome) (*link.Session, error) {
+	if err := b.welcome(conn, w); err != nil {
 		return nil, err
 	}
-	return link.Multiplex(ctx, c, b.config.Timeout)
+	return link.Multiplex(ctx, conn, b.config.Timeout)
 }
 
-// serveStreams runs serve for each further stream of s, until that ends.
+// serveStreams runs serve for each further stream of a session, until that ends.
 func serveStreams(s *link.Session, workers *sync.WaitGroup, serve func(*link.Stream) error) {
 	for {
 		stream, err := s.Accept()
@@ -91,4 +132,9 @@ func serveStreams(s *link.Session, workers *sync.WaitGroup, serve func(*link.Str
 			}
 		})
 	}
+}
+
+// sendReceipt ends a request, with a refusal or none.
+func (b *Broker) sendReceipt(stream *link.Stream, refusal *wire.Refusal) error {
+	return frame.Write(stream, &wire.Receipt{Refusal: b.counts.refused(refusal)})
 }

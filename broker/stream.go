@@ -1,112 +1,126 @@
 package broker
 
 import (
-	"time"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync"
 
+	"github.com/javelin/javelin/internal/dispatch"
+	"github.com/javelin/javelin/internal/home"
+	"github.com/javelin/javelin/internal/jobkind"
+	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/transport/link"
 )
 
-const (
-	// A client is asked for more roots while fewer than this many bytes of them are
-	// pending. A named job takes more, so that its client can leave.
-	feedBacklog, namedFeedBacklog = 16 << 20, 512 << 20
-	// deliveryCost is charged for each delivery, which bounds their number too.
-	deliveryCost = 1 << 10
-	// A client whose copy of the ledger is this far behind, beyond twice the ledger's
-	// size, goes without until it has caught up: its link must not slow the job.
-	maxLag      = 8 << 20
-	recopyAfter = 10 * time.Second
-)
-
-// stream is the home's end of a client's stream.
-type stream struct {
-	out  *link.Outbox[wire.ToClient]
-	room uint64
-
-	unconfirmed              []sentDelivery
-	resultBytes, changeBytes int
-
-	ended    bool
-	follows  bool // the client's copy of the ledger gets every change
-	copiedAt time.Duration
-	toldMark wire.Mark // of a job that stays
-}
-
-type sentDelivery struct {
-	seq              uint64
-	results, changes int
-}
-
-func (s *stream) wantsCopy(now time.Duration) bool {
-	return !s.follows && len(s.unconfirmed) == 0 && now-s.copiedAt > recopyAfter
-}
-
-// deliver sends a record that is on disk, or the job's last.
-func (s *stream) deliver(record *wire.Delivery, ledgerSize int) {
-	if s.ended {
-		return
+// serveJob is a job's stream. When it breaks, the job waits for another.
+func (b *Broker) serveJob(ctx context.Context, stream *link.Stream, c *client, open wire.Open) error {
+	carried, err := readCarried(stream, open)
+	if err != nil {
+		return err
 	}
-	d, sent := *record, sentDelivery{seq: record.Seq}
-	s.ended = d.End != nil
-	s.follows = !d.Mark.Stays && (d.Page != nil && d.Page.Last || s.follows && s.changeBytes < maxLag+2*ledgerSize)
-	d.Follows, d.Changes = s.follows && d.Page == nil && d.End == nil, nil
-	for i := 0; d.Follows && i < len(record.Changes); i++ {
-		if c := record.Changes[i]; c.Lease == nil {
-			d.Changes, sent.changes = append(d.Changes, lease.Change{Root: c.Root, Update: c.Update}), sent.changes+c.Size()
+	request, refusal := home.Prepare(c.Client.Client, open, carried, rand.Uint64())
+	if refusal != nil {
+		return b.refuseJob(stream, refusal)
+	}
+	out := link.NewOutbox[wire.ToClient]()
+	greeting, err := b.openJob(ctx, stream, c, request, out)
+	if err != nil {
+		return err
+	}
+	if greeting.Refusal != nil {
+		return b.refuseJob(stream, greeting.Refusal)
+	}
+
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		defer stream.Close() // which ends the reader too
+		if err := b.sendGreeting(stream, greeting); err == nil {
+			_ = out.Run(ctx, stream) // the reader sees a broken stream too
+		}
+	})
+	defer writer.Wait()
+	defer stream.Close()
+	defer out.Close()
+	defer b.decide(func(core *dispatch.Dispatcher) { core.Detach(greeting.Job, out) })
+	return b.listenToJob(stream, greeting.Job, out, jobkind.ReaderFor(&open.Spec))
+}
+
+func (b *Broker) refuseJob(stream *link.Stream, refusal *wire.Refusal) error {
+	return frame.Write(stream, &wire.ToClient{Refusal: b.counts.refused(refusal)})
+}
+
+// readCarried reads the ledger of a job that is moving here.
+func readCarried(from *link.Stream, open wire.Open) (nodes []lease.Node, err error) {
+	size := 0
+	for more := open.Carry != nil; more; {
+		page, err := frame.Read[wire.Page](from, limit.Frame)
+		if err != nil {
+			return nil, err
+		}
+		size += (&lease.Update{Tree: page.Nodes}).Size()
+		if size > home.MaxJobSize {
+			return nil, frame.ErrTooLarge
+		}
+		nodes = append(nodes, page.Nodes...)
+		more = !page.Last
+	}
+	return nodes, nil
+}
+
+// openJob tries until the job is opened or refused, and tells the client meanwhile why it waits.
+func (b *Broker) openJob(
+	ctx context.Context, stream *link.Stream, c *client, request *home.Request, out home.ClientLink,
+) (home.Greeting, error) {
+	for {
+		greeting := ask(b, func(*dispatch.Dispatcher) home.Greeting { return c.Open(request, out) })
+		if greeting.Wait == "" {
+			return greeting, nil
+		}
+		if err := frame.Write(stream, &wire.ToClient{Progress: &wire.Progress{Waiting: greeting.Wait}}); err != nil {
+			return greeting, err
+		}
+		if !pause(ctx, dispatch.TickEvery) {
+			return greeting, context.Cause(ctx)
 		}
 	}
-	// The client of a job that stays keeps no copy, but must hear that, and which feeds are safe.
-	news := d.Mark.Stays && (!s.toldMark.Stays || s.toldMark.Fed != d.Mark.Fed)
-	if s.toldMark = d.Mark; d.Seq == 0 && d.Page == nil && len(d.Changes) == 0 && !news {
-		return
-	}
-	if d.Seq != 0 {
-		sent.results = deliveryCost + len(d.Outputs) + len(d.Failures)
-	} else {
-		sent.changes += deliveryCost
-	}
-	s.unconfirmed = append(s.unconfirmed, sent)
-	s.resultBytes, s.changeBytes = s.resultBytes+sent.results, s.changeBytes+sent.changes
-	s.out.Put(wire.ToClient{Delivery: &d})
 }
 
-// took takes in that the client has the oldest delivery.
-func (h *home) took() {
-	s := h.stream
-	if len(s.unconfirmed) == 0 {
-		return
+// sendGreeting sends the Opened, and the stored results that the client lacks. Those need no confirming.
+func (b *Broker) sendGreeting(to *link.Stream, greeting home.Greeting) error {
+	if err := frame.Write(to, &wire.ToClient{Opened: &greeting.Opened}); err != nil {
+		return err
 	}
-	sent := s.unconfirmed[0]
-	s.unconfirmed = s.unconfirmed[1:]
-	s.resultBytes, s.changeBytes = s.resultBytes-sent.results, s.changeBytes-sent.changes
-	if h.Name == nil {
-		h.collected, h.Stored = max(h.collected, sent.seq), 0
-	}
-}
-
-func (h *home) offerRoom(backlog int) {
-	most := feedBacklog
-	if h.Name != nil {
-		most = namedFeedBacklog
-	}
-	if s := h.stream; s != nil && s.room < h.saved.Mark.Fed && backlog < most && !h.Mark.Sealed {
-		s.room = h.saved.Mark.Fed
-		s.out.Put(wire.ToClient{Room: s.room})
-	}
-}
-
-// copyLedger sends the client a snapshot, in its place among the records.
-func (b *Broker) copyLedger(j *job) {
-	h := j.home
-	if h.Mark.Stays {
-		h.record(0)
-	} else {
-		for _, page := range wire.Pages(j.level.Snapshot()) {
-			h.records = append(h.records, &wire.Delivery{Page: &page, Mark: h.Mark})
+	for seq := greeting.After + 1; seq <= greeting.Last; seq++ {
+		delivery, err := home.LoadDelivery(b.journal, greeting.Opened.ID, seq)
+		if err != nil {
+			b.config.Log.Error("can't read a job's results", "job", greeting.Opened.ID, "cause", err)
+			return errors.Join(err, b.refuseJob(to, refuse("disk", true, "the broker can't read the job's results "+
+				"from its journal; remove the job with `javelin cancel`, and start it again")))
+		}
+		if err := frame.Write(to, &wire.ToClient{Delivery: &delivery, Stored: true}); err != nil {
+			return err
 		}
 	}
-	h.stream.copiedAt = b.now()
-	b.touch(j)
+	return nil
+}
+
+func (b *Broker) listenToJob(stream *link.Stream, job *home.Job, out home.ClientLink, reader jobkind.Reader) error {
+	for {
+		msg, err := frame.Read[wire.FromClient](stream, limit.Value+limit.SmallFrame)
+		if err != nil {
+			return err
+		}
+		reader.FromClient(&msg)
+		b.decide(func(core *dispatch.Dispatcher) { err = core.FromClient(job, out, msg) })
+		if errors.Is(err, home.ErrStreamOver) && !msg.Close {
+			continue // the writer has a last word for the client, and then ends the stream
+		}
+		if err != nil {
+			return err
+		}
+	}
 }

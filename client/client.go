@@ -94,6 +94,8 @@ type submission struct {
 	leaves int              // their number, or zero if that isn't known
 	// compare is nil unless the results have an Equal method.
 	compare func(a, b []byte, outputs bool) bool
+	// nextResult returns what follows the first of some encoded results. It is nil if they all come with the end.
+	nextResult func(outputs []byte) (rest []byte, err error)
 	// deliver takes encoded results and failures, and reports whether to go on.
 	deliver func(outputs, failures []byte) bool
 }

@@ -291,6 +291,7 @@ func (c *connection) disconnect() error {
 
 	deadline := time.AfterFunc(farewellWithin, c.end)
 	c.streams.Wait()
+	c.releaseOutputs()
 	deadline.Stop()
 	c.end()
 	c.workers.Wait()
@@ -298,6 +299,16 @@ func (c *connection) disconnect() error {
 		return nil
 	}
 	return c.embedded.Close()
+}
+
+// releaseOutputs spares the broker from keeping the pieces' outputs in case this program was only cut off.
+func (c *connection) releaseOutputs() {
+	c.mu.Lock()
+	s := c.session
+	c.mu.Unlock()
+	if s != nil && c.hasOutputs.Load() {
+		_ = s.chunks.ReleaseAll(c.life) // if not, they go when the broker's grace is over
+	}
 }
 
 // closeShared closes the further connections, prints the summary and saves the report.

@@ -120,6 +120,9 @@ func (f *follower) hear(ctx context.Context, s *session, st *stream, msg wire.To
 			plain.Line(step.EqualPanic, 300))
 	}
 	switch {
+	case errors.Is(step.Err, mirror.ErrCantRewind):
+		f.leave(mirror.Failed)
+		return nil, step.Err
 	case step.Err != nil:
 		return nil, step.Err
 	case step.Reconnect:
@@ -172,6 +175,9 @@ func (f *follower) noteOpened(step mirror.Step, broker string) error {
 	name := f.job.Name()
 	if step.Moved {
 		f.display.Note("the job goes on at %s, from this client's copy of it", broker)
+	}
+	if step.Opened.Rewind != nil {
+		f.display.Note("the broker has gone back to a back-up; the job goes on from there, so some pieces run again")
 	}
 	if name != nil && step.Opened.Again {
 		f.display.Note("job %d of %q starts anew: its earlier results are not at this broker, as after a move",

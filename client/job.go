@@ -42,11 +42,12 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	nextValue, stopValues := iter.Pull2(s.bindings.Initial())
 	defer stopValues()
 	job := mirror.New(mirror.Config{
-		Open:      open,
-		NextRoot:  nextRoot,
-		NextValue: nextValue,
-		Equal:     s.compare,
-		Seed:      mathrand.Uint64(),
+		Open:       open,
+		NextRoot:   nextRoot,
+		NextValue:  nextValue,
+		NextResult: s.nextResult,
+		Equal:      s.compare,
+		Seed:       mathrand.Uint64(),
 	})
 
 	f := &follower{connection: c, job: job, deliver: s.deliver, bindings: s.bindings}

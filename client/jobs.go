@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -73,9 +74,14 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 	if len(items) == 0 {
 		return results, nil
 	}
-	var failures []*PieceError
+	// An item may come twice, if the job's home has gone back to a back-up. Then its later outcome counts.
+	failures := map[int]*PieceError{}
 	fail := func(failed *PieceError) bool {
-		failures = append(failures, failed)
+		failures[failed.Index] = failed
+		if failed.Index >= 0 && failed.Index < len(results) {
+			var none R
+			results[failed.Index] = none
+		}
 		return true
 	}
 	s := submission{
@@ -91,15 +97,13 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 			return false
 		}
 		results[index] = result
+		delete(failures, index)
 		return true
 	}, fail)
 
-	slices.SortFunc(failures, func(a, b *PieceError) int { return a.Index - b.Index })
-	// A named job encodes its items twice, so one that can't be sent has failed twice.
-	failures = slices.CompactFunc(failures, func(a, b *PieceError) bool { return a.Index == b.Index })
 	all := []error{err, strayErr}
-	for _, failed := range failures {
-		all = append(all, failed)
+	for _, index := range slices.Sorted(maps.Keys(failures)) {
+		all = append(all, failures[index])
 	}
 	return results, errors.Join(all...)
 }
@@ -159,6 +163,10 @@ func collect[W work.Task[R], R any](
 	ctx context.Context, c *Client, kind *guest.Kind[W, R], s submission, opts []Option,
 	result func(index int, result R) bool, fail func(*PieceError) bool,
 ) error {
+	s.nextResult = func(outputs []byte) ([]byte, error) {
+		_, _, rest, err := kind.Output(outputs, s.job.Mode)
+		return rest, err
+	}
 	var decodeErr error
 	s.deliver = func(outputs, failures []byte) bool {
 		for len(outputs) > 0 && ctx.Err() == nil {

@@ -28,4 +28,10 @@
 // The client alone decides where its job lives. When a stream goes to another
 // broker, or the home has lost the job, the client carries its mirror there under
 // a higher epoch. Without a mirror the job can only wait for its home.
+//
+// # A home that has gone back
+//
+// A home that was restored from a back-up refuses a client that is ahead of it (see
+// package home). A client with a mirror then carries that there, and nothing is lost.
+// One without goes back too, to the last delivery that both have; see rewind.go.
 package mirror

@@ -28,6 +28,8 @@ type feeder struct {
 	sent    int
 	// packed is the number of the last feed made, and room that of the last one that the broker has stored.
 	packed, room uint64
+	// released is the last feed that can't be sent again.
+	released uint64
 	// earlier is how many feeds an earlier run of the program has sent.
 	earlier uint64
 	// sealed says that there are no more feeds to make.
@@ -83,12 +85,13 @@ func (f *feeder) takeValue() (value lease.Write, ok bool) {
 	return value, ok
 }
 
-// rewind has the pending feeds sent again, on a new stream.
-func (f *feeder) rewind() { f.sent = 0 }
+// resend has the pending feeds sent again, on a new stream.
+func (f *feeder) resend() { f.sent = 0 }
 
 // resume leaves out what an earlier run has sent.
 func (f *feeder) resume(earlier wire.Mark) {
 	f.earlier = earlier.Fed
+	f.released = earlier.Fed
 	f.room = earlier.Fed
 	f.sealed = earlier.Sealed
 }
@@ -96,6 +99,7 @@ func (f *feeder) resume(earlier wire.Mark) {
 // release drops the feeds up to and including the given number, which the home has on its disk.
 func (f *feeder) release(stored uint64) {
 	for len(f.pending) > 0 && f.pending[0].Seq <= stored {
+		f.released = f.pending[0].Seq
 		f.pending[0] = nil // lets its roots be collected
 		f.pending = f.pending[1:]
 		f.sent = max(f.sent-1, 0)

@@ -14,14 +14,15 @@ type Step struct {
 	Replies []wire.FromClient
 	// EqualPanic, unless empty, is what the results' Equal method panicked with. They count as different.
 	EqualPanic string
-	// Err is the broker's refusal. The job is over for this client, which sends nothing more.
+	// Err is the broker's refusal, or ErrCantRewind. The job is over for this client.
 	Err error
 	// Reconnect says to leave this stream and Connect again. The same broker will do.
 	Reconnect bool
 	// Opened says that the broker is now the job's home, and Moved that it took the job from the mirror.
 	Opened *wire.Opened
 	Moved  bool
-	// Fresh, unless nil, has results that the program hasn't had. If it has an End, the job is Finished.
+	// Fresh, unless nil, has results for the program. If it has an End, the job is Finished.
+	// After an Opened with a Rewind, an item of a Map may come again, and then the later outcome counts.
 	Fresh *wire.Delivery
 }
 
@@ -61,6 +62,13 @@ func (j *Job) hearRefusal(refusal *wire.Refusal, step *Step) {
 }
 
 func (j *Job) hearOpened(opened *wire.Opened, step *Step) {
+	j.noteLife(opened.Epoch)
+	if opened.Rewind != nil {
+		step.Err = j.rewind(opened.Rewind)
+		if step.Err != nil {
+			return
+		}
+	}
 	step.Opened = opened
 	if j.moving {
 		step.Moved = true
@@ -72,7 +80,8 @@ func (j *Job) hearOpened(opened *wire.Opened, step *Step) {
 	j.home = j.broker
 	j.moving = false
 	j.opened = true
-	if opened.Earlier != nil {
+	// An earlier run of which the home has stored nothing leaves the job as this one would begin it.
+	if opened.Earlier != nil && opened.Earlier.Fed > 0 {
 		j.ledger = nil // until the home sends a snapshot of what the earlier run left
 		j.feeder.resume(*opened.Earlier)
 	}

@@ -29,6 +29,8 @@ type Config struct {
 	NextValue func() (value lease.Write, err error, ok bool)
 	// Equal compares two encoded outputs, or two pieces. It is nil unless the results have an Equal method.
 	Equal func(a, b []byte, areOutputs bool) bool
+	// NextResult returns what follows the first of some encoded results. Only an Each needs it.
+	NextResult func(outputs []byte) (rest []byte, err error)
 	// Seed must be random. It keeps the IDs in the mirror apart from all others.
 	Seed uint64
 }
@@ -57,16 +59,21 @@ type Job struct {
 	// snapshot gathers the pages of the next ledger.
 	snapshot []lease.Node
 
-	feeder feeder
+	// life is the epoch under which the home last opened the job.
+	life uint32
+
+	feeder  feeder
+	repeats repeats
 }
 
 // New returns a job that no broker has seen yet.
 func New(config Config) *Job {
 	j := &Job{
-		open:   config.Open,
-		equal:  config.Equal,
-		seeds:  rand.New(rand.NewPCG(config.Seed, 0)),
-		feeder: feeder{nextRoot: config.NextRoot, nextValue: config.NextValue},
+		open:    config.Open,
+		equal:   config.Equal,
+		seeds:   rand.New(rand.NewPCG(config.Seed, 0)),
+		feeder:  feeder{nextRoot: config.NextRoot, nextValue: config.NextValue},
+		repeats: repeats{nextResult: config.NextResult},
 	}
 	j.ledger = j.newLedger()
 	return j
@@ -95,7 +102,8 @@ func (j *Job) Connect(broker string) (Greeting, error) {
 	j.broker = broker
 	j.opened = false
 	j.snapshot = nil
-	j.feeder.rewind()
+	j.feeder.resend()
+	j.open.Rewinds = j.open.Resume && j.ledger == nil
 	if j.open.Resume && broker != j.home {
 		j.moving = true
 	}

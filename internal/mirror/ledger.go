@@ -32,7 +32,7 @@ func (j *Job) hearDelivery(d *wire.Delivery, step *Step) {
 	j.mark = d.Mark
 	j.feeder.release(d.Mark.Fed)
 	if fresh {
-		step.Fresh = d
+		step.Fresh, step.Err = j.withoutRepeats(d)
 		j.endedInFailure = d.End != nil && d.End.Fatal != nil
 	}
 }

@@ -135,8 +135,7 @@ func (w *world) stepMember(l *link) error {
 		l.down = l.down[1:]
 		if err != nil {
 			return err
-		}
-		if answer != nil {
+		} else if answer != nil {
 			w.answer = answer
 		} else if start != nil {
 			w.startMember(*start)

@@ -36,6 +36,9 @@ func digest(name string, parts [][]byte, numbers ...int) uint64 {
 }
 
 func digestOf(c *ranks.Call) uint64 {
+	if c.Digest != 0 {
+		return c.Digest
+	}
 	return digest(c.Name+" "+c.Type, c.Parts, append([]int{int(c.Kind), c.Group, c.Root, c.To, c.Tag, c.From, c.FromTag, c.Colour, c.Key}, c.Counts...)...)
 }
 

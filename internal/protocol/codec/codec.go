@@ -109,7 +109,6 @@ func (Codec[T]) Next(data []byte, v *T) ([]byte, error) {
 	return decoding.UnmarshalFirst(data, v)
 }
 
-// tooDeep reports whether a value is nested more than room levels deep.
 func tooDeep(v reflect.Value, room int) bool {
 	if room < 0 {
 		return true
@@ -118,39 +117,32 @@ func tooDeep(v reflect.Value, room int) bool {
 	case reflect.Pointer:
 		return !v.IsNil() && tooDeep(v.Elem(), room)
 	case reflect.Struct:
-		return fieldTooDeep(v, room-1)
-	case reflect.Slice, reflect.Array, reflect.Map:
-		return !isScalar(v.Type().Elem()) && elementTooDeep(v, room-1)
-	default:
-		return false
-	}
-}
-
-func fieldTooDeep(v reflect.Value, room int) bool {
-	for i := range v.NumField() {
-		f := v.Type().Field(i)
-		encoded := travels(f) && (f.IsExported() || f.Anonymous)
-		if encoded && tooDeep(v.Field(i), room) {
-			return true
-		}
-	}
-	return false
-}
-
-// elementTooDeep doesn't use Value.Seq2, which would link reflect's calls of functions into every guest.
-func elementTooDeep(v reflect.Value, room int) bool {
-	if v.Kind() == reflect.Map {
-		for entries := v.MapRange(); entries.Next(); {
-			if tooDeep(entries.Value(), room) {
+		for i := range v.NumField() {
+			f := v.Type().Field(i)
+			encoded := travels(f) && (f.IsExported() || f.Anonymous)
+			if encoded && tooDeep(v.Field(i), room-1) {
 				return true
 			}
 		}
-		return false
-	}
-	for i := range v.Len() {
-		if tooDeep(v.Index(i), room) {
-			return true
+	case reflect.Slice, reflect.Array, reflect.Map:
+		if isScalar(v.Type().Elem()) {
+			return false
 		}
+		// Not by Seq2, which would link reflect's calls of functions into every guest.
+		if v.Kind() == reflect.Map {
+			for entries := v.MapRange(); entries.Next(); {
+				if tooDeep(entries.Value(), room-1) {
+					return true
+				}
+			}
+			return false
+		}
+		for i := range v.Len() {
+			if tooDeep(v.Index(i), room-1) {
+				return true
+			}
+		}
+	default:
 	}
 	return false
 }

@@ -18,7 +18,7 @@ func (j *Journal) Commit(edits []Edit) error {
 		return nameFullDisk(err)
 	}
 	err := j.write(edits)
-	if isDiskFull(err) {
+	if IsFull(err) {
 		err = j.writeOnFullDisk(edits)
 	}
 	if err == nil && slices.ContainsFunc(edits, func(e Edit) bool { return e.Drop }) {

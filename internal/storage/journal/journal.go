@@ -126,7 +126,7 @@ func (j *Journal) tidy(found *survey) error {
 		}
 	}
 	// An empty commit seals a journal of release 1, and shows that the file can be written.
-	if err := j.Commit(nil); err != nil && !isDiskFull(err) {
+	if err := j.Commit(nil); err != nil && !IsFull(err) {
 		return err
 	}
 	j.giveSpaceBack()

@@ -145,15 +145,15 @@ func (r *reserve) shrink(size int64) {
 	}
 }
 
-// isDiskFull is true of an error from nameFullDisk that more room would cure.
-func isDiskFull(err error) bool {
+// IsFull reports whether more room would cure an error: on the disk, in the user's quota, or in one file.
+func IsFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
 // nameFullDisk lets errors.Is see why a write found no room. bbolt keeps only the
 // text of an error in growing its file, and Windows has numbers of its own.
 func nameFullDisk(err error) error {
-	if err == nil || isDiskFull(err) {
+	if err == nil || IsFull(err) {
 		return err
 	}
 	causes := map[syscall.Errno]syscall.Errno{

@@ -39,7 +39,7 @@ func TestAnErrorThatBboltHasFlattenedIsStillAFullDisk(t *testing.T) {
 	if err := nameFullDisk(flattened); !errors.Is(err, syscall.ENOSPC) || err.Error() != flattened.Error() {
 		t.Error(err)
 	}
-	if err := nameFullDisk(fmt.Errorf("sync: %w", syscall.EIO)); isDiskFull(err) {
+	if err := nameFullDisk(fmt.Errorf("sync: %w", syscall.EIO)); IsFull(err) {
 		t.Error("a failing disk was called full")
 	}
 }

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +17,10 @@ import (
 	"github.com/javelin/javelin/internal/test/sim"
 	"github.com/javelin/javelin/internal/test/testnet"
 )
+
+func init() {
+	flag.DurationVar(&messageCost, "message-cost", 0, "a broker's time for a message in BenchmarkScale, if it is not to be measured")
+}
 
 var networkSizes = [...]int{1, 10, 100, 1000, 10_000, 100_000}
 
@@ -55,13 +60,13 @@ func BenchmarkScale(b *testing.B) {
 		BenchmarkCrowd(b)
 	}
 	// Two of the largest networks fit this, and collecting less often saves a third of the time.
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(18 << 30))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(14 << 30))
 	defer debug.SetGCPercent(debug.SetGCPercent(300))
 	var curves []*curve
 	var group errgroup.Group
 	group.SetLimit(2)
-	for _, churn := range []float64{0.01, 0} {
-		for _, policy := range []deque.Policy{deque.Probabilistic, deque.Deterministic} {
+	for _, policy := range []deque.Policy{deque.Probabilistic, deque.Deterministic} {
+		for _, churn := range []float64{0.01, 0} {
 			c := &curve{policy: policy, churn: churn}
 			curves = append(curves, c)
 			group.Go(c.simulate)

@@ -8,7 +8,7 @@ import (
 // floors lists the module's folders, lowest first. A package may import from its own floor and from those below.
 // It is on the floor of the longest folder that holds it.
 var floors = [][]string{
-	{"internal/protocol"},
+	{"internal/protocol", "internal/ordered"},
 	{"deque"},
 	{"internal/storage"},
 	{"internal/transport"},

@@ -7,13 +7,6 @@ import (
 	"testing"
 )
 
-// stillPacked lists the folders whose headers aren't checked yet. Nothing is to be added to it.
-var stillPacked = []string{
-	"broker",
-	"internal/placement",
-	"internal/test/sim",
-}
-
 // headerFaults finds the if and switch statements whose headers do more than declare what their conditions need.
 // A reader takes a header for a question, and so misses an effect there.
 func headerFaults(s source) (faults []string) {
@@ -68,9 +61,6 @@ func mentionsAny(conditions []ast.Node, declared []ast.Expr) bool {
 
 func TestNoHeaderHidesAnEffect(t *testing.T) {
 	for _, s := range sources(t) {
-		if withinAny(s.folder(), stillPacked) {
-			continue
-		}
 		for _, fault := range headerFaults(s) {
 			t.Error(fault)
 		}

@@ -16,6 +16,7 @@ var passive = []string{
 	"internal/home",
 	"internal/jobkind",
 	"internal/mirror",
+	"internal/ordered",
 	"internal/placement",
 	"internal/schedule",
 }

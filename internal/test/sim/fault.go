@@ -1,14 +1,10 @@
 package sim
 
-import (
-	"maps"
-	"slices"
-	"time"
-)
+import "time"
 
 func (w *world) strikeLater(faults int) {
 	if faults > 0 {
-		w.at(w.now+w.about(w.FaultEvery), func() {
+		w.in(w.about(w.FaultEvery), func() {
 			w.strike()
 			w.strikeLater(faults - 1)
 		})
@@ -16,65 +12,148 @@ func (w *world) strikeLater(faults int) {
 }
 
 func (w *world) strike() {
-	if w.rand.IntN(6) == 0 {
-		w.strikeHome()
-		return
-	}
-	group, start := w.hosts, w.startHost
-	if w.Secondaries > 0 && w.rand.IntN(4) == 0 {
-		group, start = w.brokers[1:], w.startBroker
-	}
-	i := w.rand.IntN(len(group))
-	n := group[i]
-	// A closed connection is noticed at once, a silent one much later.
+	// A closed connection is noticed at once, and a silent one much later.
 	patience := []time.Duration{0, w.Delay, 3 * w.FaultEvery}[w.rand.IntN(3)]
-	switch fault := w.rand.IntN(8); {
-	case n.dead:
-	case fault < 3:
-		n.up.sever(patience)
-	case fault == 3:
-		w.kill(n, patience)
-		w.at(w.now+w.about(w.FaultEvery), func() { group[i] = start(n.name, i) })
-	case fault == 4:
-		n.freeze(w.about(2 * w.FaultEvery))
-		n.skew += time.Duration(w.rand.IntN(2)) * time.Hour
-	case fault == 5:
-		home := w.brokers[0]
-		home.freeze(w.about(w.FaultEvery / 2))
-		home.handle(func() { home.level.Pause(true) })
-		home.after(w.about(w.FaultEvery), func() { home.level.Pause(false) })
-	case n.crew != nil:
-		n.handle(func() { n.disturbSlot(fault == 6) })
+	switch victim := w.rand.IntN(12); {
+	case victim < 3:
+		w.programs[w.rand.IntN(len(w.programs))].site.strikePrimary(patience)
+	case victim < 4:
+		w.programs[w.rand.IntN(len(w.programs))].strike(patience)
+	case victim < 6 && w.Secondaries > 0:
+		w.sites[1+w.Spares+w.rand.IntN(w.Secondaries)].strikeSecondary(patience)
+	default:
+		w.hosts[w.rand.IntN(len(w.hosts))].strike(patience)
 	}
 }
 
-func (w *world) kill(n *node, patience time.Duration) {
-	n.die()
-	for _, other := range slices.Concat(w.brokers[1:], w.hosts) {
-		if other == n || other.up.parent == n {
-			other.up.sever(patience)
+// suspend freezes a process, as when its machine sleeps. Its clock may have jumped when it wakes.
+func (p *process) suspend() {
+	p.freeze(p.about(2 * p.FaultEvery))
+	p.offset += time.Duration(p.rand.IntN(2)) * time.Hour
+}
+
+func (p *process) loseOneLink(patience time.Duration) {
+	if conns := p.conns.Keys(); len(conns) > 0 {
+		conns[p.rand.IntN(len(conns))].sever(patience)
+	}
+}
+
+func (h *host) strike(patience time.Duration) {
+	switch fault := h.rand.IntN(7); {
+	case h.dead:
+	case fault < 3:
+		h.cutOff(patience)
+	case fault == 3:
+		h.die()
+		h.cutOff(patience)
+		h.in(h.about(h.FaultEvery), func() { h.hosts[h.place] = h.startHost(h.name, h.place) })
+	case fault == 4:
+		h.suspend()
+	case fault == 5:
+		h.handle(h.pause)
+	default:
+		h.handle(h.loseSlot)
+	}
+}
+
+func (p *program) strike(patience time.Duration) {
+	switch fault := p.w.rand.IntN(3); {
+	case p.run == nil || p.run.dead:
+	case fault == 0:
+		p.run.cutOff(patience)
+	case fault == 1:
+		p.run.freeze(p.w.about(4 * p.w.FaultEvery))
+	case p.w.Disasters:
+		p.restart()
+	}
+}
+
+func (s *site) strikeSecondary(patience time.Duration) {
+	switch fault := s.rand.IntN(4); {
+	case s.broker.dead:
+	case fault < 2:
+		s.broker.loseOneLink(patience)
+	case fault == 2:
+		s.broker.suspend()
+	default:
+		s.crash(patience, s.about(s.FaultEvery))
+	}
+}
+
+func (s *site) strikePrimary(patience time.Duration) {
+	downtime := s.about(s.FaultEvery)
+	switch s.rand.IntN(10) {
+	case 0:
+		s.broker.loseOneLink(patience)
+	case 1:
+		s.broker.freeze(s.about(s.FaultEvery / 2))
+	case 2:
+		s.fillDisk(s.about(3 * s.FaultEvery))
+	case 3:
+		if s.Disasters {
+			s.tearWrite()
+		}
+		s.crash(patience, downtime)
+	case 4:
+		s.crash(patience, downtime)
+	case 5:
+		s.backUp()
+		s.crash(patience, downtime)
+	case 6, 7:
+		s.backUp()
+	default:
+		if s.Disasters {
+			s.restore(patience, downtime)
 		}
 	}
 }
 
-func (n *node) die() {
-	n.dead = true
-	for _, s := range n.slots {
-		s.stop()
+// crash kills the site's broker, and starts it again later.
+func (s *site) crash(patience, downtime time.Duration) {
+	if s.broker.dead {
+		return
+	}
+	s.broker.kill(patience)
+	if !s.secondary {
+		s.outcome.Restarts++
+	}
+	s.in(downtime, s.start)
+}
+
+// fillDisk leaves the journal little room or none, for a while.
+func (s *site) fillDisk(period time.Duration) {
+	s.disk.Capacity = s.disk.Used() + 1 + s.rand.IntN(2000)
+	s.in(period, func() { s.disk.Capacity = s.DiskSize })
+}
+
+// tearWrite damages the commit that is under way, if there is one. Its jobs then survive only in their clients' mirrors.
+func (s *site) tearWrite() {
+	if s.broker.dead || s.broker.uncommitted == nil {
+		return
+	}
+	s.outcome.Tears++
+	s.disk.Tears = true
+	s.broker.uncommitted.Commit(s.disk)
+	s.disk.Tears = false
+	s.cancelled = nil
+	for _, p := range s.programs {
+		p.mayBeLost = true
 	}
 }
 
-// disturbSlot takes a slot from the job, as when another job needs it.
-func (n *node) disturbSlot(politely bool) {
-	names := slices.Sorted(maps.Keys(n.slots))
-	if len(names) == 0 {
-		return
+func (s *site) backUp() { s.backup = s.disk.Copy() }
+
+// restore puts the last back-up in place of the journal. A job that it has must go on, unless its client is
+// of release 1, or the job has since moved.
+func (s *site) restore(patience, downtime time.Duration) {
+	s.crash(patience, downtime)
+	s.outcome.Restores++
+	s.disk = s.backup.Copy()
+	s.disk.Capacity = s.DiskSize
+	s.cancelled = nil
+	for _, p := range s.programs {
+		if p.run != nil && (!s.disk.Has(string(p.run.job.ID())) || p.Release1 || p.hasMoved) {
+			p.mayBeLost = true
+		}
 	}
-	name := names[n.rand.IntN(len(names))]
-	if politely {
-		n.crew.Dismiss(name, true)
-		return
-	}
-	n.crew.Remove(name)
-	n.replaceSlot(name)
 }

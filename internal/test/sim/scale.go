@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/javelin/javelin/deque"
@@ -22,8 +21,14 @@ const (
 // hosts whose speeds differ tenfold, at 50 ms round trip, on as few brokers as hold them.
 func Volunteers(hosts int, length, leaf time.Duration, policy deque.Policy) Config {
 	return Config{
-		Seed: 1, Policy: policy, Tree: Tree{Leaves: hosts * int(length/leaf), Width: 4, Leaf: leaf},
-		Hosts: hosts, Slots: 1, Secondaries: (hosts - 1) / hostsPerBroker, Delay: 25 * time.Millisecond, Spread: 10,
+		Seed:        1,
+		Policy:      policy,
+		Tree:        Tree{Leaves: hosts * int(length/leaf), Width: 4, Leaf: leaf},
+		Hosts:       hosts,
+		Slots:       1,
+		Secondaries: (hosts - 1) / hostsPerBroker,
+		Delay:       25 * time.Millisecond,
+		Spread:      10,
 	}
 }
 
@@ -33,36 +38,27 @@ func (c Config) Efficiency(o Outcome) float64 {
 }
 
 // speed has a mean of 1 over all places.
-func (c Config) speed(place int) float64 {
+func (c *Config) speed(place int) float64 {
 	return (1 + (c.Spread-1)*(float64(place)+0.5)/float64(c.Hosts)) / ((1 + c.Spread) / 2)
 }
 
-func weigh(r lease.Report) int {
-	if r.Update == nil {
+func weigh(r *lease.Report) int {
+	if r == nil || r.Update == nil {
 		return 1
 	}
 	return max(1, (len(r.Update.Tree)+nodesPerMessage-1)/nodesPerMessage)
-}
-
-// charge books a broker's time for some messages, and returns when that starts.
-func (n *node) charge(messages int) (turn time.Duration) {
-	if n.crew != nil || n.MessageCost == 0 {
-		return n.now
-	}
-	turn, cost := max(n.now, n.busyUntil), time.Duration(messages)*n.MessageCost
-	n.busyUntil, n.spent = turn+cost, n.spent+cost
-	return turn
 }
 
 func (w *world) churnLater() {
 	if w.Churn == 0 {
 		return
 	}
-	w.at(w.now+time.Duration(w.rand.ExpFloat64()*float64(time.Minute)/w.Churn/float64(w.Hosts)), func() {
-		if place := w.rand.IntN(w.Hosts); !w.hosts[place].dead {
-			w.hosts[place].die()
-			w.hosts[place].up.sever(replacedAfter)
-			w.at(w.now+w.about(replacedAfter), func() { w.hosts[place] = w.startHost(fmt.Sprint("host", w.Hosts+w.serial), place) })
+	gap := time.Duration(w.rand.ExpFloat64() * float64(time.Minute) / w.Churn / float64(w.Hosts))
+	w.in(gap, func() {
+		if h := w.hosts[w.rand.IntN(w.Hosts)]; !h.dead {
+			h.die()
+			h.cutOff(replacedAfter)
+			w.in(w.about(replacedAfter), func() { w.hosts[h.place] = w.startHost(w.newName("host"), h.place) })
 		}
 		w.churnLater()
 	})

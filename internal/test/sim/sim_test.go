@@ -14,7 +14,7 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of TestFaults")
 )
 
-func run(t *testing.T, c Config) Outcome {
+func simulate(t *testing.T, c Config) Outcome {
 	t.Helper()
 	outcome, err := Run(c)
 	if err != nil {
@@ -35,23 +35,32 @@ func everyWay(t *testing.T, base Config, test func(*testing.T, Config)) {
 }
 
 func TestFaults(t *testing.T) {
-	var sum Outcome
+	struck := map[string]int{}
 	for seed := range *seeds {
-		o := run(t, Random(*firstSeed+seed))
-		sum.Requeued, sum.Backups = sum.Requeued+o.Requeued, sum.Backups+o.Backups
-		sum.Crashes, sum.Restarts, sum.Moves = sum.Crashes+o.Crashes, sum.Restarts+o.Restarts, sum.Moves+o.Moves
-		sum.Reruns, sum.Stalls = sum.Reruns+o.Reruns, sum.Stalls+o.Stalls
+		o, err := Run(Random(*firstSeed + seed))
+		if err != nil {
+			t.Error(err)
+		}
+		for kind, n := range map[string]int{
+			"re-queued pieces": int(o.Requeued), "backup copies": int(o.Backups), "crashes": o.Crashes,
+			"leaves run again for a lock": o.Reruns, "stalled locks": o.Stalls,
+			"restarts": o.Restarts, "restores": o.Restores, "torn writes": o.Tears, "failed commits": o.FailedCommits,
+			"moves": o.Moves, "rewinds": o.Rewinds, "programs run again": o.StartsOver, "cancels": o.Cancels,
+		} {
+			struck[kind] += n
+		}
 	}
-	t.Logf("%d seeds: %d re-queued, %d backups, %d crashes, %d restarts, %d moves, %d reruns, %d stalls",
-		*seeds, sum.Requeued, sum.Backups, sum.Crashes, sum.Restarts, sum.Moves, sum.Reruns, sum.Stalls)
-	if *seeds >= 100 && min(int(sum.Requeued), int(sum.Backups), sum.Crashes, sum.Restarts, sum.Moves, sum.Reruns, sum.Stalls) == 0 {
-		t.Error("some kind of fault never struck")
+	t.Logf("%d seeds: %v", *seeds, struck)
+	for kind, n := range struck {
+		if n == 0 && *seeds >= 100 {
+			t.Errorf("there were no %s", kind)
+		}
 	}
 }
 
 func TestASeedRepeatsExactly(t *testing.T) {
 	for seed := range uint64(30) {
-		if a, b := run(t, Random(seed)), run(t, Random(seed)); a != b {
+		if a, b := simulate(t, Random(seed)), simulate(t, Random(seed)); a != b {
 			t.Fatalf("seed %d gave\n%+v, then\n%+v", seed, a, b)
 		}
 	}
@@ -60,8 +69,9 @@ func TestASeedRepeatsExactly(t *testing.T) {
 func TestWithoutFaultsEachLeafRunsOnce(t *testing.T) {
 	for seed := range *seeds / 5 {
 		c := Random(seed)
-		c.Faults, c.Slow, c.Tree.Crashing, c.Tree.Failing, c.Tree.Shares = 0, 0, 0, 0, false
-		if o := run(t, c); o.Executions != o.Leaves || o.Requeued != 0 {
+		c.Faults, c.Slow, c.Others = 0, 0, nil
+		c.Tree.Crashing, c.Tree.Failing, c.Tree.Shares = 0, 0, false
+		if o := simulate(t, c); o.Executions != o.Leaves || o.Requeued != 0 {
 			t.Fatalf("seed %d: %+v", seed, o)
 		}
 	}
@@ -70,7 +80,7 @@ func TestWithoutFaultsEachLeafRunsOnce(t *testing.T) {
 func TestTinyLeavesSpreadOverAllHosts(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 10_000, Width: 4, Leaf: time.Millisecond}, Hosts: 16, Slots: 2, Delay: time.Millisecond}
 	everyWay(t, base, func(t *testing.T, c Config) {
-		o := run(t, c)
+		o := simulate(t, c)
 		if o.HostsUsed != c.Hosts || efficiency(c, o) < 0.7 {
 			t.Errorf("efficiency %.2f: %+v", efficiency(c, o), o)
 		}
@@ -84,7 +94,7 @@ func efficiency(c Config, o Outcome) float64 {
 func TestAStealNeverWaitsForALongLeaf(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 24, Width: 5, Leaf: time.Hour}, Hosts: 8, Slots: 3, Secondaries: 1, Delay: 50 * time.Millisecond}
 	everyWay(t, base, func(t *testing.T, c Config) {
-		if o := run(t, c); o.Elapsed > time.Hour+time.Minute {
+		if o := simulate(t, c); o.Elapsed > time.Hour+time.Minute {
 			t.Errorf("24 leaves of an hour took %v on 24 slots", o.Elapsed)
 		}
 	})
@@ -94,7 +104,7 @@ func TestLongLeavesAfterManyTrivialOnesSpread(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 20_000, Width: 8, Leaf: time.Minute, Tail: 8}, Hosts: 1, Slots: 8, Delay: time.Millisecond}
 	everyWay(t, base, func(t *testing.T, c Config) {
 		// The first long leaf comes unannounced, and holds up the others.
-		if o := run(t, c); o.Elapsed > 2*time.Minute+time.Second {
+		if o := simulate(t, c); o.Elapsed > 2*time.Minute+time.Second {
 			t.Errorf("8 leaves of a minute took %v on 8 slots", o.Elapsed)
 		}
 	})
@@ -103,9 +113,9 @@ func TestLongLeavesAfterManyTrivialOnesSpread(t *testing.T) {
 func TestIdleHostsAreSilent(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 3, Width: 3, Leaf: 10 * time.Second}, Hosts: 50, Slots: 1, Delay: time.Millisecond}
 	everyWay(t, base, func(t *testing.T, c Config) {
-		short := run(t, c)
+		short := simulate(t, c)
 		c.Tree.Leaf = 9 * time.Minute
-		if long := run(t, c); long.Messages != short.Messages || long.Steals > 3 {
+		if long := simulate(t, c); long.Messages != short.Messages || long.Steals > 3 {
 			t.Errorf("after 10 s %+v\nafter 9 minutes %+v", short, long)
 		}
 	})
@@ -114,10 +124,10 @@ func TestIdleHostsAreSilent(t *testing.T) {
 func TestLedgerDoesNotGrowWithTheJobsAge(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 500, Width: 2, Leaf: time.Second}, Hosts: 2, Slots: 2, Delay: time.Millisecond}
 	everyWay(t, base, func(t *testing.T, c Config) {
-		young := run(t, c)
+		young := simulate(t, c)
 		c.Tree.Leaves *= 16
 		// The frontier still deepens with the tree, and a Map's items all start in the ledger.
-		if old := run(t, c); c.Mode != guest.Map && old.PeakLedger > 3*young.PeakLedger || old.PeakLedger > 200_000 {
+		if old := simulate(t, c); c.Mode != guest.Map && old.PeakLedger > 3*young.PeakLedger || old.PeakLedger > 200_000 {
 			t.Errorf("the ledger peaked at %d bytes, and at %d with 16 times the leaves", young.PeakLedger, old.PeakLedger)
 		}
 	})
@@ -126,7 +136,7 @@ func TestLedgerDoesNotGrowWithTheJobsAge(t *testing.T) {
 func TestReportedWorkIsNotRedone(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 2000, Width: 4, Leaf: time.Second}, Hosts: 4, Slots: 1, Delay: time.Millisecond, Faults: 40, FaultEvery: 10 * time.Second}
 	everyWay(t, base, func(t *testing.T, c Config) {
-		if o := run(t, c); o.Executions == o.Leaves || o.Executions > o.Leaves+3*c.Faults {
+		if o := simulate(t, c); o.Executions == o.Leaves || o.Executions > o.Leaves+3*c.Faults {
 			t.Errorf("%+v", o)
 		}
 	})
@@ -135,7 +145,7 @@ func TestReportedWorkIsNotRedone(t *testing.T) {
 func TestACrashAmongFastLeavesIsPinnedInFewTries(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 100_000, Width: 6, Leaf: time.Microsecond, Crashing: 71_234}, Hosts: 2, Slots: 1, Delay: time.Millisecond}
 	everyWay(t, base, func(t *testing.T, c Config) {
-		if o := run(t, c); o.Crashes < 3 || o.Crashes > 12 {
+		if o := simulate(t, c); o.Crashes < 3 || o.Crashes > 12 {
 			t.Errorf("%d crashes", o.Crashes)
 		}
 	})
@@ -143,7 +153,7 @@ func TestACrashAmongFastLeavesIsPinnedInFewTries(t *testing.T) {
 
 func TestADeepTreeIsJoinedInChains(t *testing.T) {
 	c := Config{Seed: 1, Tree: Tree{Leaves: 20_000, Width: 2, Lopsided: true, Leaf: 10 * time.Microsecond}, Hosts: 3, Slots: 1, Delay: 50 * time.Millisecond}
-	if o := run(t, c); o.Elapsed > 20*time.Second {
+	if o := simulate(t, c); o.Elapsed > 20*time.Second {
 		t.Errorf("20,000 levels took %v", o.Elapsed)
 	}
 }
@@ -152,7 +162,7 @@ func TestIdleHostsOvertakeAStraggler(t *testing.T) {
 	for _, slow := range []int{100, 1_000_000} { // the second heartbeats, but never finishes
 		base := Config{Tree: Tree{Leaves: 60, Width: 4, Leaf: time.Second}, Hosts: 4, Slots: 1, Secondaries: 1, Delay: time.Millisecond, Slow: slow}
 		everyWay(t, base, func(t *testing.T, c Config) {
-			if o := run(t, c); o.Elapsed > 35*time.Second {
+			if o := simulate(t, c); o.Elapsed > 35*time.Second {
 				t.Errorf("20 s of work for the sound hosts took %v", o.Elapsed)
 			}
 		})
@@ -162,7 +172,7 @@ func TestIdleHostsOvertakeAStraggler(t *testing.T) {
 func TestABackupDoesntDisplaceAHolderThatIsNearlyDone(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 1, Width: 2, Leaf: 15 * time.Minute}, Hosts: 3, Slots: 1, Delay: time.Millisecond}
 	everyWay(t, base, func(t *testing.T, c Config) {
-		if o := run(t, c); o.Backups != 1 || o.Elapsed > c.Tree.Leaf+time.Second {
+		if o := simulate(t, c); o.Backups != 1 || o.Elapsed > c.Tree.Leaf+time.Second {
 			t.Errorf("%+v", o)
 		}
 	})
@@ -172,12 +182,13 @@ func TestNoPieceFailsForABrokenHost(t *testing.T) {
 	for seed := range *seeds / 20 {
 		c := Random(seed)
 		c.Hosts, c.Faults, c.Slow, c.Broken, c.Tree.Crashing = c.Hosts+1, 0, 0, 1, 0
-		run(t, c)
+		c.Hardware, c.Memory, c.Others = nil, 0, nil
+		simulate(t, c)
 	}
 	mostly := Config{Tree: Tree{Leaves: 40, Width: 8, Leaf: 2 * time.Second}, Hosts: 5, Broken: 4, Slots: 1, Secondaries: 1, Delay: time.Millisecond}
 	everyWay(t, mostly, func(t *testing.T, c Config) {
 		for c.Seed = range *seeds / 100 {
-			run(t, c)
+			simulate(t, c)
 		}
 	})
 }
@@ -185,7 +196,7 @@ func TestNoPieceFailsForABrokenHost(t *testing.T) {
 func TestALostGrantIsMadeUpFor(t *testing.T) {
 	base := Config{Tree: Tree{Leaves: 5, Width: 2, Leaf: time.Millisecond}, Hosts: 1, Slots: 1, Delay: time.Millisecond, LostGrants: 2}
 	everyWay(t, base, func(t *testing.T, c Config) {
-		if o := run(t, c); o.Elapsed > 11*time.Second || o.Executions != o.Leaves {
+		if o := simulate(t, c); o.Elapsed > 11*time.Second || o.Executions != o.Leaves {
 			t.Errorf("%+v", o)
 		}
 	})
@@ -193,8 +204,9 @@ func TestALostGrantIsMadeUpFor(t *testing.T) {
 
 func TestALongLeafFinishesOnHostsThatDontStay(t *testing.T) {
 	c := Config{Tree: Tree{Leaves: 1, Width: 2, Leaf: 6 * time.Hour, Saves: 71}, Hosts: 1, Slots: 1, Delay: time.Millisecond, Faults: 1000, FaultEvery: 20 * time.Minute}
+	c.Tick = 10 * time.Second
 	for c.Seed = range uint64(10) {
-		if o := run(t, c); o.Busy == c.Tree.Leaf || o.Busy > 10*time.Hour {
+		if o := simulate(t, c); o.Busy == c.Tree.Leaf || o.Busy > 10*time.Hour {
 			t.Errorf("seed %d: six hours of work took %v", c.Seed, o.Busy)
 		}
 	}
@@ -203,9 +215,9 @@ func TestALongLeafFinishesOnHostsThatDontStay(t *testing.T) {
 func TestTheHomeIsNoBottleneck(t *testing.T) {
 	c := Volunteers(1200, 10*time.Second, 200*time.Millisecond, deque.Probabilistic)
 	c.Secondaries = 8
-	free := run(t, c)
+	free := simulate(t, c)
 	c.MessageCost = 100 * time.Microsecond
-	if charged := run(t, c); charged.Elapsed > free.Elapsed*6/5 {
+	if charged := simulate(t, c); charged.Elapsed > free.Elapsed*6/5 {
 		t.Errorf("%v with free messages, and %v with the home busy for %v", free.Elapsed, charged.Elapsed, charged.HomeBusy)
 	}
 }

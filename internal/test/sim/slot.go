@@ -3,28 +3,27 @@ package sim
 import (
 	"context"
 	"flag"
-	"fmt"
 	"iter"
+	"slices"
 	"time"
 
-	"github.com/javelin/javelin/internal/schedule/crew"
+	"github.com/javelin/javelin/internal/schedule"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
 const (
 	pipeDelay = 15 * time.Microsecond
-	staleFor  = 100 * time.Millisecond
 	slotStart = 10 * time.Millisecond
 )
 
-// slot runs the real guest loop as a coroutine, which is ahead of the world by
-// the time that its leaves have taken.
+// slot runs the real guest loop as a coroutine, which is ahead of the world by the time that its leaves have taken.
 type slot struct {
-	host    *node
-	name    string
-	clock   time.Duration
-	reply   guest.Reply
-	running bool
+	host   *host
+	handle *schedule.Slot
+	clock  time.Duration
+	// reply is the answer to the guest's open call.
+	reply guest.Reply
+	// crashed makes the guest end at its next call.
 	crashed bool
 	resume  func() (*guest.Call, bool)
 	stop    func()
@@ -32,85 +31,68 @@ type slot struct {
 
 type slotKey struct{}
 
-func (w *world) startHost(name string, place int) *node {
-	n := &node{world: w, name: name, place: place, crew: crew.New(name, w.Policy, w.client.job.Resources, w.rand.Uint64()), slots: map[string]*slot{}, skew: w.about(24 * time.Hour)}
-	n.level = n.crew.Level
-	for range w.Slots {
-		n.startSlot()
-	}
-	n.dial()
-	return n
+func slotOf(ctx context.Context) *slot {
+	s, _ := ctx.Value(slotKey{}).(*slot)
+	return s
 }
 
-func (n *node) startSlot() {
-	n.serial++
-	s := &slot{host: n, name: fmt.Sprint("slot", n.serial)}
+func (h *host) startSlot(handle *schedule.Slot) {
+	s := &slot{host: h, handle: handle, clock: h.now + slotStart}
 	s.resume, s.stop = iter.Pull(func(yield func(*guest.Call) bool) {
 		guest.Serve(guest.Host{
 			Context: context.WithValue(context.Background(), slotKey{}, s),
 			Flags:   &flag.FlagSet{},
-			Now:     func() time.Duration { return s.clock + n.skew },
-			Exchange: func(c *guest.Call) (guest.Reply, bool) {
-				ok := !s.crashed && yield(c)
-				return s.reply, ok
+			Now:     func() time.Duration { return s.clock + h.offset },
+			Exchange: func(call *guest.Call) (guest.Reply, bool) {
+				goesOn := !s.crashed && yield(call)
+				return s.reply, goesOn
 			},
 		})
 	})
-	s.resume() // up to its first call
-	s.reply.Job = &n.client.job
-	n.slots[s.name] = s
-	n.crew.Add(s.name)
+	h.slots = append(h.slots, s)
+	s.runToNextCall()
 }
 
-func (n *node) flushCrew() {
-	effects := n.crew.Flush(n.now + n.skew)
-	n.report(effects.Offers, effects.Reports, effects.Asks)
-	n.wakeAt(effects.Wake)
-	for _, r := range effects.Replies {
-		n.slots[r.Slot].run(r.Reply)
-	}
-	for _, name := range effects.Left {
-		n.replaceSlot(name)
-	}
-	for _, name := range effects.Stale {
-		s := n.slots[name]
-		n.after(staleFor, func() {
-			if n.slots[name] == s && s.running && !n.crew.Busy(name) {
-				n.crew.Remove(name)
-				n.replaceSlot(name)
-			}
-		})
-	}
+func (h *host) slotFor(handle *schedule.Slot) *slot {
+	return h.slots[slices.IndexFunc(h.slots, func(s *slot) bool { return s.handle == handle })]
 }
 
-func (n *node) replaceSlot(name string) {
-	n.slots[name].stop()
-	delete(n.slots, name)
-	n.after(slotStart, n.startSlot)
+func (h *host) killSlot(handle *schedule.Slot) {
+	h.slots = slices.DeleteFunc(h.slots, func(s *slot) bool {
+		if s.handle == handle {
+			s.stop()
+		}
+		return s.handle == handle
+	})
 }
 
-// run gives the guest its reply, and schedules its next call.
+// run gives the guest its reply.
 func (s *slot) run(reply guest.Reply) {
-	n := s.host
-	reply.Job = s.reply.Job
-	s.reply, s.clock = reply, n.now+pipeDelay
+	s.reply = reply
+	s.clock = s.host.now + pipeDelay
+	s.runToNextCall()
+}
+
+// runToNextCall has the call, or the guest's crash, reach the host once the world has caught up with the slot.
+func (s *slot) runToNextCall() {
+	h := s.host
 	call, alive := s.resume()
-	s.reply.Job, s.running = nil, true
-	n.after(s.clock+pipeDelay-n.now, func() {
-		switch s.running = false; {
-		case n.slots[s.name] != s:
+	h.after(s.clock+pipeDelay-h.now, func() {
+		switch {
+		case !slices.Contains(h.slots, s):
 		case alive:
-			n.fail(n.crew.Call(s.name, call, ""))
+			h.fail(h.scheduler.Called(h.Now(), s.handle, call, ""))
 		default:
-			n.outcome.Crashes++
-			n.crew.Crashed(s.name, "exit status 2", "")
-			n.replaceSlot(s.name)
+			h.outcome.Crashes++
+			h.scheduler.Died(h.Now(), s.handle, schedule.Death{Blame: schedule.BlameGuest, Cause: "exit status 2"})
 		}
 	})
 }
 
-func (w *world) stopSlots() {
-	for _, n := range w.hosts {
-		n.die()
+// loseSlot cuts one of the host's slots off, through no fault of its piece.
+func (h *host) loseSlot() {
+	if len(h.slots) > 0 {
+		lost := h.slots[h.rand.IntN(len(h.slots))]
+		h.scheduler.Died(h.Now(), lost.handle, schedule.Death{Blame: schedule.BlameNobody})
 	}
 }

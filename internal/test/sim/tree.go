@@ -3,6 +3,8 @@ package sim
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/javelin/javelin/internal/slot/guest"
@@ -18,46 +20,54 @@ type Tree struct {
 	Tail     int  // unless zero, only this many leaves at the end are long
 	Saves    int  // how often each leaf saves its state
 	Shares   bool // leaves use named resources
+	// ResultSize is the bytes of padding in each leaf's result.
+	ResultSize int
 	// These leaves, unless zero, return an error and crash their slot.
 	Failing, Crashing int
+	// The leaf Large, unless zero, crashes any slot that has less memory than LargeNeeds.
+	Large      int
+	LargeNeeds int64
 }
 
 // Span is a piece: the leaves from Lo up to Hi. It is also a result, so that a
 // join can check that it gets its own parts, whole and in order.
 type Span struct {
+	Job    int `cbor:",omitempty"`
 	Lo, Hi int
-	Primes int `cbor:",omitempty"` // of a result, where there is Verify
+	// These are only in results. Primes are counted where there is Verify.
+	Primes  int    `cbor:",omitempty"`
+	Padding string `cbor:",omitempty"`
 }
 
 func init() { guest.Register[Span]() }
 
-func slotOf(ctx context.Context) *slot {
-	s, _ := ctx.Value(slotKey{}).(*slot)
-	return s
+func (p Span) String() string {
+	return fmt.Sprintf("{job %d, %d to %d, %d primes}", p.Job, p.Lo, p.Hi, p.Primes)
 }
 
 // Split differs from one call to the next, since only verification may rely on it.
 func (p Span) Split(ctx context.Context) ([]Span, error) {
-	w := slotOf(ctx).host.world
+	s := slotOf(ctx)
+	program := s.host.programs[p.Job]
 	size := p.Hi - p.Lo
 	if size == 1 {
 		return nil, nil
 	}
-	draw := w.splitter(p)
-	n := min(size, 2+draw.IntN(w.Tree.Width-1))
+	draw := program.splitter(p)
+	n := min(size, 2+draw.IntN(program.Tree.Width-1))
 	parts := make([]Span, n)
 	big, lo := draw.IntN(n), p.Lo
 	for i := range parts {
 		length := size*(i+1)/n - size*i/n
-		if w.Tree.Lopsided && i == big {
+		if program.Tree.Lopsided && i == big {
 			length = size - n + 1
-		} else if w.Tree.Lopsided {
+		} else if program.Tree.Lopsided {
 			length = 1
 		}
-		parts[i] = Span{Lo: lo, Hi: lo + length}
+		parts[i] = Span{Job: p.Job, Lo: lo, Hi: lo + length}
 		lo += length
 	}
-	if s := slotOf(ctx); s.lies(ForgedSplits) {
+	if s.lies(p, ForgedSplits) {
 		parts[0] = Span{Lo: -s.mark(), Hi: 1 - s.mark()}
 	}
 	return parts, nil
@@ -66,64 +76,86 @@ func (p Span) Split(ctx context.Context) ([]Span, error) {
 // Do spends simulated time.
 func (p Span) Do(ctx context.Context) (Span, error) {
 	s := slotOf(ctx)
-	w := s.host.world
+	h, program := s.host, s.host.programs[p.Job]
+	tree := &program.Tree
 	if s.crashed {
 		return p, nil
 	}
-	cost := w.Tree.Leaf
-	if w.Tree.Uneven && w.rand.IntN(8) > 0 {
-		cost /= 1000
-	}
-	if w.Tree.Tail > 0 && p.Lo <= w.Tree.Leaves-w.Tree.Tail {
-		cost = 300 * time.Nanosecond
-	}
-	host := s.host.place
-	if w.Spread > 0 {
-		cost = time.Duration(float64(w.about(cost)) / w.speed(host))
-	}
-	if host == 0 && w.Slow > 0 {
-		cost *= time.Duration(w.Slow)
-	}
-	if err := p.spend(ctx, s, cost); err != nil {
+	if err := p.spend(ctx, s, p.cost(h, tree)); err != nil {
 		return Span{}, err
 	}
-	w.outcome.Executions++
-	if !s.host.used {
-		s.host.used = true
-		w.outcome.HostsUsed++
+	if p.Job == 0 {
+		h.countExecution()
 	}
-	s.crashed = p.Lo == w.Tree.Crashing || host >= w.Hosts-w.Broken
-	if p.Lo == w.Tree.Failing {
+
+	isOutOfMemory := p.Lo == tree.Large && s.handle.Memory < tree.LargeNeeds
+	s.crashed = p.Lo == tree.Crashing || isOutOfMemory || h.place >= h.Hosts-h.Broken
+	if p.Lo == tree.Failing {
 		return Span{}, errors.New("a failing leaf")
 	}
-	if w.Tree.Shares {
+	if tree.ResultSize > 0 {
+		p.Padding = strings.Repeat("x", tree.ResultSize)
+	}
+	if tree.Shares {
 		return p, best.Improve(ctx, score(p.Lo), p.Lo)
 	}
-	if w.Verify == (Verify{}) {
+	if !program.countsPrimes() {
 		return p, nil
 	}
 	p.Primes = primesIn(p.Lo)
 	return s.tamper(p)
 }
 
+func (h *host) countExecution() {
+	h.outcome.Executions++
+	if !h.used {
+		h.used = true
+		h.outcome.HostsUsed++
+	}
+}
+
+// cost is the time that a leaf takes on a host.
+func (p Span) cost(h *host, tree *Tree) time.Duration {
+	cost := tree.Leaf
+	if tree.Uneven && h.rand.IntN(8) > 0 {
+		cost /= 1000
+	}
+	if tree.Tail > 0 && p.Lo <= tree.Leaves-tree.Tail {
+		cost = 300 * time.Nanosecond
+	}
+	if h.Spread > 0 {
+		cost = time.Duration(float64(h.about(cost)) / h.speed(h.place))
+	}
+	if h.place == 0 && h.Slow > 0 {
+		cost *= time.Duration(h.Slow)
+	}
+	return cost
+}
+
 // spend passes a leaf's time in stages, and skips those that an earlier run saved.
 func (p Span) spend(ctx context.Context, s *slot, cost time.Duration) error {
 	w := s.host.world
+	tree := &w.programs[p.Job].Tree
 	state := Span{Lo: p.Lo} // Hi counts the stages
-	if w.Tree.Saves > 0 {
-		if _, err := guest.Restore(ctx, &state); err != nil || state.Lo != p.Lo {
+	if tree.Saves > 0 {
+		_, err := guest.Restore(ctx, &state)
+		if err != nil || state.Lo != p.Lo {
 			return errors.Join(err, errors.New("another leaf's state was restored"))
 		}
 	}
+	stage := cost / time.Duration(tree.Saves+1)
 	for {
-		if w.Tree.Shares && state.Hi == w.Tree.Saves {
+		if tree.Shares && state.Hi == tree.Saves {
 			if err := count(ctx, w); err != nil {
 				return err
 			}
 		}
-		stage := cost / time.Duration(w.Tree.Saves+1)
-		s.clock, w.outcome.Busy = s.clock+stage, w.outcome.Busy+stage
-		if state.Hi++; state.Hi > w.Tree.Saves {
+		s.clock += stage
+		if p.Job == 0 {
+			w.outcome.Busy += stage
+		}
+		state.Hi++
+		if state.Hi > tree.Saves {
 			return nil
 		}
 		if err := guest.Save(ctx, state); err != nil {
@@ -139,9 +171,11 @@ func (p Span) Join(ctx context.Context, parts []Span) (Span, error) {
 		if part.Lo != at {
 			break
 		}
-		at, parts, p.Primes = part.Hi, parts[1:], p.Primes+part.Primes
+		at = part.Hi
+		p.Primes += part.Primes
+		parts = parts[1:]
 	}
-	if s := slotOf(ctx); s.lies(WrongJoins) {
+	if s := slotOf(ctx); s.lies(p, WrongJoins) {
 		p.Primes += s.mark()
 	}
 	if at != p.Hi || len(parts) > 0 {

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/javelin/javelin/deque"
-	"github.com/javelin/javelin/internal/jobkind/verify"
+	"github.com/javelin/javelin/internal/dispatch"
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/membership"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // Lie is a way to cheat. Liars act alone, so no two tell the same one.
@@ -57,15 +58,16 @@ type Verdicts struct {
 	Doubtful                bool
 }
 
-func (w *world) isLiar(host string) bool {
-	i := slices.IndexFunc(w.hosts, func(n *node) bool { return n.name == host })
-	return i >= 0 && w.hosts[i].place < w.Verify.Liars
+func (w *world) isLiar(name string) bool {
+	return slices.ContainsFunc(w.hosts[:w.Verify.Liars], func(h *host) bool { return h.name == name })
 }
 
-// lies reports whether this step is one on which s tells such a lie.
-func (s *slot) lies(kind Lie) bool {
+// lies reports whether this step is one on which s tells such a lie about a piece.
+func (s *slot) lies(piece Span, kind Lie) bool {
 	w := s.host.world
-	if v := w.Verify; s.host.place >= v.Liars || v.Lies&kind == 0 || w.now < v.Honest || w.rand.Float64() >= v.Rate {
+	v := &w.Verify
+	mayLie := piece.Job == 0 && s.host.place < v.Liars && v.Lies&kind != 0 && w.elapsed() >= v.Honest
+	if !mayLie || w.rand.Float64() >= v.Rate {
 		return false
 	}
 	w.outcome.Lies++
@@ -73,23 +75,23 @@ func (s *slot) lies(kind Lie) bool {
 }
 
 // splitter draws a piece's parts: differently each time, unless the job is verified.
-func (w *world) splitter(p Span) *rand.Rand {
-	if w.Verify.Quorum == 0 {
-		return w.rand
+func (p *program) splitter(piece Span) *rand.Rand {
+	if p.spec.Verify == nil {
+		return p.w.rand
 	}
-	return rand.New(rand.NewPCG(uint64(p.Lo), uint64(p.Hi)))
+	return rand.New(rand.NewPCG(uint64(piece.Lo), uint64(piece.Hi)))
 }
 
 // tamper returns a leaf's result as its host reports it.
 func (s *slot) tamper(result Span) (Span, error) {
 	switch w := s.host.world; {
-	case s.lies(WrongLeaves):
+	case s.lies(result, WrongLeaves):
 		result.Primes += s.mark()
-	case s.lies(UnjoinableLeaves):
+	case s.lies(result, UnjoinableLeaves):
 		result.Hi += s.mark()
-	case s.lies(InventedErrors):
+	case s.lies(result, InventedErrors):
 		return Span{}, fmt.Errorf("error %d", s.mark())
-	case s.lies(InventedCrashes):
+	case s.lies(result, InventedCrashes):
 		s.crashed = true
 	case w.Verify.Fickle > 0 && w.rand.Float64() < w.Verify.Fickle:
 		result.Primes++
@@ -116,68 +118,57 @@ func primesIn(leaf int) (n int) {
 	return n
 }
 
-func (n *node) seatJury() {
-	v := n.Verify
-	record := func(host string) int { return v.Record + n.records[host] }
-	n.jury = verify.New(verify.Config{Quorum: v.Quorum, Spot: v.Spot, Hold: v.Hold, Record: record}, n.level, n.rand.Uint64(), n.now)
-	var tick func()
-	tick = func() { n.after(max(verify.ReviewEvery, n.Tree.Leaf/4), tick) }
-	tick()
+// records is the brokers' book of the checks that hosts have passed.
+type records struct {
+	// start is every host's record when the run begins.
+	start  int
+	passed map[string]int
 }
 
-func (n *node) attach(child string) {
-	if n.jury == nil {
-		n.level.AttachRelay(child)
-	} else if !n.banned[child] {
-		n.jury.Attach(verify.Host{ID: child, Name: child})
+func (r *records) Add([]lease.Credit)    {}
+func (r *records) Pass(id, _ string)     { r.passed[id]++ }
+func (r *records) Distrust(id, _ string) { r.passed[id] = -r.start }
+func (r *records) Record(id string) int  { return r.start + r.passed[id] }
+
+func (w *world) countClaim(host string, report *lease.Report) {
+	if report != nil && report.Update != nil && w.elapsed() >= w.Verify.Honest && w.isLiar(host) {
+		w.outcome.Pieces++
 	}
 }
 
-func (n *node) hear(child string, r lease.Report) error {
-	if n.jury == nil {
-		return n.level.Report(child, r)
+// noteVerdict sees from what a client is told when a liar is first found out.
+func (w *world) noteVerdict(msg wire.ToClient) {
+	if !w.outcome.Found && (w.isLiar(msg.Outvoted) || w.isLiar(msg.Caught)) {
+		w.outcome.Found = true
+		w.outcome.FirstFound = w.elapsed()
+		w.outcome.LiesUnfound = w.outcome.Lies
 	}
-	if r.Update != nil && n.now >= n.Verify.Honest && n.isLiar(child) {
-		n.outcome.Pieces++
-	}
-	return n.jury.Report(child, r)
 }
 
-// decide flushes the node's level and, before that, its jury.
-func (n *node) decide() deque.Effects {
-	if n.jury == nil {
-		return n.level.Flush(n.now + n.skew)
+// ban does what the network's roster does: it tells every broker, and cuts the host off.
+func (w *world) ban(ban dispatch.Ban) {
+	if w.verdicts.Stands(ban.Host, true) != ban.Lifted {
+		return // it is no news
 	}
-	e := n.jury.Flush(n.now)
-	for _, h := range e.Passed {
-		n.records[h.ID]++
+	verdict := membership.Verdict{Member: ban.Host, Ban: true, Lifted: ban.Lifted}
+	w.verdicts = w.verdicts.With(w.verdicts.Dated(verdict, time.Unix(0, int64(w.now))))
+	for _, s := range w.sites {
+		b := s.broker
+		b.after(w.Tick, func() { b.core.Enforce(w.verdicts) })
 	}
-	for _, h := range e.Distrusted {
-		n.records[h.ID] = -n.Verify.Record
+
+	change := 1
+	if ban.Lifted {
+		change = -1
+	} else {
+		w.hosts[slices.IndexFunc(w.hosts, func(h *host) bool { return h.name == ban.Host })].cutOff(w.Tick)
 	}
-	for _, h := range slices.Concat(e.Outvoted, e.Caught) {
-		if !n.outcome.Found && n.isLiar(h.ID) {
-			n.outcome.Found, n.outcome.FirstFound, n.outcome.LiesUnfound = true, n.now, n.outcome.Lies
-		}
+	if w.outcome.FirstCaught == 0 {
+		w.outcome.FirstCaught = w.elapsed()
 	}
-	for _, h := range e.Caught {
-		if n.banned[h.ID] = true; n.outcome.FirstCaught == 0 {
-			n.outcome.FirstCaught = n.now
-		}
-		if n.isLiar(h.ID) {
-			n.outcome.Caught++
-		} else {
-			n.outcome.Wronged++
-		}
+	if w.isLiar(ban.Host) {
+		w.outcome.Caught += change
+	} else {
+		w.outcome.Wronged += change
 	}
-	if len(e.Pardoned) > 0 {
-		n.outcome.Caught, n.outcome.Wronged = 0, 0
-	}
-	n.outcome.Doubtful = n.outcome.Doubtful || e.Doubt != ""
-	if e.Fatal != nil {
-		n.fail(fmt.Errorf("the jury ended the job: %s", e.Fatal.Cause))
-	}
-	effects := n.level.Flush(n.now)
-	effects.Orders = e.Orders
-	return effects
 }

@@ -15,7 +15,8 @@ const primesBelow10000 = 1229
 // verified is Random with a quorum, and one liar in five.
 func verified(seed uint64) Config {
 	c, r := Random(seed), rand.New(rand.NewPCG(seed, 3))
-	c.Hosts, c.Secondaries, c.Tree.Shares, c.Faults = 5*(1+r.IntN(3)), 0, false, c.Faults/2
+	c.Hosts, c.Tree.Shares, c.Faults = 5*(1+r.IntN(3)), false, c.Faults/2
+	c.Hardware, c.Memory, c.Others, c.Tree.ResultSize = nil, 0, nil, 0
 	c.Tree.Leaves, c.Tree.Failing, c.Tree.Crashing = 100, min(c.Tree.Failing, 100), min(c.Tree.Crashing, 100)
 	c.Verify = Verify{Quorum: 2 + r.IntN(2), Liars: c.Hosts / 5, Lies: Lie(1 + r.IntN(AllLies)), Rate: []float64{1, 1, 0.1}[r.IntN(3)]}
 	return c
@@ -25,8 +26,9 @@ func TestAQuorumGetsThePublishedAnswerWithOneLiarInFive(t *testing.T) {
 	caught := 0
 	for seed := range *seeds / 4 {
 		c := verified(*firstSeed + seed)
-		o := run(t, c)
-		if caught += o.Caught; o.Wronged > 0 || c.Tree.Failing+c.Tree.Crashing == 0 && o.Answer != primesBelow10000 {
+		o := simulate(t, c)
+		caught += o.Caught
+		if o.Wronged > 0 || c.Tree.Failing+c.Tree.Crashing == 0 && o.Answer != primesBelow10000 {
 			t.Fatalf("seed %d: %+v", c.Seed, o)
 		}
 	}
@@ -52,7 +54,8 @@ func TestEachKindOfLieIsBlamedOnItsTeller(t *testing.T) {
 				if err != nil && v.Spot && lie&(WrongJoins|WrongLeaves) != 0 && o.Caught+o.Wronged == 0 {
 					continue
 				}
-				if lied = lied || o.Lies > 0; err != nil || o.Caught != min(o.Lies, 1) || o.Wronged > 0 || o.Answer != primesBelow10000 {
+				lied = lied || o.Lies > 0
+				if err != nil || o.Caught != min(o.Lies, 1) || o.Wronged > 0 || o.Answer != primesBelow10000 {
 					t.Fatalf("%+v: %+v, %v", c, o, err)
 				}
 			}
@@ -74,13 +77,13 @@ func TestSpotChecksUndoACaughtHostsWork(t *testing.T) {
 	base := calm(Verify{Quorum: 2, Spot: true, Hold: time.Hour, Record: 1000, Liars: 1, Lies: WrongLeaves, Rate: 1, Honest: 10 * time.Second})
 	base.Tree.Leaves = 1000
 	everyWay(t, base, func(t *testing.T, c Config) {
-		if o := run(t, c); o.Caught != 1 || o.Wronged > 0 || o.Lies < 2 || o.Doubtful {
+		if o := simulate(t, c); o.Caught != 1 || o.Wronged > 0 || o.Lies < 2 || o.Doubtful {
 			t.Errorf("%+v", o)
 		}
 	})
 	base.Verify.Hold = 2 * time.Second
 	base.Tree.Leaves, base.Verify.UntilCaught = 10_000, true
-	if o := run(t, base); !o.Doubtful {
+	if o := simulate(t, base); !o.Doubtful {
 		t.Errorf("work that could no longer be undone raised no doubt: %+v", o)
 	}
 }
@@ -90,8 +93,9 @@ func TestAJoinThatALieBreaksIsBlamedOnTheLiar(t *testing.T) {
 	for seed := range uint64(20) {
 		c := calm(Verify{Quorum: 2, Spot: true, Hold: time.Hour, Record: 1000, Liars: 1, Lies: UnjoinableLeaves, Rate: 0.1})
 		c.Seed = seed
-		o := run(t, c)
-		if found += min(o.Lies, 1); o.Wronged > 0 || o.Answer != primesBelow10000 {
+		o := simulate(t, c)
+		found += min(o.Lies, 1)
+		if o.Wronged > 0 || o.Answer != primesBelow10000 {
 			t.Fatalf("seed %d: %+v", seed, o)
 		}
 	}
@@ -104,7 +108,7 @@ func TestSpotChecksFallAsTheRecordGrows(t *testing.T) {
 	repeated := func(leaves, record int) float64 {
 		c := calm(Verify{Quorum: 2, Spot: true, Hold: 10 * time.Minute, Record: record})
 		c.Tree.Leaves, c.Tree.Leaf, c.Mode = leaves, time.Minute, guest.Map
-		o := run(t, c)
+		o := simulate(t, c)
 		return float64(o.Executions)/float64(leaves) - 1
 	}
 	if fresh, later, proven := repeated(8, 0), repeated(300, 0), repeated(2000, 1000); fresh < 0.7 || later > fresh/2 || proven > 0.06 || proven < 0.015 {
@@ -116,7 +120,7 @@ func TestSpotChecksSurviveFaults(t *testing.T) {
 	for seed := range *seeds / 8 {
 		c := verified(*firstSeed + seed)
 		c.Verify = Verify{Quorum: 2, Spot: true, Hold: time.Duration(seed%3) * time.Second, Record: int(seed % 2 * 100), Liars: 1, Lies: InventedErrors | InventedCrashes, Rate: 0.2}
-		if o := run(t, c); o.Wronged > 0 {
+		if o := simulate(t, c); o.Wronged > 0 {
 			t.Fatalf("seed %d: %+v", c.Seed, o)
 		}
 	}

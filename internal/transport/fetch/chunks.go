@@ -116,6 +116,11 @@ func (c *Chunks) Release(ctx context.Context) error {
 	return c.exchange(ctx, wire.Chunk{Release: true}, func(*link.Stream, int) error { return nil })
 }
 
+// ReleaseAll does so for its pieces' outputs too, unless its jobs have a name. It is for a program that is ending.
+func (c *Chunks) ReleaseAll(ctx context.Context) error {
+	return c.exchange(ctx, wire.Chunk{Release: true, Final: true}, func(*link.Stream, int) error { return nil })
+}
+
 // Cache is a host's or a broker's store of chunks, which it fills from the broker above.
 type Cache struct {
 	*chunk.Store

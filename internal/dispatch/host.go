@@ -1,0 +1,226 @@
+package dispatch
+
+import (
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/jobkind"
+	"github.com/javelin/javelin/internal/ordered"
+	"github.com/javelin/javelin/internal/placement"
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/ui/progress"
+)
+
+const (
+	maxClassLength = 48
+	// offlineWork is how long a host goes on without its broker.
+	offlineWork = 10 * time.Minute
+)
+
+// Host is one connection of a volunteer's agent or browser.
+type Host struct {
+	d       *Dispatcher
+	info    wire.HostInfo
+	link    ChildLink
+	slots   int
+	browser bool
+	placed  *placement.Host
+	parts   ordered.Map[wire.JobID, *hostPart]
+	// withdrawn says that the host's slots are no longer on offer: it is only finishing its leaves, or has gone.
+	withdrawn bool
+
+	// joined is when it connected, and credited the slots' time that it has had credit for since.
+	joined, credited time.Duration
+}
+
+// AddHost admits a host, in place of any earlier connection of the same member.
+func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildLink) (*Host, *wire.Refusal) {
+	earlier := d.hosts.Get(id)
+	switch {
+	case hello.Slots < 1 || hello.Slots > limit.Slots || len(hello.Jobs) > maxResumed:
+		return nil, refuse("slots", true, "a host lends 1 to %d slots; correct --slots", limit.Slots)
+	case earlier != nil:
+		earlier.link.Drop(ErrReplaced)
+		earlier.Leave()
+	case d.Room() <= 0:
+		return nil, refuse("full", false, "it is full, with its limit of %s; this host waits for room, "+
+			"or the operator can raise --max-hosts", progress.Count(uint64(d.config.MaxHosts), "host"))
+	}
+
+	terms := wire.Terms{
+		Class:       wire.Class(plain.Line(string(hello.Class), maxClassLength)),
+		Memory:      hello.Memory,
+		UsualMemory: hello.UsualMemory,
+		Allow:       placement.BoundAllowed(hello.Allow),
+	}
+	h := &Host{
+		d:       d,
+		info:    wire.HostInfo{ID: id, Name: name, Class: string(terms.Class)},
+		link:    link,
+		slots:   hello.Slots,
+		browser: hello.Browser,
+		placed:  d.slots.AddHost(id, terms, hello.Slots),
+		joined:  d.now(),
+	}
+	d.hosts.Put(id, h)
+	d.usable.Add(terms, h.slots)
+	d.lent.Add(terms, h.slots)
+
+	d.resume(id, link, hello.Jobs, func(j *job, slots int) bool {
+		if !j.placed.Need().Suits(&terms) || !j.mayResume(hello.ChecksScores) {
+			return false
+		}
+		j.allot(h, wire.Allot{Slots: d.slots.Resume(j.placed, h.placed, slots)})
+		return true
+	})
+	return h, nil
+}
+
+// Room is how many more hosts the broker takes.
+func (d *Dispatcher) Room() int { return d.config.MaxHosts - d.hosts.Len() }
+
+// Leave implements Child.
+func (h *Host) Leave() {
+	if h.d.hosts.Get(h.info.ID) != h {
+		return
+	}
+	h.d.hosts.Delete(h.info.ID)
+	h.withdraw()
+	for _, p := range slices.Clone(h.parts.Values()) {
+		held, _ := p.load()
+		p.job.role.noteActivity(wire.Activity{Host: h.info.Name, Left: true, Held: held > 0})
+		p.remove()
+		p.job.Flush()
+	}
+}
+
+func (h *Host) withdraw() {
+	if h.withdrawn {
+		return
+	}
+	h.withdrawn = true
+	h.d.slots.RemoveHost(h.placed)
+	h.d.usable.Add(h.placed.Terms, -h.slots)
+	h.d.lent.Add(h.placed.Terms, -h.slots)
+	h.d.mustDivide = true
+}
+
+// Hear implements Child.
+func (h *Host) Hear(msg jobkind.Message) error {
+	if msg.Leaving {
+		h.withdraw()
+	}
+	p := h.parts.Get(msg.Job)
+	if p == nil {
+		return nil // the job has ended, or this connection has been replaced
+	}
+	j := p.job
+	for _, activity := range msg.Activity {
+		activity.Host = h.info.Name
+		j.role.noteActivity(boundEvents(activity))
+	}
+	msg.Juror = nil // a host speaks only for itself
+	if update := updateIn(msg); update != nil {
+		h.stamp(&update.Yield)
+		if update.Yield.Leaves > 0 {
+			j.use(h.info.ID)
+			h.placed.LastRun = j.start.Run
+		}
+	}
+
+	if err := p.hear(msg); err != nil {
+		return err
+	}
+	if !j.ended {
+		p.stir()
+		p.review()
+		j.Flush()
+	}
+	return nil
+}
+
+func (h *Host) jobOf(id wire.JobID) *job {
+	if p := h.parts.Get(id); p != nil {
+		return p.job
+	}
+	return nil
+}
+
+// stamp puts the host's name on its work, and holds its time to what its slots have had.
+func (h *Host) stamp(yield *lease.Yield) {
+	own := lease.Credit{Host: h.info.ID, Name: h.info.Name, Leaves: yield.Leaves}
+	possible := time.Duration(h.slots) * (h.d.now() - h.joined + offlineWork)
+	for _, claimed := range yield.Credits {
+		busy := min(max(claimed.Busy, 0), possible-h.credited)
+		own.Busy += busy
+		h.credited += busy
+	}
+	yield.Credits = nil
+	if own.Leaves > 0 || own.Busy > 0 {
+		yield.Credits = []lease.Credit{own}
+	}
+}
+
+// hostPart is a host's part in one job.
+type hostPart struct {
+	part
+	host  *Host
+	slots int
+	// hunger is how many more pieces the host could start, as of the last tick. idle slots were hungry at the last two.
+	hunger, idle int
+	// These say that the part is in its job's list of that name.
+	isStirred, isWatched bool
+	// restUntil is when the host may have slots again, after its job had nothing for it to do.
+	restUntil time.Duration
+	// barred says that placement has been told to keep the job off the host.
+	barred bool
+}
+
+// Put also notes that the host's load may have changed.
+func (p *hostPart) Put(msg wire.ToHost) {
+	p.stir()
+	p.part.Put(msg)
+}
+
+// allot sets the job's slots on a host, and gives the host a part if it has none.
+func (j *job) allot(h *Host, allot wire.Allot) *hostPart {
+	msg := wire.ToHost{Allot: &allot}
+	p := j.hosts.Get(h)
+	isNew := p == nil
+	if isNew {
+		p = &hostPart{part: part{job: j, link: h.link}, host: h}
+		p.child = jobkind.Child{HostInfo: h.info, Out: p, Slots: h.slots}
+		j.hosts.Put(h, p)
+		h.parts.Put(j.id, p)
+
+		guest, _ := j.guestFor(h.placed.Terms.Class.Platform()) // or the host wouldn't suit the job
+		msg.Start = new(*j.start)
+		msg.Guests = []wire.Guest{guest}
+	}
+	p.slots = allot.Slots
+	p.hunger = 0
+	p.idle = 0
+	p.Put(msg)
+
+	if isNew {
+		p.join()
+		memory := j.placed.Need().SlotMemory(&h.placed.Terms)
+		j.ledger.SetSlotMemory(h.info.ID, memory, memory)
+	}
+	return p
+}
+
+func (p *hostPart) load() (held, hunger int) { return p.job.kind.Load(p.child.ID, p.slots) }
+
+func (p *hostPart) remove() {
+	p.job.hosts.Delete(p.host)
+	p.job.troubled.Delete(p)
+	p.host.parts.Delete(p.job.id)
+	if !p.job.ended {
+		p.setBarred(false)
+		p.leave()
+	}
+}

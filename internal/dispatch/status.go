@@ -1,0 +1,220 @@
+package dispatch
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/home"
+	"github.com/javelin/javelin/internal/jobkind"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/ui/timeline"
+)
+
+const (
+	// shownLeases is how many of a job's oldest leases its status lists.
+	shownLeases = 20
+	// recentJobs is how many ended jobs the dashboard can still show.
+	recentJobs = 10
+)
+
+// Viewer is a member who asks about jobs. An operator has a broker's rights, and may see all.
+type Viewer struct {
+	ID         string
+	IsOperator bool
+}
+
+func (v Viewer) maySee(owner string) bool { return v.IsOperator || v.ID == owner }
+
+// endedJob is what the dashboard shows of a job that is over.
+type endedJob struct {
+	status   wire.JobStatus
+	timeline *timeline.Timeline
+	age      time.Duration
+}
+
+// remember keeps what is to be shown of a job that has just ended.
+func (j *ownJob) remember() {
+	p := j.progress()
+	j.home.Summary = wire.JobStatus{
+		Steals:   p.Steals,
+		Requeued: p.Requeued,
+		Backups:  p.Backups,
+		Failures: j.display.failures,
+		Errors:   j.display.errors,
+	}
+	status := keptStatus(j.home)
+	status.State = j.home.Outcome
+	status.Reason = ""
+	status.Hosts = len(j.used)
+
+	d := j.d
+	if len(d.recent) == recentJobs {
+		d.recent = slices.Delete(d.recent, 0, 1)
+	}
+	d.recent = append(d.recent, endedJob{status, j.display.timeline, j.age()})
+}
+
+// keptStatus describes a job as far as its home knows it.
+func keptStatus(h *home.Job) wire.JobStatus {
+	s := h.Summary
+	s.ID = string(h.ID)
+	s.Program = h.Start.Program
+	s.Client = h.Client
+	s.Owner = h.Start.Owner
+	s.Researcher = h.Start.Researcher
+	s.Steal = h.Start.Spec.Policy.String()
+	s.Verify = jobkind.TraitsOf(&h.Start.Spec).Verify
+	s.Seconds = int64(h.Age() / time.Second)
+	s.Attached = h.Attached()
+	s.Leaves = h.Mark.Leaves
+	s.Share = boundShare(h.Mark.Share)
+	s.Held = []wire.Held{}
+	if h.Name != nil {
+		s.Name = h.Name.Name
+		s.Number = h.Name.Ordinal + 1
+	}
+	// An end that a restart would undo is not yet one.
+	if h.EndIsSafe() {
+		s.State = h.Outcome
+	} else {
+		setWaiting(&s, h.DiskTrouble())
+	}
+	return s
+}
+
+func setWaiting(s *wire.JobStatus, reason string) {
+	s.State = "running"
+	s.Reason = reason
+	if reason != "" {
+		s.State = "waiting"
+	}
+}
+
+func (j *ownJob) status() wire.JobStatus {
+	s, p := keptStatus(j.home), j.progress()
+	setWaiting(&s, p.Waiting)
+	s.Leaves = p.Leaves
+	s.Share = p.Share
+	s.Hosts = p.Hosts
+	s.Slots = j.usage().Slots
+	s.Steals = p.Steals
+	s.Requeued = p.Requeued
+	s.Backups = p.Backups
+	s.Failures = j.display.failures
+	s.Errors = j.display.errors
+	s.Rate = j.display.rate
+	s.SecondsLeft = int64(j.display.left / time.Second)
+	s.Slowest = j.display.timeline.Slowest(shownLeases, j.age())
+	for _, l := range j.kind.Status(j.d.now(), shownLeases).Leases {
+		s.Held = append(s.Held, wire.Held{By: j.holderName(l.Child), Seconds: int64(l.Age / time.Second), Backups: l.Backups})
+	}
+	return s
+}
+
+// holderName is how users see the holder of a lease. A verified job's leases have their hosts' names already.
+func (j *ownJob) holderName(child string) string {
+	if h := j.d.hosts.Get(child); h != nil {
+		return h.info.Name
+	}
+	if l := j.d.lenders.Get(child); l != nil {
+		return l.info.Name
+	}
+	if j.away.Has(child) {
+		return "(away)"
+	}
+	return child
+}
+
+// Status describes the broker at this address. Of others' jobs a viewer sees only the load.
+func (d *Dispatcher) Status(address string, viewer Viewer, withRecent bool) *wire.Status {
+	s := &wire.Status{Jobs: d.jobStatuses(viewer), Hosts: d.hostStatuses(address)}
+	if withRecent && viewer.IsOperator {
+		for _, ended := range slices.Backward(d.recent) {
+			s.Recent = append(s.Recent, ended.status)
+		}
+	}
+	for _, jobs := range [][]wire.JobStatus{s.Jobs, s.Recent} {
+		for i := range jobs {
+			jobs[i].Broker = address
+		}
+	}
+
+	self := wire.BrokerStatus{
+		Name:      address,
+		Secondary: d.config.Secondary,
+		Hosts:     d.hosts.Len(),
+		MaxHosts:  d.config.MaxHosts,
+		LendsTo:   []string{},
+	}
+	for _, parent := range d.parents {
+		self.LendsTo = append(self.LendsTo, parent.address)
+	}
+	for _, h := range d.hosts.Values() {
+		self.Slots += h.slots
+	}
+	s.Brokers = []wire.BrokerStatus{self}
+	return s
+}
+
+func (d *Dispatcher) jobStatuses(viewer Viewer) (statuses []wire.JobStatus) {
+	jobs := d.home.Jobs()
+	slices.SortFunc(jobs, func(a, b *home.Job) int { return cmp.Compare(a.Began, b.Began) })
+	for _, h := range jobs {
+		running := d.ownJob(h.ID)
+		switch mayKnow := viewer.maySee(h.Start.Owner); {
+		case running != nil && mayKnow:
+			statuses = append(statuses, running.status())
+		case running != nil:
+			statuses = append(statuses, onlyLoad(running.status()))
+		case mayKnow:
+			statuses = append(statuses, keptStatus(h))
+		}
+	}
+	return statuses
+}
+
+// onlyLoad takes out what is for a job's owner alone.
+func onlyLoad(s wire.JobStatus) wire.JobStatus {
+	s.ID = ""
+	s.Name = ""
+	s.Number = 0
+	s.Reason = ""
+	s.Errors = nil
+	return s
+}
+
+func (d *Dispatcher) hostStatuses(address string) (statuses []wire.HostStatus) {
+	for _, h := range d.hosts.Values() {
+		s := wire.HostStatus{
+			Name:     h.info.Name,
+			ID:       h.info.ID,
+			Broker:   address,
+			Platform: h.placed.Terms.Class.Platform(),
+			Slots:    h.slots,
+			Browser:  h.browser,
+		}
+		for _, p := range h.parts.Values() {
+			s.Busy += p.busySlots()
+			s.Benched = s.Benched || p.unfit != nil
+		}
+		statuses = append(statuses, s)
+	}
+	slices.SortFunc(statuses, func(a, b wire.HostStatus) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	})
+	return statuses
+}
+
+// Timeline returns nil for a job that has none here, or that the viewer may not see.
+func (d *Dispatcher) Timeline(query wire.TimelineQuery, viewer Viewer) *timeline.View {
+	if j := d.ownJob(query.Job); j != nil && viewer.maySee(j.start.Owner) {
+		return j.display.timeline.View(query.First, query.Most, j.age())
+	}
+	for _, ended := range slices.Backward(d.recent) {
+		if ended.status.ID == string(query.Job) && viewer.maySee(ended.status.Owner) {
+			return ended.timeline.View(query.First, query.Most, ended.age)
+		}
+	}
+	return nil
+}

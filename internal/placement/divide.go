@@ -1,0 +1,241 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/javelin/javelin/internal/protocol/wire"
+)
+
+// turnLength is how long a job keeps a slot that others, with none, are waiting for.
+const turnLength = 2 * time.Second
+
+// Change is a job's new number of slots on a host.
+type Change struct {
+	Job   wire.JobID
+	Host  *Host
+	Slots int
+	// Evicted says that the slots were taken as another job's due, which can't wait for a long leaf.
+	Evicted bool
+}
+
+// A rule lets one job take a slot from another.
+type rule struct {
+	allows func(t *Table, from, to *Job, fair int) bool
+	// among returns the hosts on which the slot may be.
+	among  func(from *Job) *hostSet
+	evicts bool
+}
+
+func idleSlots(j *Job) *hostSet   { return &j.idle }
+func unusedSlots(j *Job) *hostSet { return &j.unused }
+func allSlots(j *Job) *hostSet    { return &j.holding }
+
+// rules has the gentler ways to find a slot first. A leaf is disturbed only if no slot without one will do.
+var rules = []rule{
+	{allows: canSpare, among: idleSlots},
+	{allows: isBehind, among: unusedSlots, evicts: true},
+	{allows: isOverFair, among: unusedSlots, evicts: true},
+	{allows: isBehind, among: allSlots, evicts: true},
+	{allows: isOverFair, among: allSlots, evicts: true},
+	// Taking turns evicts nobody, or a leaf that is longer than a turn could never finish.
+	{allows: hasHadItsTurn, among: unusedSlots},
+	{allows: hasHadItsTurn, among: allSlots},
+}
+
+// canSpare leaves a job its last slot, since more work may be on its way.
+func canSpare(_ *Table, from, _ *Job, _ int) bool { return from.slots > 1 }
+
+func isBehind(_ *Table, from, to *Job, _ int) bool { return from.Background && !to.Background }
+
+// isOverFair compares researchers or, within one, jobs. A difference of one slot stays as it is.
+func isOverFair(_ *Table, from, to *Job, fair int) bool {
+	switch {
+	case to.Background:
+		return false
+	case from.owner == to.owner:
+		return from.slots > from.owner.slots/max(from.owner.foreground, 1) && from.slots >= to.slots+2
+	default:
+		return from.owner.slots > fair && from.owner.slots >= to.owner.slots+2
+	}
+}
+
+// hasHadItsTurn is for when there are more jobs than slots.
+func hasHadItsTurn(t *Table, from, to *Job, _ int) bool {
+	isPoorer := from.owner == to.owner || from.owner.slots > to.owner.slots
+	return to.slots == 0 && !to.Background && isPoorer && t.now-from.turnChanged >= turnLength
+}
+
+// Divide moves slots, and returns what has changed since the last division, the losses first.
+func (t *Table) Divide(now time.Duration) []Change {
+	t.now = now
+	for _, j := range t.jobs {
+		j.gaveIdle = false
+		if j.Paused {
+			t.vacate(j)
+		}
+	}
+	for _, j := range t.jobs {
+		t.takeWarm(j)
+	}
+	t.fill()
+	for _, j := range t.jobs {
+		t.seek(j)
+	}
+	if len(t.jobs) > 1 {
+		fair := t.fairShare()
+		for _, r := range rules {
+			t.apply(r, fair)
+		}
+	}
+	return t.report()
+}
+
+// fairShare counts the foreground jobs, and returns the slots for each researcher who has one, rounded down.
+func (t *Table) fairShare() int {
+	for _, j := range t.jobs {
+		j.owner.foreground = 0
+	}
+	researchers := 0
+	for _, j := range t.jobs {
+		if j.Background {
+			continue
+		}
+		j.owner.foreground++
+		if j.owner.foreground == 1 {
+			researchers++
+		}
+	}
+	return t.slots / max(researchers, 1)
+}
+
+// mayTake reports whether a job would accept a slot that nobody else wants.
+func (j *Job) mayTake() bool { return !j.Paused && (j.Most == 0 || j.slots < j.Most) }
+
+// wants reports whether a job has a use for another slot. One with none has: its first roots may be on their way.
+func (j *Job) wants() bool {
+	return j.mayTake() && (j.slots == 0 || j.Spare && j.idle.Len() == 0 && !j.gaveIdle)
+}
+
+// byRight orders jobs by their right to one more slot, the strongest first.
+func byRight(a, b *Job) int {
+	switch {
+	case a.wants() != b.wants():
+		return firstIf(a.wants())
+	case a.Background != b.Background:
+		return firstIf(b.Background)
+	}
+	return cmp.Or(a.owner.slots-b.owner.slots, a.slots-b.slots, cmp.Compare(a.turnChanged, b.turnChanged))
+}
+
+func firstIf(isFirst bool) int {
+	if isFirst {
+		return -1
+	}
+	return 1
+}
+
+// takeWarm starts a job that needs only a few slots on the hosts that have just worked for its run.
+func (t *Table) takeWarm(j *Job) {
+	if j.triedWarm || j.Most == 0 {
+		return
+	}
+	j.triedWarm = true
+	for _, h := range slices.Clone(t.vacant.Keys()) {
+		if j.mayTake() && h.LastRun == j.Run && j.fits(h) {
+			t.resize(j, h, min(h.free, j.Most-j.slots))
+		}
+	}
+}
+
+// fill hands out the free slots, one at a time.
+func (t *Table) fill() {
+	for t.vacant.Len() > 0 {
+		var taker *Job
+		var host *Host
+		for _, j := range t.jobs {
+			if !j.mayTake() || taker != nil && byRight(j, taker) >= 0 {
+				continue
+			}
+			if h := t.vacant.find(j, nil); h != nil {
+				taker, host = j, h
+			}
+		}
+		if taker == nil {
+			return
+		}
+		t.resize(taker, host, 1)
+	}
+}
+
+// apply moves the slots that one rule allows, each to the job with the strongest right.
+func (t *Table) apply(r rule, fair int) {
+	var givers, takers []*Job
+	for _, j := range t.jobs {
+		if r.among(j).Len() > 0 {
+			givers = append(givers, j)
+		}
+		if j.wants() {
+			takers = append(takers, j)
+		}
+	}
+	if len(givers) == 0 {
+		return
+	}
+	slices.SortStableFunc(takers, byRight)
+	for len(takers) > 0 {
+		moved := takers[0].wants() && t.moveOne(r, givers, takers[0], fair)
+		if moved {
+			slices.SortStableFunc(takers, byRight)
+		} else {
+			takers = takers[1:]
+		}
+	}
+}
+
+// moveOne takes a slot from the giver with the weakest right to it, and reports whether there was one.
+func (t *Table) moveOne(r rule, givers []*Job, to *Job, fair int) bool {
+	var from *Job
+	var host *Host
+	for _, j := range givers {
+		if j == to || !r.allows(t, j, to, fair) || from != nil && byRight(j, from) <= 0 {
+			continue
+		}
+		if h := r.among(j).find(to, j.mustKeep()); h != nil {
+			from, host = j, h
+		}
+	}
+	if from == nil {
+		return false
+	}
+	from.gaveIdle = from.gaveIdle || from.idle.Has(host)
+	lost := t.resize(from, host, -1)
+	lost.evicted = lost.evicted || r.evicts
+	t.resize(to, host, 1)
+	return true
+}
+
+// report lists the changes, and forgets the shares that are left with nothing.
+func (t *Table) report() []Change {
+	var losses, gains []Change
+	for _, s := range t.changed {
+		change := Change{Job: s.job.ID, Host: s.host, Slots: s.slots}
+		switch {
+		case s.slots < s.told:
+			change.Evicted = s.evicted
+			losses = append(losses, change)
+		case s.slots > s.told:
+			gains = append(gains, change)
+		}
+		s.told = s.slots
+		s.evicted = false
+		s.listed = false
+		if s.slots == 0 {
+			delete(s.job.shares, s.host)
+			s.host.shares = slices.DeleteFunc(s.host.shares, func(other *share) bool { return other == s })
+		}
+	}
+	t.changed = nil
+	return append(losses, gains...)
+}

@@ -1,0 +1,63 @@
+package placement
+
+import "github.com/javelin/javelin/internal/ordered"
+
+// hostSet is a set of hosts that remembers which jobs fit none of them. So a job that waits
+// for a kind of host that isn't there costs one search, and not one at each division.
+type hostSet struct {
+	ordered.Set[*Host]
+	// noneFits has the job's count of fitChanges at the search that failed.
+	noneFits map[*Job]int
+	// cursor is where the last search ended. The next starts there, past the hosts that didn't fit.
+	cursor int
+}
+
+func (s *hostSet) add(h *Host) {
+	if s.Has(h) {
+		return
+	}
+	s.Add(h)
+	for j := range s.noneFits {
+		if j.fits(h) {
+			delete(s.noneFits, j)
+		}
+	}
+}
+
+func (s *hostSet) set(h *Host, isIn bool) {
+	if isIn {
+		s.add(h)
+	} else {
+		s.Delete(h)
+	}
+}
+
+// find returns a host other than except that the job fits, or nil.
+func (s *hostSet) find(j *Job, except *Host) *Host {
+	hosts := s.Keys()
+	if len(hosts) == 0 {
+		return nil
+	}
+	if changes, failed := s.noneFits[j]; failed && changes == j.fitChanges {
+		return nil
+	}
+	someFit := false
+	for i := range hosts {
+		place := (s.cursor + i) % len(hosts)
+		if !j.fits(hosts[place]) {
+			continue
+		}
+		if hosts[place] != except {
+			s.cursor = place
+			return hosts[place]
+		}
+		someFit = true
+	}
+	if !someFit {
+		if s.noneFits == nil {
+			s.noneFits = map[*Job]int{}
+		}
+		s.noneFits[j] = j.fitChanges
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/wire"
+)
+
+// Need is what a job asks of a host.
+type Need struct {
+	// Owner is the job's client, and Researcher who that counts as. A volunteer may allow either.
+	Owner, Researcher string
+	// Memory is what each slot must have.
+	Memory int64
+	// OneClass keeps the job to hosts of Class, which is empty until the job's home has chosen one.
+	OneClass bool
+	Class    wire.Class
+	// Platforms are those for which the job has a guest.
+	Platforms []string
+}
+
+// Obstacle is why a host doesn't suit a job. The higher it is, the closer the host came.
+type Obstacle int
+
+// The obstacles, in the order in which they are checked.
+const (
+	NotAllowed Obstacle = iota
+	TooLittleMemory
+	OtherClass
+	NoGuest
+	NoObstacle
+)
+
+// Check is the one test of whether a host suits a job. Terms that a lending broker hasn't told pass it.
+func (n *Need) Check(host *wire.Terms) Obstacle {
+	switch {
+	case len(host.Allow) > 0 && !slices.Contains(host.Allow, n.Owner) && !slices.Contains(host.Allow, n.Researcher):
+		return NotAllowed
+	case !host.Untold && host.Memory < n.Memory:
+		return TooLittleMemory
+	case n.OneClass && n.Class != host.Class:
+		return OtherClass
+	case !slices.Contains(n.Platforms, host.Class.Platform()):
+		return NoGuest
+	}
+	return NoObstacle
+}
+
+// Suits reports whether a host could run the job.
+func (n *Need) Suits(host *wire.Terms) bool { return n.Check(host) == NoObstacle }
+
+// SlotMemory is the limit that a host which suits the job puts on each of its slots.
+func (n *Need) SlotMemory(host *wire.Terms) int64 {
+	return min(max(host.UsualMemory, n.Memory), host.Memory)
+}
+
+// anyClass is the need of a job whose class may yet be chosen.
+func (n *Need) anyClass() *Need {
+	open := *n
+	open.OneClass = false
+	return &open
+}
+
+// Explain returns the obstacle of the hosts that came closest to suiting the job, and words it for the
+// researcher. The text is empty if some host suits the job, or there is none.
+func (n *Need) Explain(hosts *Census) (Obstacle, string) {
+	if n.OneClass && n.Class == "" {
+		n = n.anyClass()
+	}
+	closest := NotAllowed
+	var mostMemory int64
+	var lacking []string
+	for _, group := range hosts.groups.Values() {
+		obstacle := n.Check(&group.Terms)
+		closest = max(closest, obstacle)
+		switch platform := group.Class.Platform(); {
+		case obstacle == NoObstacle:
+			return NoObstacle, ""
+		case obstacle == TooLittleMemory:
+			mostMemory = max(mostMemory, group.Memory)
+		case obstacle == NoGuest && len(lacking) < MaxPlatforms && !slices.Contains(lacking, platform):
+			lacking = append(lacking, platform)
+		}
+	}
+	if hosts.groups.Len() == 0 {
+		return NoObstacle, ""
+	}
+	return closest, n.word(closest, mostMemory, lacking)
+}
+
+func (n *Need) word(obstacle Obstacle, mostMemory int64, lacking []string) string {
+	switch obstacle {
+	case NotAllowed:
+		return "the hosts work only for other researchers; a volunteer adds you with " +
+			fmt.Sprintf("`javelin host set --allow NAME,%s`", n.Researcher)
+	case TooLittleMemory:
+		return fmt.Sprintf("the job needs %s for each slot, and hosts offer at most %s; "+
+			"lower client.Memory, or raise a host's --slot-memory", limit.MiB(n.Memory), limit.MiB(mostMemory))
+	case OtherClass:
+		return fmt.Sprintf("the job stays on one platform, %s, and no host of that kind is left that can run it", n.Class)
+	default:
+		return "the hosts need the program built for " + strings.Join(lacking, " or ")
+	}
+}
+
+// BestClass returns the class with the most slots that suit the job, or nothing if none does.
+// Slots that are known to suit it outweigh any number whose terms are untold.
+func (n *Need) BestClass(hosts *Census) wire.Class {
+	open := n.anyClass()
+	known, untold := map[wire.Class]int{}, map[wire.Class]int{}
+	for _, group := range hosts.groups.Values() {
+		switch {
+		case !open.Suits(&group.Terms):
+		case group.Untold:
+			untold[group.Class] += group.Slots
+		default:
+			known[group.Class] += group.Slots
+		}
+	}
+	ranked := append(bySlots(known), bySlots(untold)...)
+	if len(ranked) == 0 {
+		return ""
+	}
+	return ranked[0]
+}
+
+// MostMemory is the largest limit that any of these hosts would put on a slot of the job.
+func (n *Need) MostMemory(hosts *Census) (most int64) {
+	for _, group := range hosts.groups.Values() {
+		if n.Suits(&group.Terms) {
+			most = max(most, n.SlotMemory(&group.Terms))
+		}
+	}
+	return most
+}

@@ -1,0 +1,107 @@
+package sim
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/javelin/javelin/deque"
+	"github.com/javelin/javelin/internal/slot/guest"
+)
+
+// dice draws the parts of a Config.
+type dice struct{ *rand.Rand }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func pick[T any](d dice, from ...T) T { return from[d.IntN(len(from))] }
+
+// Random draws a small network, some jobs and some faults.
+func Random(seed uint64) Config {
+	d := dice{rand.New(rand.NewPCG(seed, 1))}
+	c := Config{
+		Seed:        seed,
+		Hosts:       1 + d.IntN(8),
+		Slots:       1 + d.IntN(3),
+		Spares:      d.IntN(2),
+		Secondaries: d.IntN(3),
+		Delay:       pick(d, 50*time.Microsecond, 2*time.Millisecond, 60*time.Millisecond),
+		Faults:      d.IntN(40),
+		Disasters:   true,
+		Slow:        pick(d, 0, 0, 100),
+	}
+	if d.oneIn(4) {
+		for range c.Hosts {
+			c.Hardware = append(c.Hardware, Hardware{pick(d, AMD64, ARM64), pick[int64](d, 256<<20, 2<<30)})
+		}
+	}
+	first := d.job(&c, pick(d, 100, 100, 100, 600))
+	c.Policy = first.Policy
+	c.Mode = first.Mode
+	c.Tree = first.Tree
+	c.Options = first.Options
+
+	length := c.length(c.Tree)
+	c.FaultEvery = length / time.Duration(c.Faults+1)
+	for range pick(d, 0, 0, 1, 2, 3) {
+		other := d.job(&c, 60)
+		other.StartAt = time.Duration(d.Int64N(int64(length)))
+		if d.oneIn(4) {
+			other.CancelAt = other.StartAt + 1 + time.Duration(d.Int64N(int64(c.length(other.Tree))))
+		}
+		c.Others = append(c.Others, other)
+	}
+	return c
+}
+
+// length is about how long a job takes if nothing goes wrong.
+func (c *Config) length(tree Tree) time.Duration {
+	leaves := time.Duration(tree.Leaves)
+	length := leaves*tree.Leaf/time.Duration(c.Hosts*c.Slots) + 20*c.Delay + 10*diskDelay
+	if tree.Shares { // its leaves take turns
+		length += leaves * (tree.Leaf/2 + 4*c.Delay)
+	}
+	return length
+}
+
+func (d dice) job(c *Config, mostLeaves int) Job {
+	job := Job{
+		Policy: deque.Policy(d.IntN(2)),
+		Mode:   guest.Mode(d.IntN(3)),
+		Tree:   d.tree(mostLeaves),
+		Options: Options{
+			Researcher:  d.IntN(2),
+			Named:       d.oneIn(2),
+			OnePlatform: d.oneIn(5),
+			Release1:    d.oneIn(4),
+		},
+	}
+	if d.oneIn(3) {
+		job.Memory = c.hardware(d.IntN(c.Hosts)).Memory
+	}
+	return job
+}
+
+func (d dice) tree(mostLeaves int) Tree {
+	tree := Tree{
+		Width:    2 + d.IntN(12),
+		Lopsided: d.oneIn(3),
+		Leaf:     pick(d, 50*time.Microsecond, 2*time.Millisecond, 15*time.Millisecond, 300*time.Millisecond),
+		Uneven:   d.oneIn(2),
+		Saves:    pick(d, 0, 0, 0, 3),
+		Shares:   d.oneIn(5),
+	}
+	if d.oneIn(40) {
+		tree.ResultSize = 100 << 10
+	}
+	if tree.Shares || tree.ResultSize > 0 {
+		mostLeaves /= 4
+	}
+	tree.Leaves = 1 + d.IntN(mostLeaves)
+	switch {
+	case d.oneIn(4):
+		tree.Failing = 1 + d.IntN(tree.Leaves)
+	case d.oneIn(4):
+		tree.Crashing = 1 + d.IntN(tree.Leaves)
+	}
+	return tree
+}
