@@ -65,7 +65,9 @@ func NewRelay(list port.List) *Relay {
 
 // Connect starts a link to the parent, which knows nothing of earlier ones.
 func (r *Relay) Connect() {
-	r.online, r.asks, r.unsent = true, nil, maps.Clone(r.own)
+	r.online = true
+	r.asks = nil
+	r.unsent = maps.Clone(r.own)
 	for _, to := range inOrder(r.routes) {
 		if to.open {
 			r.asks = append(r.asks, to.last)

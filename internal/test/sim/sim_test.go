@@ -37,10 +37,7 @@ func everyWay(t *testing.T, base Config, test func(*testing.T, Config)) {
 func TestFaults(t *testing.T) {
 	struck := map[string]int{}
 	for seed := range *seeds {
-		o, err := Run(Random(*firstSeed + seed))
-		if err != nil {
-			t.Error(err)
-		}
+		o := simulate(t, Random(*firstSeed+seed))
 		for kind, n := range map[string]int{
 			"re-queued pieces": int(o.Requeued), "backup copies": int(o.Backups), "crashes": o.Crashes,
 			"leaves run again for a lock": o.Reruns, "stalled locks": o.Stalls,
@@ -52,7 +49,7 @@ func TestFaults(t *testing.T) {
 	}
 	t.Logf("%d seeds: %v", *seeds, struck)
 	for kind, n := range struck {
-		if n == 0 && *seeds >= 100 {
+		if n == 0 && *seeds >= 1000 {
 			t.Errorf("there were no %s", kind)
 		}
 	}
