@@ -73,8 +73,11 @@ func (s *Scheduler) expireSlots() {
 	}
 }
 
+// killOverdue blames no guest if the host itself has missed the deadline: the slot was then frozen with it.
 func (s *Scheduler) killOverdue(slot *Slot) {
-	if slot.job != nil && slot.state == starting {
+	const lateness = 5 * time.Second
+	hostWasAwake := s.now < slot.killAt+lateness
+	if slot.job != nil && slot.state == starting && hostWasAwake {
 		s.giveUp(slot.job, wire.Unfit{Cause: "it took too long to start", GuestsFault: true})
 	}
 	s.kill(slot)

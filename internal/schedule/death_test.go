@@ -87,6 +87,16 @@ func TestASlotThatNeverCallsIsGivenUp(t *testing.T) {
 	equal(t, "cause", r.onlyUnfit().Cause, "it took too long to start")
 }
 
+func TestASlotThatSleptWithItsHostIsStartedAgain(t *testing.T) {
+	r := newRig(t, 1)
+	r.offer("job", wire.Start{}, "ada", 1)
+	r.finishFetches()
+	effects := r.Flush(r.now + time.Hour)
+	if len(effects.Kill) != 1 || len(effects.Start) != 1 || len(effects.Unfit) > 0 {
+		t.Errorf("got %+v", effects)
+	}
+}
+
 func TestEventsAboutAKilledSlotAreIgnored(t *testing.T) {
 	r := newRig(t, 1)
 	slot, _ := r.startBusy("job", wire.Start{})
