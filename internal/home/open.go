@@ -112,7 +112,7 @@ func (t *Table) find(r *Request) Greeting {
 		return Greeting{Refusal: refuse("attached", takenOver)}
 	case j != nil && r.Resume && (epoch > r.Epoch || epoch == r.Epoch && r.Carry != nil):
 		return Greeting{Refusal: RefuseMoved()}
-	case j != nil && r.Carry == nil:
+	case j != nil && r.Carry == nil && (r.Resume || epoch >= r.Epoch):
 		return j.resume(r)
 	case r.Resume && r.Carry == nil:
 		return Greeting{Refusal: refuse(wire.ReasonLost, "the broker no longer has the job: its journal is gone, "+
@@ -152,7 +152,7 @@ func (j *Job) resume(r *Request) Greeting {
 	return g
 }
 
-// start begins a job, or takes it from its client's mirror in place of any older copy.
+// start begins a job, or takes it from its client's mirror. It replaces any copy of an older epoch.
 func (t *Table) start(r *Request) Greeting {
 	older := t.jobs.Get(r.ID)
 	if older == nil {

@@ -99,6 +99,10 @@ type Greeting struct {
 
 // Connect begins a new stream, to the broker at this address. Its only error is ErrStranded.
 func (j *Job) Connect(broker string) (Greeting, error) {
+	// The last broker may have started the job, though its answer never came. The new one's claim must beat that.
+	if !j.open.Resume && j.broker != "" && j.broker != broker {
+		j.open.Epoch++
+	}
 	j.broker = broker
 	j.opened = false
 	j.snapshot = nil

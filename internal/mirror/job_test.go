@@ -264,3 +264,14 @@ func TestComparisons(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnansweredOpenIsOutbidAtTheNextBroker(t *testing.T) {
+	j := newJob(t, "")
+	var epochs []uint32
+	for _, broker := range []string{"a", "a", "b", "a"} {
+		epochs = append(epochs, connect(t, j, broker).Open.Epoch)
+	}
+	if !slices.Equal(epochs, []uint32{0, 0, 1, 2}) {
+		t.Errorf("the epochs are %v", epochs)
+	}
+}

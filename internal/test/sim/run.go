@@ -18,6 +18,8 @@ type run struct {
 	job     *mirror.Job
 	stream  *stream
 	results results
+	// wasOpened says that some broker has accepted the job.
+	wasOpened bool
 	// waiting is the home's last word on why the job stands still.
 	waiting string
 }
@@ -59,7 +61,9 @@ func (p *program) start() {
 // connect dials the job's home or, if that is down and the job can move, perhaps another primary.
 func (r *run) connect() {
 	s := r.program.site
-	if s.broker.dead && r.job.CanMove() && r.rand.IntN(2) == 0 {
+	// A client of release 1 that turns elsewhere before its first answer may leave two homes of one epoch.
+	mayMove := r.job.CanMove() && (r.wasOpened || !r.program.Release1)
+	if s.broker.dead && mayMove && r.rand.IntN(2) == 0 {
 		s = r.primaries()[r.rand.IntN(len(r.primaries()))]
 	}
 	if s.broker.dead {
@@ -116,6 +120,7 @@ func (r *run) hear(msg wire.ToClient, values []lease.Write) {
 }
 
 func (r *run) noteOpened(step mirror.Step) {
+	r.wasOpened = true
 	r.program.site = r.stream.home.site
 	if step.Moved {
 		r.outcome.Moves++
