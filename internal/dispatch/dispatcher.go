@@ -129,6 +129,7 @@ func (d *Dispatcher) Tick() {
 	for _, j := range slices.Clone(d.running) {
 		j.tick()
 	}
+	d.explainUnsavedEnds()
 	d.home.Tick()
 	d.sendCensus()
 	d.values.Trim(d.now())

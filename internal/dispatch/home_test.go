@@ -216,3 +216,21 @@ func TestAnUnnamedProgramsOutputsLastForTheGrace(t *testing.T) {
 		t.Error("the outputs outlast the grace")
 	}
 }
+
+func TestAClientIsToldWhyItsFinishedJobWaitsForTheDisk(t *testing.T) {
+	r := newRig(t)
+	host := r.addHost("host", oneSlot())
+	stream := r.start("ada", named("job"), 1)
+	r.save()
+	r.disk.Capacity = r.disk.Used()
+	host.finishLeaf("job", strings.Repeat("x", 1000))
+	r.save()
+	stream.take()
+	r.pass(time.Second)
+	saysWhy := func(msg wire.ToClient) bool {
+		return msg.Progress != nil && msg.Progress.Leaves == 1 && strings.Contains(msg.Progress.Waiting, "disk is full")
+	}
+	if !slices.ContainsFunc(stream.take(), saysWhy) {
+		t.Error("the client waits with no reason given")
+	}
+}

@@ -19,6 +19,13 @@ func (j *ownJob) sendProgress() {
 	}
 }
 
+// explainUnsavedEnds tells clients why their jobs' ends don't come. Such a job has no runner left to send progress.
+func (d *Dispatcher) explainUnsavedEnds() {
+	for link, progress := range d.home.UnsavedEnds {
+		link.Offer(wire.ToClient{Progress: &progress}, progressWeight, limit.Printed)
+	}
+}
+
 // done is the job's progress, with what its kind has yet to record.
 func (j *ownJob) done(status jobkind.Status) (leaves uint64, share float64) {
 	return j.home.Mark.Leaves + status.Leaves, boundShare(j.home.Mark.Share + status.Share)

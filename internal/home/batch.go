@@ -77,6 +77,23 @@ func (t *Table) WantsSave() bool {
 // DiskFails reports whether anything waits for a journal that can't be written.
 func (t *Table) DiskFails() bool { return t.saver.failing.Len() > 0 || t.saver.removalsFail }
 
+// UnsavedEnds yields the link and the progress of each job whose client waits for an End that the disk has refused.
+func (t *Table) UnsavedEnds(yield func(ClientLink, wire.Progress) bool) {
+	for _, j := range t.saver.failing.Keys() {
+		if j.finalProgress == nil || j.stream == nil || j.stream.sentEnd {
+			continue
+		}
+		progress := *j.finalProgress
+		progress.Waiting = j.diskTrouble
+		// The job needs nothing more from its client.
+		progress.Lacking = nil
+		progress.Missing = nil
+		if !yield(j.stream.link, progress) {
+			return
+		}
+	}
+}
+
 // Batch is all that goes to the journal at one time.
 type Batch struct {
 	removals []*removal

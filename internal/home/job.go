@@ -38,6 +38,8 @@ type Job struct {
 	ledgerSize int
 	// feedUnrecorded says that a feed has come since the latest step.
 	feedUnrecorded bool
+	// finalProgress is that of the End, if the job has ended since its home started.
+	finalProgress *wire.Progress
 	// endedEarly says that the client was sent the End before the disk had it.
 	endedEarly bool
 	// endedBeforeStart says that the job had ended when its home last started.

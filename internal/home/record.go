@@ -190,6 +190,7 @@ func (j *Job) End(fatal *lease.Failure) {
 	last.End = &wire.End{Result: j.result, Fatal: fatal}
 	j.result = nil
 	j.Runner.Conclude(last.End)
+	j.finalProgress = new(last.End.Progress)
 
 	j.Outcome = Done
 	if fatal != nil {
