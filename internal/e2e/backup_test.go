@@ -6,9 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/test/testnet"
 )
 
@@ -56,4 +59,67 @@ func TestBackUpsOfRunningServersBringBackAJobWithItsGuestAndData(t *testing.T) {
 		return strings.Contains(r.javelin("jobs").Output(), "done")
 	})
 	r.probe(command).Output()
+}
+
+// awaitMoreLeaves waits until each of the jobs has ended, or has done this many more leaves than in an earlier status.
+func awaitMoreLeaves(n *testnet.Network, earlier wire.Status, more uint64) wire.Status {
+	goals := map[string]uint64{}
+	for _, job := range earlier.Jobs {
+		goals[job.ID] = job.Leaves + more
+	}
+	return n.Await("more leaves in each job", func(s wire.Status) bool {
+		return !slices.ContainsFunc(s.Jobs, func(job wire.JobStatus) bool { return job.Leaves < goals[job.ID] })
+	})
+}
+
+// restoreBehind takes the home back to a back-up that is older than what its clients have, one job each.
+// They sleep until the restored jobs have come further than that, with other results under the same numbers.
+func restoreBehind(t *testing.T, n *testnet.Network, home *testnet.Server, clients ...*testnet.Process) {
+	t.Helper()
+	status := n.Await("the jobs' start", func(s wire.Status) bool { return len(s.Jobs) == len(clients) })
+	awaitMoreLeaves(n, status, 5)
+	file := filepath.Join(t.TempDir(), "back-up")
+	testnet.Javelin(t, "backup", "--dir", home.Dir, file).Output()
+	awaitMoreLeaves(n, n.Status(), 20)
+
+	for _, client := range clients {
+		client.Signal(syscall.SIGSTOP)
+	}
+	status = n.Status()
+	if len(status.Jobs) != len(clients) {
+		t.Fatal("a job was over too soon")
+	}
+	home.Kill()
+	testnet.Javelin(t, "restore", "--dir", home.Dir, "--replace", file).Output()
+	home.Restart()
+	home.Await("broker registered")
+	n.Host("newcomer", "--slots", "4")
+	awaitMoreLeaves(n, status, 40)
+	for _, client := range clients {
+		client.Signal(syscall.SIGCONT)
+	}
+}
+
+func TestJobsGoOnFromABackUpThatIsBehindTheirClients(t *testing.T) {
+	t.Parallel()
+	n := testnet.BNS(t)
+	home := n.NewBroker()
+	n.Host("h", "--slots", "4")
+	each := submit(t, n, "-mode each -n 400 -sleep 20ms")
+	mapping := submit(t, n, "-mode map -n 400 -sleep 20ms")
+	locks := submit(t, n, "-mode share -act count -n 200 -sleep 20ms")
+	outputs := submit(t, n, "-mode share -act write -n 250 -pad 100000 -sleep 20ms")
+	restoreBehind(t, n, home, each, mapping, locks, outputs)
+
+	finish(n)
+	want(t, each.Output(), "400")
+	want(t, mapping.Output(), "400")
+	want(t, locks.Output(), "200 [0 0] 0 nobody")
+	outputs.Output() // which has read and checked each of them
+	for _, client := range []*testnet.Process{each, mapping} {
+		client.Await("from this client's copy")
+	}
+	for _, client := range []*testnet.Process{locks, outputs} {
+		client.Await("gone back to a back-up; the job goes on from there")
+	}
 }

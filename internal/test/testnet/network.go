@@ -3,6 +3,7 @@
 package testnet
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"os/exec"
@@ -23,6 +24,20 @@ type Network struct {
 	HostEnv     []string
 	names       *bns.Client
 	invites     map[string]string
+	// program is the javelin command of new servers and hosts, if that isn't the checkout's.
+	program string
+}
+
+// With returns the same network, but starts its servers and hosts from another javelin command.
+func (n *Network) With(program string) *Network {
+	other := *n
+	other.program = program
+	return &other
+}
+
+func (n *Network) javelin(args ...string) *Process {
+	n.t.Helper()
+	return Start(n.t, exec.Command(cmp.Or(n.program, GoBuild(n.t, "./cmd/javelin")), args...))
 }
 
 // Javelin runs the javelin command.
@@ -59,7 +74,7 @@ func startBNS(t testing.TB, command string, flags []string) *Network {
 // StartBroker adds a broker, and waits until it is listed.
 func (n *Network) StartBroker(flags ...string) *Process {
 	n.t.Helper()
-	n.Broker = Javelin(n.t, slices.Concat([]string{"broker", "--dir", n.t.TempDir(), "--invite", n.Invite("broker")}, anyPort(), flags)...)
+	n.Broker = n.javelin(slices.Concat([]string{"broker", "--dir", n.t.TempDir(), "--invite", n.Invite("broker")}, anyPort(), flags)...)
 	n.Broker.Await("broker registered")
 	return n.Broker
 }
@@ -74,7 +89,7 @@ func (n *Network) StartHost(name string, flags ...string) *Process {
 	n.t.Helper()
 	// The detector slows wazero tenfold, and sees the rest of a host under the native runner.
 	javelin := goBuild(n.t, "./cmd/javelin", Race() && !slices.Contains(flags, "wasm"))
-	cmd := exec.Command(javelin, slices.Concat([]string{"host", "--dir", n.t.TempDir(), "--name", name, "--slots", "1", "--web", "127.0.0.1:0"}, Unhindered(), flags)...)
+	cmd := exec.Command(cmp.Or(n.program, javelin), slices.Concat([]string{"host", "--dir", n.t.TempDir(), "--name", name, "--slots", "1", "--web", "127.0.0.1:0"}, Unhindered(), flags)...)
 	cmd.Env = append([]string{"JAVELIN_INVITE=" + n.Invite("host")}, n.HostEnv...)
 	return Start(n.t, cmd)
 }

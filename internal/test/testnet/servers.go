@@ -17,7 +17,7 @@ func (n *Network) NewServer(command string, flags ...string) *Server {
 	n.t.Helper()
 	s := &Server{Dir: n.t.TempDir(), Listen: FreeAddress()}
 	s.args = slices.Concat([]string{command, "--dir", s.Dir, "--listen", s.Listen, "--web", "127.0.0.1:0"}, flags)
-	s.Process = Javelin(n.t, s.args...)
+	s.Process = n.javelin(s.args...)
 	return s
 }
 

@@ -95,6 +95,7 @@ func (s Sharer) Do(ctx context.Context) (r Shared, err error) {
 		go func() { _, _ = checksum(s.Input.Open(ctx)) }()
 		time.Sleep(time.Millisecond)
 	case "write":
+		time.Sleep(*sleep)
 		r.Output, err = resource.Upload(ctx, bytes.NewReader(noise(s.Index, *pad)))
 	case "swap":
 		err = s.swap(ctx)
