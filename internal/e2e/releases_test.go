@@ -203,9 +203,20 @@ func recordRelease(t *testing.T, to string) {
 	agent := o.javelin("host --name old --slots 2 --cpu 90 --on-battery --invite "+o.javelin("invite host --name lab --uses 5", "server").Output(), "host")
 	r.probe("-job each -mode each -n 20").Output()
 	r.probe("-job share -mode share -act count").Output()
-	unfinished := r.probe("-job run -n 10000 -sleep 10ms -act print")
-	unfinished.Await("leaf 50\n")
-	unfinished.Kill()
+	r.probe("-job cancelled").Output()
+	r.javelin("cancel cancelled").Output() // which leaves a tombstone
+	const unfinished = "-job run -n 10000 -sleep 10ms -act print"
+	firstRun := r.probe(unfinished)
+	firstRun.Await("leaf 50\n")
+	firstRun.Kill()
+
+	// A restart gives the unfinished job a second life, and a second run ousts the first.
+	server.Signal(sigterm)
+	server.Output()
+	server = o.up()
+	secondRun := r.probe(unfinished)
+	secondRun.Await(`(?s)attached to job.*leaf \d+\n`)
+	secondRun.Kill()
 	o.javelin("host pause", "host").Output()
 	o.javelin("status --invite "+o.javelin("invite client --name eve", "server").Output(), "server").Output()
 	o.javelin("revoke --invited-by eve", "server").Output()
@@ -232,5 +243,17 @@ func recordRelease(t *testing.T, to string) {
 		stored.Certificate = authority.Certify(member.Peer, time.Now().AddDate(-1, 0, 0))
 		must(t, statedir.Write(file, stored))
 	}
-	must(t, os.RemoveAll(o.path("server", "broker-guests")), os.RemoveAll(o.path("host", "host-guests")), os.CopyFS(to, os.DirFS(o.dir)))
+	o.removeWhatStartsRemake()
+	must(t, os.CopyFS(to, os.DirFS(o.dir)))
+}
+
+// removeWhatStartsRemake leaves out caches, locks and the journal's reserve, which have no format to keep.
+func (o oldNetwork) removeWhatStartsRemake() {
+	for _, pattern := range []string{"*/*-guests", "*/*.lock", "client/javelin/clients/*.lock", "server/journal-reserve"} {
+		paths, err := filepath.Glob(o.path(pattern))
+		must(o.t, err)
+		for _, path := range paths {
+			must(o.t, os.RemoveAll(path))
+		}
+	}
 }
