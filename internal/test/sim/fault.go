@@ -1,6 +1,10 @@
 package sim
 
-import "time"
+import (
+	"time"
+
+	"github.com/javelin/javelin/internal/slot/guest"
+)
 
 func (w *world) strikeLater(faults int) {
 	if faults > 0 {
@@ -144,7 +148,7 @@ func (s *site) tearWrite() {
 func (s *site) backUp() { s.backup = s.disk.Copy() }
 
 // restore puts the last back-up in place of the journal. A job that it has must go on, unless its client is
-// of release 1, or the job has since moved.
+// of release 1, the job has since moved, or its results are too large for a client with no mirror to remember.
 func (s *site) restore(patience, downtime time.Duration) {
 	s.crash(patience, downtime)
 	s.outcome.Restores++
@@ -152,7 +156,8 @@ func (s *site) restore(patience, downtime time.Duration) {
 	s.disk.Capacity = s.DiskSize
 	s.cancelled = nil
 	for _, p := range s.programs {
-		if p.run != nil && (!s.disk.Has(string(p.run.job.ID())) || p.Release1 || p.hasMoved) {
+		hasExcuse := p.Release1 || p.hasMoved || p.Mode == guest.Each && p.Tree.ResultSize > 0
+		if p.run != nil && (hasExcuse || !s.disk.Has(string(p.run.job.ID()))) {
 			p.mayBeLost = true
 		}
 	}
