@@ -18,10 +18,9 @@ import (
 	"github.com/javelin/javelin/internal/transport/link"
 )
 
-const (
-	theJob   wire.JobID = "job"
-	platform            = "wasip1/wasm"
-)
+const theJob wire.JobID = "job"
+
+const platform = "wasip1/wasm"
 
 var program = []byte("the guest's bytes")
 

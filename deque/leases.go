@@ -39,7 +39,8 @@ func (c *child) holds(p *piece) bool { return p.holder == c || slices.Contains(p
 func (p *piece) rememberHolder(name string) {
 	others := slices.DeleteFunc(p.pastHolders, func(other string) bool { return other == name })
 	excess := max(0, len(others)+1-maxPastHolders)
-	p.pastHolders = append(others[excess:], name)
+	others = append(others[excess:], name)
+	p.pastHolders = others
 }
 
 // hold leases p to c. If p has a holder already, c becomes a backup.

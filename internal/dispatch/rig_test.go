@@ -156,6 +156,7 @@ func (h *fakeHost) finishLeaf(id wire.JobID, output string) {
 	piece := h.askForWork(id)
 	if piece == nil {
 		h.rig.t.Fatal("the host got no work")
+		return
 	}
 	h.updates[id]++
 	update := &lease.Update{
@@ -191,7 +192,9 @@ func (r *rig) open(researcher, run string, open wire.Open) *fakeStream {
 	who := home.Client{ID: researcher, Researcher: researcher, Name: researcher, Run: run}
 	s := &fakeStream{rig: r}
 	s.client, _ = r.AddClient(who, home.HolderOf(who, ""), false)
-	s.client.AddGuest(wire.Guest{Platform: linux})
+	if err := s.client.AddGuest(wire.Guest{Platform: linux}); err != nil {
+		r.t.Fatal(err)
+	}
 	request, refusal := home.Prepare(who, open, nil, r.mint.Next().Serial)
 	if refusal != nil {
 		r.t.Fatal(refusal)

@@ -115,7 +115,7 @@ func (j *Job) Age() time.Duration { return j.table.date().Sub(time.Unix(0, j.Beg
 // IsNew reports whether the job has yet to meet the disk.
 func (j *Job) IsNew() bool { return !j.everCut }
 
-// DiskTrouble, unless empty, tells the researcher why the job can't be saved.
+// DiskTrouble tells the researcher why the job can't be saved, and is empty when it can.
 func (j *Job) DiskTrouble() string { return j.diskTrouble }
 
 // AddGuest gives the job its program for one more platform.

@@ -2,7 +2,7 @@
 // where a Go map's random order would keep a simulated run from repeating.
 package ordered
 
-// Map's order depends only on the puts and deletes so far. Each operation takes constant time.
+// Map is a map whose order depends only on the puts and deletes so far. Each operation takes constant time.
 // The zero value is empty.
 type Map[K comparable, V any] struct {
 	places map[K]int

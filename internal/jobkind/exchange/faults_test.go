@@ -135,7 +135,8 @@ func (w *world) stepMember(l *link) error {
 		l.down = l.down[1:]
 		if err != nil {
 			return err
-		} else if answer != nil {
+		}
+		if answer != nil {
 			w.answer = answer
 		} else if start != nil {
 			w.startMember(*start)

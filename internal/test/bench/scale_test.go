@@ -19,10 +19,10 @@ import (
 )
 
 func init() {
-	flag.DurationVar(&messageCost, "message-cost", 0, "a broker's time for a message in BenchmarkScale, if it is not to be measured")
+	flag.DurationVar(&messageCost, "message-cost", 0, "a broker's time for a message in simulations, if it is not to be measured")
 }
 
-var networkSizes = [...]int{1, 10, 100, 1000, 10_000, 100_000}
+var networkSizes = [...]int{1, 10, 100, 1000, 10_000}
 
 // curve is one kind of network, at each of networkSizes.
 type curve struct {
@@ -38,30 +38,59 @@ func (c *curve) String() string {
 	return fmt.Sprintf("%v, %g%% churn", c.policy, 100*c.churn)
 }
 
-func (c *curve) simulate() error {
+func (c *curve) simulate() (err error) {
 	for i, hosts := range networkSizes {
-		config := sim.Volunteers(hosts, time.Hour, 30*time.Second, c.policy)
-		config.Churn = c.churn
-		config.MessageCost = messageCost
-		outcome, err := sim.Run(config)
+		c.efficiency[i], err = c.efficiencyOn(hosts)
 		if err != nil {
 			return err
 		}
-		c.efficiency[i] = config.Efficiency(outcome)
-		homeBusy := outcome.HomeBusy.Seconds() / outcome.Elapsed.Seconds()
-		fmt.Printf("simulated %v, %d hosts: efficiency %.3f, home busy %.3f, ledger %d KiB\n", c, hosts, c.efficiency[i], homeBusy, outcome.PeakLedger>>10)
 	}
 	return nil
 }
 
-// BenchmarkScale simulates a one-hour job, and redraws the manual's plot.
-func BenchmarkScale(b *testing.B) {
+func (c *curve) efficiencyOn(hosts int) (float64, error) {
+	config := sim.Volunteers(hosts, time.Hour, 30*time.Second, c.policy)
+	config.Churn = c.churn
+	config.MessageCost = messageCost
+	outcome, err := sim.Run(config)
+	if err != nil {
+		return 0, err
+	}
+	efficiency := config.Efficiency(outcome)
+	homeBusy := outcome.HomeBusy.Seconds() / outcome.Elapsed.Seconds()
+	fmt.Printf("simulated %v, %d hosts: efficiency %.3f, home busy %.3f, ledger %d KiB\n",
+		c, hosts, efficiency, homeBusy, outcome.PeakLedger>>10)
+	return efficiency, nil
+}
+
+// prepareSimulation measures a message's cost unless the flag has given it, and trades memory for time:
+// collecting less often saves a third.
+func prepareSimulation(b *testing.B) {
 	if messageCost == 0 {
 		BenchmarkCrowd(b)
 	}
-	// Two of the largest networks fit this, and collecting less often saves a third of the time.
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(14 << 30))
-	defer debug.SetGCPercent(debug.SetGCPercent(300))
+	limit := debug.SetMemoryLimit(12 << 30)
+	percent := debug.SetGCPercent(300)
+	b.Cleanup(func() {
+		debug.SetMemoryLimit(limit)
+		debug.SetGCPercent(percent)
+	})
+}
+
+// BenchmarkLargestNetwork simulates the job of BenchmarkScale on 100,000 hosts that come and go.
+func BenchmarkLargestNetwork(b *testing.B) {
+	prepareSimulation(b)
+	c := &curve{policy: deque.Probabilistic, churn: 0.01}
+	efficiency, err := c.efficiencyOn(100_000)
+	if err != nil {
+		b.Fatal(err)
+	}
+	record(b, row{name: fmt.Sprintf("simulated 100,000 hosts, %v: efficiency", c), javelin: efficiency, atLeast: 0.9})
+}
+
+// BenchmarkScale simulates a one-hour job, and redraws the manual's plot.
+func BenchmarkScale(b *testing.B) {
+	prepareSimulation(b)
 	var curves []*curve
 	var group errgroup.Group
 	group.SetLimit(2)
@@ -76,7 +105,7 @@ func BenchmarkScale(b *testing.B) {
 		b.Fatal(err)
 	}
 	for _, c := range curves {
-		record(b, row{name: fmt.Sprintf("simulated 100,000 hosts, %v: efficiency", c), javelin: c.efficiency[len(networkSizes)-1], atLeast: 0.9})
+		record(b, row{name: fmt.Sprintf("simulated 10,000 hosts, %v: efficiency", c), javelin: c.efficiency[len(networkSizes)-1], atLeast: 0.9})
 	}
 	if err := os.WriteFile(filepath.Join(testnet.Root(), "docs", "scaling.svg"), plot(curves), 0o644); err != nil {
 		b.Fatal(err)

@@ -93,9 +93,10 @@ func smallNamedJob(startAt time.Duration) Config {
 
 func TestOneJobsFailedWriteHoldsUpNoOther(t *testing.T) {
 	c := smallNamedJob(5 * time.Second)
+	c.Tree.Leaves = 1000 // long enough that some of its saves share a batch with the hog's retries
 	c.DiskSize = 500 << 10
 	c.Others = []Job{hog(time.Minute)}
-	if o := simulate(t, c); o.FailedCommits == 0 || o.Elapsed > 10*time.Second {
+	if o := simulate(t, c); o.FailedCommits == 0 || o.Elapsed > 20*time.Second {
 		t.Errorf("the small job ended at %v, after %d failed commits", o.Elapsed, o.FailedCommits)
 	}
 }

@@ -97,10 +97,11 @@ func (d dice) tree(mostLeaves int) Tree {
 		mostLeaves /= 4
 	}
 	tree.Leaves = 1 + d.IntN(mostLeaves)
-	switch {
-	case d.oneIn(4):
+	if d.oneIn(4) {
 		tree.Failing = 1 + d.IntN(tree.Leaves)
-	case d.oneIn(4):
+		return tree
+	}
+	if d.oneIn(4) {
 		tree.Crashing = 1 + d.IntN(tree.Leaves)
 	}
 	return tree

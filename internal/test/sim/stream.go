@@ -39,7 +39,7 @@ func (s *stream) admit() {
 	r := s.run
 	s.client, _ = s.home.core.AddClient(r.who, home.HolderOf(r.who, ""), false) // a primary has room for all
 	for i, class := range []wire.Class{AMD64, ARM64} {
-		s.client.AddGuest(wire.Guest{Platform: class.Platform(), Hash: wire.Hash{byte(i)}})
+		_ = s.client.AddGuest(wire.Guest{Platform: class.Platform(), Hash: wire.Hash{byte(i)}}) // two are within the limit
 	}
 	s.broker.onClose = func() {
 		if s.job != nil {
