@@ -104,7 +104,14 @@ func (j *ownJob) demand() wire.Demand {
 
 func (j *ownJob) carryOut(step *jobkind.Step) {
 	effects := &j.d.effects
-	effects.Reads = append(effects.Reads, step.Reads...)
+	for _, read := range step.Reads {
+		if !j.home.IsStored() {
+			// Whatever the journal has under the job's ID is left from a damaged or older copy.
+			done := read.Done
+			read.Done = func([]byte, error) { done(nil, journal.ErrMissing) }
+		}
+		effects.Reads = append(effects.Reads, read)
+	}
 	effects.Counts.Add(step.Counts)
 	effects.Counts.Leaves += step.Yield.Leaves
 	effects.Counts.addWork(j.start.Spec.Policy, j.stats, step.Stats)

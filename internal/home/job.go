@@ -53,6 +53,8 @@ type Job struct {
 	// saved is the state that the disk has, and everCut says that a first save has been made or begun.
 	saved   state
 	everCut bool
+	// everSaved says that the first save has been made.
+	everSaved bool
 	// onDisk says that the journal may have something under the job's ID, if only of a job that it replaces.
 	onDisk bool
 	// backlog is the bytes of all records that the disk doesn't have yet.
@@ -111,6 +113,9 @@ func (j *Job) stop() {
 
 // Age is the time since the job began, through all restarts.
 func (j *Job) Age() time.Duration { return j.table.date().Sub(time.Unix(0, j.Began)) }
+
+// IsStored reports whether what the journal has under the job's ID is this job's own.
+func (j *Job) IsStored() bool { return j.everSaved }
 
 // IsNew reports whether the job has yet to meet the disk.
 func (j *Job) IsNew() bool { return !j.everCut }

@@ -61,7 +61,7 @@ func (t *Table) addRecovered(j *Job) {
 }
 
 func (t *Table) read(disk Disk, id wire.JobID) (j *Job, err error) {
-	j = &Job{ID: id, table: t, everCut: true, onDisk: true}
+	j = &Job{ID: id, table: t, everCut: true, everSaved: true, onDisk: true}
 	j.charter, err = load[charter](disk, id, kindCharter, 0)
 	if err != nil {
 		return nil, err

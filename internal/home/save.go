@@ -120,6 +120,7 @@ func (s *save) edit() journal.Edit {
 func (j *Job) finishSave(s *save) {
 	j.saving = nil
 	j.saved = s.state
+	j.everSaved = true
 	j.backlog -= s.size
 	j.table.config.Earned(s.earned.Credits)
 	if !j.Ended() {
