@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -41,7 +42,7 @@ func Main() {
 		return reply, err == nil
 	}
 	host := Host{
-		Context: context.Background(), Flags: flag.CommandLine, Alarm: alarm, Far: far,
+		Context: context.Background(), Flags: flag.CommandLine, Alarm: alarm, Far: far, LimitMemory: limitMemory,
 		Now: func() time.Duration { return time.Since(start) },
 		Exchange: func(c *Call) (Reply, bool) {
 			sent := send(c)
@@ -59,6 +60,9 @@ func Main() {
 	Serve(host)
 	os.Exit(0)
 }
+
+// limitMemory has garbage collected before the sandbox's hard limit is near.
+func limitMemory(hard int64) { debug.SetMemoryLimit(hard / 4 * 3) }
 
 // IgnoreTermination leaves the ending of a slot to its host. Slurm, for one, sends SIGTERM to
 // every process of a job, and a slot that died of that would count against its piece.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,6 +22,8 @@ type Host struct {
 	Now      func() time.Duration
 	// Alarm, where goroutines can be preempted, calls f once after d.
 	Alarm func(d time.Duration, f func())
+	// LimitMemory, where the guest has a process to itself, hears of the slot's limit in bytes.
+	LimitMemory func(int64)
 	// Context is passed to the researcher's methods.
 	Context context.Context
 	// Far says that each reply takes a round trip across the internet.
@@ -139,9 +140,8 @@ func (r refusal) run(*lease.Node) { r.abort(lease.Failure{Index: -1, Cause: r.er
 
 func (s *server) start(job *Job) runner {
 	s.verified = job.Verified
-	if s.reply.Memory > 0 {
-		// Collect garbage before the sandbox's hard limit is near.
-		debug.SetMemoryLimit(s.reply.Memory / 4 * 3)
+	if s.reply.Memory > 0 && s.LimitMemory != nil {
+		s.LimitMemory(s.reply.Memory)
 	}
 	r, ok := registered(job.Type)
 	if !ok {
