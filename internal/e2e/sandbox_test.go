@@ -37,6 +37,7 @@ func TestEachRunner(t *testing.T) {
 			s.printingReachesTheResearcherAsText(t)
 			s.aGuestIsConfined(t)
 			s.aGuestCantPassItsMemoryLimit(t)
+			s.aGuestHasOneCoreFromItsStart(t)
 			s.HostEnv = []string{"GOGC=1"} // for the host that starts next, whose guest is compiled already
 			s.aLeafGoesOnFromWhatItSaved(t, start)
 			s.aBusyGuestDoesntStopHeartbeats(t)
@@ -71,7 +72,8 @@ func (s *sandboxed) aGuestIsConfined(t *testing.T) {
 	defer listener.Close()
 	attempts := []string{"read -arg " + secret, "stat -arg " + secret, "write -arg " + secret, "dial -arg " + listener.Addr().String(), "start", "environment"}
 	if s.runner == "native" {
-		attempts = append(attempts, "socket", "continue", "share", "unlimit", "untie", fmt.Sprint("signal -arg ", s.host.Pid()))
+		attempts = append(attempts, "socket", "continue", "share", "unlimit", "untie", fmt.Sprint("signal -arg ", s.host.Pid()),
+			fmt.Sprint("clock -arg ", s.host.Pid()))
 	}
 	for _, attempt := range attempts {
 		if got := submit(t, s.Network, "-n 1 -act "+attempt).Output(); got != "1 denied" {
@@ -88,6 +90,14 @@ func (s *sandboxed) aGuestCantPassItsMemoryLimit(t *testing.T) {
 		submit(t, s.Network, "-n 1 -act allocate -arg "+sizes).Fails(`piece \{Lo:0 Hi:1 .*out of memory, with a limit of 256 MiB`)
 	}
 	want(t, submit(t, s.Network, "-n 1 -act allocate -arg 100").Output(), "1 done")
+	if s.runner == "native" {
+		submit(t, s.Network, "-n 1 -act stack -arg 600").Fails(`out of memory, with a limit of 256 MiB`)
+	}
+}
+
+// With one thread for each core, a guest on a large machine would pass the limit on threads before it reached Main.
+func (s *sandboxed) aGuestHasOneCoreFromItsStart(t *testing.T) {
+	want(t, submit(t, s.Network, "-n 1 -act cores").Output(), "1 1 1")
 }
 
 // The leaf never yields for five timeouts, while each scrape makes the agent collect garbage.

@@ -117,12 +117,29 @@ func confine(memory int64, filter []unix.SockFilter) error {
 			return fmt.Errorf("setting a resource limit: %w", err)
 		}
 	}
+	if err := dropCapabilities(); err != nil {
+		return fmt.Errorf("dropping root's capabilities: %w", err)
+	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	_, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
 		return fmt.Errorf("the kernel refused a seccomp filter: %w", errno)
 	}
 	return nil
+}
+
+// dropCapabilities matters on a host that root runs, whose guest could otherwise map the page at address zero.
+// With no_new_privs, the exec doesn't give them back.
+func dropCapabilities() error {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var held, none [2]unix.CapUserData
+	if err := unix.Capget(&header, &held[0]); err != nil {
+		return err
+	}
+	if held == none {
+		return nil // a service's own filter may forbid the next call
+	}
+	return unix.Capset(&header, &none[0])
 }
 
 // lowerLimit sets a resource's limit for good. A limit that is already lower stays.

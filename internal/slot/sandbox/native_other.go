@@ -13,4 +13,4 @@ var errNoNative = errors.New("it needs Linux on amd64 or arm64")
 func probeNative(context.Context) error { return errNoNative }
 func becomeNative(launch) error         { return errNoNative }
 
-func (*process) watchNative(context.Context, *os.Process) error { return errNoNative }
+func (*process) watchNative(context.Context, *os.Process, int64) error { return errNoNative }

@@ -105,20 +105,30 @@ func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- e
 	// Linux kills a slot when the thread that started it ends, so that thread must last.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	// Each native slot holds a copy of its program in memory.
+	program, err := os.Stat(p.spec.Guest)
+	if err != nil {
+		started <- err
+		return
+	}
 	if err := cmd.Start(); err != nil {
 		started <- err
 		return
 	}
 	if p.spec.Runner == Native {
-		p.workers.Go(func() { p.kill(p.watchNative(ctx, cmd.Process)) })
+		p.workers.Go(func() { p.kill(p.watchNative(ctx, cmd.Process, program.Size())) })
 	} else if p.spec.Share > 0 && p.spec.Share < 100 {
 		p.workers.Go(func() { p.govern(ctx, cmd.Process) })
 	}
 	started <- nil
 	p.ending = cmd.Wait()
-	if context.Cause(ctx) != nil {
-		p.ending = context.Cause(ctx)
-	} else if p.ending == nil {
+	killedFor := context.Cause(ctx)
+	// A process that is exiting can't be watched either, and its own status says more.
+	wasExiting := errors.Is(killedFor, errUnwatched) && cmd.ProcessState != nil && cmd.ProcessState.Exited()
+	switch {
+	case killedFor != nil && !wasExiting:
+		p.ending = killedFor
+	case cmd.ProcessState != nil && cmd.ProcessState.Success():
 		p.ending = errors.New(cleanExit)
 	}
 	close(p.exited)
@@ -162,6 +172,9 @@ const cleanExit = "exit status 0"
 
 // errMemory is a slot's passing its limit, however that was noticed.
 var errMemory = errors.New("out of memory")
+
+// errUnwatched ends a slot whose use of memory can't be read.
+var errUnwatched = errors.New("its host can't watch it")
 
 func (p *process) Close(talkErr error) Ending {
 	if errors.Is(talkErr, io.EOF) || errors.Is(talkErr, io.ErrUnexpectedEOF) {

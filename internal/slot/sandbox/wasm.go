@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 	"github.com/tetratelabs/wazero/sys"
 
@@ -66,9 +67,14 @@ func becomeWasm(l launch) error {
 	if err := s.offerImports(ctx, engine); err != nil {
 		return fmt.Errorf("preparing the wasm guest: %w", err)
 	}
+	memory, err := reserveMemory(uint64(pages) * wasmPage)
+	if err != nil {
+		return fmt.Errorf("reserving addresses for the wasm guest's memory: %w", err)
+	}
+	ctx = experimental.WithMemoryAllocator(ctx, memory)
 	debug.FreeOSMemory()
 	debug.SetGCPercent(-1)
-	s.heapLimit.Store(heapSize() + uint64(pages)*wasmPage + runRoom)
+	s.heapLimit.Store(heapSize() + runRoom)
 
 	began := time.Now()
 	nanotime := func() int64 {
@@ -108,9 +114,7 @@ func compile(ctx context.Context, spec Spec, pages uint32) (wazero.Runtime, waze
 		return nil, nil, err
 	}
 	defer lock.Close()
-	// Reserving all memory at once costs only address space, and growing it then copies nothing.
-	engine := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().
-		WithCompilationCache(cache).WithMemoryLimitPages(pages).WithMemoryCapacityFromMax(true))
+	engine := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache).WithMemoryLimitPages(pages))
 	module, err := engine.CompileModule(ctx, program)
 	return engine, module, err
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,8 @@ import (
 )
 
 var kept [][]byte
+
+var coresAtStart = fmt.Sprint(runtime.NumCPU(), runtime.GOMAXPROCS(0))
 
 func number() int {
 	n, _ := strconv.Atoi(*arg)
@@ -60,6 +63,8 @@ func perform(ctx context.Context, s Span) (r Result, err error) {
 				i++
 			}
 		}
+	case "cores":
+		r.Note = coresAtStart
 	case "random":
 		r.Note = fmt.Sprint(rand.IntN(2))
 	case "flags":

@@ -1,0 +1,35 @@
+package sandbox
+
+import (
+	"runtime/debug"
+	"testing"
+)
+
+func TestAWasmMemoryIsCommittedAsItGrows(t *testing.T) {
+	heapBefore := heapSize()
+	memory, err := reserveMemory(1 << 30)
+	if err != nil {
+		t.Fatal(err)
+	}
+	small := memory.Reallocate(wasmPage)
+	small[wasmPage-1] = 7
+	if !faults(memory.reserved[wasmPage:]) {
+		t.Error("the second page is usable before the guest has asked for it")
+	}
+	large := memory.Reallocate(3 * wasmPage)
+	if len(large) != 3*wasmPage || &large[0] != &small[0] || large[wasmPage-1] != 7 || faults(large[3*wasmPage-1:]) {
+		t.Error("growing moved, changed or left out some memory")
+	}
+	if heapSize() > heapBefore+1<<29 {
+		t.Error("the memory lies in Go's heap")
+	}
+}
+
+// faults reports whether writing to the first byte does.
+func faults(part []byte) (faulted bool) {
+	previous := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(previous)
+	defer func() { faulted = recover() != nil }()
+	part[0] = 1
+	return false
+}
