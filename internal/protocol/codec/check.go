@@ -1,10 +1,12 @@
 package codec
 
 import (
+	"cmp"
 	stdencoding "encoding"
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fxamacker/cbor/v2"
@@ -37,6 +39,8 @@ func isScalar(t reflect.Type) bool {
 
 // travels is false for a field that its author has marked as staying behind.
 func travels(f reflect.StructField) bool { return f.Name != "_" && f.Tag.Get("cbor") != "-" }
+
+func tagOf(f reflect.StructField) string { return cmp.Or(f.Tag.Get("cbor"), f.Tag.Get("json")) }
 
 func (c *checker) check(t reflect.Type, path string) error {
 	fmt.Fprintf(&c.shape, "%s:%s ", t, t.Kind())
@@ -113,10 +117,7 @@ func (c *checker) checkFields(t reflect.Type, path string, taken map[string]stri
 			continue
 		}
 		at := path + "." + f.Name
-		tag := f.Tag.Get("cbor")
-		if tag == "" {
-			tag = f.Tag.Get("json")
-		}
+		tag := tagOf(f)
 		name, options, _ := strings.Cut(tag, ",")
 		fmt.Fprintf(&c.shape, "%s(%s) ", f.Name, tag)
 		var err error
@@ -133,7 +134,7 @@ func (c *checker) checkFields(t reflect.Type, path string, taken map[string]stri
 		case strings.Contains(options, "omit") && omissionLoses(f.Type):
 			err = refuse(at, "with the tag option %q an empty value would change; add `cbor:%q`", options, f.Name)
 		default:
-			err = c.checkNamed(f, name, at, taken)
+			err = c.checkNamed(f, at, taken)
 		}
 		if err != nil {
 			return err
@@ -142,14 +143,22 @@ func (c *checker) checkFields(t reflect.Type, path string, taken map[string]stri
 	return nil
 }
 
-func (c *checker) checkNamed(f reflect.StructField, name, at string, taken map[string]string) error {
-	if name == "" {
-		name = f.Name
+func (c *checker) checkNamed(f reflect.StructField, at string, taken map[string]string) error {
+	name, options, _ := strings.Cut(tagOf(f), ",")
+	keys := []string{cmp.Or(name, f.Name)}
+	if slices.Contains(strings.Split(options, ","), "keyasint") {
+		number, err := strconv.Atoi(name)
+		if err != nil {
+			return refuse(at, "its tag has keyasint, but %q is no number; give it one, or drop that option", name)
+		}
+		keys = append(keys, ","+strconv.Itoa(number)) // no name has a comma
 	}
-	if other, clash := taken[name]; clash {
-		return refuse(at, "it has the same name as %s, so one would be dropped; rename one", other)
+	for _, key := range keys {
+		if other, clash := taken[key]; clash {
+			return refuse(at, "it has the same name as %s, so one would be dropped; rename one", other)
+		}
+		taken[key] = at
 	}
-	taken[name] = at
 	return c.check(f.Type, at)
 }
 

@@ -51,6 +51,8 @@ type form struct {
 	// Sum is a hash of Shape.
 	Sum       uint64
 	recursive bool // the type contains itself, so a value may have a cycle
+	// walker is nil if the library does right by the whole type.
+	walker coder
 }
 
 // New returns T's codec, or an error that names the field which can't travel.
@@ -64,7 +66,11 @@ func newForm(t reflect.Type) (form, error) {
 	err := c.check(t, t.String())
 	sum := fnv.New64a()
 	sum.Write([]byte(c.shape.String()))
-	return form{Shape: c.shape.String(), Sum: sum.Sum64(), recursive: c.recursive}, err
+	f := form{Shape: c.shape.String(), Sum: sum.Sum64(), recursive: c.recursive}
+	if err == nil && needsWalking(t, map[reflect.Type]bool{}) {
+		f.walker = planner{}.coderOf(t)
+	}
+	return f, err
 }
 
 var cache sync.Map // of forms, by type
@@ -87,14 +93,19 @@ func cachedForm(t reflect.Type) (form, error) {
 }
 
 // Append encodes v at the end of buf. After an error buf is as it was.
-func (c Codec[T]) Append(buf *bytes.Buffer, v *T) error { return appendValue(buf, v, c.recursive) }
+func (c Codec[T]) Append(buf *bytes.Buffer, v *T) error { return c.appendValue(buf, v) }
 
-func appendValue(buf *bytes.Buffer, v any, recursive bool) error {
-	if recursive && tooDeep(reflect.ValueOf(v), maxDepth) {
+func (f form) appendValue(buf *bytes.Buffer, v any) (err error) {
+	if f.recursive && tooDeep(reflect.ValueOf(v), maxDepth) {
 		return fmt.Errorf("it has a cycle, or is nested more than %d deep; use indexes into a slice in place of pointers", maxDepth)
 	}
 	start := buf.Len()
-	err := encoding.MarshalToBuffer(v, buf)
+	if f.walker == nil {
+		err = encoding.MarshalToBuffer(v, buf)
+	} else {
+		value := reflect.ValueOf(v).Elem()
+		err = within(value.Type().String(), f.walker.encode(buf, value))
+	}
 	if size := buf.Len() - start; err == nil && size > limit.Value {
 		err = fmt.Errorf("it encodes to %d bytes, over the limit of %s for one value; use smaller ones, or put large parts in resource.Data", size, limit.MiB(limit.Value))
 	}
@@ -105,8 +116,21 @@ func appendValue(buf *bytes.Buffer, v any, recursive bool) error {
 }
 
 // Next decodes the first value in data into v, which must be zero, and returns the rest.
-func (Codec[T]) Next(data []byte, v *T) ([]byte, error) {
-	return decoding.UnmarshalFirst(data, v)
+func (c Codec[T]) Next(data []byte, v *T) ([]byte, error) { return c.nextValue(data, v) }
+
+func (f form) nextValue(data []byte, v any) ([]byte, error) {
+	if f.walker == nil {
+		return decoding.UnmarshalFirst(data, v)
+	}
+	// The library checks the lengths and the depth, on which the walker then relies.
+	var item cbor.RawMessage
+	rest, err := decoding.UnmarshalFirst(data, &item)
+	if err != nil {
+		return nil, err
+	}
+	value := reflect.ValueOf(v).Elem()
+	_, err = f.walker.decode(item, value)
+	return rest, within(value.Type().String(), err)
 }
 
 func tooDeep(v reflect.Value, room int) bool {

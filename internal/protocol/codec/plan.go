@@ -1,0 +1,114 @@
+package codec
+
+import (
+	"bytes"
+	"cmp"
+	"reflect"
+	"strings"
+	"time"
+)
+
+// The library changes some values: it rounds a time's offset, and takes a pointer to an empty value for nil. Nor
+// does it say which field's own encoding has failed. So we walk the types that hold such values ourselves, and
+// hand the library the parts that hold none. What comes out is plain CBOR either way.
+
+// coder encodes and decodes addressable values of one type.
+type coder interface {
+	encode(buf *bytes.Buffer, v reflect.Value) error
+	// decode reads the first item of well-formed data into a zero value.
+	decode(data []byte, v reflect.Value) (rest []byte, err error)
+}
+
+func hasOwnEncoding(t reflect.Type) bool {
+	own, _ := encodesItself(t, "") // the type has passed its check
+	return own
+}
+
+// needsWalking reports whether a type, or any within it, can't be left to the library.
+func needsWalking(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] {
+		return false
+	}
+	seen[t] = true
+	if hasOwnEncoding(t) {
+		return true
+	}
+	switch t.Kind() {
+	case reflect.Struct:
+		for _, f := range fieldsOf(t) {
+			omitsByOwnRule := strings.Contains(f.options, "omitzero") // which calls the type's IsZero
+			omitsPointee := strings.Contains(f.options, "omit") && f.typ.Kind() == reflect.Pointer
+			if omitsByOwnRule || omitsPointee || needsWalking(f.typ, seen) {
+				return true
+			}
+		}
+		return false
+	case reflect.Map:
+		return needsWalking(t.Key(), seen) || needsWalking(t.Elem(), seen)
+	case reflect.Slice, reflect.Array, reflect.Pointer:
+		return needsWalking(t.Elem(), seen)
+	default:
+		return false
+	}
+}
+
+// field is one that travels, of a struct or of those embedded in it.
+type field struct {
+	name, key, options string
+	index              []int
+	typ                reflect.Type
+	coder              coder
+}
+
+func fieldsOf(t reflect.Type) (fields []field) {
+	for i := range t.NumField() {
+		f := t.Field(i)
+		key, options, _ := strings.Cut(tagOf(f), ",")
+		switch {
+		case !travels(f):
+		case f.Anonymous && key == "" && f.Type.Kind() == reflect.Struct:
+			for _, inner := range fieldsOf(f.Type) {
+				inner.index = append([]int{i}, inner.index...)
+				fields = append(fields, inner)
+			}
+		default:
+			fields = append(fields, field{name: f.Name, key: cmp.Or(key, f.Name), options: options, index: []int{i}, typ: f.Type})
+		}
+	}
+	return fields
+}
+
+// planner remembers each type's coder from before its parts are planned, since a type may contain itself.
+type planner map[reflect.Type]coder
+
+func (p planner) coderOf(t reflect.Type) coder {
+	switch {
+	case p[t] != nil:
+	case t == reflect.TypeFor[time.Time]():
+		p[t] = timeCoder{}
+	case hasOwnEncoding(t):
+		p[t] = newOwnCoder(t)
+	case !needsWalking(t, map[reflect.Type]bool{}):
+		p[t] = libraryCoder{}
+	case t.Kind() == reflect.Struct:
+		c := &structCoder{fields: fieldsOf(t)}
+		p[t] = c
+		for i, f := range c.fields {
+			c.fields[i].coder = p.coderOf(f.typ)
+		}
+	case t.Kind() == reflect.Map:
+		c := &mapCoder{}
+		p[t] = c
+		c.keys = p.coderOf(t.Key())
+		c.values = p.coderOf(t.Elem())
+	case t.Kind() == reflect.Pointer:
+		c := &pointerCoder{}
+		p[t] = c
+		c.pointee = p.coderOf(t.Elem())
+	default:
+		c := &listCoder{}
+		p[t] = c
+		c.elements = p.coderOf(t.Elem())
+	}
+	return p[t]
+}
