@@ -22,9 +22,10 @@ func buildCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	output := cmd.Flags().StringP("output", "o", "", "the `file` to write (default: named after the package)")
-	tags := cmd.Flags().String("tags", "", "build tags, separated by commas")
+	tags := cmd.Flags().String("tags", "", "build tags, separated by commas (default: those in GOFLAGS)")
+	ldflags := cmd.Flags().String("ldflags", "", "the linker's `flags`, as for go build; guests get each -X too (default: those in GOFLAGS)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		source := guestbuild.Source{Targets: append(args, ".")[:1], Tags: *tags}
+		source := guestbuild.Source{Targets: append(args, ".")[:1], Tags: *tags, LDFlags: *ldflags}
 		target, err := filepath.Abs(source.Targets[0])
 		if err != nil {
 			return err

@@ -1,16 +1,12 @@
 package guestbuild
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -23,10 +19,12 @@ const unusedFor = 7 * 24 * time.Hour
 // Builder builds one version of a source for several platforms. One goroutine uses it at a time.
 type Builder struct {
 	Source
-	// Warn, if set, hears that the running program may be older than its source.
+	// Warn, if set, hears that the guests may differ from the running program.
 	Warn          func(string)
 	packages      []goPackage
 	stamp, digest string
+	// linkerWords are those of LDFlags that a guest is linked with.
+	linkerWords []string
 }
 
 // Digest identifies the source, once a guest has been built.
@@ -37,12 +35,18 @@ func (b *Builder) Build(ctx context.Context, platform string) ([]byte, error) {
 	if _, err := findGo(); err != nil {
 		return nil, err
 	}
-	var inspection errgroup.Group
 	first := b.packages == nil
 	if first {
-		inspection.Go(func() error { return b.inspect(ctx, platform) })
+		if err := b.settleLinkerFlags(ctx); err != nil {
+			return nil, err
+		}
 	}
-	program, err := b.link(ctx, platform)
+	source := b.forPlatform(ctx, platform)
+	var inspection errgroup.Group
+	if first {
+		inspection.Go(func() error { return b.inspect(ctx, source, platform) })
+	}
+	program, err := source.link(ctx, platform, b.linkerWords)
 	// A need for cgo explains a failed build better than the compiler does.
 	inspectErr := inspection.Wait()
 	if errors.Is(inspectErr, errCgo) || err == nil && inspectErr != nil {
@@ -59,17 +63,20 @@ func (b *Builder) Build(ctx context.Context, platform string) ([]byte, error) {
 	return program, err
 }
 
-func (b *Builder) link(ctx context.Context, platform string) ([]byte, error) {
-	path, unlock, err := b.output(ctx, platform)
+func (s Source) link(ctx context.Context, platform string, linkerWords []string) ([]byte, error) {
+	path, unlock, err := s.output(ctx, platform)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	_, err = b.guestGo(ctx, platform, "0", "build", "-o", path, "-ldflags=-s -w "+b.LDFlags)
+	_, err = s.guestGo(ctx, platform, "0", "build", "-o", path, "-ldflags=-s -w "+joinWords(linkerWords))
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case err != nil && b.Trimmed:
+	case err != nil && s.linked != nil:
+		return nil, fmt.Errorf("the program seems to be built from the files %v, which don't compile for the hosts' platform %s:\n%w\n"+
+			"Run the program as a package, by `go run .` in its folder, or note that %s", s.Targets, platform, err, buildAdvice)
+	case err != nil && s.Trimmed:
 		return nil, fmt.Errorf("this program was built with -trimpath, so it looks for its source from the current folder:\n%w\n"+
 			"Run it inside its module, or note that %s", err, buildAdvice)
 	case err != nil:
@@ -80,7 +87,7 @@ func (b *Builder) link(ctx context.Context, platform string) ([]byte, error) {
 }
 
 // output returns a locked path that is the same for each build of this source.
-func (b *Builder) output(ctx context.Context, platform string) (path string, unlock func(), err error) {
+func (s Source) output(ctx context.Context, platform string) (path string, unlock func(), err error) {
 	cache, err := os.UserCacheDir()
 	dir := filepath.Join(cache, "javelin", "builds")
 	if err != nil || os.MkdirAll(dir, 0o700) != nil {
@@ -88,7 +95,7 @@ func (b *Builder) output(ctx context.Context, platform string) (path string, unl
 		return filepath.Join(dir, "guest"), func() { _ = os.RemoveAll(dir) }, err
 	}
 	prune(dir)
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", b.Dir, b.Targets, platform))
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", s.Dir, s.Targets, platform))
 	path = filepath.Join(dir, fmt.Sprintf("%x", key[:12]))
 	lock := flock.New(path + ".lock")
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
@@ -106,51 +113,4 @@ func prune(dir string) {
 			_ = os.Remove(filepath.Join(dir, e.Name()+".lock"))
 		}
 	}
-}
-
-// guestGo runs the go command as for a platform's guest. cgo is the value of CGO_ENABLED.
-func (s Source) guestGo(ctx context.Context, platform, cgo string, args ...string) ([]byte, error) {
-	goos, goarch, _ := strings.Cut(platform, "/")
-	// The oldest instruction sets, since volunteers' processors vary.
-	env := []string{"GOOS=" + goos, "GOARCH=" + goarch, "CGO_ENABLED=" + cgo, "GOAMD64=v1", "GOARM64=v8.0"}
-	tags := strings.TrimPrefix(s.Tags+","+Tag, ",")
-	return s.runGo(ctx, env, append(args, "-tags="+tags, "-buildvcs=false", "-race=false")...)
-}
-
-func (s Source) runGo(ctx context.Context, env []string, args ...string) ([]byte, error) {
-	tool, err := findGo()
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.CommandContext(ctx, tool, slices.Concat(args, s.Flags, s.Targets)...)
-	cmd.Dir = s.Dir
-	// A killed go command leaves its work folder behind, so that folder is ours.
-	scratch, err := os.MkdirTemp("", "javelin-go-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(scratch)
-	cmd.Env = slices.Concat(cmd.Environ(), env, []string{"GOTMPDIR=" + scratch})
-	// Files, since a pipe can outlive a killed command, and a time limit on draining it fails good builds on a busy machine.
-	stdout, err := os.Create(filepath.Join(scratch, "stdout"))
-	if err != nil {
-		return nil, err
-	}
-	defer stdout.Close()
-	stderr, err := os.Create(filepath.Join(scratch, "stderr"))
-	if err != nil {
-		return nil, err
-	}
-	defer stderr.Close()
-	cmd.Stdout = stdout
-	cmd.Stderr = stderr
-	err = cmd.Run()
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	if err != nil {
-		said, _ := os.ReadFile(stderr.Name()) // the exit status stands in for it
-		return nil, errors.New(cmp.Or(strings.TrimSpace(string(said)), err.Error()))
-	}
-	return os.ReadFile(stdout.Name())
 }

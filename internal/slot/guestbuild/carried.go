@@ -53,6 +53,10 @@ func (c *Carried) Close() error { return c.archive.Close() }
 // BuildClient writes the client with its guests to path. The first platform's
 // guest must build; skipped hears of any other that doesn't.
 func BuildClient(ctx context.Context, s Source, path string, skipped func(error)) error {
+	s, err := s.withGOFLAGS(ctx)
+	if err != nil {
+		return err
+	}
 	builder := Builder{Source: s}
 	guests := map[string][]byte{}
 	for i, platform := range Platforms() {
@@ -79,7 +83,7 @@ func BuildClient(ctx context.Context, s Source, path string, skipped func(error)
 	if err != nil {
 		return err
 	}
-	_, err = s.runGo(ctx, []string{"CGO_ENABLED=0"}, "build", "-o", client, "-tags="+s.Tags)
+	_, err = s.runGo(ctx, []string{"CGO_ENABLED=0"}, "build", "-o", client, "-tags="+s.Tags, "-ldflags="+s.LDFlags)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -20,6 +20,7 @@ const clientPackage = "github.com/javelin/javelin/client"
 type goPackage struct {
 	ImportPath, Name, Dir                                  string
 	Standard                                               bool
+	Module                                                 *goModule
 	GoFiles, CgoFiles, IgnoredGoFiles, EmbedFiles, Imports []string
 }
 
@@ -28,7 +29,7 @@ var errCgo = errors.New("the program needs cgo, and hosts run only pure Go")
 // list returns the program's packages outside the standard library, each after its imports.
 func (s Source) list(ctx context.Context, platform, cgo string) ([]goPackage, error) {
 	out, err := s.guestGo(ctx, platform, cgo, "list", "-e", "-deps",
-		"-json=ImportPath,Name,Dir,Standard,GoFiles,CgoFiles,IgnoredGoFiles,EmbedFiles,Imports")
+		"-json=ImportPath,Name,Dir,Standard,Module,GoFiles,CgoFiles,IgnoredGoFiles,EmbedFiles,Imports")
 	var packages []goPackage
 	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil && decoder.More(); {
 		var p goPackage
@@ -41,21 +42,24 @@ func (s Source) list(ctx context.Context, platform, cgo string) ([]goPackage, er
 }
 
 // inspect notes the source's version, and refuses a program that can't be a guest.
-func (b *Builder) inspect(ctx context.Context, platform string) error {
-	packages, err := b.list(ctx, platform, "1")
+func (b *Builder) inspect(ctx context.Context, source Source, platform string) error {
+	packages, err := source.list(ctx, platform, "1")
 	if err != nil {
 		return err
 	}
 	b.packages = packages
 	b.stamp = stamp(packages)
 	if slices.ContainsFunc(packages, func(p goPackage) bool { return len(p.CgoFiles) > 0 }) {
-		err = b.checkCgo(ctx, platform)
+		err = b.checkCgo(ctx, source, platform)
 	} else if find(packages, clientPackage) == nil || packages[len(packages)-1].Name != "main" {
 		err = fmt.Errorf("%s is not a client program: a main package that calls client.Main", strings.Join(b.Targets, " "))
 	}
+	if err == nil && b.running != nil {
+		err = checkVersions(b.running.Deps, packages)
+	}
 	// The digest is always of one platform's files, so that it doesn't depend on which guest was built first.
 	if usual := Platforms()[0]; err == nil && platform != usual {
-		packages, err = b.list(ctx, usual, "1")
+		packages, err = b.forPlatform(ctx, usual).list(ctx, usual, "1")
 	}
 	b.digest = b.digestOf(packages)
 	return err
@@ -69,8 +73,8 @@ func find(packages []goPackage, path string) *goPackage {
 }
 
 // checkCgo accepts a package that uses cgo only if it has other files for a build without.
-func (b *Builder) checkCgo(ctx context.Context, platform string) error {
-	pure, err := b.list(ctx, platform, "0")
+func (b *Builder) checkCgo(ctx context.Context, source Source, platform string) error {
+	pure, err := source.list(ctx, platform, "0")
 	if err != nil {
 		return err
 	}
@@ -117,7 +121,7 @@ func stamp(packages []goPackage) string {
 func newerThanSelf(packages []goPackage) string {
 	self, _ := os.Executable()
 	linked, err := os.Stat(self)
-	if err != nil || strings.Contains(self, "go-build") || strings.HasSuffix(filepath.Dir(self), "-d") {
+	if err != nil || isFromGoRun(self) {
 		return ""
 	}
 	for _, p := range packages {
@@ -133,9 +137,12 @@ func newerThanSelf(packages []goPackage) string {
 }
 
 // digestOf leaves out folders' names and Go's version, so the same source has the same digest on any machine.
-func (s Source) digestOf(packages []goPackage) string {
+func (b *Builder) digestOf(packages []goPackage) string {
 	sum := sha256.New()
-	fmt.Fprintln(sum, s.Tags)
+	fmt.Fprintln(sum, b.Tags)
+	for _, word := range b.linkerWords {
+		fmt.Fprintf(sum, "%q\n", word)
+	}
 	for _, p := range packages {
 		for _, name := range slices.Concat(p.GoFiles, p.EmbedFiles) {
 			text, _ := os.ReadFile(filepath.Join(p.Dir, name)) // the build reports a file that can't be read

@@ -8,10 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 )
 
@@ -28,8 +26,14 @@ type Source struct {
 	Tags    string
 	LDFlags string
 	Flags   []string
+	Env     []string
 	// Trimmed says that the program doesn't know its own folder.
 	Trimmed bool
+
+	// running is nil unless this is the source of the running program.
+	running *debug.BuildInfo
+	// linked is nil unless that was built from a list of files.
+	linked *linked
 }
 
 const buildAdvice = "`javelin build` makes a client that carries its guests and needs neither Go nor the source"
@@ -42,7 +46,7 @@ func findGo() (string, error) {
 	return path, nil
 }
 
-// Self finds the source of the running program.
+// Self finds the source of the running program, and how that was built.
 func Self() (Source, error) {
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
@@ -51,67 +55,35 @@ func Self() (Source, error) {
 	if strings.HasSuffix(info.Path, ".test") {
 		return Source{}, errors.New("a test binary can't be a client; use package work/worktest, or run the program from the test")
 	}
-	s := Source{Targets: []string{info.Path}}
-	for _, setting := range info.Settings {
-		switch setting.Key {
-		case "-tags":
-			s.Tags = setting.Value
-		case "-ldflags":
-			s.LDFlags = setting.Value
-		case "-trimpath":
-			s.Flags = append(s.Flags, "-trimpath")
+	s := Source{Targets: []string{info.Path}, running: info}
+	s.adopt(info.Settings)
+	main := mainFrame()
+	s.Trimmed = !filepath.IsAbs(main.File)
+	if !s.Trimmed {
+		if _, err := os.Stat(main.File); err != nil {
+			return s, fmt.Errorf("this program's source is no longer at %s, and is needed to build it for the hosts; %s",
+				filepath.Dir(main.File), buildAdvice)
 		}
+		s.Dir = filepath.Dir(main.File)
+		s.Targets = []string{"."}
 	}
-	main := mainFile()
-	s.Trimmed = !filepath.IsAbs(main)
-	if s.Trimmed {
-		if info.Path == "command-line-arguments" {
-			s.Targets = filesBeside(filepath.Base(main))
-		}
-		return s, nil
-	}
-	if _, err := os.Stat(main); err != nil {
-		return s, fmt.Errorf("this program's source is no longer at %s, and is needed to build it for the hosts; %s", filepath.Dir(main), buildAdvice)
-	}
-	s.Dir = filepath.Dir(main)
-	s.Targets = []string{"."}
 	if info.Path == "command-line-arguments" {
-		s.Targets = filesBeside(main)
+		s.linked = readLinked(main)
+		s.Targets = s.linked.files
 	}
 	return s, nil
 }
 
-// mainFile returns the file of the outermost caller in package main.
-func mainFile() (file string) {
+// mainFrame returns the outermost caller in package main.
+func mainFrame() (main runtime.Frame) {
 	callers := make([]uintptr, 256)
 	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers)])
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
 		if strings.HasPrefix(frame.Function, "main.") {
-			file = frame.File
+			main = frame
 		}
 	}
-	return file
-}
-
-var (
-	declaresMain = regexp.MustCompile(`(?m)^func main\(`)
-	packageMain  = regexp.MustCompile(`(?m)^package main\b`)
-)
-
-// filesBeside guesses the arguments of `go run a.go b.go`, which Go doesn't
-// record: main's file, and its neighbours that are not programs themselves.
-func filesBeside(main string) []string {
-	files := []string{filepath.Base(main)}
-	entries, _ := os.ReadDir(filepath.Dir(main)) // the build reports an unreadable folder
-	for _, e := range entries {
-		if name := e.Name(); filepath.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") && !slices.Contains(files, name) {
-			text, _ := os.ReadFile(filepath.Join(filepath.Dir(main), name))
-			if packageMain.Match(text) && !declaresMain.Match(text) {
-				files = append(files, name)
-			}
-		}
-	}
-	return files
+	return main
 }
