@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -18,60 +16,124 @@ import (
 
 const maxLine = 1 << 20
 
-func filePoints(path string) points {
+// table reads a point from each row of a file.
+type table struct {
+	// headings is "yes" or "no" if the user has said whether the first row has them.
+	headings string
+
+	// names are those of the points' coordinates, and notes say which columns are left out.
+	names, notes []string
+
+	above     string // the last line above the points
+	separator string
+	columns   []column // nil until the first point
+	point     []float64
+	numbers   numberReader
+}
+
+func (t *table) filePoints(path string) points {
 	return func(each func([]float64) error) error {
 		f, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer f.Close()
-		if err := readTable(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), each); err != nil {
+		if err := t.read(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), each); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		return nil
 	}
 }
 
-// readTable takes a point from each row. Rows above the first that has a number are headings.
-func readTable(r io.Reader, each func([]float64) error) error {
+func (t *table) read(r io.Reader, each func([]float64) error) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxLine)
 	lines.Split(anyLineEnd)
-	var point []float64
-	var separator string
 	line := 1
 	for ; lines.Scan(); line++ {
-		if point == nil {
-			separator = separatorOf(lines.Text())
+		isPoint, err := t.readLine(lines.Text(), line)
+		if err != nil {
+			return fmt.Errorf("line %d: %w", line, err)
 		}
-		cells := cellsOf(lines.Text(), separator)
-		// A note needs its space, since a spreadsheet's errors start with # too.
-		if len(cells) == 0 || strings.HasPrefix(lines.Text(), "# ") || point == nil && !slices.ContainsFunc(cells, startsAsNumber) {
+		if !isPoint {
 			continue
 		}
-		if point == nil {
-			point = make([]float64, min(len(cells), maxDimensions))
-		}
-		if len(cells) != len(point) {
-			return fmt.Errorf("line %d has %d values, not %d; give each point as many as the first, and at most %d", line, len(cells), len(point), maxDimensions)
-		}
-		for d, cell := range cells {
-			var err error
-			point[d], err = strconv.ParseFloat(cell, 64)
-			if err != nil || !(math.Abs(point[d]) <= 1e100) {
-				return fmt.Errorf("line %d: value %d, %.40q, is not a number up to 1e100; keep only columns of numbers like 1234.5", line, d+1, cell)
-			}
-		}
-		if err := each(point); err != nil {
+		if err := each(t.point); err != nil {
 			return err
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+	switch {
+	case errors.Is(lines.Err(), bufio.ErrTooLong):
 		return fmt.Errorf("line %d is over 1 MiB; put each point on a line of its own", line)
-	} else if lines.Err() == nil && point == nil {
+	case lines.Err() != nil:
+		return lines.Err()
+	case t.columns == nil:
 		return errors.New("it has no row of numbers; put each point on a line, such as 1.5,2")
 	}
-	return lines.Err()
+	return t.numbers.doubt()
+}
+
+// readLine leaves a point in t.point, unless the line is blank, a note, or above the points.
+func (t *table) readLine(text string, line int) (isPoint bool, err error) {
+	if t.columns == nil {
+		t.separator = separatorOf(text)
+	}
+	cells := cellsOf(text, t.separator)
+	// A note needs its space, since a spreadsheet's errors start with # too.
+	if len(cells) == 0 || strings.HasPrefix(text, "# ") {
+		return false, nil
+	}
+	if t.columns == nil && t.isHeading(cells) {
+		t.above = text
+		return false, nil
+	}
+	if t.columns == nil {
+		if err := t.chooseColumns(cells); err != nil {
+			return false, err
+		}
+	}
+	return true, t.readPoint(cells, line)
+}
+
+func (t *table) isHeading(cells []string) bool {
+	switch {
+	case t.headings == "no":
+		return false
+	case t.headings == "yes" && t.above == "" && len(cells) > 1:
+		return true
+	case len(cells) > 2 && cells[0] == "" && cells[1] == "0" && counts(cells[1:]):
+		return true // as pandas writes columns that have no names
+	}
+	return !slices.ContainsFunc(cells, func(cell string) bool { return startsAsNumber(cell) || cell == "NA" })
+}
+
+func (t *table) readPoint(cells []string, line int) error {
+	// Only a column that is left out may be empty at the end of a row.
+	for len(cells) < len(t.columns) && t.columns[len(cells)] == labels {
+		cells = append(cells, "")
+	}
+	if len(cells) != len(t.columns) {
+		return fmt.Errorf("it has %d values, not %d; give each point as many as the first", len(cells), len(t.columns))
+	}
+	t.point = t.point[:0]
+	for i, cell := range cells {
+		if t.columns[i] == rowNames || t.columns[i] == labels && !startsAsNumber(cell) {
+			continue
+		}
+		x, isNumber := t.numbers.read(cell, line)
+		switch {
+		case t.columns[i] == labels && isNumber:
+			return fmt.Errorf("value %d, %.40q, is a number, but the first point has text there; "+
+				"mend that point, remove the column, or give -headings yes if that row has the headings", i+1, cell)
+		case t.columns[i] == labels:
+		case !isNumber:
+			return fmt.Errorf("value %d, %.40q, is not a number up to 1e100; write numbers like 1234.5, "+
+				"remove rows with gaps, or give -headings yes if this row has the headings", i+1, cell)
+		default:
+			t.point = append(t.point, x)
+		}
+	}
+	return nil
 }
 
 func anyLineEnd(data []byte, atEOF bool) (advance int, line []byte, err error) {
@@ -79,41 +141,4 @@ func anyLineEnd(data []byte, atEOF bool) (advance int, line []byte, err error) {
 		return i + 1, data[:i], nil
 	}
 	return bufio.ScanLines(data, atEOF)
-}
-
-// separatorOf tries the comma last, so that a decimal comma is refused and not split.
-func separatorOf(line string) string {
-	line = strings.TrimSpace(line)
-	for _, separator := range []string{";", "\t", "|"} {
-		if strings.Contains(line, separator) {
-			return separator
-		}
-	}
-	if strings.Contains(line, ",") && !slices.ContainsFunc(cellsOf(line, ","), func(cell string) bool { return startsAsNumber(cell) && strings.Contains(cell, " ") }) {
-		return ","
-	}
-	return ""
-}
-
-// cellsOf splits at spaces if there is no separator, and drops empty cells at the end.
-func cellsOf(line, separator string) []string {
-	cells := strings.Fields(line)
-	if separator != "" {
-		cells = strings.Split(line, separator)
-	}
-	for i, cell := range cells {
-		cells[i] = strings.TrimSpace(cell)
-		if strings.Count(cell, `"`) == 2 {
-			cells[i] = strings.Trim(cells[i], ` "`)
-		}
-	}
-	for len(cells) > 0 && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
-	return cells
-}
-
-func startsAsNumber(cell string) bool {
-	cell = strings.ToLower(strings.TrimLeft(cell, "+-."))
-	return cell == "nan" || cell == "inf" || cell != "" && '0' <= cell[0] && cell[0] <= '9'
 }

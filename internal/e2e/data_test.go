@@ -139,5 +139,5 @@ func TestTheExamplesThatShareData(t *testing.T) {
 	if err := os.WriteFile(table, []byte("x,y\r\n0,0\r\n0,2\r\n9,9\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	want(t, goRun(t, testnet.Root(), "./examples/kmeans", "-k", "2", table).Output(), "size,x1,x2\n2,0,1\n1,9,9")
+	want(t, goRun(t, testnet.Root(), "./examples/kmeans", "-k", "2", table).Output(), "size,x,y\n2,0,1\n1,9,9")
 }
