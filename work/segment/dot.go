@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"gonum.org/v1/gonum/graph/formats/dot"
@@ -55,10 +56,12 @@ func readDOT(r io.Reader) (Topology, error) {
 
 func parseDOT(text string) (Topology, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) + "\n"
-	for i, line := range strings.Split(text, "\n") {
-		if !utf8.ValidString(line) {
-			return Topology{}, fmt.Errorf("line %d is not UTF-8; save the file in that encoding", i+1)
-		}
+	if strings.TrimSpace(text) == "" {
+		return Topology{}, errors.New("it is empty; write a graph in it, such as digraph { a -> b }")
+	}
+	text, err := inUTF8(text)
+	if err != nil {
+		return Topology{}, err
 	}
 	file, err := dot.ParseString(text)
 	if err != nil {
@@ -77,6 +80,23 @@ func parseDOT(text string) (Topology, error) {
 		_, b.err = b.outlooks(-1)
 	}
 	return b.Topology, b.err
+}
+
+// declaresLatin1 matches the attribute charset, with each name that Graphviz has for that encoding.
+var declaresLatin1 = regexp.MustCompile(`\bcharset"?\s*=\s*"?(?i:latin-?1|l1|iso[-_]?8859-1|iso-ir-100)\b`)
+
+// inUTF8 converts a file that declares Latin-1. One that is UTF-8 in spite of that has been saved again since.
+func inUTF8(text string) (string, error) {
+	for i, line := range strings.Split(text, "\n") {
+		if utf8.ValidString(line) {
+			continue
+		}
+		if declaresLatin1.MatchString(text) {
+			return charmap.ISO8859_1.NewDecoder().String(text)
+		}
+		return "", fmt.Errorf("line %d is not UTF-8; save the file in that encoding, or declare charset=latin1", i+1)
+	}
+	return text, nil
 }
 
 func syntaxError(text string, err error) error {

@@ -50,18 +50,36 @@ func TestDOTAsGraphvizReadsIt(t *testing.T) {
 	}
 }
 
+func TestAFileThatDeclaresLatin1(t *testing.T) {
+	want, err := parseDOT(`graph { "café" -- b }`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{
+		"graph { charset=latin1; \"caf\xe9\" -- b }",
+		"graph { caf\xe9 -- b; graph [charset = \"ISO-8859-1\"] }",
+		"graph { charset=latin1; café -- b }",
+	} {
+		if got, err := parseDOT(text); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q gave %+v, %v", text, got, err)
+		}
+	}
+}
+
 func TestBadDOTIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                     "syntax error",
-		"digraph {\r\n a -> b\r\n c -> ;\r\n}": "line 3, column 7: syntax error",
-		"graph {\n \"->\" // ->\n a -> b }":    "line 3: syntax error: a digraph's edges are written ->",
-		"digraph {\n a -> b\n b -- a }":        "line 3: syntax error",
-		"graph {\n caf\xe9 }":                  "line 2 is not UTF-8",
-		"graph { a, b -- c }":                  "write a list of nodes as {a b}",
-		"graph {};":                            "the file's end",
-		"graph {} graph {}":                    "it has 2 graphs",
-		"digraph { a -> {b c} [label=x] }":     `"x" is ambiguous at node "a", which has the edges "a" -> "b" [label="x"] and "a" -> "c" [label="x"]`,
-		"digraph { a -> b [label=c] a -> c }":  `"c" is ambiguous at node "a", which has the edges "a" -> "c" and "a" -> "b" [label="c"]`,
+		"":      "it is empty",
+		" \r\n": "it is empty",
+		"graph { charset=\"iso-8859-15\"; \xa4 }":                      "line 1 is not UTF-8",
+		"digraph {\r\n a -> b\r\n c -> ;\r\n}":                         "line 3, column 7: syntax error",
+		"graph {\n \"->\" // ->\n a -> b }":                            "line 3: syntax error: a digraph's edges are written ->",
+		"digraph {\n a -> b\n b -- a }":                                "line 3: syntax error",
+		"graph {\n caf\xe9 }":                                          "line 2 is not UTF-8",
+		"graph { a, b -- c }":                                          "write a list of nodes as {a b}",
+		"graph {};":                                                    "the file's end",
+		"graph {} graph {}":                                            "it has 2 graphs",
+		"digraph { a -> {b c} [label=x] }":                             `"x" is ambiguous at node "a", which has the edges "a" -> "b" [label="x"] and "a" -> "c" [label="x"]`,
+		"digraph { a -> b [label=c] a -> c }":                          `"c" is ambiguous at node "a", which has the edges "a" -> "c" and "a" -> "b" [label="c"]`,
 		"graph " + strings.Repeat("{", 200) + strings.Repeat("}", 200): "nested over 100 deep",
 	} {
 		if _, err := parseDOT(text); err == nil || !strings.Contains(err.Error(), want) {
