@@ -46,10 +46,7 @@ func gossipConfig(config Config, bound netip.AddrPort, address string) (gossip.C
 	_, advertisedPort, _ := net.SplitHostPort(address)
 	switch choice := config.Gossip.Advertise; {
 	case choice != "":
-		host, port, err := net.SplitHostPort(choice)
-		if err != nil {
-			host, port = choice, ""
-		}
+		host, port := splitAddress(choice, "")
 		if err := checkAddress(host, cmp.Or(port, "1")); err != nil {
 			return own, fmt.Errorf("--gossip-advertise %q %w; give the HOST or HOST:PORT at which other servers reach the gossip port", choice, err)
 		}

@@ -3,11 +3,8 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net"
-	"regexp"
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
@@ -198,47 +195,4 @@ func local(bound *net.TCPAddr) string {
 		return net.JoinHostPort("127.0.0.1", strconv.Itoa(bound.Port))
 	}
 	return bound.String()
-}
-
-// advertised completes the operator's choice, which may lack a port or be empty.
-func advertised(config Config, bound *net.TCPAddr) (string, error) {
-	host, port := config.Advertise, strconv.Itoa(bound.Port)
-	if h, p, err := net.SplitHostPort(config.Advertise); err == nil {
-		host, port = h, p
-	}
-	if err := checkAddress(host, port); err != nil {
-		return "", fmt.Errorf("--advertise %q %w; give the name or address at which members reach this machine, such as grid.example.org:%d", config.Advertise, err, bound.Port)
-	}
-	switch {
-	case host != "":
-	case !bound.IP.IsUnspecified():
-		host = bound.IP.String()
-	case config.BNS:
-		host = ownAddress()
-	}
-	// A lone broker's host may stay empty: the BNS fills in the address that it sees.
-	return net.JoinHostPort(host, port), nil
-}
-
-func checkAddress(host, port string) error {
-	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-		return errors.New("has no valid port")
-	}
-	if ip := net.ParseIP(host); ip.IsUnspecified() || ip == nil && !hostName.MatchString(host) {
-		return errors.New("is no address that can be dialed")
-	}
-	return nil
-}
-
-var hostName = regexp.MustCompile(`^[A-Za-z0-9._-]{0,253}$`)
-
-// ownAddress guesses at the address that others on the local network would use.
-func ownAddress() string {
-	addresses, _ := net.InterfaceAddrs()
-	for _, a := range addresses {
-		if n, ok := a.(*net.IPNet); ok && n.IP.To4() != nil && n.IP.IsGlobalUnicast() {
-			return n.IP.String()
-		}
-	}
-	return "127.0.0.1"
 }
