@@ -66,9 +66,20 @@ func TestUnits(t *testing.T) {
 		verify = append(verify, path)
 		run(t, "systemd-analyze", "security", "--offline=true", "--threshold=15", path)
 	}
+	for name, slice := range read(t, "systemd/*.slice") {
+		verify = append(verify, write(t, dir, name, slice))
+	}
 	// A misspelt setting is only a warning, and the machine's own units may draw some too.
-	if out := run(t, "systemd-analyze", verify...); strings.Contains(out, "javelin-") {
+	if out := run(t, "systemd-analyze", verify...); strings.Contains(out, "javelin") {
 		t.Error(out)
+	}
+}
+
+// A dash in a slice's name would put it below another, where its weight counts for less.
+func TestTheHostYieldsToTheWholeMachine(t *testing.T) {
+	units := read(t, "systemd/javelin*")
+	if !strings.Contains(units["systemd/javelin-host.service"], "\nSlice=javelin.slice\n") || !strings.Contains(units["systemd/javelin.slice"], "\nCPUWeight=1\n") {
+		t.Error("the host isn't in a top slice with the lowest weight")
 	}
 }
 

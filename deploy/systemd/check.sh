@@ -27,7 +27,7 @@ boot() {
 install_units() {
 	inside sh -e 2>"$work/install.log" <<-END
 		install javelin /usr/bin/
-		install -m 644 deploy/systemd/*.service /etc/systemd/system/
+		install -m 644 deploy/systemd/*.service deploy/systemd/*.slice /etc/systemd/system/
 		install -D -m 644 deploy/systemd/javelin.sysusers /etc/sysusers.d/javelin.conf
 		systemd-sysusers
 		install -d -m 700 /etc/javelin
@@ -62,6 +62,8 @@ check() {
 	within 20 "the host joins" 1 count hosts
 	expect "the server has found its own address" "$address:7400" host_field broker
 	expect "the host has no new privileges, a filter, two users and a read-only root" "1 2 2 ro" hardening javelin-host
+	expect "the host is in a slice at the top" /javelin.slice/javelin-host.service inside systemctl show -P ControlGroup javelin-host
+	expect "that slice has the lowest weight" 1 inside systemctl show -P CPUWeight javelin.slice
 	expect "guests run natively under the unit, confined" "linux confined" job
 
 	host set --runner wasm --slots 1 >/dev/null

@@ -16,6 +16,9 @@ const name = "javelin-agent"
 // restartAfter keeps an agent that can't start from filling its log.
 const restartAfter = 30 * time.Second
 
+// stopWithin is how long a service may take to stop.
+const stopWithin = 30 * time.Second
+
 // ErrNotInstalled says that there is no service to remove.
 var ErrNotInstalled = errors.New("the agent isn't set to start with this machine")
 

@@ -9,6 +9,7 @@ import (
 	"html"
 	"os"
 	"os/user"
+	"time"
 )
 
 // launchd gets a daemon, since its agents start only at a login. The daemon runs as the
@@ -31,10 +32,22 @@ func openLaunchd(ctx context.Context) (System, error) {
 }
 
 func (l launchd) Stop(ctx context.Context) error {
-	if loaded := l.run(ctx, "launchctl", "print", "system/"+name) == nil; !loaded {
+	if !l.isLoaded(ctx) {
 		return nil
 	}
-	return l.run(ctx, "sudo", "launchctl", "bootout", "system/"+name)
+	// bootout returns before the daemon has gone, at times with "Operation now in progress". Until then a bootstrap fails.
+	bootoutErr := l.run(ctx, "sudo", "launchctl", "bootout", "system/"+name)
+	for began := time.Now(); l.isLoaded(ctx); time.Sleep(100 * time.Millisecond) {
+		if time.Since(began) > stopWithin {
+			stuck := fmt.Errorf("the daemon %s doesn't stop; end it in Activity Monitor, and try again", name)
+			return errors.Join(bootoutErr, stuck)
+		}
+	}
+	return ctx.Err()
+}
+
+func (l launchd) isLoaded(ctx context.Context) bool {
+	return l.run(ctx, "launchctl", "print", "system/"+name) == nil
 }
 
 func (l launchd) Install(ctx context.Context, program, dir string) (warning string, err error) {

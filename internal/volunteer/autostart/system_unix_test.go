@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 // recorder notes commands, and fails those that begin with refused.
@@ -52,7 +54,11 @@ func TestSystemdInstallsAndUninstalls(t *testing.T) {
 		if !slices.Contains(ran, "systemctl "+c.scope+" enable "+s.unit) || slices.Contains(ran, "loginctl enable-linger 1000") != c.lingers {
 			t.Errorf("%+v ran %q", c, ran)
 		}
-		if first, second := s.Uninstall(t.Context()), s.Uninstall(t.Context()); first != nil || !errors.Is(second, ErrNotInstalled) {
+		slice, _ := os.ReadFile(s.slice())
+		if !strings.Contains(string(text), "\nSlice="+sliceName) || !strings.Contains(string(slice), "\nCPUWeight=1") {
+			t.Errorf("%+v: the service isn't in a slice with the lowest weight:\n%s", c, slice)
+		}
+		if first, second := s.Uninstall(t.Context()), s.Uninstall(t.Context()); first != nil || exists(s.slice()) || !errors.Is(second, ErrNotInstalled) {
 			t.Errorf("%+v: uninstalling gave %v, and then %v", c, first, second)
 		}
 	}
@@ -73,12 +79,31 @@ func TestAPlistKeepsOddPathsWhole(t *testing.T) {
 }
 
 func TestLaunchdStopsOnlyWhatIsLoaded(t *testing.T) {
-	for refused, want := range map[string]bool{"": true, "launchctl": false} {
-		var ran []string
-		err := launchd{run: recorder(&ran, refused)}.Stop(t.Context())
-		if err != nil || slices.Contains(ran, "sudo launchctl bootout system/"+name) != want {
-			t.Errorf("with %q refused: %v, after %q", refused, err, ran)
-		}
+	var ran []string
+	err := launchd{run: recorder(&ran, "launchctl")}.Stop(t.Context())
+	if err != nil || len(ran) != 1 {
+		t.Errorf("%v, after %q", err, ran)
+	}
+}
+
+func TestStoppingWaitsUntilLaunchdHasLetTheDaemonGo(t *testing.T) {
+	for leavesAfter, stops := range map[time.Duration]bool{5 * time.Second: true, time.Hour: false} {
+		synctest.Test(t, func(t *testing.T) {
+			var bootedOut time.Time
+			gone := func() bool { return !bootedOut.IsZero() && time.Since(bootedOut) >= leavesAfter }
+			launchctl := func(_ context.Context, command ...string) error {
+				if slices.Contains(command, "bootout") {
+					bootedOut = time.Now()
+				} else if gone() {
+					return errors.New("could not find service")
+				}
+				return nil
+			}
+			err := launchd{run: launchctl}.Stop(t.Context())
+			if gone() != stops || (err == nil) != stops {
+				t.Errorf("a daemon that leaves after %v: %v, and gone is %v", leavesAfter, err, gone())
+			}
+		})
 	}
 }
 

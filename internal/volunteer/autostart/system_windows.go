@@ -11,8 +11,6 @@ import (
 	"golang.org/x/sys/windows/svc/mgr"
 )
 
-const stopWithin = 30 * time.Second
-
 // services is the Windows service manager. Its handle lasts as long as the command.
 type services struct{ *mgr.Mgr }
 

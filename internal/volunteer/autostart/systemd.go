@@ -14,6 +14,18 @@ import (
 
 const unitName = name + ".service"
 
+// A weight counts only among a group's siblings, so the service gets a slice at the top. A dash in the name would nest it.
+const (
+	sliceName = "javelin_agent.slice"
+	sliceText = `# Written by "javelin host install", which replaces any changes.
+[Unit]
+Description=Cores lent to Javelin
+
+[Slice]
+CPUWeight=1
+`
+)
+
 // systemd gives root a unit of the system, and anyone else one of their own, which takes no rights.
 type systemd struct {
 	run  runner
@@ -38,6 +50,8 @@ func openSystemd(ctx context.Context) (System, error) {
 	}
 	return s, nil
 }
+
+func (s systemd) slice() string { return filepath.Join(filepath.Dir(s.unit), sliceName) }
 
 func (s systemd) scope() string {
 	if s.uid == 0 {
@@ -67,7 +81,13 @@ func (s systemd) Install(ctx context.Context, program, dir string) (warning stri
 	if err := os.WriteFile(s.unit, []byte(s.text(program, dir)), 0o644); err != nil {
 		return "", err
 	}
-	// By its path, since systemd may not share this shell's XDG_CONFIG_HOME. Enabling also reloads the unit.
+	if err := os.WriteFile(s.slice(), []byte(sliceText), 0o644); err != nil {
+		return "", err
+	}
+	// By their paths, since systemd may not share this shell's XDG_CONFIG_HOME. Enabling also reloads the units.
+	if err := s.control(ctx, "link", s.slice()); err != nil {
+		return "", err
+	}
 	if err := s.control(ctx, "enable", s.unit); err != nil {
 		return "", err
 	}
@@ -90,6 +110,11 @@ func (s systemd) Uninstall(ctx context.Context) error {
 	}
 	if err := errors.Join(s.Stop(ctx), s.control(ctx, "disable", unitName)); err != nil {
 		return err
+	}
+	if exists(s.slice()) { // release 1 installed none
+		if err := errors.Join(s.control(ctx, "disable", sliceName), os.Remove(s.slice())); err != nil {
+			return err
+		}
 	}
 	return errors.Join(os.Remove(s.unit), s.control(ctx, "daemon-reload"))
 }
@@ -120,11 +145,11 @@ RestartSec=%.0f
 KillMode=mixed
 # A slot that is killed for its memory must not take the agent with it.
 OOMPolicy=continue
-# The nice value of a slot counts only within this service.
-CPUWeight=1
+# The nice value of a slot counts only within this service. The slice yields to everything beside it.
+Slice=%s
 NoNewPrivileges=yes
 
 [Install]
 WantedBy=%s
-`, strings.ReplaceAll(command, "%", "%%"), restartAfter.Seconds(), target)
+`, strings.ReplaceAll(command, "%", "%%"), restartAfter.Seconds(), sliceName, target)
 }
