@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"log/slog"
+	"net"
 	"sync"
 
 	"github.com/javelin/javelin/internal/dispatch"
@@ -42,6 +43,9 @@ func (b *Broker) serveHost(ctx context.Context, conn *link.Conn, hello wire.Hell
 	c := newChildConn(ctx, conn)
 	defer c.drop(nil)
 	name := wire.Label(hello.Name, conn.Peer)
+	if hello.Host.Instance == "" { // a host of release 1, which only its address tells from a clone
+		hello.Host.Instance, _, _ = net.SplitHostPort(conn.RemoteAddr().String())
+	}
 	b.decide(func(core *dispatch.Dispatcher) { c.child, refusal = core.AddHost(conn.Peer.ID, name, hello.Host, c) })
 	if refusal != nil {
 		return refusal

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"time"
 
@@ -44,6 +45,7 @@ type Config struct {
 // Host is a member that lends slots.
 type Host struct {
 	names      *bns.Client
+	instance   string // for its greetings
 	began      time.Time // the scheduler's times count from here
 	counters   counters
 	workers    sync.WaitGroup // the clock, slots, downloads and transfers
@@ -77,6 +79,7 @@ func New(ctx context.Context, config Config) (*Host, error) {
 	}
 	h := &Host{
 		names:       config.Names,
+		instance:    strconv.FormatUint(rand.Uint64(), 16),
 		began:       time.Now(),
 		alarmMoved:  make(chan struct{}, 1),
 		config:      config,

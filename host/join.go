@@ -107,5 +107,7 @@ func (h *Host) join(ctx context.Context, past *attempts) (*link.Conn, wire.Welco
 func (h *Host) hello() *wire.Hello {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return &wire.Hello{Name: h.config.Name, Host: h.scheduler.Hello()}
+	hello := h.scheduler.Hello()
+	hello.Instance = h.instance
+	return &wire.Hello{Name: h.config.Name, Host: hello}
 }

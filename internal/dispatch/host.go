@@ -25,6 +25,7 @@ type Host struct {
 	d       *Dispatcher
 	info    wire.HostInfo
 	link    ChildLink
+	holder  identityHolder
 	slots   int
 	browser bool
 	placed  *placement.Host
@@ -39,10 +40,17 @@ type Host struct {
 // AddHost admits a host, in place of any earlier connection of the same member.
 func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildLink) (*Host, *wire.Refusal) {
 	earlier := d.hosts.Get(id)
+	holder := identityHolder{instance: plain.Line(hello.Instance, maxInstanceLength)}
 	switch {
 	case hello.Slots < 1 || hello.Slots > limit.Slots || len(hello.Jobs) > maxResumed:
 		return nil, refuse("slots", true, "a host lends 1 to %d slots; correct --slots", limit.Slots)
 	case earlier != nil:
+		passed := earlier.holder.passTo(holder.instance)
+		if !passed {
+			return nil, refuse("clone", false, "another machine is connected with this host's identity, as when machines are cloned "+
+				"from one image; on this one, stop the agent, delete host.json from its folder, and start it with an invite")
+		}
+		holder = earlier.holder
 		earlier.link.Drop(ErrReplaced)
 		earlier.Leave()
 	case d.Room() <= 0:
@@ -60,6 +68,7 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 		d:       d,
 		info:    wire.HostInfo{ID: id, Name: name, Class: string(terms.Class)},
 		link:    link,
+		holder:  holder,
 		slots:   hello.Slots,
 		browser: hello.Browser,
 		placed:  d.slots.AddHost(id, terms, hello.Slots),

@@ -45,6 +45,8 @@ type HostHello struct {
 	UsualMemory int64 `cbor:"7,keyasint,omitempty"`
 	// ChecksScores says that the host starts a job afresh if it has a better score than the job's Start.
 	ChecksScores bool `cbor:"8,keyasint,omitempty"`
+	// Instance differs between two running hosts, even if they have copies of one identity.
+	Instance string `cbor:"9,keyasint,omitempty"`
 }
 
 // StickFor is how long a child with work in hand waits for its broker to restart, before it turns to another.
