@@ -94,6 +94,8 @@ func death(ending sandbox.Ending) schedule.Death {
 	switch {
 	case ending.Lost:
 		blame = schedule.BlameNobody
+	case ending.Unsuited:
+		blame = schedule.BlameMachine
 	case ending.HostsFault:
 		blame = schedule.BlameHost
 	}

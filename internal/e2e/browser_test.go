@@ -94,3 +94,18 @@ func TestATabIsAHostLikeAnyOther(t *testing.T) {
 	browser.DevTools("Page.setWebLifecycleState", testnet.Object{"state": "active"})
 	browser.Await(`document.body.innerText.includes("operator has revoked")`)
 }
+
+func TestAPieceThatIsTooDeepForABrowserRunsOnAnAgent(t *testing.T) {
+	t.Parallel()
+	probe(t)
+	browser := testnet.NewBrowser(t)
+	n := testnet.Up(t)
+	browser.Volunteer(n.BNS.Site(), "tab")
+	n.Await("the tab", browsers(1))
+
+	client := submit(t, n, "-n 1 -act recurse -arg 100000")
+	client.Await("recurses deeper than a browser allows")
+	n.Host("agent")
+
+	want(t, client.Output(), "1 100000 deep")
+}

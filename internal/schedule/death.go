@@ -13,9 +13,10 @@ type Blame uint8
 
 // Those who can be to blame.
 const (
-	BlameGuest  Blame = iota // the guest crashed or ended
-	BlameHost                // the guest never got to run
-	BlameNobody              // the slot was cut off, as when a browser's page closes
+	BlameGuest   Blame = iota // the guest crashed or ended
+	BlameHost                 // the guest never got to run
+	BlameNobody               // the slot was cut off, as when a browser's page closes
+	BlameMachine              // the guest met a limit of this kind of host, such as a browser's call stack
 )
 
 // Death says how a slot's process ended.
@@ -33,6 +34,10 @@ func (s *Scheduler) Died(now time.Duration, slot *Slot, death Death) {
 	s.recordDeath(slot)
 	switch {
 	case death.Blame == BlameNobody:
+	case death.Blame == BlameMachine:
+		if slot.job != nil {
+			s.giveUp(slot.job, wire.Unfit{Cause: death.Cause})
+		}
 	case slot.busy():
 		s.effects.Crashes = append(s.effects.Crashes, Trouble{Job: slot.job.ID, Cause: death.Cause})
 		s.blamePiece(slot, "it crashed its slot: "+death.Cause, death.Stderr)

@@ -63,6 +63,20 @@ func TestASlotThatIsCutOffCostsItsPieceNothing(t *testing.T) {
 	equal(t, "slots started", len(r.slots), 2)
 }
 
+func TestALimitOfTheMachineCostsThePieceNothingAndTheHostSitsOut(t *testing.T) {
+	r := newRig(t, 1)
+	slot, _ := r.startBusy("job", wire.Start{})
+
+	r.die(slot, schedule.BlameMachine)
+
+	equal(t, "unfit", *r.onlyUnfit(), wire.Unfit{Cause: "signal 11"})
+	equal(t, "crashes", len(r.crashes), 0)
+	for _, update := range r.updates() {
+		equal(t, "reported as a crash", update.Crashed(), false)
+	}
+	r.wantSlots("job", 0, 0)
+}
+
 func TestASlotThatDiesBeforeItsFirstCallIsNotReplacedUntilTheNextAllotment(t *testing.T) {
 	for blame, guestsFault := range map[schedule.Blame]bool{schedule.BlameGuest: true, schedule.BlameHost: false} {
 		r := newRig(t, 1)

@@ -53,10 +53,14 @@ func callIsOpen(turns uint64) bool { return turns%2 == 1 }
 // lines where it has them, and always before the call that follows.
 func Start(ctx context.Context, spec Spec, show func(text []byte)) (Slot, error) {
 	p := &process{spec: spec, exited: make(chan struct{}), answered: make(chan struct{}, 1)}
+	if err := places().Acquire(ctx, 1); err != nil {
+		return nil, fmt.Errorf("starting a slot: %w", err)
+	}
 	ctx, p.kill = context.WithCancelCause(ctx)
 	if err := p.start(ctx, show); err != nil {
 		p.kill(nil)
 		closeAll(p.files)
+		places().Release(1)
 		return nil, fmt.Errorf("starting a slot: %w", err)
 	}
 	p.workers.Go(p.output.follow)
@@ -65,6 +69,8 @@ func Start(ctx context.Context, spec Spec, show func(text []byte)) (Slot, error)
 
 // start makes the pipes and the child. It leaves this end of the pipes in p.files, even if it fails.
 func (p *process) start(ctx context.Context, show func(text []byte)) error {
+	starting.Lock()
+	defer starting.Unlock()
 	// The child reads the first two pipes and writes the others.
 	var ours, theirs [4]*os.File
 	var errs [4]error
@@ -166,6 +172,8 @@ type Ending struct {
 	HostsFault bool
 	// Lost is set if the slot was cut off, which is no fault of its piece.
 	Lost bool
+	// Unsuited is set if the guest met a limit of this kind of host, which other kinds don't have.
+	Unsuited bool
 }
 
 const cleanExit = "exit status 0"
@@ -187,6 +195,7 @@ func (p *process) Close(talkErr error) Ending {
 	p.kill(talkErr)
 	p.workers.Wait()
 	closeAll(p.files)
+	places().Release(1)
 
 	e := p.output.Ending(p.ending, p.spec.Memory)
 	if exit, ok := errors.AsType[*exec.ExitError](p.ending); ok && exit.ExitCode() == exitLauncher {

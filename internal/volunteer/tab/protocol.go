@@ -42,6 +42,8 @@ type fromPage struct {
 	Cause  string `json:"cause"`
 	// Unfit says that the guest never ran.
 	Unfit bool `json:"unfit"`
+	// TooDeep says that the guest ran out of the browser's call stack, which is far smaller than an agent's.
+	TooDeep bool `json:"too_deep"`
 }
 
 // toPage has just one field set, but for the Program that goes with a Start.

@@ -222,5 +222,9 @@ func (s *slot) Close(talkErr error) sandbox.Ending {
 	exited, _ := errors.AsType[exit](cause)
 	ending.HostsFault = exited.Unfit
 	ending.Lost = errors.Is(cause, errGone)
+	if exited.TooDeep {
+		ending.Unsuited = true
+		ending.Cause = "the program recurses deeper than a browser allows, about 10,000 calls; it needs a host that runs `javelin host`"
+	}
 	return ending
 }

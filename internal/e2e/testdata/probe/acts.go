@@ -63,6 +63,8 @@ func perform(ctx context.Context, s Span) (r Result, err error) {
 				i++
 			}
 		}
+	case "recurse":
+		r.Note = fmt.Sprint(recurse(number()), " deep")
 	case "cores":
 		r.Note = coresAtStart
 	case "random":
@@ -83,6 +85,13 @@ func perform(ctx context.Context, s Span) (r Result, err error) {
 		r.Note = attempt()
 	}
 	return r, nil
+}
+
+func recurse(depth int) int {
+	if depth == 0 {
+		return 0
+	}
+	return 1 + recurse(depth-1)
 }
 
 func stages(ctx context.Context) (r Result, err error) {

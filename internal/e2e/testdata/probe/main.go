@@ -130,6 +130,10 @@ func main() {
 			}
 			fmt.Fprintln(os.Stderr, "left the loop")
 			<-ctx.Done()
+		case "echo":
+			for r := range client.Each(ctx, c, Span{Hi: *n}) {
+				fmt.Println(r.Sum)
+			}
 		case "together", "nested":
 			errs := make(chan error)
 			for range *jobs {

@@ -106,6 +106,8 @@ onmessage = ({data: {module, shared}}) => {
     instance.exports._start();
     throw new Exit(0);
   } catch (error) {
-    postMessage({cause: String(error?.message ?? "it threw an exception")});
+    const cause = String(error?.message ?? "it threw an exception");
+    // Chromium and Safari say the first, and Firefox the second.
+    postMessage({cause, too_deep: /call stack size|too much recursion/i.test(cause)});
   }
 };

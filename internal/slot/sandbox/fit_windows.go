@@ -1,0 +1,4 @@
+package sandbox
+
+// Windows allows millions of handles.
+func allowances() []allowance { return nil }
