@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"time"
 
@@ -33,6 +34,12 @@ func hostCommand() *cobra.Command {
 	cmd.AddCommand(hostStatusCommand(), setCommand(), drainCommand(), installCommand(), uninstallCommand(), serviceCommand(),
 		pauseCommand(agent.Pause, "Hand back all work, and take none until resume, even after a restart"),
 		pauseCommand(agent.Resume, "Take work again after pause"))
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if !cmd.Flags().Changed("dir") {
+			config.Dir, err = agent.ClaimDir(cmd.Context(), config.Dir)
+		}
+		return err
+	}
 	return serve(cmd, &config.Dir, "health and metrics", func(ctx context.Context, r running) error {
 		config.Invite = invite()
 		config.Log = r.log
@@ -47,8 +54,23 @@ func hostCommand() *cobra.Command {
 	})
 }
 
-// hostSubcommand makes a command about the agent in --dir.
+// hostSubcommand makes a command about the agent in --dir, or else about this machine's.
 func hostSubcommand(use, short string, run func(ctx context.Context, dir string) error) *cobra.Command {
+	var cmd *cobra.Command
+	cmd = dirSubcommand(use, short, func(ctx context.Context, dir string) (err error) {
+		if !cmd.Flags().Changed("dir") {
+			dir, err = agent.FindDir(ctx, dir)
+		}
+		if err != nil {
+			return err
+		}
+		return run(ctx, dir)
+	})
+	return cmd
+}
+
+// dirSubcommand makes a command that gets --dir as it stands, though several machines may share that folder.
+func dirSubcommand(use, short string, run func(ctx context.Context, dir string) error) *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{Use: use, Short: short, Args: noArgs}
 	hostDirFlag(cmd, &dir)
@@ -70,6 +92,7 @@ func pauseCommand(command agent.Command, short string) *cobra.Command {
 		} else {
 			printState(s)
 		}
+		printWarnings(os.Stderr, s)
 		return nil
 	})
 }

@@ -41,6 +41,10 @@ func setCommand() *cobra.Command {
 			}
 			changes[name] = ""
 		}
+		// An agent that can't be told must not be left behind its stored settings.
+		if _, err := agent.Tell(ctx, dir, agent.Ask); err != nil && !errors.Is(err, agent.ErrStopped) {
+			return err
+		}
 		memory, err := agent.Memory()
 		if err != nil {
 			return err

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -43,11 +45,15 @@ func printState(s agent.Status) {
 	fmt.Println(plain.Line(s.State, 1000))
 }
 
+func printWarnings(w io.Writer, s agent.Status) {
+	for _, warning := range s.Warnings {
+		fmt.Fprintln(w, "warning:", plain.Line(warning, 1000))
+	}
+}
+
 func printHostStatus(s agent.Status) {
 	printState(s)
-	for _, warning := range s.Warnings {
-		fmt.Println("warning:", plain.Line(warning, 1000))
-	}
+	printWarnings(os.Stdout, s)
 	if s.ID != "" {
 		fmt.Printf("%s lends %s at %d%%, with %s each, on the %s runner\n",
 			plain.Line(s.Name, 80), progress.Count(uint64(s.Slots), "slot"), s.CPU, quantity.Bytes(s.SlotMemory), s.Runner)

@@ -25,7 +25,7 @@ const (
 func installCommand() *cobra.Command {
 	var invite func() string
 	var changes func() map[string]string
-	cmd := hostSubcommand("install", "Start the agent now, and whenever this machine starts", func(ctx context.Context, dir string) error {
+	cmd := dirSubcommand("install", "Start the agent now, and whenever this machine starts", func(ctx context.Context, dir string) error {
 		return install(ctx, dir, invite(), changes())
 	})
 	invite = inviteFlag(cmd, "a host's invite, unless this host has joined before")
@@ -42,16 +42,21 @@ func refuseSudo(cmd *cobra.Command, _ []string) error {
 	return nil
 }
 
-func install(ctx context.Context, dir, invite string, changes map[string]string) error {
+// install defines the service by the folder that machines may share, since they then share a user's definition too.
+func install(ctx context.Context, shared, invite string, changes map[string]string) error {
 	program, err := lastingProgram()
 	if err != nil {
 		return err
 	}
-	dir, err = filepath.Abs(dir)
+	shared, err = filepath.Abs(shared)
 	if err != nil {
 		return err
 	}
 	system, err := autostart.Open(ctx)
+	if err != nil {
+		return err
+	}
+	dir, err := agent.ClaimDir(ctx, shared)
 	if err != nil {
 		return err
 	}
@@ -69,7 +74,7 @@ func install(ctx context.Context, dir, invite string, changes map[string]string)
 	if err != nil {
 		return err
 	}
-	warning, err := system.Install(ctx, program, dir)
+	warning, err := system.Install(ctx, program, shared)
 	if err != nil {
 		return err
 	}
@@ -142,7 +147,11 @@ func uninstallCommand() *cobra.Command {
 }
 
 func serviceCommand() *cobra.Command {
-	cmd := hostSubcommand("service", "Run the agent for the service manager", func(ctx context.Context, dir string) error {
+	cmd := dirSubcommand("service", "Run the agent for the service manager", func(ctx context.Context, shared string) error {
+		dir, err := agent.ClaimDir(ctx, shared)
+		if err != nil {
+			return err
+		}
 		return autostart.Serve(ctx, dir, func(ctx context.Context) error {
 			host := hostCommand()
 			host.SilenceUsage = true

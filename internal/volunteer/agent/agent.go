@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/host"
+	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/storage/statedir"
 )
 
@@ -65,6 +66,8 @@ type agent struct {
 	gate     gate
 	reason   string   // why the host must not work
 	blind    []string // a warning for each thing that can't be sensed
+	cramped  string   // why it lends fewer slots than the volunteer chose, if the system's limits are the cause
+	unsaved  error    // why the state isn't stored, until a later try succeeds
 
 	stop    context.CancelFunc // nil unless the host runs
 	ended   chan error         // gets the result of each of the host's runs
@@ -154,6 +157,10 @@ func (a *agent) load() error {
 	if err != nil {
 		return err
 	}
+	terms.Slots, a.cramped = sandbox.SlotsThatFit(terms.Slots)
+	if a.cramped != "" {
+		a.log.Warn(a.cramped)
+	}
 	if a.settings != nil && a.settings.busyAt != settings.busyAt {
 		a.gate = gate{}
 	}
@@ -170,7 +177,8 @@ func (a *agent) note(c Command) error {
 	switch c {
 	case Pause, Resume:
 		a.earlier.Paused = c == Pause
-		return a.save()
+		a.save()
+		return nil
 	case Reload:
 		return a.load()
 	default:
@@ -183,7 +191,10 @@ func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func
 	defer look.Stop()
 	save := time.NewTicker(saveEvery)
 	defer save.Stop()
-	defer func() { err = errors.Join(err, a.halt(), a.saveNews()) }()
+	defer func() {
+		err = errors.Join(err, a.halt())
+		a.saveNews()
+	}()
 	err = a.look(ctx)
 	for err == nil {
 		select {
@@ -198,9 +209,7 @@ func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func
 		case <-look.C:
 			err = a.look(ctx)
 		case <-save.C:
-			if err := a.saveNews(); err != nil {
-				a.log.Warn("can't store what this machine has contributed", "cause", err)
-			}
+			a.saveNews()
 		case r := <-requests:
 			err = a.answer(ctx, r, adjusted)
 			if r.command == Stop {
@@ -278,20 +287,23 @@ func (a *agent) halt() error {
 	return <-a.ended
 }
 
-func (a *agent) save() error {
+// save stores the state. A failure stops nothing: the volunteer is warned, and saveNews tries again.
+func (a *agent) save() {
 	now := a.earlier
 	if a.host != nil {
 		this := a.host.Status().Contributed
 		now.Contributed = now.Contributed.With(this)
 		a.saved = this.Total()
 	}
-	return statedir.Write(statePath(a.dir), now)
+	a.unsaved = statedir.Write(statePath(a.dir), now)
+	if a.unsaved != nil {
+		a.log.Warn("can't store the agent's state", "cause", a.unsaved)
+	}
 }
 
-// saveNews saves only if the host has contributed more since the last time.
-func (a *agent) saveNews() error {
-	if a.host.Status().Contributed.Total() == a.saved {
-		return nil
+// saveNews saves only if the stored state is behind.
+func (a *agent) saveNews() {
+	if a.unsaved != nil || a.host.Status().Contributed.Total() != a.saved {
+		a.save()
 	}
-	return a.save()
 }

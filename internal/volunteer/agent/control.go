@@ -41,6 +41,8 @@ type controlFile struct {
 	Version int    `json:"version"`
 	Address string `json:"address"`
 	Key     string `json:"key"`
+	// Node is the name of the machine whose loopback that is.
+	Node string `json:"node"`
 }
 
 func controlPath(dir string) string { return filepath.Join(dir, "control.json") }
@@ -61,7 +63,7 @@ func listen(ctx context.Context, dir string) (requests, error) {
 	if err != nil {
 		return requests{}, fmt.Errorf("the agent needs the loopback interface for its commands: %w", err)
 	}
-	file := controlFile{Version: controlVersion, Address: listener.Addr().String(), Key: rand.Text()}
+	file := controlFile{Version: controlVersion, Address: listener.Addr().String(), Key: rand.Text(), Node: nodeName()}
 	if err := statedir.Write(controlPath(dir), file); err != nil {
 		return requests{}, errors.Join(err, listener.Close())
 	}
@@ -114,6 +116,15 @@ func Tell(ctx context.Context, dir string, command Command) (s Status, err error
 	} else if err != nil {
 		return s, err
 	}
+	s, err = file.send(ctx, dir, command)
+	if errors.Is(err, ErrStopped) && file.Node != "" && file.Node != nodeName() && isLocked(dir) {
+		return s, fmt.Errorf("the agent in %s runs on the machine %s; give the command there, or leave out --dir for this machine's own agent",
+			dir, file.Node)
+	}
+	return s, err
+}
+
+func (file controlFile) send(ctx context.Context, dir string, command Command) (s Status, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+file.Address+"/?command="+string(command), nil)
@@ -157,7 +168,4 @@ func SetPaused(dir string, paused bool) error {
 }
 
 // Exists reports whether a host has ever run in dir.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "host.lock"))
-	return err == nil
-}
+func Exists(dir string) bool { return exists(filepath.Join(dir, "host.lock")) }

@@ -26,7 +26,7 @@ type Status struct {
 }
 
 func (a *agent) status(h host.Status, err error) Status {
-	s := Status{Status: h, Warnings: a.blind, Slots: a.terms.Slots, CPU: a.terms.Share, SlotMemory: a.terms.Memory}
+	s := Status{Status: h, Warnings: a.warnings(), Slots: a.terms.Slots, CPU: a.terms.Share, SlotMemory: a.terms.Memory}
 	s.Contributed = a.earlier.Contributed.With(h.Contributed)
 	if err != nil {
 		s.Error = err.Error()
@@ -43,7 +43,7 @@ func (a *agent) status(h host.Status, err error) Status {
 		s.Reason = a.reason
 	case len(h.Jobs) > 0 && h.Broker == "":
 		s.State = "working"
-		s.Warnings = append(slices.Clip(s.Warnings), "it has no broker, and keeps its results meanwhile: "+h.Trouble)
+		s.Warnings = append(s.Warnings, "it has no broker, and keeps its results meanwhile: "+h.Trouble)
 	case len(h.Jobs) > 0:
 		s.State = "working"
 	case h.Broker == "":
@@ -60,6 +60,18 @@ func (a *agent) status(h host.Status, err error) Status {
 		s.Reason = "the network has no work for it"
 	}
 	return s
+}
+
+func (a *agent) warnings() []string {
+	warnings := slices.Clone(a.blind)
+	if a.cramped != "" {
+		warnings = append(warnings, a.cramped)
+	}
+	if a.unsaved != nil {
+		warnings = append(warnings, fmt.Sprintf("a restart would forget the latest pause, resume and contributions: %v; "+
+			"the agent tries again each minute", a.unsaved))
+	}
+	return warnings
 }
 
 // Stopped is the status of a folder whose agent isn't running.
