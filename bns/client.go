@@ -109,7 +109,7 @@ func (c *Client) Broker() string {
 
 // greet closes conn unless the broker says welcome.
 func (c *Client) greet(ctx context.Context, conn *link.Conn, address string, hello *wire.Hello) (wire.Welcome, error) {
-	if c.book.bars(c.Member.Identify(conn.ConnectionState()).ID) {
+	if c.book.bars(c.BrokerID(conn)) {
 		_ = conn.Close()
 		return wire.Welcome{}, fmt.Errorf("%s: the network's operator has revoked it", address)
 	}

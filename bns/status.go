@@ -73,6 +73,9 @@ func (c *Client) statusOf(ctx context.Context, address string, hello wire.Hello)
 	if welcome.Status == nil {
 		return silentBroker(address, "it sent no status")
 	}
+	for i := range welcome.Status.Brokers {
+		welcome.Status.Brokers[i].ID = c.BrokerID(conn)
+	}
 	return *welcome.Status
 }
 

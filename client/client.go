@@ -48,7 +48,8 @@ type Config struct {
 //
 // It parses the standard flag set, to which it adds -invite, -job, -slots, -steal,
 // -verify, -report and -web. It returns if run succeeds. Otherwise it prints the
-// error and exits with status 1, or 130 after an interrupt.
+// error and exits with status 1, or 130 after an interrupt. A broken pipe on standard
+// output or error ends the jobs as an interrupt does, with status 141.
 func Main(run func(ctx context.Context, c *Client) error) {
 	Serve()
 	runMain(run)
@@ -59,8 +60,16 @@ func Main(run func(ctx context.Context, c *Client) error) {
 // registered its types and defined its flags.
 func Serve() { serveIfSlot() }
 
+// Carry makes a variable travel with each job, as the flags of package flag do. It is for flags
+// that cobra or pflag parse, and for settings from a file. Call it before [Serve] or [Main].
+//
+// In a slot, the variable gets the value that it had here when the job started. T may be
+// any type that a piece may hold. Hosts can read the value, so keep secrets out of it.
+func Carry[T any](name string, variable *T) { guest.Carry(name, variable) }
+
 // Open connects to a network, for a program that doesn't use Main. The flags in
-// flag.CommandLine travel with each job. ctx governs only the call; Close ends the client.
+// flag.CommandLine travel with each job, and so does what was given to [Carry].
+// ctx governs only the call; Close ends the client.
 func Open(ctx context.Context, config Config) (*Client, error) {
 	Serve()
 	n, err := connect(ctx, config)

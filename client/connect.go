@@ -25,6 +25,7 @@ import (
 	"github.com/javelin/javelin/internal/researcher/embedded"
 	"github.com/javelin/javelin/internal/researcher/inputs"
 	"github.com/javelin/javelin/internal/slot/guestbuild"
+	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/storage/chunk"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/ui/metrics"
@@ -102,7 +103,7 @@ type connection struct {
 	// grace is how long the last broker keeps an unnamed job whose client is away.
 	grace time.Duration
 	// noted is the home of the named jobs, as it stands on this machine's disk.
-	noted string
+	noted clientdir.Home
 }
 
 func serveIfSlot() {}
@@ -235,7 +236,7 @@ func (c *connection) openAccount() (err error) {
 	if err != nil {
 		return err
 	}
-	if c.noted == "" && slices.Contains(c.account.Elsewhere(), name) {
+	if c.noted.Address == "" && slices.Contains(c.account.Elsewhere(), name) {
 		c.display.Note("the job %q starts anew: the earlier one of that name is reached only "+
 			"with the invite that started it, even if that has been rotated", name)
 	}
@@ -243,7 +244,10 @@ func (c *connection) openAccount() (err error) {
 }
 
 func (c *connection) startEmbedded(ctx context.Context, registry *metrics.Registry) (err error) {
-	slots := cmp.Or(c.config.Slots, runtime.GOMAXPROCS(0))
+	slots, cramped := sandbox.SlotsThatFit(cmp.Or(c.config.Slots, runtime.GOMAXPROCS(0)))
+	if cramped != "" {
+		c.display.Note("%s", cramped)
+	}
 	c.embedded, err = embedded.Start(ctx, c.config.Job, slots, registry)
 	if err != nil {
 		return err

@@ -6,6 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/plain"
@@ -19,8 +21,10 @@ const flagOverhead = 16
 // Plain flags travel even at their defaults, which a slot might compute differently.
 func travellingFlags(set *flag.FlagSet, args []string) ([]guest.Flag, error) {
 	given := recordFlags(set, args)
-	var flags []guest.Flag
-	size := 0
+	flags, err := guest.Carried()
+	if err != nil {
+		return nil, err
+	}
 	set.VisitAll(func(f *flag.Flag) {
 		if _, own := f.Value.(ownFlag); own {
 			return
@@ -35,15 +39,35 @@ func travellingFlags(set *flag.FlagSet, args []string) ([]guest.Flag, error) {
 				continue
 			}
 			flags = append(flags, guest.Flag{Name: f.Name, Value: value})
-			size += len(f.Name) + len(value) + flagOverhead
 		}
 	})
+	size := 0
+	for _, f := range flags {
+		size += len(f.Name) + len(f.Value) + flagOverhead
+	}
 	if size > limit.Flags {
-		return nil, fmt.Errorf("the program's flags take %d bytes, over the limit of %d; put large data in the pieces",
+		return nil, fmt.Errorf("the program's flags and carried variables take %d bytes, over the limit of %d; put large data in the pieces",
 			size, limit.Flags)
 	}
 	return flags, nil
 }
+
+// flagLeftBehind names a flag in args that another package has parsed, unless the program knows of Carry.
+func flagLeftBehind(set *flag.FlagSet, args []string, travelling []guest.Flag) string {
+	if set.Parsed() || slices.ContainsFunc(travelling, guest.IsCarried) {
+		return ""
+	}
+	for _, arg := range args {
+		match := flagWord.FindStringSubmatch(arg)
+		if match != nil && set.Lookup(match[2]) == nil && !holdsInvite(match[1]) {
+			return match[1]
+		}
+	}
+	return ""
+}
+
+// flagWord captures a flag as it was typed, and its bare name.
+var flagWord = regexp.MustCompile(`^(--?(\pL[^=]*))`)
 
 func holdsInvite(text string) bool { return plain.HideInvites(text) != text }
 

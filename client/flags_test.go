@@ -48,3 +48,17 @@ func TestWhichFlagsTravel(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
+
+func TestAFlagThatAnotherPackageParsedIsPointedOut(t *testing.T) {
+	var set flag.FlagSet
+	set.Int("known", 0, "")
+	for args, want := range map[string]string{
+		"run --scale=10":   "--scale",
+		"-known 1 -s 10":   "-s",
+		"--known=1 -5 - x": "",
+	} {
+		if got := flagLeftBehind(&set, strings.Fields(args), nil); got != want {
+			t.Errorf("%s: got %q, want %q", args, got, want)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/javelin/javelin/internal/mirror"
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/researcher/clientdir"
 	"github.com/javelin/javelin/internal/slot/port"
 )
 
@@ -50,7 +51,7 @@ func (f *follower) followToEnd(ctx context.Context) (*ending, error) {
 
 // follow runs the job on one stream.
 func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
-	greeting, err := f.job.Connect(s.broker)
+	greeting, err := f.job.Connect(s.broker.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +62,11 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 		return nil, err
 	}
 	defer func() { st.close(f.forget) }()
+	if f.job.Name() == nil {
+		// The program may be stuck in its loop over the results, and hosts shouldn't compute on for that.
+		stopWatching := context.AfterFunc(ctx, func() { st.close(true) })
+		defer stopWatching()
+	}
 
 	for {
 		if err := f.sendPending(st); err != nil {
@@ -78,6 +84,9 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 			}
 			return nil, errStreamBroke
 		case msg, ok := <-st.in:
+			if ctx.Err() != nil {
+				return nil, f.stopped(ctx)
+			}
 			if !ok {
 				s.End(errors.New("the connection closed"))
 				return nil, errStreamBroke
@@ -171,10 +180,10 @@ func (f *follower) hearProgress(ctx context.Context, s *session, progress wire.P
 	return err
 }
 
-func (f *follower) noteOpened(step mirror.Step, broker string) error {
+func (f *follower) noteOpened(step mirror.Step, broker clientdir.Home) error {
 	name := f.job.Name()
 	if step.Moved {
-		f.display.Note("the job goes on at %s, from this client's copy of it", broker)
+		f.display.Note("the job goes on at %s, from this client's copy of it", broker.Address)
 	}
 	if step.Opened.Rewind != nil {
 		f.display.Note("the broker has gone back to a back-up; the job goes on from there, so some pieces run again")

@@ -19,6 +19,9 @@ import (
 
 // run submits a job, and follows it to its end.
 func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
+	// The caller's context may end by a signal, which must work even if nobody reads standard error.
+	stopHurrying := context.AfterFunc(ctx, c.display.Hurry)
+	defer stopHurrying()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stopWatchingClose := context.AfterFunc(c.open, func() { cancel(context.Cause(c.open)) })
@@ -106,6 +109,10 @@ func (c *connection) describe(s submission) (wire.Open, error) {
 		return wire.Open{}, err
 	}
 	spec.Job.Flags = flags
+	if name := flagLeftBehind(flag.CommandLine, os.Args[1:], flags); name != "" {
+		c.noteOnce("the flag " + name + " stays on this machine, since package flag didn't parse it; " +
+			"if pieces read its variable, send that with client.Carry")
+	}
 
 	open := wire.Open{ID: wire.JobID(rand.Text()[:16]), Spec: spec, Leaves: s.leaves}
 	if s.name != "" {

@@ -9,39 +9,30 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/javelin/javelin/internal/protocol/plain"
 )
-
-// errInterrupted tells a named job that its program is ending, and not cancelling it.
-var errInterrupted = fmt.Errorf("interrupted: %w", context.Canceled)
 
 func runMain(run func(context.Context, *Client) error) {
 	config, err := parseFlags(flag.CommandLine, os.Args[1:])
 	if err != nil {
 		exit(2, err)
 	}
-	signals, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	ctx, cancel := context.WithCancelCause(context.Background())
-	context.AfterFunc(signals, func() {
-		stop() // a second interrupt ends the program at once
-		cancel(errInterrupted)
-	})
+	ctx, stopWatching := watchForInterrupts()
 	err = runClient(ctx, config, run)
-	interrupted := ctx.Err() != nil
-	stop()
 	switch {
+	case errors.Is(context.Cause(ctx), errBrokenPipe):
+		os.Exit(statusBrokenPipe) // without a word, as other programs in a pipeline do
 	case err == nil:
-	case interrupted:
-		exit(130, errors.New("interrupted"))
+	case ctx.Err() != nil:
+		exit(statusInterrupted, errors.New("interrupted"))
 	default:
 		exit(1, err)
 	}
+	stopWatching()
 }
 
 func runClient(ctx context.Context, config Config, run func(context.Context, *Client) error) (err error) {

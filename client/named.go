@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/researcher/clientdir"
 )
 
 // runApart runs a job whose name is not the connection's on a connection of its
@@ -94,16 +95,16 @@ func digestOfWork(s submission, spec wire.Spec) string {
 }
 
 // noteHome tells later runs where the connection's named jobs are. After a failure, the next job tries again.
-func (c *connection) noteHome(broker string) error {
+func (c *connection) noteHome(home clientdir.Home) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.config.Job == "" || c.embedded != nil || c.noted == broker {
+	if c.config.Job == "" || c.embedded != nil || c.noted == home {
 		return nil
 	}
-	if err := c.account.SetHome(c.config.Job, broker); err != nil {
+	if err := c.account.SetHome(c.config.Job, home); err != nil {
 		return fmt.Errorf("can't note that the job %q is at %s, so a later run might not find it: %w; "+
-			"make that folder writable, and run the program again", c.config.Job, broker, err)
+			"make that folder writable, and run the program again", c.config.Job, home.Address, err)
 	}
-	c.noted = broker
+	c.noted = home
 	return nil
 }

@@ -27,7 +27,7 @@ func newAccount(t *testing.T) clientdir.Account {
 }
 
 func TestAHomeThatCouldNotBeNotedIsNotedByTheNextJob(t *testing.T) {
-	const broker = "127.0.0.1:7400"
+	broker := clientdir.Home{Address: "127.0.0.1:7400", ID: "id"}
 	c := &connection{config: Config{Job: "sweep"}, account: newAccount(t)}
 	// A file where the notes' folder belongs stops root too.
 	obstacle := strings.TrimSuffix(c.account.IdentityFile(), ".json") + "-jobs"

@@ -11,6 +11,7 @@ import (
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/mirror"
 	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/researcher/clientdir"
 	"github.com/javelin/javelin/internal/researcher/inputs"
 	"github.com/javelin/javelin/internal/transport/backoff"
 	"github.com/javelin/javelin/internal/transport/fetch"
@@ -23,7 +24,7 @@ const startingFor = 2 * time.Second
 // session is one connection to a broker.
 type session struct {
 	*link.Session
-	broker string
+	broker clientdir.Home
 	// These are from the broker's Welcome.
 	platforms []string
 	grace     time.Duration
@@ -54,7 +55,7 @@ func (c *connection) join(ctx context.Context, how joiner) (*session, error) {
 	}
 	s := &session{
 		Session:   streams,
-		broker:    c.names.Broker(),
+		broker:    clientdir.Home{Address: c.names.Broker(), ID: c.names.BrokerID(conn)},
 		platforms: welcome.Platforms,
 		grace:     welcome.Grace,
 		dataDisk:  welcome.DataDisk,
@@ -68,7 +69,7 @@ func (c *connection) join(ctx context.Context, how joiner) (*session, error) {
 
 // joinFirst makes the connection's first session.
 func (c *connection) joinFirst(ctx context.Context) (*session, error) {
-	if c.noted != "" {
+	if c.noted.Address != "" {
 		return c.joinHome(ctx)
 	}
 	return c.joinAny(ctx)
@@ -76,10 +77,9 @@ func (c *connection) joinFirst(ctx context.Context) (*session, error) {
 
 // joinHome waits without limit for the broker that has the connection's named jobs.
 func (c *connection) joinHome(ctx context.Context) (*session, error) {
-	c.names.Prefer(c.noted)
 	var retry backoff.Backoff
 	for try := 1; ; try++ {
-		s, err := c.join(ctx, c.names.Rejoin)
+		s, err := c.tryHome(ctx)
 		if err == nil || bns.IsFinal(err) {
 			return s, err
 		}
@@ -90,6 +90,34 @@ func (c *connection) joinHome(ctx context.Context) (*session, error) {
 		if !retry.Wait(ctx) {
 			return nil, context.Cause(ctx)
 		}
+	}
+}
+
+// tryHome looks for the noted home by its identity. Where that tells nothing, it looks for the name's jobs:
+// release 1 noted only an address, and a broker that has enrolled again has a new identity.
+func (c *connection) tryHome(ctx context.Context) (*session, error) {
+	c.names.Prefer(c.noted.Address)
+	s, err := c.join(ctx, c.knownAs(c.noted.ID))
+	if err == nil || c.noted.ID != "" && !errors.Is(err, bns.ErrOtherBroker) {
+		return s, err
+	}
+	status, _ := c.names.Status(ctx) // the first error says more
+	for _, job := range status.Jobs {
+		if job.Name == c.config.Job && job.Owner == c.names.Member.Peer.ID {
+			c.names.Prefer(job.Broker)
+			return c.join(ctx, c.names.Rejoin)
+		}
+	}
+	return nil, err
+}
+
+// knownAs joins the broker with this identity, wherever it is now. With no identity, it joins the last address.
+func (c *connection) knownAs(id string) joiner {
+	if id == "" {
+		return c.names.Rejoin
+	}
+	return func(ctx context.Context, hello *wire.Hello) (*link.Conn, wire.Welcome, error) {
+		return c.names.RejoinByID(ctx, id, hello)
 	}
 }
 
@@ -121,11 +149,11 @@ func (c *connection) stayConnected(s *session) {
 		if c.life.Err() != nil {
 			return
 		}
-		c.display.Note("lost the broker at %s (%v); reconnecting for up to %v", s.broker, cause, s.grace)
+		c.display.Note("lost the broker at %s (%v); reconnecting for up to %v", s.broker.Address, cause, s.grace)
 		retry.Lasted(time.Since(joined))
-		s = c.reconnect(&retry)
+		s = c.reconnect(s.broker.ID, &retry)
 		if s != nil {
-			c.display.Note("reconnected, to %s", s.broker)
+			c.display.Note("reconnected, to %s", s.broker.Address)
 			c.setSession(s)
 		}
 	}
@@ -133,10 +161,10 @@ func (c *connection) stayConnected(s *session) {
 
 // reconnect tries the lost broker for a while, and then any. It has no time limit, since each job has
 // its own in awaitSession. It returns nil when the client closes, or has been revoked.
-func (c *connection) reconnect(retry *backoff.Backoff) *session {
+func (c *connection) reconnect(lostID string, retry *backoff.Backoff) *session {
 	s, err := c.rejoinHome(retry)
 	if s == nil && err == nil {
-		s, err = c.rejoinNetwork()
+		s, err = c.rejoinNetwork(lostID)
 	}
 	if err != nil {
 		c.shut(err)
@@ -158,12 +186,12 @@ func (c *connection) rejoinHome(retry *backoff.Backoff) (*session, error) {
 }
 
 // rejoinNetwork tries any broker, except while a job can't move. Its only error is a revocation.
-func (c *connection) rejoinNetwork() (*session, error) {
+func (c *connection) rejoinNetwork(lostID string) (*session, error) {
 	var retry backoff.Backoff
 	for retry.Wait(c.life) {
 		how := c.names.Join
 		if c.immovable.Load() > 0 {
-			how = c.names.Rejoin
+			how = c.knownAs(lostID)
 		}
 		s, err := c.join(c.life, how)
 		if err == nil || wire.RefusedFor(err, wire.ReasonBarred) {

@@ -5,6 +5,7 @@ package client
 import (
 	"bufio"
 	"context"
+	"sync"
 
 	"github.com/javelin/javelin/internal/mirror"
 	"github.com/javelin/javelin/internal/protocol/frame"
@@ -19,6 +20,8 @@ type stream struct {
 	out  *link.Outbox[wire.FromClient]
 	in   chan wire.ToClient // closed if the stream breaks
 	left chan struct{}      // closed when the job no longer listens
+
+	closing sync.Once
 }
 
 // openStream fails only if the client is closed. Any other failure shows as a broken stream.
@@ -86,11 +89,13 @@ func (st *stream) read(s *session, conn *link.Stream) {
 	}
 }
 
-// close ends the stream once all is sent. With forget, the broker drops the job.
+// close ends the stream once all is sent. With forget, the broker drops the job. Only the first call counts.
 func (st *stream) close(forget bool) {
-	if forget {
-		st.out.Put(wire.FromClient{Close: true})
-	}
-	st.out.Close()
-	close(st.left)
+	st.closing.Do(func() {
+		if forget {
+			st.out.Put(wire.FromClient{Close: true})
+		}
+		st.out.Close()
+		close(st.left)
+	})
 }

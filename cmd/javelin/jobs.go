@@ -29,17 +29,19 @@ func ownJobs(status wire.Status, self identity.Peer) []wire.JobStatus {
 }
 
 // warnOfSilence names the brokers whose jobs are missing from status.
-func warnOfSilence(status wire.Status, account clientdir.Account) {
-	answered := map[string]bool{}
+func warnOfSilence(status wire.Status, own []wire.JobStatus, account clientdir.Account) {
 	for _, b := range status.Brokers {
-		answered[b.Name] = b.Error == ""
 		if b.Error != "" {
 			fmt.Fprintln(os.Stderr, "javelin: jobs may be missing here:", plain.Line(b.Error, 500))
 		}
 	}
 	for name, home := range account.Homes() {
-		if !answered[home] {
-			fmt.Fprintf(os.Stderr, "javelin: %s, the home of %q, doesn't answer; its job goes on if it returns, and can be cancelled then\n", plain.Line(home, 300), name)
+		isHome := func(b wire.BrokerStatus) bool {
+			return b.Error == "" && (b.ID == home.ID || home.ID == "" && b.Name == home.Address)
+		}
+		isListed := slices.ContainsFunc(own, func(j wire.JobStatus) bool { return j.Name == name })
+		if !isListed && !slices.ContainsFunc(status.Brokers, isHome) {
+			fmt.Fprintf(os.Stderr, "javelin: %s, the home of %q, doesn't answer; its job goes on if it returns, and can be cancelled then\n", plain.Line(home.Address, 300), name)
 		}
 	}
 }
@@ -60,11 +62,11 @@ func jobsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		warnOfSilence(status, account)
+		jobs := ownJobs(status, names.Member.Peer)
+		warnOfSilence(status, jobs, account)
 		if others := account.Elsewhere(); len(others) > 0 {
 			fmt.Fprintln(os.Stderr, "javelin: these were started with another invite, and only that one reaches them:", plain.Line(strings.Join(others, ", "), 500))
 		}
-		jobs := ownJobs(status, names.Member.Peer)
 		if *asJSON {
 			return printJSON(jobs)
 		}
@@ -137,8 +139,8 @@ func (a *access) cancel(selector string) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	warnOfSilence(status, account)
 	own := ownJobs(status, names.Member.Peer)
+	warnOfSilence(status, own, account)
 	chosen := choose(slices.Clone(own), selector, func(j wire.JobStatus) bool {
 		return j.ID == selector || j.Name == selector && j.Name != ""
 	})

@@ -97,7 +97,7 @@ type Greeting struct {
 	Feed *wire.Feed
 }
 
-// Connect begins a new stream, to the broker at this address. Its only error is ErrStranded.
+// Connect begins a new stream, to the broker with this identity. Its only error is ErrStranded.
 func (j *Job) Connect(broker string) (Greeting, error) {
 	// The last broker may have started the job, though its answer never came. The new one's claim must beat that.
 	if !j.open.Resume && j.broker != "" && j.broker != broker {

@@ -19,6 +19,8 @@ type BrokerStatus struct {
 	Hosts     int      `json:"hosts"`
 	MaxHosts  int      `json:"max_hosts"`
 	Slots     int      `json:"slots"`
+	// ID is from the broker's certificate, and stays when its address changes. The asker fills it in.
+	ID string `json:"id,omitempty"`
 	// Error is set if the broker is listed but didn't answer.
 	Error string `json:"error,omitempty"`
 }

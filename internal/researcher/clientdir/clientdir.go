@@ -72,33 +72,41 @@ func (a Account) IdentityFile() string {
 
 const noteVersion = 1
 
-// note is the stored record of where a name's jobs are.
+// Home is the broker that has the jobs of a name.
+type Home struct {
+	// Address is where it was last reached.
+	Address string `json:"broker"`
+	// ID is its identity. Release 1 noted none.
+	ID string `json:"broker_id,omitempty"`
+}
+
+// note is the stored record of a Home.
 type note struct {
-	Version int    `json:"version"`
-	Broker  string `json:"broker"`
+	Version int `json:"version"`
+	Home
 }
 
 func (a Account) notePath(name string) string { return filepath.Join(a.prefix+"-jobs", name+".json") }
 
-// Home returns the broker that has the jobs of a name, or nothing.
-func (a Account) Home(name string) (string, error) {
+// Home returns the broker that has the jobs of a name, or the zero Home.
+func (a Account) Home(name string) (Home, error) {
 	n, err := statedir.Read[note](a.notePath(name), noteVersion)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
+		return Home{}, nil
 	}
-	return n.Broker, err
+	return n.Home, err
 }
 
 // Homes returns the broker of each name that has one.
-func (a Account) Homes() map[string]string {
-	homes := map[string]string{}
+func (a Account) Homes() map[string]Home {
+	homes := map[string]Home{}
 	if a.prefix == "" {
 		return homes
 	}
 	entries, _ := os.ReadDir(a.prefix + "-jobs")
 	for _, e := range entries {
 		name := strings.TrimSuffix(e.Name(), ".json")
-		if home, err := a.Home(name); err == nil && home != "" {
+		if home, err := a.Home(name); err == nil && home.Address != "" {
 			homes[name] = home
 		}
 	}
@@ -128,8 +136,8 @@ func (a Account) Elsewhere() (names []string) {
 }
 
 // SetHome notes the broker that has the jobs of a name.
-func (a Account) SetHome(name, broker string) error {
-	return statedir.Write(a.notePath(name), note{noteVersion, broker})
+func (a Account) SetHome(name string, home Home) error {
+	return statedir.Write(a.notePath(name), note{noteVersion, home})
 }
 
 // ForgetHome removes the note of a name's home, and reports whether there was one.

@@ -173,6 +173,12 @@ func (s *server) setFlags(flags []Flag) error {
 		return nil
 	}
 	for _, sent := range flags {
+		if IsCarried(sent) {
+			if err := setCarried(sent); err != nil {
+				return err
+			}
+			continue
+		}
 		f := s.Flags.Lookup(sent.Name)
 		if f == nil || IsSimple(f) && f.Value.String() == sent.Value {
 			continue

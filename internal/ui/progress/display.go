@@ -3,7 +3,6 @@ package progress
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync"
@@ -16,7 +15,7 @@ import (
 // Display keeps a status line on a terminal, below whatever else is printed.
 // Elsewhere it shows only notes and what pieces print.
 type Display struct {
-	out      io.Writer
+	out      *output
 	terminal bool
 
 	mu      sync.Mutex
@@ -28,8 +27,11 @@ type Display struct {
 
 // New returns a display on f.
 func New(f *os.File) *Display {
-	return &Display{out: f, terminal: term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"}
+	return &Display{out: &output{file: f}, terminal: term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"}
 }
+
+// Hurry says that the program may be ending. For the next ten seconds, text that nobody reads is dropped, and holds nothing up.
+func (d *Display) Hurry() { d.out.hurry() }
 
 // redraw runs change with the status line off the screen.
 func (d *Display) redraw(change func()) {

@@ -30,7 +30,7 @@ func TestLines(t *testing.T) {
 
 func TestTheStatusLineMakesWay(t *testing.T) {
 	var screen strings.Builder
-	d := &Display{out: &screen, terminal: true}
+	d := &Display{out: &output{file: &screen}, terminal: true}
 	d.Status("working")
 	d.Print("half a line\x1b[2J")
 	d.Aside(func() { d.Note("a note") })

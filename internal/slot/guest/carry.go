@@ -1,0 +1,70 @@
+package guest
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/javelin/javelin/internal/protocol/codec"
+)
+
+// A carried variable travels as a Flag, which every host passes on. No real flag's name can have this prefix.
+const carriedPrefix = "="
+
+// variable is one that the program has given to client.Carry.
+type variable struct {
+	name   string
+	encode func(*bytes.Buffer) error
+	decode func([]byte) error
+}
+
+// carried is global because client.Carry is.
+var carried struct {
+	sync.Mutex
+	variables []variable
+}
+
+// Carry records a variable. An error waits for the first job.
+func Carry[T any](name string, pointer *T) {
+	values, typeErr := codec.New[T]()
+	encode := func(buf *bytes.Buffer) error {
+		if typeErr != nil {
+			return typeErr
+		}
+		return values.Append(buf, pointer)
+	}
+	decode := func(encoded []byte) error {
+		var value T
+		_, err := values.Next(encoded, &value)
+		*pointer = value
+		return err
+	}
+	carried.Lock()
+	defer carried.Unlock()
+	carried.variables = append(carried.variables, variable{name, encode, decode})
+}
+
+// IsCarried reports whether a flag holds a carried variable.
+func IsCarried(f Flag) bool { return strings.HasPrefix(f.Name, carriedPrefix) }
+
+func setCarried(f Flag) error {
+	carried.Lock()
+	defer carried.Unlock()
+	name := strings.TrimPrefix(f.Name, carriedPrefix)
+	for _, v := range carried.variables {
+		if v.name != name {
+			continue
+		}
+		encoded, err := base64.StdEncoding.DecodeString(f.Value)
+		if err == nil {
+			err = v.decode(encoded)
+		}
+		if err != nil {
+			return fmt.Errorf("the carried variable %q can't be set in a slot: %w", name, err)
+		}
+		return nil
+	}
+	return fmt.Errorf("slots don't know the carried variable %q; call client.Carry before client.Serve or client.Main", name)
+}
