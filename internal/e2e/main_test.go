@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -106,6 +107,13 @@ func want(t *testing.T, got, expected string) {
 	t.Helper()
 	if got != expected {
 		t.Fatalf("got %q, want %q", got, expected)
+	}
+}
+
+func wantMatch(t *testing.T, got, pattern string) {
+	t.Helper()
+	if !regexp.MustCompile(pattern).MatchString(got) {
+		t.Fatalf("got %q, want a match of %q", got, pattern)
 	}
 }
 
