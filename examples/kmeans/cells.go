@@ -58,6 +58,15 @@ func cellsOf(line, separator string) (cells []string) {
 	return cells
 }
 
+// emptyCellsAtEnd counts the cells that cellsOf drops.
+func emptyCellsAtEnd(line, separator string) int {
+	if separator == " " {
+		return 0
+	}
+	filled := strings.TrimRight(line, separator+" ")
+	return strings.Count(line[len(filled):], separator)
+}
+
 func startsAsNumber(cell string) bool {
 	cell = strings.ToLower(strings.TrimLeft(cell, "+-.−"))
 	return cell == "nan" || cell == "inf" || cell != "" && '0' <= cell[0] && cell[0] <= '9'

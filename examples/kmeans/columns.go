@@ -19,10 +19,10 @@ const (
 	rowNames // or row numbers, which R and pandas write first, with no heading
 )
 
-// chooseColumns goes by the first point, and by the line above it if that has a heading for each column.
-func (t *table) chooseColumns(first []string) error {
-	headings := t.headingsFor(first)
-	t.columns = make([]column, len(first))
+// chooseColumns goes by the first point, and by a line above it that has a heading for each column.
+func (t *table) chooseColumns(first []string, emptyAtEnd int) error {
+	headings := t.headingsFor(first, emptyAtEnd)
+	t.columns = make([]column, max(len(first), len(headings)))
 	var numbers []string
 	for i, cell := range first {
 		heading := ""
@@ -41,6 +41,10 @@ func (t *table) chooseColumns(first []string) error {
 			t.names = append(t.names, nameOf(heading, len(numbers)))
 		}
 	}
+	for i := len(first); i < len(headings); i++ {
+		t.columns[i] = labels
+		t.notes = append(t.notes, fmt.Sprintf("leaving out column %d, %.40q, which is empty in the first point", i+1, headings[i]))
+	}
 	// Years may stand above the columns, and pandas counts unnamed ones from 0.
 	looksLikeHeadings := counts(numbers) && (len(numbers) < len(first) || len(numbers) > 2 && numbers[0] == "0")
 	switch {
@@ -52,16 +56,20 @@ func (t *table) chooseColumns(first []string) error {
 	return nil
 }
 
-// headingsFor returns nil if the line above the first point is only a title.
-func (t *table) headingsFor(first []string) []string {
-	headings := cellsOf(t.above, t.separator)
-	// R's write.table gives the rows' names no heading at all.
-	isFromR := strings.HasPrefix(t.above, `"`) || len(headings) > 1 && (first[0] == "1" || isLabel(first[0]))
-	switch {
-	case len(headings) == len(first):
-		return headings
-	case len(headings) == len(first)-1 && isFromR:
-		return append([]string{""}, headings...)
+// headingsFor returns nil if the lines above the first point are only a title. It passes over a rule, or units that don't fit.
+func (t *table) headingsFor(first []string, emptyAtEnd int) []string {
+	for _, line := range t.above {
+		headings := cellsOf(line, t.separator)
+		// R's write.table gives the rows' names no heading at all.
+		isFromR := strings.HasPrefix(line, `"`) || len(headings) > 1 && (first[0] == "1" || isLabel(first[0]))
+		isRule := strings.Trim(line, "-= "+t.separator) == ""
+		switch {
+		case isRule:
+		case len(first) <= len(headings) && len(headings) <= len(first)+emptyAtEnd:
+			return headings
+		case len(headings) == len(first)-1 && isFromR:
+			return append([]string{""}, headings...)
+		}
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ type table struct {
 	// names are those of the points' coordinates, and notes say which columns are left out.
 	names, notes []string
 
-	above     string // the last line above the points
+	above     []string // the last two lines above the points, the nearer first
 	separator string
 	columns   []column // nil until the first point
 	point     []float64
@@ -84,11 +84,11 @@ func (t *table) readLine(text string, line int) (isPoint bool, err error) {
 		return false, nil
 	}
 	if t.columns == nil && t.isHeading(cells) {
-		t.above = text
+		t.above = append([]string{text}, t.above[:min(len(t.above), 1)]...)
 		return false, nil
 	}
 	if t.columns == nil {
-		if err := t.chooseColumns(cells); err != nil {
+		if err := t.chooseColumns(cells, emptyCellsAtEnd(text, t.separator)); err != nil {
 			return false, err
 		}
 	}
@@ -99,7 +99,7 @@ func (t *table) isHeading(cells []string) bool {
 	switch {
 	case t.headings == "no":
 		return false
-	case t.headings == "yes" && t.above == "" && len(cells) > 1:
+	case t.headings == "yes" && t.above == nil && len(cells) > 1:
 		return true
 	case len(cells) > 2 && cells[0] == "" && cells[1] == "0" && counts(cells[1:]):
 		return true // as pandas writes columns that have no names
@@ -123,7 +123,7 @@ func (t *table) readPoint(cells []string, line int) error {
 		x, isNumber := t.numbers.read(cell, line)
 		switch {
 		case t.columns[i] == labels && isNumber:
-			return fmt.Errorf("value %d, %.40q, is a number, but the first point has text there; "+
+			return fmt.Errorf("value %d, %.40q, is a number, but the first point has none there; "+
 				"mend that point, remove the column, or give -headings yes if that row has the headings", i+1, cell)
 		case t.columns[i] == labels:
 		case !isNumber:

@@ -41,6 +41,9 @@ func TestColumnsKeepTheirHeadingsOrAreLeftOutAloud(t *testing.T) {
 		{`"";"x";"y"` + "\n" + `"1";1,5;2` + "\n" + `"2";-3;40`, "", "x y", 1}, // write.csv2
 		{`"x" "y"` + "\n" + `"7" 1.5 2` + "\n" + `"9" -3 40`, "", "x y", 1},    // write.table
 		{"\tx\ty\n0\t1.5\t2\n1\t-3\t40", "", "x y", 1},                         // pandas
+		{",x,y,note\n0,1.5,2,\n1,-3,40,late", "", "x y", 2},
+		{"x,y,kind\n-,-,\n1.5,2,a\n-3,40,b", "", "x y", 1},
+		{"x y\n--- ---\n1.5 2\n-3 40", "", "x y", 0},
 		{",0,1\n0,1.5,2\n1,-3,40", "", "0 1", 1},
 		{",Unnamed: 0,x,y\n0,0,1.5,2\n1,1,-3,40", "", "x y", 2},
 		{"day,x,kind,y\n2026-01-02 10:00,1.5," + `"a; b, c"` + ",2\n2026-01-03 10:00,-3,7SK,40", "", "x y", 2},
@@ -62,6 +65,7 @@ func TestABadTableNamesItsLine(t *testing.T) {
 		"1;2\n1,400;2":                       `the comma in "1,400" on line 2 may be`,
 		"1.400;2,5":                          `both "1.400" on line 1 and "2,5" on line 1`,
 		"x,y\nlost,2\n3,4":                   `line 3: value 1, "3", is a number`,
+		"x,y,z\n1,5,\n3,4,5":                 `line 3: value 3, "5", is a number`,
 		"country,2020,2021\nFR,1,5":          "line 1: it may be a point, or headings",
 		"0,1,2\n5,1,5":                       "line 1: it may be a point, or headings",
 		"1,2\n#N/A,4":                        `line 2: value 1, "#N/A"`,
