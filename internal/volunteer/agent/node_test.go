@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -61,6 +62,15 @@ func TestARenamedMachineKeepsItsFolder(t *testing.T) {
 		t.Skip("the temporary folder is on a network")
 	}
 	wantDir(t, shared, "at-work", shared)
+}
+
+// The releases' fixtures have no claim, since their agents are given a folder.
+func TestAClaimAsReleaseTwoStoredItStillHolds(t *testing.T) {
+	shared := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(shared, "nodes"), 0o700))
+	must(t, os.WriteFile(filepath.Join(shared, "node.json"), []byte(`{"version": 1, "node": "n1", "made": "2026-01-02T03:04:05Z"}`), 0o600))
+	wantDir(t, shared, "n2", filepath.Join(shared, "nodes", "n2"))
+	wantDir(t, shared, "n1", shared)
 }
 
 func TestAFolderThatIsInUseElsewhereIsLeftAlone(t *testing.T) {
