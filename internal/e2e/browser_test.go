@@ -22,6 +22,7 @@ func browsers(n int) func(wire.Status) bool {
 
 func TestTwoTabsAndAHostComputeAPublishedAnswerThoughATabCloses(t *testing.T) {
 	t.Parallel()
+	needWasm(t)
 	needNative(t)
 	uts, browser := slowUTS(t), testnet.NewBrowser(t)
 	n := testnet.Up(t, "--heartbeat-timeout", "5m", "--max-hosts", "2")
@@ -43,6 +44,7 @@ func TestTwoTabsAndAHostComputeAPublishedAnswerThoughATabCloses(t *testing.T) {
 
 func TestATabIsAHostLikeAnyOther(t *testing.T) {
 	t.Parallel()
+	needWasm(t)
 	probe(t)
 	browser := testnet.NewBrowser(t)
 	n := testnet.BNS(t)
@@ -97,6 +99,7 @@ func TestATabIsAHostLikeAnyOther(t *testing.T) {
 
 func TestAPieceThatIsTooDeepForABrowserRunsOnAnAgent(t *testing.T) {
 	t.Parallel()
+	needWasm(t)
 	probe(t)
 	browser := testnet.NewBrowser(t)
 	n := testnet.Up(t)

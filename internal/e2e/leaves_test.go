@@ -51,6 +51,7 @@ func TestAJobWaitsForEnoughMemory(t *testing.T) {
 
 func TestAJobStaysOnOnePlatform(t *testing.T) {
 	t.Parallel()
+	needWasm(t)
 	needNative(t)
 	n := testnet.Up(t)
 	native := n.Host("native", "--slots", "2")

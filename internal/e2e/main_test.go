@@ -146,6 +146,24 @@ func needNative(t *testing.T) {
 	}
 }
 
+func needWasm(t *testing.T) {
+	t.Helper()
+	if !testnet.Wasm() {
+		t.Skip("a wasm guest's time is the compilers': it runs with -all or CI=true")
+	}
+}
+
+// needRunner is needNative or needWasm, by a value of --runner.
+func needRunner(t *testing.T, runner string) {
+	t.Helper()
+	switch runner {
+	case "native":
+		needNative(t)
+	case "wasm":
+		needWasm(t)
+	}
+}
+
 // finish adds a host with many slots. A test's job is too long for one slot to
 // get through, so that it is still running whenever the test is ready to harm it.
 func finish(n *testnet.Network) *testnet.Process { return n.Host("many", "--slots", "16") }

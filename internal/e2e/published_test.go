@@ -44,7 +44,6 @@ func slowUTS(t *testing.T) string {
 
 func TestUTSFromAnotherModuleSurvivesAKilledHost(t *testing.T) {
 	t.Parallel()
-	needNative(t)
 	for name, c := range map[string]struct {
 		policy  string
 		runners []string // the first is killed
@@ -56,6 +55,9 @@ func TestUTSFromAnotherModuleSurvivesAKilledHost(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			for _, runner := range c.runners {
+				needRunner(t, runner)
+			}
 			n := testnet.BNS(t)
 			n.StartBroker("--heartbeat-timeout", "5m")
 			victim := n.Host("victim", "--runner", c.runners[0])
@@ -82,6 +84,7 @@ func TestUTSFromAnotherModuleSurvivesAKilledHost(t *testing.T) {
 
 func TestGoRunOnANetworkOfWasmHosts(t *testing.T) {
 	t.Parallel()
+	needWasm(t)
 	n := testnet.Up(t)
 	client := goRun(t, testnet.Root(), "./examples/nqueens", "-n", "13", "-invite", n.Invite("client"))
 	client.Await("no hosts have joined")

@@ -35,7 +35,11 @@ func TestResourcesAndRanksAcrossBrokersAndRunners(t *testing.T) {
 	t.Parallel()
 	n := testnet.BNS(t)
 	home := n.NewBroker("--max-hosts", "1")
-	n.Host("near", "--runner", "wasm")
+	runner := "native"
+	if testnet.Wasm() {
+		runner = "wasm"
+	}
+	n.Host("near", "--runner", runner)
 	n.NewBroker("--secondary").Await("lending hosts")
 	n.Host("far", "--slots", "2")
 	want(t, submit(t, n, "-mode share -act climb -n 3").Output(), "0 [0 0] 3 item 2")

@@ -27,9 +27,7 @@ func TestEachRunner(t *testing.T) {
 	for _, runner := range []string{"native", "wasm"} {
 		t.Run(runner, func(t *testing.T) {
 			t.Parallel()
-			if runner == "native" {
-				needNative(t)
-			}
+			needRunner(t, runner)
 			s := &sandboxed{Network: testnet.Up(t, "--heartbeat-timeout", "2s"), runner: runner}
 			dir := t.TempDir()
 			start := func() { s.host = s.Host("h", "--dir", dir, "--runner", runner, "--slot-memory", "256MiB") }

@@ -20,6 +20,7 @@ func TestSIGTERMToASlotIsNotItsPiecesFault(t *testing.T) {
 	for _, runner := range []string{"auto", "wasm"} {
 		t.Run(runner, func(t *testing.T) {
 			t.Parallel()
+			needRunner(t, runner)
 			n := testnet.Up(t)
 			host := n.Host("a", "--runner", runner)
 			client := submit(t, n, "-n 40 -sleep 50ms")

@@ -199,17 +199,20 @@ func TestAHostWorksThroughAProxy(t *testing.T) {
 
 func TestASlotWithAShareOfACoreIsStoppedInTurn(t *testing.T) {
 	t.Parallel()
-	needNative(t)
 	for _, runner := range []string{"native", "wasm"} { // the second is still compiling
-		n := testnet.Up(t)
-		host := n.Host("h", "--cpu", "5", "--runner", runner)
-		submit(t, n, "-n 1 -act spin")
-		var slots []int
-		testnet.Until(t, "a stopped slot", func() bool {
-			slots = host.Children()
-			return len(slots) == 1 && testnet.ProcStatus(slots[0], "State") == "T" && (runner == "wasm" || busy("h")(n.Status()))
+		t.Run(runner, func(t *testing.T) {
+			t.Parallel()
+			needRunner(t, runner)
+			n := testnet.Up(t)
+			host := n.Host("h", "--cpu", "5", "--runner", runner)
+			submit(t, n, "-n 1 -act spin")
+			var slots []int
+			testnet.Until(t, "a stopped slot", func() bool {
+				slots = host.Children()
+				return len(slots) == 1 && testnet.ProcStatus(slots[0], "State") == "T" && (runner == "wasm" || busy("h")(n.Status()))
+			})
+			host.Kill()
+			testnet.Until(t, "its end", func() bool { return !testnet.Alive(slots[0]) })
 		})
-		host.Kill()
-		testnet.Until(t, "its end", func() bool { return !testnet.Alive(slots[0]) })
 	}
 }

@@ -1,6 +1,7 @@
 package testnet
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/javelin/javelin/internal/slot/guestbuild"
+	"github.com/javelin/javelin/internal/slot/sandbox"
 )
 
 // built holds one test binary's programs, each made once.
@@ -154,7 +156,11 @@ func builtClient(t testing.TB, name, dir string) string {
 		}
 		builder := guestbuild.Builder{Source: guestbuild.Source{Dir: dir, Targets: []string{"."}}}
 		guests := map[string][]byte{}
-		for _, platform := range []string{"linux/" + runtime.GOARCH, "wasip1/wasm"} {
+		platforms := []string{"linux/" + runtime.GOARCH}
+		if Wasm() {
+			platforms = append(platforms, "wasip1/wasm")
+		}
+		for _, platform := range platforms {
 			program, err := builder.Build(t.Context(), platform)
 			if err != nil {
 				return err
@@ -169,6 +175,15 @@ var all = flag.Bool("all", false, "also run the tests whose time is the compiler
 
 // All reports whether the run may spend minutes on compiling.
 func All() bool { return *all || os.Getenv("CI") == "true" }
+
+// Wasm reports whether built clients carry a wasm guest. That takes a second standard library, and each host's
+// compiling of it, so a plain run leaves it out wherever the native runner works.
+func Wasm() bool { return All() || !hasNativeRunner() }
+
+var hasNativeRunner = sync.OnceValue(func() bool {
+	_, _, err := sandbox.Choose(context.Background(), sandbox.Native)
+	return err == nil
+})
 
 // Race reports whether the test has the race detector.
 func Race() bool {
