@@ -45,7 +45,7 @@ type Config struct {
 // Host is a member that lends slots.
 type Host struct {
 	names      *bns.Client
-	instance   string // for its greetings
+	instance   string    // for its greetings
 	began      time.Time // the scheduler's times count from here
 	counters   counters
 	workers    sync.WaitGroup // the clock, slots, downloads and transfers
