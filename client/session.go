@@ -103,7 +103,7 @@ func (c *connection) tryHome(ctx context.Context) (*session, error) {
 	}
 	status, _ := c.names.Status(ctx) // the first error says more
 	for _, job := range status.Jobs {
-		if job.Name == c.config.Job && job.Owner == c.names.Member.Peer.ID {
+		if job.Name == c.config.Job && job.Owner == c.names.Member.ID {
 			c.names.Prefer(job.Broker)
 			return c.join(ctx, c.names.Rejoin)
 		}

@@ -130,7 +130,7 @@ func (r *relaxation) ascend(penalties []float64, toBeat float64) (best oneTree, 
 			norm += c.moat * float64(edges*edges)
 		}
 		penalties = slices.Clone(penalties)
-		stride = stride * decay
+		stride *= decay
 		for i, c := range clusters {
 			for _, city := range c.cities {
 				// Within limits, or rounding could swamp the bound.

@@ -149,24 +149,26 @@ func tooDeep(v reflect.Value, room int) bool {
 			}
 		}
 	case reflect.Slice, reflect.Array, reflect.Map:
-		if isScalar(v.Type().Elem()) {
-			return false
-		}
-		// Not by Seq2, which would link reflect's calls of functions into every guest.
-		if v.Kind() == reflect.Map {
-			for entries := v.MapRange(); entries.Next(); {
-				if tooDeep(entries.Value(), room-1) {
-					return true
-				}
-			}
-			return false
-		}
-		for i := range v.Len() {
-			if tooDeep(v.Index(i), room-1) {
+		return !isScalar(v.Type().Elem()) && hasTooDeepElement(v, room-1)
+	default:
+	}
+	return false
+}
+
+func hasTooDeepElement(v reflect.Value, room int) bool {
+	// Not by Seq2, which would link reflect's calls of functions into every guest.
+	if v.Kind() == reflect.Map {
+		for entries := v.MapRange(); entries.Next(); {
+			if tooDeep(entries.Value(), room) {
 				return true
 			}
 		}
-	default:
+		return false
+	}
+	for i := range v.Len() {
+		if tooDeep(v.Index(i), room) {
+			return true
+		}
 	}
 	return false
 }

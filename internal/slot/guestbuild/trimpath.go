@@ -91,7 +91,7 @@ func (s Source) predictID(ctx context.Context, verb, ldflags string) buildID {
 	if err != nil {
 		return buildID{}
 	}
-	script := append(printed, said...)
+	script := slices.Concat(printed, said)
 	if _, link, found := bytes.Cut(script, []byte(" -buildid=")); found {
 		return findBuildID(link)
 	}

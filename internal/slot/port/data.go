@@ -83,7 +83,7 @@ func fill(buf []byte, r io.Reader) (n int, ended bool, err error) {
 		more, err = r.Read(buf[n:])
 		n += more
 	}
-	if err == io.EOF { //nolint:errorlint // a reader returns io.EOF itself
+	if err == io.EOF {
 		return n, true, nil
 	}
 	return n, false, err
