@@ -5,11 +5,13 @@ package e2e
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/javelin/javelin/internal/storage/journal"
 	"github.com/javelin/javelin/internal/test/testnet"
 )
 
@@ -30,11 +32,17 @@ func smallDisk(t *testing.T, mib int) string {
 	return fmt.Sprintf("/proc/%d/root%s", keeper.Pid(), dir)
 }
 
-func freeBytes(t *testing.T, dir string) uint64 {
-	t.Helper()
-	var disk unix.Statfs_t
-	must(t, unix.Statfs(dir, &disk))
-	return disk.Bavail * uint64(disk.Bsize)
+// journalBytes is the room that a broker's journal takes. The disk's free room would also depend on
+// how many of a built client's guests have arrived.
+func journalBytes(dir string) (bytes int64) {
+	values, _ := filepath.Glob(filepath.Join(dir, journal.ValuesName, "*"))
+	for _, path := range append(values, filepath.Join(dir, journal.DatabaseName)) {
+		var file unix.Stat_t
+		if err := unix.Stat(path, &file); err == nil {
+			bytes += file.Blocks * 512
+		}
+	}
+	return bytes
 }
 
 func TestACancelFreesAFullDiskForGood(t *testing.T) {
@@ -45,18 +53,18 @@ func TestACancelFreesAFullDiskForGood(t *testing.T) {
 	n.Host("h", "--slots", "2")
 	ada, bob := newResearcher(t, n.Invite("client")), newResearcher(t, n.Invite("client"))
 	want(t, bob.probe("").Output(), "8") // which stores the guest
-	freeAtFirst := freeBytes(t, dir)
 
 	hog := ada.probe("-job hog -mode each -n 100000 -pad 20000")
 	hog.Await("waiting: the broker's disk is full")
 	want(t, bob.probe("").Output(), "8") // a job that needs no room isn't held up
 	other := bob.probe("-job other -mode each -n 100 -pad 40000")
 	other.Await("waiting: the broker's disk is full")
+	whenFull := journalBytes(dir)
 
 	ada.javelin("cancel hog").Output()
 	hog.Fails("cancelled with `javelin cancel`")
 	want(t, other.Output(), "100")
-	testnet.Until(t, "the hog's space", func() bool { return freeBytes(t, dir) > freeAtFirst/2 })
+	testnet.Until(t, "the hog's space", func() bool { return journalBytes(dir) < whenFull/2 })
 
 	home.Restart()
 	home.Await("broker registered")
