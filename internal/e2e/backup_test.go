@@ -27,6 +27,10 @@ func TestBackUpsOfRunningServersBringBackAJobWithItsGuestAndData(t *testing.T) {
 	client := r.probe(command)
 	client.Await("no host")
 	testnet.Until(t, "the job's commit", func() bool { return home.Metric("javelin_broker_journal_commit_seconds_count") > 0 })
+	testnet.Until(t, "the client's guests", func() bool {
+		stored, _ := filepath.Glob(filepath.Join(home.Dir, "broker-guests", "*", "blob"))
+		return len(stored) == len(testnet.CarriedPlatforms())
+	})
 	client.Kill()
 
 	file := filepath.Join(t.TempDir(), "back-up")
@@ -74,13 +78,18 @@ func awaitMoreLeaves(n *testnet.Network, earlier wire.Status, more uint64) wire.
 
 // restoreBehind takes the home back to a back-up that is older than what its clients have, one job each.
 // They sleep until the restored jobs have come further than that, with other results under the same numbers.
+// The network must have no host yet: none runs while jobs open or the back-up is made, so no job can end meanwhile.
 func restoreBehind(t *testing.T, n *testnet.Network, home *testnet.Server, clients ...*testnet.Process) {
 	t.Helper()
 	status := n.Await("the jobs' start", func(s wire.Status) bool { return len(s.Jobs) == len(clients) })
+	first := n.Host("first", "--slots", "4")
 	awaitMoreLeaves(n, status, 5)
+	first.Kill()
 	file := filepath.Join(t.TempDir(), "back-up")
 	testnet.Javelin(t, "backup", "--dir", home.Dir, file).Output()
-	awaitMoreLeaves(n, n.Status(), 20)
+	status = n.Status()
+	n.Host("second", "--slots", "4")
+	awaitMoreLeaves(n, status, 20)
 
 	for _, client := range clients {
 		client.Signal(syscall.SIGSTOP)
@@ -104,11 +113,10 @@ func TestJobsGoOnFromABackUpThatIsBehindTheirClients(t *testing.T) {
 	t.Parallel()
 	n := testnet.BNS(t)
 	home := n.NewBroker()
-	n.Host("h", "--slots", "4")
-	each := submit(t, n, "-mode each -n 400 -sleep 20ms")
-	mapping := submit(t, n, "-mode map -n 400 -sleep 20ms")
-	locks := submit(t, n, "-mode share -act count -n 200 -sleep 20ms")
-	outputs := submit(t, n, "-mode share -act write -n 250 -pad 100000 -sleep 20ms")
+	each := submit(t, n, "-mode each -n 400 -sleep 50ms")
+	mapping := submit(t, n, "-mode map -n 400 -sleep 50ms")
+	locks := submit(t, n, "-mode share -act count -n 200 -sleep 50ms")
+	outputs := submit(t, n, "-mode share -act write -n 250 -pad 100000 -sleep 50ms")
 	restoreBehind(t, n, home, each, mapping, locks, outputs)
 
 	finish(n)

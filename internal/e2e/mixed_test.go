@@ -124,11 +124,10 @@ func TestAClientOfReleaseOneIsNeverGivenTwoHistories(t *testing.T) {
 	first, _ := bothReleases(t)
 	n := testnet.BNS(t)
 	home := n.NewBroker()
-	n.Host("h", "--slots", "4")
 	r := newResearcher(t, n.Invite("client"))
-	const locking = "-job locks -mode share -act count -n 200 -sleep 20ms"
-	each := r.run(first.Client, "-mode each -n 400 -sleep 20ms")
-	mapping := r.run(first.Client, "-mode map -n 400 -sleep 20ms")
+	const locking = "-job locks -mode share -act count -n 200 -sleep 50ms"
+	each := r.run(first.Client, "-mode each -n 400 -sleep 50ms")
+	mapping := r.run(first.Client, "-mode map -n 400 -sleep 50ms")
 	locks := r.run(first.Client, locking)
 	restoreBehind(t, n, home, each, mapping, locks)
 

@@ -156,11 +156,7 @@ func builtClient(t testing.TB, name, dir string) string {
 		}
 		builder := guestbuild.Builder{Source: guestbuild.Source{Dir: dir, Targets: []string{"."}}}
 		guests := map[string][]byte{}
-		platforms := []string{"linux/" + runtime.GOARCH}
-		if Wasm() {
-			platforms = append(platforms, "wasip1/wasm")
-		}
-		for _, platform := range platforms {
+		for _, platform := range CarriedPlatforms() {
 			program, err := builder.Build(t.Context(), platform)
 			if err != nil {
 				return err
@@ -169,6 +165,18 @@ func builtClient(t testing.TB, name, dir string) string {
 		}
 		return guestbuild.AppendGuests(output, builder.Digest(), guests)
 	})
+}
+
+// CarriedPlatforms are those for which a test's built client has a guest.
+func CarriedPlatforms() []string {
+	switch native := "linux/" + runtime.GOARCH; {
+	case All():
+		return guestbuild.Platforms()
+	case Wasm():
+		return []string{native, "wasip1/wasm"}
+	default:
+		return []string{native}
+	}
 }
 
 var all = flag.Bool("all", false, "also run the tests whose time is the compiler's, as CI does")
