@@ -4,22 +4,14 @@ import (
 	"encoding/csv"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-var (
-	quoted       = regexp.MustCompile(`"[^"]*"`)
-	decimalComma = regexp.MustCompile(`^[+-]?\d+,\d+([eE][+-]?\d+)?$`)
-	// thousands matches a number whose comma could be either kind.
-	thousands = regexp.MustCompile(`^[+-]?[1-9]\d{0,2},\d{3}$`)
-)
-
 // separatorOf returns a space for any run of them. It tries the comma last, since that may be a decimal one.
 func separatorOf(line string) string {
-	line = quoted.ReplaceAllString(strings.Trim(line, " "), "_")
+	line = patterns().quoted.ReplaceAllString(strings.Trim(line, " "), "_")
 	for _, separator := range []string{";", "\t", "|"} {
 		if strings.Contains(strings.TrimRight(line, "\t"), separator) {
 			return separator
@@ -27,7 +19,7 @@ func separatorOf(line string) string {
 	}
 	words := strings.Fields(line)
 	partsCells := func(word string) bool {
-		return strings.Contains(word, ",") && (len(words) == 1 || !decimalComma.MatchString(word))
+		return strings.Contains(word, ",") && (len(words) == 1 || !patterns().decimalComma.MatchString(word))
 	}
 	if slices.ContainsFunc(words, partsCells) {
 		return ","
@@ -82,7 +74,7 @@ func (r *numberReader) read(cell string, line int) (x float64, isNumber bool) {
 		}
 	}
 	hasComma := strings.Contains(cell, ",")
-	if hasComma && !decimalComma.MatchString(cell) {
+	if hasComma && !patterns().decimalComma.MatchString(cell) {
 		return 0, false
 	}
 	x, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
@@ -90,7 +82,7 @@ func (r *numberReader) read(cell string, line int) (x float64, isNumber bool) {
 		return 0, false
 	}
 	switch {
-	case hasComma && thousands.MatchString(cell):
+	case hasComma && patterns().thousands.MatchString(cell):
 		note(&r.withEither)
 	case hasComma:
 		note(&r.withComma)

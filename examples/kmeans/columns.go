@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,12 +85,10 @@ func nameOf(heading string, place int) string {
 	return heading
 }
 
-var date = regexp.MustCompile(`^(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})\b`)
-
 // isLabel is false for the ways in which programs write a number that is missing.
 func isLabel(cell string) bool {
 	isGap := slices.Contains([]string{"", "na", "n/a", "null", "none", "?", "-", "."}, strings.ToLower(cell)) || cell[0] == '#'
-	return !isGap && !startsAsNumber(cell) || date.MatchString(cell)
+	return !isGap && !startsAsNumber(cell) || patterns().date.MatchString(cell)
 }
 
 // counts reports whether there are several cells, and each is the whole number after the one before.
