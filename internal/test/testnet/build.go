@@ -169,7 +169,8 @@ func builtClient(t testing.TB, name, dir string) string {
 
 // CarriedPlatforms are those for which a test's built client has a guest.
 func CarriedPlatforms() []string {
-	switch native := "linux/" + runtime.GOARCH; {
+	native := "linux/" + runtime.GOARCH
+	switch {
 	case All():
 		return guestbuild.Platforms()
 	case Wasm():
