@@ -101,24 +101,44 @@ func TestChaos(t *testing.T) {
 	t.Parallel()
 	needNative(t)
 	c := &chaos{t: t, lab: testnet.NewLab(t)}
-	// Both jobs have about as much sleep as twelve hosts get through in the time of the faults.
-	const faultEvery = 300 * time.Millisecond
-	each := time.Duration(*chaosFaults) * faultEvery * 12 / 3
-	uts, streamer := slowUTS(t), probe(t)
-
 	invite, researcher := c.build(), c.lab.Machine(false)
+
+	// Each job has about as much sleep as twelve hosts get through in the time of the faults.
+	// A busy machine is slower to strike but no slower to sleep, so it may need longer jobs.
+	sleep := time.Duration(*chaosFaults) * faultEvery * 12 / 3
+	for range 3 {
+		struck := c.runJobsUnderFaults(invite, researcher, sleep)
+		if struck >= *chaosFaults/2 {
+			return
+		}
+		t.Logf("the jobs ended after only %d faults", struck)
+		sleep *= 3
+	}
+	t.Error("even the longest jobs ended before half of the faults")
+}
+
+const faultEvery = 300 * time.Millisecond
+
+// runJobsUnderFaults checks the answers of two jobs whose leaves sleep that long in all.
+// It returns how many faults struck while one of the jobs was running.
+func (c *chaos) runJobsUnderFaults(invite string, researcher *testnet.Machine, sleep time.Duration) (struck int) {
+	t := c.t
+	uts, streamer := slowUTS(t), probe(t)
+	for _, server := range c.servers {
+		server.Await("name service ready|broker registered")
+	}
 	clients := []*testnet.Process{
-		researcher.Start(uts, "-invite", invite, "-tree", "T3", "-steal", "deterministic", "-nap", (each / 2000).String()),
-		researcher.Start(streamer, "-invite", invite, "-mode", "each", "-n", "5000", "-sleep", (each / 5000).String()),
+		researcher.Start(uts, "-invite", invite, "-tree", "T3", "-steal", "deterministic", "-nap", (sleep / 2000).String()),
+		researcher.Start(streamer, "-invite", invite, "-mode", "each", "-n", "5000", "-sleep", (sleep / 5000).String()),
 	}
 	testnet.Until(t, "both jobs", func() bool {
 		status := researcher.Start(testnet.GoBuild(t, "./cmd/javelin"), "status", "--json", "--invite", invite).Output()
-		return strings.Count(status, `"running"`) == 2
+		oneEnded := !clients[0].Running() || !clients[1].Running()
+		return oneEnded || strings.Count(status, `"running"`) == 2
 	})
 
 	random := rand.New(rand.NewPCG(*chaosSeed, 0))
 	mends := make([][]func(), *chaosFaults+1)
-	struck := 0
 	for step := range *chaosFaults {
 		if slices.ContainsFunc(clients, (*testnet.Process).Running) {
 			struck++
@@ -135,7 +155,5 @@ func TestChaos(t *testing.T) {
 	want(t, clients[0].Output(), "4112897 1572 3599034")
 	want(t, clients[1].Output(), "5000") // the program has checked that each leaf came once
 	t.Log(clients[0].Stderr(), clients[1].Stderr())
-	if struck < *chaosFaults/2 {
-		t.Errorf("the jobs ended after only %d faults", struck)
-	}
+	return struck
 }

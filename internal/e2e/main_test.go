@@ -35,14 +35,13 @@ func probe(t *testing.T) string {
 	return testnet.BuiltClient(t, probeSource)
 }
 
-// mostlyCompiles is Parallel for a test whose time is the compiler's, and whose programs have no race detector anyway.
+// mostlyCompiles marks a test whose time is the compiler's, and whose programs have no race detector anyway.
+// Such a test runs alone: one compiler fills the cores, and several starve each other and every other test.
 func mostlyCompiles(t *testing.T) {
 	t.Helper()
-	t.Parallel()
 	if testnet.Race() || !testnet.All() {
 		t.Skip("its time is the compiler's: it runs with -all or CI=true, and without -race")
 	}
-	probe(t) // so that what all programs share is compiled once
 }
 
 // mostlyCopies is Parallel for a test whose time goes on sheer traffic, along paths that lighter tests take too.
@@ -56,7 +55,7 @@ func mostlyCopies(t *testing.T) {
 
 func goRun(t *testing.T, dir string, args ...string) *testnet.Process {
 	t.Helper()
-	probe(t) // as in mostlyCompiles
+	probe(t) // so that what all programs share is compiled once
 	cmd := exec.Command("go", append([]string{"run"}, args...)...)
 	cmd.Dir = dir
 	return testnet.Start(t, cmd)
