@@ -255,6 +255,10 @@ func (f *follower) stopped(ctx context.Context) error {
 	} else if name != nil {
 		f.display.Note("the job %q is kept; "+
 			"run the same command again to go on with it, or end it with `javelin cancel %[1]s`", name.Name)
+		if f.owesGuests() {
+			f.display.Note("the program hasn't reached the broker for every kind of host yet, " +
+				"so some hosts, or all, can't work on the job until you run it again")
+		}
 	}
 	return cause
 }

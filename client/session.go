@@ -37,6 +37,8 @@ type session struct {
 	// The connection's lock guards the fields below.
 	offered  map[string]bool // the platforms whose guests have been offered
 	uploaded map[*inputs.Input]bool
+	// guestsOnTheWay counts the offered guests that are being built or sent.
+	guestsOnTheWay int
 	// inputsSeen is how many of the client's inputs offerInputs has looked at.
 	inputsSeen int
 }

@@ -28,9 +28,22 @@ func (c *connection) offer(s *session, platforms []string) {
 		p := c.programs.byPlatform[platform]
 		if p != nil && !s.offered[platform] && c.open.Err() == nil {
 			s.offered[platform] = true
-			c.workers.Go(func() { c.upload(s, p) })
+			s.guestsOnTheWay++
+			c.workers.Go(func() {
+				c.upload(s, p)
+				c.mu.Lock()
+				defer c.mu.Unlock()
+				s.guestsOnTheWay--
+			})
 		}
 	}
+}
+
+// owesGuests reports whether a broker on the network may still lack a guest that this program can give it.
+func (c *connection) owesGuests() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.embedded == nil && c.session != nil && c.session.guestsOnTheWay > 0
 }
 
 // upload waits for a guest to be built, and sends it.

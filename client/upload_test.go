@@ -59,6 +59,25 @@ func connectTo(t *testing.T, handle func(context.Context, *link.Conn)) (*connect
 	return &connection{names: &bns.Client{Member: researcher}}, s
 }
 
+func TestAGuestIsOwedUntilItsUploadEnds(t *testing.T) {
+	c, s := connectTo(t, dropStreams)
+	s.offered = map[string]bool{}
+	guest := &program{platform: "wasip1/wasm", built: make(chan struct{})}
+	c.shared = &shared{programs: &programs{byPlatform: map[string]*program{guest.platform: guest}}}
+	c.open = t.Context()
+	c.session = s
+
+	c.offer(s, []string{guest.platform})
+	if !c.owesGuests() {
+		t.Error("a guest that is still being built isn't owed")
+	}
+	close(guest.built)
+	c.workers.Wait()
+	if c.owesGuests() {
+		t.Error("a guest is owed after its upload has ended")
+	}
+}
+
 // A session is offered each guest once, so only a new session gets it again.
 func TestAGuestThatDidNotArriveEndsItsSession(t *testing.T) {
 	c, s := connectTo(t, dropStreams)
