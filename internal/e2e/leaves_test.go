@@ -51,7 +51,7 @@ func TestAJobWaitsForEnoughMemory(t *testing.T) {
 
 func TestAJobStaysOnOnePlatform(t *testing.T) {
 	t.Parallel()
-	needWasm(t)
+	needRunner(t, "wasm")
 	needNative(t)
 	n := testnet.Up(t)
 	native := n.Host("native", "--slots", "2")

@@ -152,7 +152,7 @@ func needWasm(t *testing.T) {
 	}
 }
 
-// needRunner is needNative or needWasm, by a value of --runner.
+// needRunner skips a test that can't have, or has no use for, a host with this value of --runner.
 func needRunner(t *testing.T, runner string) {
 	t.Helper()
 	switch runner {
@@ -160,6 +160,9 @@ func needRunner(t *testing.T, runner string) {
 		needNative(t)
 	case "wasm":
 		needWasm(t)
+		if testnet.Race() {
+			t.Skip("a wasm host is built without the race detector, which would slow wazero tenfold")
+		}
 	}
 }
 

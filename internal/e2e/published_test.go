@@ -84,7 +84,7 @@ func TestUTSFromAnotherModuleSurvivesAKilledHost(t *testing.T) {
 
 func TestGoRunOnANetworkOfWasmHosts(t *testing.T) {
 	t.Parallel()
-	needWasm(t)
+	needRunner(t, "wasm")
 	n := testnet.Up(t)
 	client := goRun(t, testnet.Root(), "./examples/nqueens", "-n", "13", "-invite", n.Invite("client"))
 	client.Await("no hosts have joined")

@@ -36,7 +36,7 @@ func TestResourcesAndRanksAcrossBrokersAndRunners(t *testing.T) {
 	n := testnet.BNS(t)
 	home := n.NewBroker("--max-hosts", "1")
 	runner := "native"
-	if testnet.Wasm() {
+	if testnet.Wasm() && !testnet.Race() {
 		runner = "wasm"
 	}
 	n.Host("near", "--runner", runner)

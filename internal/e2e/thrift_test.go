@@ -29,7 +29,7 @@ func TestAWaitingSlotIsStoppedAndGoesOn(t *testing.T) {
 
 func TestAHostCompilesAWasmGuestOnce(t *testing.T) {
 	t.Parallel()
-	needWasm(t)
+	needRunner(t, "wasm")
 	n, dir := testnet.Up(t), t.TempDir()
 	n.Host("h", "--runner", "wasm", "--slots", "2", "--dir", dir)
 	var compiled []fs.FileInfo
