@@ -105,9 +105,10 @@ func TestCreditCountsEachLeafOnce(t *testing.T) {
 	n.Host("near")
 	n.StartBroker("--secondary").Await("lending hosts")
 	victim := n.Host("far")
-	client := submit(t, n, "-n 400 -sleep 5ms")
+	client := submit(t, n, "-n 400 -sleep 200ms")
 	freezeMidway(t, n, victim, "far")
 	victim.Kill()
+	finish(n)
 	want(t, client.Output(), "400")
 	var members []struct {
 		Leaves  uint64

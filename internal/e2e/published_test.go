@@ -58,28 +58,45 @@ func TestUTSFromAnotherModuleSurvivesAKilledHost(t *testing.T) {
 			for _, runner := range c.runners {
 				needRunner(t, runner)
 			}
-			n := testnet.BNS(t)
-			n.StartBroker("--heartbeat-timeout", "5m")
-			victim := n.Host("victim", "--runner", c.runners[0])
-			client := n.Client(slowUTS(t), "-tree", "T3", "-steal", c.policy)
-			// The victim starts first, or the others might finish while its guest compiles.
-			n.Await("the job's start", busy("victim"))
-			for _, runner := range c.runners[1:] {
-				n.Host("other", "--runner", runner)
+			// On a busy machine the job can end before the kill, and then a longer one is tried.
+			for _, nap := range []string{"5ms", "15ms", "45ms"} {
+				if killDuringUTS(t, c.policy, nap, c.runners) {
+					return
+				}
 			}
-			freezeMidway(t, n, victim, "victim")
-			want(t, n.Status().Jobs[0].Steal, c.policy)
-			victim.Kill()
-			if c.runners[1] == "wasm" {
-				// It shows that it goes on alone, and then gets help: SHA-1 is twelve times slower there.
-				before := n.Await("the death", func(s wire.Status) bool { return !busy("victim")(s) }).Jobs[0].Leaves
-				n.Await("the survivor's work", func(s wire.Status) bool { return noJobs(s) || s.Jobs[0].Leaves > before })
-				n.Host("helper", "--slots", "2")
-			}
-			want(t, client.Output(), publishedT3)
-			client.Await(`3,599,034 pieces in \S+ on [23] hosts; \S+ steals?, [1-9]\d* re-queued`)
+			t.Error("no kill made the job re-queue any work")
 		})
 	}
+}
+
+// killDuringUTS kills the host with the first runner, and checks the job's answer.
+// It reports whether the kill came in time: work was re-queued, and more than one host took part.
+func killDuringUTS(t *testing.T, policy, nap string, runners []string) (inTime bool) {
+	t.Helper()
+	n := testnet.BNS(t)
+	n.StartBroker("--heartbeat-timeout", "5m")
+	victim := n.Host("victim", "--runner", runners[0])
+	client := n.Client(slowUTS(t), "-tree", "T3", "-steal", policy, "-nap", nap)
+	// The victim starts first, or the others might finish while its guest compiles.
+	started := n.Await("the job's start", busy("victim"))
+	want(t, started.Jobs[0].Steal, policy)
+	for _, runner := range runners[1:] {
+		n.Host("other", "--runner", runner)
+	}
+	n.Await("progress", func(s wire.Status) bool { return noJobs(s) || busy("victim")(s) && s.Jobs[0].Leaves > 0 })
+	victim.Kill()
+
+	afterDeath := n.Await("the death", func(s wire.Status) bool { return !busy("victim")(s) })
+	if runners[1] == "wasm" && !noJobs(afterDeath) {
+		// The survivor shows that it goes on alone, and then gets help: SHA-1 is twelve times slower there.
+		before := afterDeath.Jobs[0].Leaves
+		n.Await("the survivor's work", func(s wire.Status) bool { return noJobs(s) || s.Jobs[0].Leaves > before })
+		n.Host("helper", "--slots", "2")
+	}
+	want(t, client.Output(), publishedT3)
+	summary := client.Await(`3,599,034 pieces in \S+ on (\d) hosts?; \S+ steals?, (\S+) re-queued`)
+	hosts, requeued := summary[1], summary[2]
+	return hosts != "1" && requeued != "0"
 }
 
 func TestGoRunOnANetworkOfWasmHosts(t *testing.T) {
