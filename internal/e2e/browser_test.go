@@ -21,7 +21,7 @@ func browsers(n int) func(wire.Status) bool {
 }
 
 func TestTwoTabsAndAHostComputeAPublishedAnswerThoughATabCloses(t *testing.T) {
-	t.Parallel()
+	mostlyBrowses(t)
 	needWasm(t)
 	needNative(t)
 	uts, browser := slowUTS(t), testnet.NewBrowser(t)
@@ -98,7 +98,7 @@ func TestATabIsAHostLikeAnyOther(t *testing.T) {
 }
 
 func TestAPieceThatIsTooDeepForABrowserRunsOnAnAgent(t *testing.T) {
-	t.Parallel()
+	mostlyBrowses(t)
 	needWasm(t)
 	probe(t)
 	browser := testnet.NewBrowser(t)

@@ -21,7 +21,7 @@ import (
 const markup = "<img/src=x/id=injected>"
 
 func TestTheDashboardAndAReport(t *testing.T) {
-	t.Parallel()
+	mostlyBrowses(t)
 	probe(t)
 	browser := testnet.NewBrowser(t)
 	n := testnet.Up(t, "--web-proxy", "--max-hosts", "1")

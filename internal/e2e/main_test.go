@@ -49,7 +49,16 @@ func mostlyCopies(t *testing.T) {
 	t.Helper()
 	t.Parallel()
 	if testnet.Race() {
-		t.Skip("its traffic would take minutes under the race detector")
+		t.Skip("its traffic is slow under the race detector")
+	}
+}
+
+// mostlyBrowses is Parallel for a test whose time is Chromium's, on routes of the server that lighter tests take too.
+func mostlyBrowses(t *testing.T) {
+	t.Helper()
+	t.Parallel()
+	if testnet.Race() {
+		t.Skip("its time is the browser's, which the race detector doesn't see")
 	}
 }
 

@@ -52,7 +52,7 @@ func TestAFailingPieceIsNamed(t *testing.T) {
 }
 
 func TestValuesUpToTheLimitArrive(t *testing.T) {
-	t.Parallel()
+	mostlyCopies(t)
 	for _, args := range []string{"-act big -arg 16777000 -at 3", "-mode each -act big -arg 16777000", "-mode map -act heavy -arg 16777000"} {
 		want(t, embedded(t, args).Output(), "8")
 	}

@@ -43,7 +43,7 @@ func slowUTS(t *testing.T) string {
 }
 
 func TestUTSFromAnotherModuleSurvivesAKilledHost(t *testing.T) {
-	t.Parallel()
+	mostlyCopies(t)
 	for name, c := range map[string]struct {
 		policy  string
 		runners []string // the first is killed
@@ -110,7 +110,7 @@ func TestGoRunOnANetworkOfWasmHosts(t *testing.T) {
 }
 
 func TestUTSOnTheEmbeddedNetwork(t *testing.T) {
-	t.Parallel()
+	mostlyCopies(t)
 	want(t, testnet.Start(t, exec.Command(slowUTS(t), "-tree", "T1")).Output(), "4130071 10 3305118")
 }
 

@@ -80,7 +80,7 @@ func TestMistakesWithResources(t *testing.T) {
 }
 
 func TestResourcesOverTheBudgetStayOnDiskAndOutlastARestart(t *testing.T) {
-	t.Parallel()
+	mostlyCopies(t)
 	n := testnet.BNS(t)
 	home := n.NewBroker("--resource-memory", "1MiB")
 	host := n.Host("h")

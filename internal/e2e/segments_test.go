@@ -47,7 +47,7 @@ bob: "carol ann" as right, alice as left
 }
 
 func TestTheArrowKeysSteerAFishIntoTheNextTank(t *testing.T) {
-	t.Parallel()
+	mostlyBrowses(t)
 	browser := testnet.NewBrowser(t)
 	cmd := exec.Command(testnet.GoBuild(t, "./examples/aquarium"), "-slots", "2")
 	cmd.Dir = testnet.Root()

@@ -31,7 +31,7 @@ var lies = map[string]func(*guest.Call) bool{
 }
 
 func TestAQuorumGetsThePublishedAnswerWithOneLiarInFive(t *testing.T) {
-	t.Parallel()
+	mostlyCopies(t)
 	needNative(t)
 	// Three hosts are at the home, and the others and each liar at a secondary.
 	n := testnet.Up(t, "--max-hosts", "3")
