@@ -10,13 +10,12 @@ package client
 
 import (
 	"context"
-	"fmt"
 	"iter"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
-	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/slot/guest"
 	"github.com/javelin/javelin/internal/slot/port"
+	"github.com/javelin/javelin/work"
 )
 
 // Client is a program's connection to a network. It may run several jobs at once.
@@ -118,22 +117,4 @@ type ending struct {
 }
 
 // PieceError is the failure of one piece: an error, a panic, a crash or a limit.
-type PieceError struct {
-	Piece  string // the piece, printed
-	Index  int    // its place in Map's items; -1 otherwise
-	Host   string
-	Cause  string
-	Stderr string
-}
-
-// Error is safe to print on a terminal. It leaves out Stderr.
-func (e *PieceError) Error() string {
-	what := "piece " + e.Piece
-	if e.Index >= 0 {
-		what = fmt.Sprintf("item %d, %s,", e.Index, e.Piece)
-	}
-	if e.Host != "" {
-		return plain.Text(fmt.Sprintf("%s failed on host %s: %s", what, e.Host, e.Cause))
-	}
-	return plain.Text(fmt.Sprintf("%s failed: %s", what, e.Cause))
-}
+type PieceError = work.PieceError

@@ -204,7 +204,7 @@ func undecodable(err error) error {
 }
 
 func pieceError(f lease.Failure) *PieceError {
-	return &PieceError{Piece: f.Piece, Index: f.Index, Host: f.Host, Cause: f.Cause, Stderr: f.Stderr}
+	return &PieceError{Piece: f.Piece, Index: f.Index, Host: f.Host, Cause: f.Why(), Stderr: f.Stderr, Err: guest.Sentinels(f)}
 }
 
 func unsendable[W any](piece W, index int, err error) *PieceError {
@@ -220,5 +220,5 @@ func jobError(f *lease.Failure) error {
 	if f.Piece != "" {
 		text += " at piece " + f.Piece
 	}
-	return errors.New(plain.Text(strings.TrimSpace(text + ": " + f.Cause + "\n" + f.Stderr)))
+	return errors.New(plain.Text(strings.TrimSpace(text + ": " + f.Why() + "\n" + f.Stderr)))
 }

@@ -47,7 +47,7 @@ func (w *watch) countFailures(encoded []byte) {
 		w.failed++
 		if w.failed == 1 {
 			w.firstFailure = fmt.Sprintf("%s on %s: %s",
-				plain.Line(f.Piece, 200), plain.Line(f.Host, 80), plain.Line(f.Cause, 500))
+				plain.Line(f.Piece, 200), plain.Line(f.Host, 80), plain.Line(f.Why(), 500))
 		}
 	}
 }

@@ -9,6 +9,7 @@ package work
 import (
 	"context"
 
+	"github.com/javelin/javelin/internal/protocol/codec"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
@@ -36,6 +37,12 @@ type Joinable[W, R any] interface {
 // client.Main; Go infers R. If W or R can't travel whole, a job on W is refused
 // with an error that names the field.
 func Register[W Task[R], R any]() { guest.Register[W]() }
+
+// RegisterCodec lets a type that isn't yours travel, wherever a piece or a result holds it: as the S that
+// encode makes of it. Neither function sees a zero T, which always travels. Call it before client.Main.
+func RegisterCodec[T, S any](encode func(T) (S, error), decode func(S) (T, error)) {
+	codec.Convert(encode, decode)
+}
 
 // Save records how far a long leaf has come. If the leaf is run again, on any
 // host, [Restore] returns the last state that reached the job's broker. State

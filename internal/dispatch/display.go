@@ -73,6 +73,6 @@ func (d *display) noteFailure(f lease.Failure) {
 	d.errors = append(d.errors, wire.PieceError{
 		Piece: plain.Line(f.Piece, 200),
 		Host:  plain.Line(f.Host, 80),
-		Cause: plain.Line(f.Cause, 500),
+		Cause: plain.Line(f.Why(), 500),
 	})
 }

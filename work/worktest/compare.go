@@ -70,6 +70,11 @@ func difference[T any](a, b T, leftBehind bool) string {
 type comparer struct{ leftBehind bool }
 
 func (c comparer) compare(a, b reflect.Value) (path string, differs bool) {
+	x, xConverts := codec.StandIn(a)
+	y, yConverts := codec.StandIn(b)
+	if xConverts && yConverts {
+		return c.compare(x, y)
+	}
 	if equal, known := sameMeaning(a, b); known {
 		return "", !equal
 	}
@@ -84,13 +89,17 @@ func (c comparer) compare(a, b reflect.Value) (path string, differs bool) {
 		}
 		return c.compare(a.Elem(), b.Elem())
 	case reflect.Float32, reflect.Float64:
-		return "", math.Float64bits(a.Float()) != math.Float64bits(b.Float())
+		return "", !sameBits(a.Float(), b.Float())
+	case reflect.Complex64, reflect.Complex128:
+		return "", !sameBits(real(a.Complex()), real(b.Complex())) || !sameBits(imag(a.Complex()), imag(b.Complex()))
 	case reflect.Func:
 		return "", a.IsNil() != b.IsNil()
 	default:
 		return "", !a.Equal(b)
 	}
 }
+
+func sameBits(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }
 
 func (c comparer) fields(a, b reflect.Value) (path string, differs bool) {
 	for i := range a.NumField() {

@@ -80,7 +80,7 @@ func runTwice(ctx context.Context, seat *ranks.Seat, n int) ([][]byte, error) {
 		e := home.Flush(seat.Now(), func() int { return 1 })
 		switch {
 		case e.Fatal != nil && e.Fatal.Index >= 0:
-			return nil, fmt.Errorf("rank %d failed: %s\n%s", e.Fatal.Index, e.Fatal.Cause, e.Fatal.Stderr)
+			return nil, fmt.Errorf("rank %d failed: %s\n%s", e.Fatal.Index, e.Fatal.Why(), e.Fatal.Stderr)
 		case e.Fatal != nil:
 			return nil, errors.New(e.Fatal.Cause)
 		case e.Results != nil:

@@ -181,7 +181,7 @@ func (b *ballot) describeFirstError() string {
 	for _, answer := range b.answers {
 		if failures := answer.failures(); len(failures) > 0 {
 			f := failures[0]
-			return fmt.Sprintf(" (one was that piece %s failed: %s)", plain.Line(f.Piece, 200), plain.Line(f.Cause, 300))
+			return fmt.Sprintf(" (one was that piece %s failed: %s)", plain.Line(f.Piece, 200), plain.Line(f.Why(), 300))
 		}
 	}
 	return ""

@@ -51,6 +51,12 @@ func (c *checker) check(t reflect.Type, path string) error {
 	c.open[t] = true
 	defer func() { c.open[t] = false }()
 
+	if converted := conversionOf(t); converted != nil {
+		if conversionOf(converted.standIn) != nil {
+			return refuse(path, "the codec of %s turns it into %s, which has a codec too; convert it to plain data", t, converted.standIn)
+		}
+		return c.check(converted.standIn, path)
+	}
 	own, err := encodesItself(t, path)
 	if own || err != nil || isScalar(t) {
 		return err
@@ -76,7 +82,7 @@ func (c *checker) check(t reflect.Type, path string) error {
 	case reflect.Interface:
 		return refuse(path, "an interface (%s) would lose the type of its value; use a concrete type, or a string for an error", t)
 	case reflect.Complex64, reflect.Complex128:
-		return refuse(path, "complex numbers have no encoding; use two floats")
+		return nil
 	default:
 		return refuse(path, "a %s means nothing outside this process; send plain data, or tag the field `cbor:\"-\"` to leave it behind", t.Kind())
 	}
@@ -86,7 +92,7 @@ func (c *checker) check(t reflect.Type, path string) error {
 func encodesItself(t reflect.Type, path string) (bool, error) {
 	// By name, since the type itself would link its arithmetic into every guest.
 	if t.PkgPath() == "math/big" && t.Name() == "Float" {
-		return false, refuse(path, "a big.Float would lose its precision; use big.Rat, or the bytes from its GobEncode")
+		return false, refuse(path, "a big.Float would lose its precision; use big.Rat, or give it a codec with work.RegisterCodec")
 	}
 	ptr := reflect.PointerTo(t)
 	for _, own := range ownEncodings {
@@ -127,8 +133,13 @@ func (c *checker) checkFields(t reflect.Type, path string, taken map[string]stri
 			err = refuse(at, "its tag `json:\"-\"` would drop it; add `cbor:%q` to send it, or `cbor:\"-\"` to leave it behind", f.Name)
 		case embedded && f.Type.Kind() == reflect.Pointer:
 			err = refuse(at, "an embedded pointer may arrive nil; give the field a name")
+		case embedded && conversionOf(f.Type) != nil:
+			err = refuse(at, "the codec of an embedded field isn't used; give the field a name")
 		case embedded && f.Type.Kind() == reflect.Struct:
 			err = c.checkFields(f.Type, at, taken)
+		case !f.IsExported() && !isOwnPackage(f.PkgPath):
+			err = refuse(path, "%s has unexported fields, which would arrive as zero; "+
+				"say how it travels with work.RegisterCodec, or hold its contents as plain data", t)
 		case !f.IsExported():
 			err = refuse(at, "the field is unexported, so it would arrive as zero; start its name with a capital, or tag it `cbor:\"-\"` to leave it behind")
 		case strings.Contains(options, "omit") && omissionLoses(f.Type):

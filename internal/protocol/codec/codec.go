@@ -133,6 +133,20 @@ func (f form) nextValue(data []byte, v any) ([]byte, error) {
 	return rest, within(value.Type().String(), err)
 }
 
+// Split returns the first of some encoded values, whatever its type, and the rest.
+func Split(data []byte) (first, rest []byte, err error) {
+	rest, err = decoding.UnmarshalFirst(data, &skipped{})
+	if err != nil {
+		return nil, nil, err
+	}
+	return data[:len(data)-len(rest)], rest, nil
+}
+
+// skipped takes any value, and keeps nothing of it.
+type skipped struct{}
+
+func (*skipped) UnmarshalCBOR([]byte) error { return nil }
+
 func tooDeep(v reflect.Value, room int) bool {
 	if room < 0 {
 		return true

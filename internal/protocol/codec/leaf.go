@@ -79,3 +79,17 @@ func (timeCoder) decode(data []byte, v reflect.Value) ([]byte, error) {
 	v.Set(reflect.ValueOf(time.Unix(parts[0], parts[1]).In(zone)))
 	return rest, err
 }
+
+// complexCoder writes a complex number as an array of its real and imaginary parts.
+type complexCoder[F float32 | float64] struct{}
+
+// parts reads the number in place, since a conversion would change the bits of a NaN.
+func (complexCoder[F]) parts(v reflect.Value) *[2]F { return (*[2]F)(v.Addr().UnsafePointer()) }
+
+func (c complexCoder[F]) encode(buf *bytes.Buffer, v reflect.Value) error {
+	return encoding.MarshalToBuffer(c.parts(v), buf)
+}
+
+func (c complexCoder[F]) decode(data []byte, v reflect.Value) ([]byte, error) {
+	return decoding.UnmarshalFirst(data, c.parts(v))
+}

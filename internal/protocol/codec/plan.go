@@ -8,9 +8,10 @@ import (
 	"time"
 )
 
-// The library changes some values: it rounds a time's offset, and takes a pointer to an empty value for nil. Nor
-// does it say which field's own encoding has failed. So we walk the types that hold such values ourselves, and
-// hand the library the parts that hold none. What comes out is plain CBOR either way.
+// The library changes some values: it rounds a time's offset, and takes a pointer to an empty value for nil. It
+// knows neither complex numbers nor registered codecs, and doesn't say which field's own encoding has failed. So we
+// walk the types that hold such values ourselves, and hand the library the parts that hold none. What comes out is
+// plain CBOR either way.
 
 // coder encodes and decodes addressable values of one type.
 type coder interface {
@@ -30,10 +31,12 @@ func needsWalking(t reflect.Type, seen map[reflect.Type]bool) bool {
 		return false
 	}
 	seen[t] = true
-	if hasOwnEncoding(t) {
+	if conversionOf(t) != nil || hasOwnEncoding(t) {
 		return true
 	}
 	switch t.Kind() {
+	case reflect.Complex64, reflect.Complex128:
+		return true
 	case reflect.Struct:
 		for _, f := range fieldsOf(t) {
 			omitsByOwnRule := strings.Contains(f.options, "omitzero") // which calls the type's IsZero
@@ -84,10 +87,18 @@ type planner map[reflect.Type]coder
 func (p planner) coderOf(t reflect.Type) coder {
 	switch {
 	case p[t] != nil:
+	case conversionOf(t) != nil:
+		c := &convertingCoder{conversion: conversionOf(t)}
+		p[t] = c
+		c.coder = p.coderOf(c.standIn)
 	case t == reflect.TypeFor[time.Time]():
 		p[t] = timeCoder{}
 	case hasOwnEncoding(t):
 		p[t] = newOwnCoder(t)
+	case t.Kind() == reflect.Complex64:
+		p[t] = complexCoder[float32]{}
+	case t.Kind() == reflect.Complex128:
+		p[t] = complexCoder[float64]{}
 	case !needsWalking(t, map[reflect.Type]bool{}):
 		p[t] = libraryCoder{}
 	case t.Kind() == reflect.Struct:

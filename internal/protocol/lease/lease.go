@@ -74,15 +74,6 @@ type Trouble struct {
 	Memory int64 `cbor:"6,keyasint,omitempty"`
 }
 
-// Failure is what went wrong with a piece or, if Piece is empty, with the job.
-type Failure struct {
-	Piece  string `cbor:"1,keyasint,omitempty"`
-	Index  int    `cbor:"2,keyasint,omitempty"`
-	Host   string `cbor:"3,keyasint,omitempty"`
-	Cause  string `cbor:"4,keyasint,omitempty"`
-	Stderr string `cbor:"5,keyasint,omitempty"`
-}
-
 // Yield is what work produced on its way. It counts only if its Update applies.
 type Yield struct {
 	// Outputs and Failures are sequences of encoded results and Failures.

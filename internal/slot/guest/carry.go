@@ -28,16 +28,20 @@ var carried struct {
 
 // Carry records a variable. An error waits for the first job.
 func Carry[T any](name string, pointer *T) {
-	values, typeErr := codec.New[T]()
 	encode := func(buf *bytes.Buffer) error {
-		if typeErr != nil {
-			return typeErr
+		values, err := codec.Cached[T]()
+		if err != nil {
+			return err
 		}
 		return values.Append(buf, pointer)
 	}
 	decode := func(encoded []byte) error {
+		values, err := codec.Cached[T]()
+		if err != nil {
+			return err
+		}
 		var value T
-		_, err := values.Next(encoded, &value)
+		_, err = values.Next(encoded, &value)
 		*pointer = value
 		return err
 	}

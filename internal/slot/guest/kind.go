@@ -1,8 +1,8 @@
 package guest
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"hash/fnv"
 	"reflect"
@@ -30,7 +30,8 @@ type Kind[W Task[R], R any] struct {
 func NewKind[W Task[R], R any]() (*Kind[W, R], error) {
 	pieces, pieceErr := codec.New[W]()
 	results, resultErr := codec.New[R]()
-	if err := errors.Join(pieceErr, resultErr); err != nil {
+	// Both often hold the same type, whose refusal is to be read once.
+	if err := cmp.Or(pieceErr, resultErr); err != nil {
 		return nil, err
 	}
 	k := &Kind[W, R]{Pieces: pieces, Results: results}
@@ -69,9 +70,10 @@ type starter interface {
 	start(s *server, job *Job) (runner, error)
 }
 
+// registration makes a type's Kind at its first use, by when the program has registered its codecs too.
 type registration struct {
-	kind starter
-	err  error
+	piece reflect.Type
+	kind  func() (starter, error)
 }
 
 // registry is global because work.Register is.
@@ -82,27 +84,35 @@ var registry = struct {
 
 // Register records W. An error waits for the job that uses W.
 func Register[W Task[R], R any]() {
-	kind, err := NewKind[W]()
-	registry.Lock()
-	defer registry.Unlock()
-	if old, ok := registry.byName[typeName[W]()]; ok && reflect.TypeOf(old.kind) != reflect.TypeOf(kind) {
-		err = fmt.Errorf("two registered types are both named %s; rename one", reflect.TypeFor[W]())
-	}
-	registry.byName[typeName[W]()] = registration{kind, err}
+	register(typeName[W](), reflect.TypeFor[W](), func() (starter, error) { return NewKind[W]() })
 }
 
-func registered(name string) (registration, bool) {
+func register(name string, piece reflect.Type, newKind func() (starter, error)) {
 	registry.Lock()
 	defer registry.Unlock()
+	if old, ok := registry.byName[name]; ok && old.piece != piece {
+		newKind = func() (starter, error) {
+			return nil, fmt.Errorf("two registered types are both named %s; rename one", piece)
+		}
+	}
+	registry.byName[name] = registration{piece, sync.OnceValues(newKind)}
+}
+
+func registered(name string) (starter, error) {
+	registry.Lock()
 	r, ok := registry.byName[name]
-	return r, ok
+	registry.Unlock()
+	if !ok {
+		return nil, errUnregistered(name)
+	}
+	return r.kind()
 }
 
 // Lookup returns the registered kind of W.
 func Lookup[W Task[R], R any]() (*Kind[W, R], error) {
-	r, _ := registered(typeName[W]())
-	if kind, ok := r.kind.(*Kind[W, R]); ok {
-		return kind, r.err
+	found, err := registered(typeName[W]())
+	if kind, ok := found.(*Kind[W, R]); ok || err != nil {
+		return kind, err
 	}
 	return nil, errUnregistered(typeName[W]())
 }

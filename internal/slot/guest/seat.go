@@ -81,7 +81,7 @@ func (k *Kind[W, R]) RunRank(ctx context.Context, program []byte) (last ranks.Ca
 	}
 	result, err := own.Do(ctx)
 	if err != nil {
-		return k.failRank(program, "Do: "+err.Error(), "")
+		return k.failRank(program, marked("Do: "+err.Error(), err), "")
 	}
 	var buf bytes.Buffer
 	if err := k.Results.Append(&buf, &result); err != nil {

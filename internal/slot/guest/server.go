@@ -143,17 +143,14 @@ func (s *server) start(job *Job) runner {
 	if s.reply.Memory > 0 && s.LimitMemory != nil {
 		s.LimitMemory(s.reply.Memory)
 	}
-	r, ok := registered(job.Type)
-	if !ok {
-		r.err = errUnregistered(job.Type)
+	kind, err := registered(job.Type)
+	if err != nil {
+		return refusal{s, err}
 	}
-	if r.err == nil {
-		r.err = s.setFlags(job.Flags)
+	if err := s.setFlags(job.Flags); err != nil {
+		return refusal{s, err}
 	}
-	if r.err != nil {
-		return refusal{s, r.err}
-	}
-	run, err := r.kind.start(s, job)
+	run, err := kind.start(s, job)
 	if err != nil {
 		return refusal{s, err}
 	}

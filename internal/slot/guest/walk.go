@@ -254,7 +254,7 @@ func (w *walk[W, R]) returned(err error) lease.Failure {
 	if w.method == "" {
 		return lease.Failure{Cause: err.Error()}
 	}
-	return lease.Failure{Cause: w.method + ": " + err.Error()}
+	return lease.Failure{Cause: marked(w.method+": "+err.Error(), err)}
 }
 
 // catch turns a panic in the researcher's method into a failure.
