@@ -105,6 +105,7 @@ func (b *Broker) answer(conn *link.Conn, w wire.Welcome) { _ = b.welcome(conn, w
 func (b *Broker) welcome(conn *link.Conn, w wire.Welcome) error {
 	w.Timeout = b.config.Timeout
 	w.Grace = b.config.Grace
+	w.Features = wire.AllFeatures
 	w.Others = b.roster.Brokers()
 	return frame.Write(conn, &w)
 }

@@ -96,7 +96,7 @@ func TestAProcessThatBreaksTheProtocolIsEnded(t *testing.T) {
 func TestTheClockKillsALeafThatRunsOver(t *testing.T) {
 	inFakeTime(t, func(t *testing.T, r *rig) {
 		v, p, piece := r.startBusy(wire.Start{Spec: wire.Spec{LeafTimeout: 20 * time.Second}})
-		equal(t, "time until the process ends", p.timeToExit().Round(time.Second), 20*time.Second)
+		equal(t, "time until the process ends", p.timeToExit().Round(time.Second), 22*time.Second)
 		wantText(t, "the cause", v.expectUpdate(piece).Tree[0].Trouble.Last.Cause, "time limit")
 	})
 }

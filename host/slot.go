@@ -41,7 +41,7 @@ func (h *Host) killSlot(slot *schedule.Slot) {
 func (h *Host) runSlot(
 	ctx context.Context, slot *schedule.Slot, program *guestcache.Pin, replies <-chan guest.Reply,
 ) sandbox.Ending {
-	show := func(text []byte) { h.print(slot, text) }
+	show := func(text []byte) { h.passOn(slot, wire.Printed{Text: text}) }
 	process, err := h.config.Start(ctx, h.sandboxSpec(slot, program), show)
 	if err != nil {
 		return sandbox.Ending{Cause: err.Error(), HostsFault: true}
@@ -50,6 +50,9 @@ func (h *Host) runSlot(
 		call, printed, err := process.Receive()
 		if err != nil {
 			return process.Close(err)
+		}
+		if len(call.Profile) > 0 {
+			h.passOn(slot, wire.Printed{Profile: call.Profile})
 		}
 		h.update(func(now time.Duration) { err = h.scheduler.Called(now, slot, &call, printed) })
 		if err != nil {
@@ -71,6 +74,7 @@ func (h *Host) sandboxSpec(slot *schedule.Slot, program *guestcache.Pin) sandbox
 		Cache:  program.Derived,
 		Memory: slot.Memory,
 		Share:  h.config.Share,
+		Cores:  slot.Cores,
 		Lowest: h.config.Lowest,
 	}
 	if h.config.Compiled != "" {
@@ -80,12 +84,12 @@ func (h *Host) sandboxSpec(slot *schedule.Slot, program *guestcache.Pin) sandbox
 	return spec
 }
 
-// print passes on what a slot printed, unless too much text is already waiting for the broker.
-func (h *Host) print(slot *schedule.Slot, text []byte) {
+// passOn sends a slot's text or profile, unless too much of those is already waiting for the broker.
+func (h *Host) passOn(slot *schedule.Slot, printed wire.Printed) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.scheduler.Print(slot, text, func(msg wire.FromHost) bool {
-		return h.uplink.outbox.Offer(msg, len(text), limit.Printed)
+	h.scheduler.Print(slot, printed, func(msg wire.FromHost) bool {
+		return h.uplink.outbox.Offer(msg, printed.Size(), limit.Printed)
 	})
 }
 

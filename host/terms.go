@@ -102,6 +102,7 @@ func (h *Host) adopt(terms Terms, caches *Caches) {
 			Label:     h.label(),
 			Class:     h.class(),
 			Browser:   terms.Browser,
+			Threads:   terms.Runner == sandbox.Native && !terms.Browser,
 			Slots:     terms.Slots,
 			Memory:    terms.Memory,
 			MaxMemory: terms.MaxMemory,

@@ -63,6 +63,10 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 		Memory:      hello.Memory,
 		UsualMemory: hello.UsualMemory,
 		Allow:       placement.BoundAllowed(hello.Allow),
+		Features:    hello.Features & wire.AllFeatures,
+	}
+	if terms.Features.Include(wire.WideSlots) {
+		terms.Slots = hello.Slots
 	}
 	h := &Host{
 		d:       d,
@@ -132,6 +136,9 @@ func (h *Host) Hear(msg jobkind.Message) error {
 		j.role.noteActivity(boundEvents(activity))
 	}
 	msg.Juror = nil // a host speaks only for itself
+	if msg.Printed != nil {
+		msg.Printed.Host = h.info.Name
+	}
 	if update := updateIn(msg); update != nil {
 		h.stamp(&update.Yield)
 		if update.Yield.Leaves > 0 {

@@ -17,8 +17,6 @@ const (
 	// maxUsed bounds the set that counts the hosts a job has used, and maxHostID an ID in it.
 	maxUsed   = 1 << 20
 	maxHostID = 64
-	// printedOverhead is charged for each message of printed text.
-	printedOverhead = 64
 )
 
 // job is what every running job has, at its home or at a lending broker.
@@ -156,7 +154,7 @@ func (j *job) use(host string) {
 func (j *job) print(text wire.Printed) {
 	text.Dropped += j.droppedText
 	j.droppedText = 0
-	queued := j.role.print(&text, len(text.Text)+printedOverhead)
+	queued := j.role.print(&text, text.Size())
 	if !queued {
 		j.droppedText = text.Dropped + uint64(len(text.Text))
 	}

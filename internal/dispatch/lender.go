@@ -25,6 +25,7 @@ type Lender struct {
 	info      wire.HostInfo
 	link      ChildLink
 	secondary bool
+	features  wire.Features
 	// census has the slots on and below it.
 	census *placement.Census
 }
@@ -49,6 +50,7 @@ func (d *Dispatcher) AddLender(id, name string, hello *wire.LenderHello, link Ch
 		info:      wire.HostInfo{ID: id, Name: name},
 		link:      link,
 		secondary: hello.Secondary,
+		features:  hello.Features,
 		census:    &placement.Census{},
 	}
 	d.lenders.Put(id, l)
@@ -150,10 +152,11 @@ type briefing struct {
 	lendersJoined int
 }
 
-// lendsTo is false while a job that needs one class of host has yet to be given one.
+// lendsTo is false of a broker that lacks a feature which the job needs, and while a job that needs
+// one class of host has yet to be given one.
 func (j *job) lendsTo(l *Lender) bool {
 	spec := &j.start.Spec
-	return j.role.lendsTo(l) && (!spec.OneClass || spec.Class != "")
+	return j.role.lendsTo(l) && l.features.Include(j.placed.Need().Features) && (!spec.OneClass || spec.Class != "")
 }
 
 // briefLenders looks at the lending brokers only if something has changed.

@@ -21,7 +21,12 @@ type Parent struct {
 
 // LenderHello is what to say to the primary at an address.
 func (d *Dispatcher) LenderHello(address string) *wire.LenderHello {
-	hello := &wire.LenderHello{Secondary: d.config.Secondary, Jobs: map[wire.JobID]int{}, ChecksScores: true}
+	hello := &wire.LenderHello{
+		Secondary:    d.config.Secondary,
+		Jobs:         map[wire.JobID]int{},
+		ChecksScores: true,
+		Features:     wire.AllFeatures,
+	}
 	for _, j := range d.relayedJobs() {
 		if d.config.Secondary || j.parentAddress == address {
 			hello.Jobs[j.id] = 0

@@ -21,6 +21,8 @@ func (j *job) need() placement.Need {
 		Owner:      j.start.Owner,
 		Researcher: j.start.Researcher,
 		Memory:     spec.Memory,
+		Cores:      spec.Job.Settings().Cores,
+		Features:   spec.Needs(),
 		OneClass:   spec.OneClass,
 		Class:      spec.Class,
 	}

@@ -195,7 +195,7 @@ func (d *Dispatcher) hostStatuses(address string) (statuses []wire.HostStatus) {
 			Browser:  h.browser,
 		}
 		for _, p := range h.parts.Values() {
-			s.Busy += p.busySlots()
+			s.Busy += p.busySlots() * p.job.placed.Need().Cores
 			s.Benched = s.Benched || p.unfit != nil
 		}
 		statuses = append(statuses, s)

@@ -49,15 +49,16 @@ func canSpare(_ *Table, from, _ *Job, _ int) bool { return from.slots > 1 }
 
 func isBehind(_ *Table, from, to *Job, _ int) bool { return from.Background && !to.Background }
 
-// isOverFair compares researchers or, within one, jobs. A difference of one slot stays as it is.
+// isOverFair compares researchers or, within one, jobs. No slot moves if that would leave the giver with less.
 func isOverFair(_ *Table, from, to *Job, fair int) bool {
+	gap := max(from.need.width(), to.need.width()) + to.need.width()
 	switch {
 	case to.Background:
 		return false
 	case from.owner == to.owner:
-		return from.slots > from.owner.slots/max(from.owner.foreground, 1) && from.slots >= to.slots+2
+		return from.cores() > from.owner.slots/max(from.owner.foreground, 1) && from.cores() >= to.cores()+gap
 	default:
-		return from.owner.slots > fair && from.owner.slots >= to.owner.slots+2
+		return from.owner.slots > fair && from.owner.slots >= to.owner.slots+gap
 	}
 }
 
@@ -88,6 +89,7 @@ func (t *Table) Divide(now time.Duration) []Change {
 		for _, r := range rules {
 			t.apply(r, fair)
 		}
+		t.fill() // a wide slot may have given way to a narrow one
 	}
 	return t.report()
 }
@@ -126,7 +128,7 @@ func byRight(a, b *Job) int {
 	case a.Background != b.Background:
 		return firstIf(b.Background)
 	}
-	return cmp.Or(a.owner.slots-b.owner.slots, a.slots-b.slots, cmp.Compare(a.turnChanged, b.turnChanged))
+	return cmp.Or(a.owner.slots-b.owner.slots, a.cores()-b.cores(), cmp.Compare(a.turnChanged, b.turnChanged))
 }
 
 func firstIf(isFirst bool) int {
@@ -144,7 +146,7 @@ func (t *Table) takeWarm(j *Job) {
 	j.triedWarm = true
 	for _, h := range slices.Clone(t.vacant.Keys()) {
 		if j.mayTake() && h.LastRun == j.Run && j.fits(h) {
-			t.resize(j, h, min(h.free, j.Most-j.slots))
+			t.resize(j, h, min(h.free/j.need.width(), j.Most-j.slots))
 		}
 	}
 }
@@ -202,7 +204,7 @@ func (t *Table) moveOne(r rule, givers []*Job, to *Job, fair int) bool {
 		if j == to || !r.allows(t, j, to, fair) || from != nil && byRight(j, from) <= 0 {
 			continue
 		}
-		if h := r.among(j).find(to, j.mustKeep()); h != nil {
+		if h := r.among(j).find(to, j.mustKeep()); h != nil && r.findsRoom(j, to, h) {
 			from, host = j, h
 		}
 	}
@@ -210,10 +212,35 @@ func (t *Table) moveOne(r rule, givers []*Job, to *Job, fair int) bool {
 		return false
 	}
 	from.gaveIdle = from.gaveIdle || from.idle.Has(host)
-	lost := t.resize(from, host, -1)
-	lost.evicted = lost.evicted || r.evicts
-	t.resize(to, host, 1)
+	t.move(from, to, host, r.evicts)
 	return true
+}
+
+// findsRoom reports whether the taker could get a whole slot on a host. Only a job with no slots may take
+// from others than the giver, and from leaves when the rule is about slots that have none.
+func (r rule) findsRoom(from, to *Job, h *Host) bool {
+	if to.slots == 0 && r.among(from) == &from.holding {
+		return true
+	}
+	s := from.shares[h]
+	offered := s.slots
+	if r.among(from) != &from.holding {
+		offered = s.unused
+	}
+	return h.free+offered*from.need.width() >= to.need.width()
+}
+
+// move gives one job a slot of another's. If that leaves too few cores for it, the giver's other slots
+// on the host follow, and then other jobs' slots, which may finish their leaves.
+func (t *Table) move(from, to *Job, h *Host, evicts bool) {
+	lost := t.resize(from, h, -1)
+	lost.evicted = lost.evicted || evicts
+	for _, s := range append([]*share{lost}, h.shares...) {
+		for h.free < to.need.width() && s.job != to && s.slots > 0 {
+			t.resize(s.job, h, -1)
+		}
+	}
+	t.resize(to, h, 1)
 }
 
 // report lists the changes, and forgets the shares that are left with nothing.

@@ -10,6 +10,12 @@ type hostSet struct {
 	noneFits map[*Job]int
 	// cursor is where the last search ended. The next starts there, past the hosts that didn't fit.
 	cursor int
+	// needsRoom says that a job fits only the hosts that have enough free slots for one of its own.
+	needsRoom bool
+}
+
+func (s *hostSet) fits(j *Job, h *Host) bool {
+	return j.fits(h) && (!s.needsRoom || h.free >= j.need.width())
 }
 
 func (s *hostSet) add(h *Host) {
@@ -17,8 +23,13 @@ func (s *hostSet) add(h *Host) {
 		return
 	}
 	s.Add(h)
+	s.reconsider(h)
+}
+
+// reconsider is for a host that more jobs may fit than before.
+func (s *hostSet) reconsider(h *Host) {
 	for j := range s.noneFits {
-		if j.fits(h) {
+		if s.fits(j, h) {
 			delete(s.noneFits, j)
 		}
 	}
@@ -44,7 +55,7 @@ func (s *hostSet) find(j *Job, except *Host) *Host {
 	someFit := false
 	for i := range hosts {
 		place := (s.cursor + i) % len(hosts)
-		if !j.fits(hosts[place]) {
+		if !s.fits(j, hosts[place]) {
 			continue
 		}
 		if hosts[place] != except {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
@@ -15,6 +16,9 @@ type Need struct {
 	Owner, Researcher string
 	// Memory is what each slot must have.
 	Memory int64
+	// Cores, if over one, is how many of a host's slots each of the job's takes.
+	Cores    int
+	Features wire.Features
 	// OneClass keeps the job to hosts of Class, which is empty until the job's home has chosen one.
 	OneClass bool
 	Class    wire.Class
@@ -29,18 +33,25 @@ type Obstacle int
 const (
 	NotAllowed Obstacle = iota
 	TooLittleMemory
+	LacksFeature
+	TooFewCores
 	OtherClass
 	NoGuest
 	NoObstacle
 )
 
-// Check is the one test of whether a host suits a job. Terms that a lending broker hasn't told pass it.
+// Check is the one test of whether a host suits a job. Limits that a lending broker hasn't told pass it,
+// but no feature is taken for granted.
 func (n *Need) Check(host *wire.Terms) Obstacle {
 	switch {
 	case len(host.Allow) > 0 && !slices.Contains(host.Allow, n.Owner) && !slices.Contains(host.Allow, n.Researcher):
 		return NotAllowed
 	case !host.Untold && host.Memory < n.Memory:
 		return TooLittleMemory
+	case !host.Features.Include(n.Features):
+		return LacksFeature
+	case n.Cores > 1 && host.Slots < n.Cores:
+		return TooFewCores
 	case n.OneClass && n.Class != host.Class:
 		return OtherClass
 	case !slices.Contains(n.Platforms, host.Class.Platform()):
@@ -56,6 +67,9 @@ func (n *Need) Suits(host *wire.Terms) bool { return n.Check(host) == NoObstacle
 func (n *Need) SlotMemory(host *wire.Terms) int64 {
 	return min(max(host.UsualMemory, n.Memory), host.Memory)
 }
+
+// width is how many of a host's slots each of the job's takes.
+func (n *Need) width() int { return max(n.Cores, 1) }
 
 // anyClass is the need of a job whose class may yet be chosen.
 func (n *Need) anyClass() *Need {
@@ -99,6 +113,15 @@ func (n *Need) word(obstacle Obstacle, mostMemory int64, lacking []string) strin
 	case TooLittleMemory:
 		return fmt.Sprintf("the job needs %s for each slot, and hosts offer at most %s; "+
 			"lower client.Memory, or raise a host's --slot-memory", limit.MiB(n.Memory), limit.MiB(mostMemory))
+	case LacksFeature:
+		if n.Features.Include(wire.WideSlots) {
+			return "client.Cores needs hosts with the native runner, and those and their brokers must be newer than release 1"
+		}
+		return fmt.Sprintf("over %d tries need hosts and brokers that are newer than release 1; "+
+			"have them upgraded, or lower client.Tries", spec.UsualTries)
+	case TooFewCores:
+		return fmt.Sprintf("the job needs %d cores for each leaf, and no host lends that many; "+
+			"lower client.Cores, or raise a host's --slots", n.Cores)
 	case OtherClass:
 		return fmt.Sprintf("the job stays on one platform, %s, and no host of that kind is left that can run it", n.Class)
 	default:

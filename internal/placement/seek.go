@@ -21,7 +21,7 @@ func (t *Table) seek(j *Job) {
 
 	var best *share
 	for _, h := range t.hosts.Keys() {
-		if !isLarge(h) || !j.fits(h) {
+		if !isLarge(h) || !j.fits(h) { // the job has no slot on any such host
 			continue
 		}
 		for _, s := range h.shares {
@@ -31,8 +31,7 @@ func (t *Table) seek(j *Job) {
 		}
 	}
 	if best != nil {
-		t.resize(best.job, best.host, -1)
-		t.resize(j, best.host, 1)
+		t.move(best.job, j, best.host, false)
 		j.sought = best.host
 	}
 }

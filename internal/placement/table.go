@@ -1,5 +1,7 @@
 // Package placement decides which hosts suit a job, and divides one broker's slots among its jobs. It is passive.
 //
+// A slot of a job that asks for several cores takes that many of its host's. Shares go by cores.
+//
 // Researchers who can use more slots get equal numbers, and so do one researcher's jobs. No slot stays idle
 // while another job has work for it, and as few slots as possible change jobs.
 //
@@ -99,6 +101,7 @@ type share struct {
 func (t *Table) AddHost(id string, terms wire.Terms, slots int) *Host {
 	h := &Host{ID: id, Terms: terms, slots: slots, free: slots}
 	t.slots += slots
+	t.vacant.needsRoom = true
 	t.hosts.add(h)
 	t.vacant.add(h)
 	return h
@@ -161,6 +164,9 @@ func (j *Job) Need() *Need { return &j.need }
 // Slots counts the job's slots, and Hosts the hosts that they are on.
 func (j *Job) Slots() int { return j.slots }
 
+// cores counts the hosts' slots that the job's slots take.
+func (j *Job) cores() int { return j.slots * j.need.width() }
+
 // Hosts counts the hosts on which the job has slots.
 func (j *Job) Hosts() int { return j.holding.Len() }
 
@@ -197,7 +203,7 @@ func (j *Job) fits(h *Host) bool { return j.need.Suits(&h.Terms) && !j.barred[h]
 // Resume gives a job the slots that a host went on with while it was away, as far as they are free.
 // It returns their number, and no division reports them.
 func (t *Table) Resume(j *Job, h *Host, slots int) int {
-	slots = min(max(slots, 0), h.free)
+	slots = min(max(slots, 0), h.free/j.need.width())
 	if slots > 0 {
 		t.resize(j, h, slots)
 		j.shares[h].told = slots
@@ -252,11 +258,14 @@ func (t *Table) resize(j *Job, h *Host, by int) *share {
 	}
 	s.slots += by
 	j.slots += by
-	j.owner.slots += by
-	h.free -= by
+	j.owner.slots += by * j.need.width()
+	h.free -= by * j.need.width()
 	s.setUse(s.unused+by, s.idle+min(by, 0))
 	j.holding.set(h, s.slots > 0)
 	t.vacant.set(h, h.free > 0)
+	if by < 0 {
+		t.vacant.reconsider(h)
+	}
 	if !s.listed {
 		s.listed = true
 		t.changed = append(t.changed, s)

@@ -33,6 +33,7 @@ func (s *Scheduler) recordDeath(slot *Slot) { s.recordEndOfWork(slot, timeline.D
 
 func (s *Scheduler) recordEndOfWork(slot *Slot, kind timeline.Kind) {
 	if slot.recorded != shownIdle {
+		slot.job.noteItemsMayDiffer()
 		slot.recorded = shownIdle
 		slot.job.activity.Note(slot.lane, kind, s.now)
 	}
@@ -73,10 +74,11 @@ func (s *Scheduler) sendOverdueActivity(job *Job) {
 
 func (s *Scheduler) takeActivity(job *Job) []wire.Activity {
 	events := job.activity.Take(s.now)
-	if len(events) == 0 {
+	running := s.takeRunning(job)
+	if len(events) == 0 && running == nil {
 		return nil
 	}
-	return []wire.Activity{{Events: events}}
+	return []wire.Activity{{Events: events, Running: running}}
 }
 
 // freeLane returns the first row of a job's timeline that none of its slots has.

@@ -99,7 +99,7 @@ func (s *Scheduler) addSlot(job *Job) (added bool) {
 		s.fetchGuest(job)
 		return false
 	}
-	if len(s.slots) >= s.terms.Slots {
+	for s.coresTaken()+job.settings.Cores > s.terms.Slots {
 		unused := slices.IndexFunc(s.slots, func(slot *Slot) bool { return slot.role == warm })
 		if unused < 0 {
 			return false
@@ -108,6 +108,14 @@ func (s *Scheduler) addSlot(job *Job) (added bool) {
 	}
 	s.assign(s.startSlot(job), job)
 	return true
+}
+
+// coresTaken counts the volunteer's slots that have a process, warm ones included.
+func (s *Scheduler) coresTaken() (cores int) {
+	for _, slot := range s.slots {
+		cores += slot.Cores
+	}
+	return cores
 }
 
 // assign gives a warm slot to a job. Only a slot with an open call is free of earlier work, and can be enlisted.

@@ -23,6 +23,7 @@ func (s *Scheduler) Hello() *wire.HostHello {
 		Jobs:         jobs,
 		UsualMemory:  s.terms.Memory,
 		ChecksScores: true,
+		Features:     s.terms.features(),
 	}
 }
 
@@ -92,6 +93,8 @@ func (s *Scheduler) link(id wire.JobID, start *wire.Start, guests []wire.Guest) 
 	}
 	job.linked = true
 	job.epoch = start.Epoch
+	job.running.told = nil // this broker may have heard nothing
+	job.noteItemsMayDiffer()
 	job.crew.Connect()
 	job.crew.Settle(start.Scores)
 }
@@ -135,19 +138,24 @@ func (s *Scheduler) sendReport(job *Job, report *lease.Report) {
 	s.send(wire.FromHost{Job: job.ID, Report: report, Activity: s.takeActivity(job)})
 }
 
-// Print takes in text that a slot printed, and needs no Flush. Text must not pile up behind a slow broker, so it
+// Print takes in a slot's text or profile, and needs no Flush. Text must not pile up behind a slow broker, so it
 // bypasses the Effects: offer queues the message for the broker, or returns false, and then the loss is counted.
-func (s *Scheduler) Print(slot *Slot, text []byte, offer func(wire.FromHost) bool) {
+func (s *Scheduler) Print(slot *Slot, printed wire.Printed, offer func(wire.FromHost) bool) {
 	job := slot.job
 	if job == nil || slot.state == stale {
 		return
 	}
+	if len(printed.Text) > 0 {
+		slot.hasPrinted = true
+		printed.Items = slot.items()
+	}
 	if job.linked {
-		queued := offer(wire.FromHost{Job: job.ID, Printed: &wire.Printed{Text: text, Dropped: job.droppedText}})
+		printed.Dropped = job.droppedText
+		queued := offer(wire.FromHost{Job: job.ID, Printed: &printed})
 		if queued {
 			job.droppedText = 0
 			return
 		}
 	}
-	job.droppedText += uint64(len(text))
+	job.droppedText += uint64(len(printed.Text))
 }

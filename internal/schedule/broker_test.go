@@ -80,15 +80,15 @@ func TestPrintedTextThatIsLostIsCounted(t *testing.T) {
 		return true
 	}
 
-	r.Print(slot, []byte("full"), full)
+	r.Print(slot, wire.Printed{Text: []byte("full")}, full)
 	r.reconnect()
-	r.Print(slot, []byte("unlinked"), free)
+	r.Print(slot, wire.Printed{Text: []byte("unlinked")}, free)
 	equal(t, "queued", len(queued), 0)
 
 	r.sent = nil
 	r.offer("job", wire.Start{}, "ada", 1)
 	equal(t, "bytes dropped", r.sent[0].Printed.Dropped, uint64(len("full")+len("unlinked")))
-	r.Print(slot, []byte("fine"), free)
+	r.Print(slot, wire.Printed{Text: []byte("fine")}, free)
 	equal(t, "text", string(queued[0].Text), "fine")
 	equal(t, "bytes dropped since", queued[0].Dropped, 0)
 }

@@ -13,8 +13,8 @@ import (
 
 const (
 	leafTimeout = 10 * time.Second
-	// leafKilledAfter adds the slack that the scheduler allows.
-	leafKilledAfter = leafTimeout + 50*time.Millisecond
+	// leafKilledAfter adds the time that a leaf has to return.
+	leafKilledAfter = leafTimeout + time.Second
 )
 
 func timedJob() wire.Start { return wire.Start{Spec: wire.Spec{LeafTimeout: leafTimeout}} }

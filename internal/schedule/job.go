@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/schedule/crew"
 	"github.com/javelin/javelin/internal/ui/timeline"
@@ -33,6 +34,7 @@ type Job struct {
 	Guest wire.Guest
 
 	spec       wire.Spec
+	settings   spec.Settings
 	program    string // the name of the client's program
 	researcher string // who signed the guest
 	refusal    error  // why the guest must not run, or nil
@@ -51,6 +53,7 @@ type Job struct {
 	tiedToHome bool
 
 	activity    timeline.Recorder
+	running     runningItems
 	droppedText uint64 // printed bytes that were lost, and that the broker hasn't been told of
 }
 
@@ -58,17 +61,18 @@ type Job struct {
 func (j *Job) Linked() bool { return j.linked }
 
 func (s *Scheduler) beginJob(id wire.JobID, start *wire.Start, program wire.Guest) *Job {
-	spec := start.Spec
-	memory := s.terms.slotMemory(spec.Memory)
+	asked := start.Spec
+	memory := s.terms.slotMemory(asked.Memory)
 	job := &Job{
 		ID:         id,
 		Guest:      program,
-		spec:       spec,
+		spec:       asked,
+		settings:   asked.Job.Settings(),
 		program:    start.Program,
 		memory:     memory,
-		reuseKey:   fmt.Sprintf("%q %s %d %q", start.Run, program.Hash, memory, spec.Job.Flags),
-		crew:       crew.New(s.terms.Label, spec.Policy, spec.Job.Resources, s.random.Uint64()),
-		tiedToHome: len(spec.Job.Resources) > 0,
+		reuseKey:   fmt.Sprintf("%q %s %d %q", start.Run, program.Hash, memory, asked.Job.Flags),
+		crew:       crew.New(s.terms.Label, &asked, s.random.Uint64()),
+		tiedToHome: len(asked.Job.Resources) > 0,
 	}
 	job.researcher, job.refusal = s.vet(program)
 	s.jobs = append(s.jobs, job)

@@ -80,6 +80,7 @@ func (s *Scheduler) Flush(now time.Duration) Effects {
 	}
 	for _, job := range s.jobs {
 		s.sendOverdueActivity(job)
+		s.sendOverdueItems(job)
 	}
 	effects := s.effects
 	s.effects = Effects{}

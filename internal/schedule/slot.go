@@ -13,9 +13,13 @@ const (
 	startWithin = 5 * time.Minute
 	// staleFor is how long a slot may take to notice that its work isn't needed.
 	staleFor = 100 * time.Millisecond
-	// leafTimeoutSlack covers the short leaves that a slot may run between two calls.
-	leafTimeoutSlack = 50 * time.Millisecond
 )
+
+// timeToReturn is how long a leaf may go on after its deadline. It also covers the short leaves that a slot
+// may have run since its last call.
+func timeToReturn(timeout time.Duration) time.Duration {
+	return min(max(timeout/10, 250*time.Millisecond), time.Minute)
+}
 
 // slotState is what a slot's process is doing.
 type slotState uint8
@@ -44,6 +48,8 @@ type Slot struct {
 	Name string
 	// Memory is the process's limit, in bytes.
 	Memory int64
+	// Cores is how many of the volunteer's slots it takes.
+	Cores int
 
 	reuseKey string // of the job that it was started for
 	state    slotState
@@ -55,6 +61,9 @@ type Slot struct {
 	repliedAt  time.Duration
 	stepBegan  time.Duration // the last reply, other than those to requests from inside a step
 	unreported time.Duration // core time that the slot has used since it last reported on its piece
+
+	item       int  // as in the latest call from between two steps
+	hasPrinted bool // since the last reply
 
 	// Deadlines, which are zero if there is none.
 	leafDue time.Duration // when the running leaf passes its job's time limit
@@ -86,6 +95,7 @@ func (s *Scheduler) startSlot(job *Job) *Slot {
 	slot := &Slot{
 		Name:     fmt.Sprint("slot", s.slotsStarted),
 		Memory:   job.memory,
+		Cores:    job.settings.Cores,
 		reuseKey: job.reuseKey,
 		killAt:   s.now + s.terms.wallTime(startWithin),
 	}
@@ -106,6 +116,9 @@ func (s *Scheduler) Called(now time.Duration, slot *Slot, call *guest.Call, prin
 	}
 	slot.state = calling
 	slot.call = openCall{at: now, inLeaf: call.Within, isRequest: call.Aside != nil}
+	if !call.Within {
+		slot.item = max(call.Item, 0)
+	}
 	switch slot.role {
 	case warm:
 		slot.killAt = now + warmFor
@@ -141,14 +154,19 @@ func (s *Scheduler) reply(slot *Slot, reply guest.Reply) {
 	if !slot.knowsJob {
 		reply.Job = &slot.job.spec.Job
 		reply.Memory = slot.Memory
+		reply.Share = s.terms.Share
 		slot.knowsJob = true
 	}
 	slot.state = running
 	slot.repliedAt = s.now
+	reply.Printed = slot.hasPrinted
+	slot.hasPrinted = false
+	slot.job.noteItemsMayDiffer()
 
 	newPiece := reply.Piece != nil
 	if newPiece {
 		slot.unreported = 0
+		slot.item = 0
 		s.recordPiece(slot, reply.Piece)
 	}
 	if newPiece || !slot.call.isRequest {
@@ -157,7 +175,7 @@ func (s *Scheduler) reply(slot *Slot, reply guest.Reply) {
 		slot.leafDue += s.now - slot.call.at // waiting for data or a lock is not the leaf's time
 	}
 	if timeout := slot.job.spec.LeafTimeout; timeout > 0 && (newPiece || !slot.call.inLeaf) {
-		slot.leafDue = s.now + s.terms.wallTime(timeout+leafTimeoutSlack)
+		slot.leafDue = s.now + s.terms.wallTime(timeout+timeToReturn(timeout))
 	}
 	s.effects.Replies = append(s.effects.Replies, Reply{Slot: slot, Reply: reply})
 }

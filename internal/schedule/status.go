@@ -23,9 +23,9 @@ func (s *Scheduler) Jobs() []JobStatus {
 			if slot.job != job {
 				continue
 			}
-			status.Slots++
+			status.Slots += slot.Cores
 			if slot.busy() {
-				status.Busy++
+				status.Busy += slot.Cores
 			}
 		}
 		all = append(all, status)
@@ -41,7 +41,7 @@ func (s *Scheduler) BusySlots() int {
 	busy := 0
 	for _, slot := range s.slots {
 		if slot.busy() {
-			busy++
+			busy += slot.Cores
 		}
 	}
 	return busy

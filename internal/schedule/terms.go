@@ -14,6 +14,8 @@ type Terms struct {
 	Label   string
 	Class   wire.Class
 	Browser bool
+	// Threads says that a slot can compute on several cores.
+	Threads bool
 	Slots   int
 	// Memory is each slot's limit, in bytes. A job that needs more may have up to MaxMemory, which must not be less.
 	Memory, MaxMemory int64
@@ -28,6 +30,13 @@ type Terms struct {
 func (s *Scheduler) SetTerms(now time.Duration, terms Terms) {
 	s.Reset(now)
 	s.terms = terms
+}
+
+func (t *Terms) features() wire.Features {
+	if t.Threads {
+		return wire.MoreTries | wire.WideSlots
+	}
+	return wire.MoreTries
 }
 
 // slotMemory is the limit for the slots of a job that needs so many bytes.

@@ -57,6 +57,8 @@ type Node struct {
 	Holder string `cbor:"7,keyasint,omitempty"`
 	// Stolen marks a grant of what another slot or host had published.
 	Stolen bool `cbor:"8,keyasint,omitempty"`
+	// Priority is set only on a root at the home, and holds for its whole tree. Higher ones go first.
+	Priority int `cbor:"9,keyasint,omitempty"`
 }
 
 // Trouble is the record of a piece that has crashed slots.

@@ -22,6 +22,10 @@ const (
 	Flags = 256 << 10
 	// Slots bounds the slots of one host.
 	Slots = 1024
+	// Tries bounds how often one leaf may crash or run out of time.
+	Tries = 10
+	// Profile bounds one of a slot's CPU profiles, unpacked.
+	Profile = 16 << 20
 	// Allowed bounds the researchers that a volunteer names.
 	Allowed = 100
 	// SlotMemory is a slot's memory unless its volunteer chooses otherwise.

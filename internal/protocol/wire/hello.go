@@ -46,7 +46,8 @@ type HostHello struct {
 	// ChecksScores says that the host starts a job afresh if it has a better score than the job's Start.
 	ChecksScores bool `cbor:"8,keyasint,omitempty"`
 	// Instance differs between two running hosts, even if they have copies of one identity.
-	Instance string `cbor:"9,keyasint,omitempty"`
+	Instance string   `cbor:"9,keyasint,omitempty"`
+	Features Features `cbor:"10,keyasint,omitempty"`
 }
 
 // StickFor is how long a child with work in hand waits for its broker to restart, before it turns to another.
@@ -57,7 +58,8 @@ type LenderHello struct {
 	Secondary bool          `cbor:"1,keyasint,omitempty"`
 	Jobs      map[JobID]int `cbor:"2,keyasint,omitempty"`
 	// ChecksScores is as in a HostHello.
-	ChecksScores bool `cbor:"3,keyasint,omitempty"`
+	ChecksScores bool     `cbor:"3,keyasint,omitempty"`
+	Features     Features `cbor:"4,keyasint,omitempty"`
 }
 
 // ClientHello names one run of a client program.
@@ -86,6 +88,7 @@ type Welcome struct {
 	// DataDisk is a broker's space for data.
 	DataDisk int64          `cbor:"7,keyasint,omitempty"`
 	Timeline *activity.View `cbor:"8,keyasint,omitempty"`
+	Features Features       `cbor:"9,keyasint,omitempty"`
 }
 
 // Label is how a member is shown: its own choice of name, and enough of its ID to tell it apart.

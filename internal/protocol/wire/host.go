@@ -6,6 +6,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/activity"
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/mail"
+	"github.com/javelin/javelin/internal/protocol/spec"
 )
 
 // A broker lends its hosts to another broker's jobs over the same messages that
@@ -88,6 +89,13 @@ type Activity struct {
 	Left   bool             `cbor:"3,keyasint,omitempty"`
 	// Held says that it left with work.
 	Held bool `cbor:"4,keyasint,omitempty"`
+	// Running, unless nil, replaces what the host last said that its slots are on.
+	Running *Running `cbor:"5,keyasint,omitempty"`
+}
+
+// Running has, for each of a host's busy slots, the items among which it is.
+type Running struct {
+	Items []spec.Span `cbor:"1,keyasint,omitempty"`
 }
 
 // Juror is a host in a verified job.
@@ -116,6 +124,9 @@ type Terms struct {
 	Memory      int64    `cbor:"2,keyasint,omitempty"`
 	UsualMemory int64    `cbor:"3,keyasint,omitempty"`
 	Allow       []string `cbor:"4,keyasint,omitempty"`
+	Features    Features `cbor:"5,keyasint,omitempty"`
+	// Slots is how many the host has, if it can give one job's slot several of them.
+	Slots int `cbor:"6,keyasint,omitempty"`
 	// Untold says that a lending broker has told only the class.
 	Untold bool `cbor:"-"`
 }

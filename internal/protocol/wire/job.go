@@ -59,6 +59,17 @@ type Guest struct {
 type Printed struct {
 	Text    []byte `cbor:"1,keyasint,omitempty"`
 	Dropped uint64 `cbor:"2,keyasint,omitempty"`
+	// Items are those of which one printed the text, if that is known. The host's broker fills in Host.
+	Items spec.Span `cbor:"3,keyasint,omitzero"`
+	Host  string    `cbor:"4,keyasint,omitempty"`
+	// Profile comes alone. It is a stretch of one slot's CPU time, in pprof's format.
+	Profile []byte `cbor:"5,keyasint,omitempty"`
+}
+
+// Size is the memory that p is charged for while it waits.
+func (p *Printed) Size() int {
+	const overhead = 64
+	return overhead + len(p.Text) + len(p.Host) + len(p.Profile)
 }
 
 // Chunk asks for a chunk of data, which follows a Receipt that says Send.

@@ -9,8 +9,8 @@ import (
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/jobkind/resources"
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/slot/guest"
-	"github.com/javelin/javelin/internal/slot/port"
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
@@ -20,6 +20,7 @@ type Crew struct {
 	Level *deque.Level
 
 	host    string // the name to put on failures
+	tries   int    // as in the job's settings
 	mint    lease.Mint
 	members []*member
 
@@ -73,12 +74,13 @@ type Reply struct {
 }
 
 // New returns an empty crew. The seed must be random.
-func New(host string, policy deque.Policy, list port.List, seed uint64) *Crew {
+func New(host string, job *wire.Spec, seed uint64) *Crew {
 	return &Crew{
-		Level:     deque.NewRelay(policy, seed),
+		Level:     deque.NewRelay(job.Policy, seed),
+		tries:     job.Job.Settings().Tries,
 		host:      host,
 		mint:      lease.Mint{Origin: ^seed},
-		resources: resources.NewRelay(list),
+		resources: resources.NewRelay(job.Job.Resources),
 	}
 }
 
@@ -107,7 +109,7 @@ func (c *Crew) Disconnect() {
 
 // Add enlists a slot whose guest is waiting for a piece.
 func (c *Crew) Add(slot string) {
-	m := &member{name: slot, tether: guest.Tether{Host: c.host, Mint: &c.mint}, calling: true}
+	m := &member{name: slot, tether: guest.Tether{Host: c.host, Mint: &c.mint, Tries: c.tries}, calling: true}
 	c.members = append(c.members, m)
 	c.Level.AttachSlot(slot)
 	c.restate(m)
@@ -144,6 +146,9 @@ func (c *Crew) Dismiss(slot string, leaving bool) {
 
 // Busy reports whether the slot holds a piece.
 func (c *Crew) Busy(slot string) bool { return c.member(slot).tether.Holds() }
+
+// Work returns the piece that the slot is on, or nil.
+func (c *Crew) Work(slot string) []byte { return c.member(slot).tether.Work() }
 
 // Crashed removes a slot whose guest died by its own doing.
 func (c *Crew) Crashed(slot, cause, stderr string) {

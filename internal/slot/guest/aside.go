@@ -28,6 +28,8 @@ func (s *server) interject(a *Aside) (Reply, error) {
 	if s.abandoned.Load() {
 		return Reply{}, errAbandoned
 	}
+	s.clock.stop()
+	defer s.clock.restart()
 	reply, ok := s.exchange(&Call{Aside: a, Within: true})
 	retry := ok && reply.Piece == nil && reply.Answer != nil && reply.Answer.Retry
 	if retry {

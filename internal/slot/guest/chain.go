@@ -75,7 +75,7 @@ func (w *walk[W, R]) follow(c *chain[W, R], head segment, frames []frame[W, R]) 
 func (w *walk[W, R]) joinOne(c *chain[W, R], piece W, parts []R) (result R, ok bool) {
 	var failure lease.Failure
 	level := suspicion(c.piece)
-	if level >= suspectGuilty && c.joins == c.piece.Trouble.Survived {
+	if level >= suspectGuilty(w.settings.Tries) && c.joins == c.piece.Trouble.Survived {
 		failure = c.piece.Trouble.Last
 	} else {
 		if level > 0 {

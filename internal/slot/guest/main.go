@@ -43,7 +43,8 @@ func Main() {
 	}
 	host := Host{
 		Context: context.Background(), Flags: flag.CommandLine, Alarm: alarm, Far: far, LimitMemory: limitMemory,
-		Now: func() time.Duration { return time.Since(start) },
+		UseCores: func(cores int) { runtime.GOMAXPROCS(cores) },
+		Now:      func() time.Duration { return time.Since(start) },
 		Exchange: func(c *Call) (Reply, bool) {
 			sent := send(c)
 			if !sent {

@@ -20,6 +20,11 @@ const (
 	// A report waits until the walk has run this many times as long as the last one took.
 	reportThrift = 40
 
+	// A walk says which item is next if its items take so long that a call costs little. It also does
+	// for this many items after one has printed.
+	toldItem       = 2 * time.Millisecond
+	toldAfterPrint = 256
+
 	// A suspect piece is watched for this long, or this many strides.
 	watchFor     = 2 * time.Second
 	watchStrides = 512
@@ -50,6 +55,10 @@ type pace struct {
 	maxListen time.Duration // the longest time between two calls
 	longest   time.Duration // the longest time between two pauses, since the last report
 	muteUntil time.Duration // until then, a backup copy reports only its end
+
+	// tellsItem says that the walk now calls its host before each item, which mayTellItems allows.
+	tellsItem, mayTellItems bool
+	toTell                  int // how many more items are to be told, however short they are
 
 	// A piece that has crashed a slot is watched: it reports in short strides, for a while.
 	watched    int // the piece's suspicion, up to suspectStep
@@ -111,6 +120,10 @@ func (p *pace) measure(now time.Duration) {
 	elapsed, taken := now-p.paused, p.issued-p.fuel
 	p.steps += taken
 	p.longest = max(p.longest, elapsed)
+	if p.mayTellItems && taken > 0 {
+		p.toTell = max(p.toTell-taken, 0)
+		p.tellsItem = p.toTell > 0 || elapsed > time.Duration(taken)*toldItem
+	}
 	p.fuel = 0
 	p.issued = 0
 	p.paused = now
@@ -136,6 +149,9 @@ func (p *pace) refuel(now time.Duration) {
 	if p.watched > 0 {
 		p.fuel = max(1, min(p.fuel, strides[p.watched]-p.steps))
 	}
+	if p.tellsItem {
+		p.fuel = 1
+	}
 	p.issued = p.fuel
 	p.paused = now
 }
@@ -154,7 +170,7 @@ func (p *pace) reportDue(now time.Duration, streaming bool) bool {
 func (p *pace) muted() bool { return p.paused < p.muteUntil }
 
 func (p *pace) listenDue(now time.Duration) bool {
-	return now-p.called >= min(max((now-p.demanded)/4, minListen), p.maxListen)
+	return p.tellsItem || now-p.called >= min(max((now-p.demanded)/4, minListen), p.maxListen)
 }
 
 func (p *pace) didReport(began, encoded time.Duration) {

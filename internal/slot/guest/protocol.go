@@ -59,6 +59,10 @@ type Call struct {
 	Short bool `cbor:"15,keyasint,omitempty"`
 	// Pieces counts those that a Far guest has received.
 	Pieces uint64 `cbor:"16,keyasint,omitempty"`
+	// Item, unless zero, is one more than the position of the only item that runs before the next call.
+	Item int `cbor:"17,keyasint,omitempty"`
+	// Profile is a stretch of the slot's CPU time, in pprof's format.
+	Profile []byte `cbor:"18,keyasint,omitempty"`
 	// Busy is the slot's time since its last Tree. The host sets it.
 	Busy time.Duration `cbor:"-"`
 }
@@ -110,15 +114,21 @@ type Reply struct {
 	// Scores are those of the job's bounds, when they have changed.
 	Scores  []lease.Offer  `cbor:"7,keyasint,omitempty"`
 	Letters []ranks.Letter `cbor:"8,keyasint,omitempty"`
+	// Share, with Job and unless zero, is the slot's percent of a core.
+	Share int `cbor:"9,keyasint,omitempty"`
+	// Printed says that the guest has printed since the last reply.
+	Printed bool `cbor:"10,keyasint,omitempty"`
 }
 
 // A piece that crashes its slot is retried with ever shorter strides between
-// reports, until one step is to blame. These are the marks on that scale.
-const (
-	suspectStep     = 3 // strides are one step long
-	suspectGuilty   = suspectStep + 3
-	suspectHopeless = suspectGuilty + 2 // even naming the step crashes
-)
+// reports. At this suspicion they are one step long, and each further crash is one of that step's tries.
+const suspectStep = 3
+
+// suspectGuilty is the suspicion at which a step has had all its tries.
+func suspectGuilty(tries int) int { return suspectStep + tries }
+
+// suspectHopeless is the suspicion at which even naming the guilty step has crashed.
+func suspectHopeless(tries int) int { return suspectGuilty(tries) + 2 }
 
 func suspicion(n *lease.Node) int {
 	if n.Trouble == nil {

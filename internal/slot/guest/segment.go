@@ -2,9 +2,7 @@ package guest
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
-	"math"
 
 	"github.com/javelin/javelin/internal/protocol/codec"
 	"github.com/javelin/javelin/internal/protocol/limit"
@@ -150,12 +148,12 @@ func (k *Kind[W, R]) Result(data []byte) (result R, err error) {
 // Output decodes the first of a job's streamed results, with its index in a Map.
 func (k *Kind[W, R]) Output(data []byte, mode Mode) (index int, result R, rest []byte, err error) {
 	if mode == Map {
-		n, size := binary.Uvarint(data)
-		if size <= 0 || n > math.MaxInt {
-			return 0, result, nil, errDamaged
+		var head Output
+		head, data, err = outputHead(data)
+		if err != nil {
+			return 0, result, nil, err
 		}
-		index = int(n)
-		data = data[size:]
+		index = head.Position
 	}
 	rest, err = k.Results.Next(data, &result)
 	return index, result, rest, err

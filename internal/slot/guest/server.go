@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/slot/port"
 )
 
@@ -24,6 +25,8 @@ type Host struct {
 	Alarm func(d time.Duration, f func())
 	// LimitMemory, where the guest has a process to itself, hears of the slot's limit in bytes.
 	LimitMemory func(int64)
+	// UseCores likewise hears how many threads may compute at once.
+	UseCores func(int)
 	// Context is passed to the researcher's methods.
 	Context context.Context
 	// Far says that each reply takes a round trip across the internet.
@@ -43,6 +46,9 @@ type server struct {
 	Host
 	flagsSet bool
 	verified bool
+	settings spec.Settings // of the latest job
+	clock    stopwatch
+	profiler profiler
 	trial    *trial     // nil unless the job is verified
 	view     *port.View // of the latest job
 	alarmed  atomic.Bool
@@ -62,7 +68,7 @@ type server struct {
 
 // Serve runs pieces until the host hangs up.
 func Serve(h Host) {
-	s := &server{Host: h, view: port.NewView(nil, nil)}
+	s := &server{Host: h, view: port.NewView(nil, nil), clock: stopwatch{now: h.Now}}
 	s.Context = port.WithStore(h.Context, s)
 	s.alarmed.Store(h.Alarm != nil)
 	var job runner
@@ -94,6 +100,7 @@ func (s *server) resume() {
 		if s.diverted.Job == nil {
 			s.diverted.Job = s.reply.Job
 			s.diverted.Memory = s.reply.Memory // which may not have been started yet
+			s.diverted.Share = s.reply.Share
 		}
 		s.reply = *s.diverted
 	}
@@ -110,6 +117,9 @@ func (s *server) call(c *Call) bool {
 	}
 	if s.trial != nil && len(c.Tree) > 0 {
 		c = s.trial.seal(c)
+	}
+	if s.profiler.running && len(c.Tree) > 0 {
+		c.Profile = s.profiler.take(s.Now(), c.Tree[0].State == lease.Done)
 	}
 	var ok bool
 	s.reply, ok = s.exchange(c)
@@ -142,6 +152,13 @@ func (s *server) start(job *Job) runner {
 	s.verified = job.Verified
 	if s.reply.Memory > 0 && s.LimitMemory != nil {
 		s.LimitMemory(s.reply.Memory)
+	}
+	s.settings = job.Settings()
+	if s.UseCores != nil {
+		s.UseCores(s.settings.Cores)
+	}
+	if s.settings.Profile {
+		s.profiler.start(s.Now())
 	}
 	kind, err := registered(job.Type)
 	if err != nil {

@@ -78,7 +78,13 @@ func (w *walk[W, R]) isolateLeaf() bool {
 
 // tell is call, and notes the time of it.
 func (w *walk[W, R]) tell(c *Call) bool {
+	if w.tellsItem && len(w.stack) > 0 {
+		c.Item = w.index + w.stack[0].next + 1
+	}
 	goOn := w.call(c)
+	if w.reply.Printed {
+		w.toTell = toldAfterPrint
+	}
 	w.called = w.Now()
 	w.listened.Store(int64(w.called))
 	return goOn

@@ -17,6 +17,8 @@ import (
 type Tether struct {
 	Host string // the name to put on failures
 	Mint *lease.Mint
+	// Tries is as in the job's settings.
+	Tries int
 
 	granted *lease.Node // a piece that no reply has yet given to the guest
 	held    *lease.Node // what the guest works on, unless that was revoked
@@ -26,6 +28,14 @@ type Tether struct {
 
 // Holds reports whether the guest has a piece, or is about to.
 func (t *Tether) Holds() bool { return t.held != nil || t.granted != nil }
+
+// Work returns the piece that the guest is on, or nil.
+func (t *Tether) Work() []byte {
+	if t.held == nil {
+		return nil
+	}
+	return t.held.Data
+}
 
 // Obey takes in an order from the level.
 func (t *Tether) Obey(o lease.Order) {
@@ -92,6 +102,7 @@ func (t *Tether) update(c *Call, printed string) (*lease.Update, error) {
 		n.Mute = 0
 		n.Holder = ""
 		n.Stolen = false
+		n.Priority = 0
 		if n.State != lease.Kept {
 			continue
 		}
@@ -163,7 +174,7 @@ func (t *Tether) Crashed(cause, stderr string) lease.Report {
 	}
 	next := lease.Node{ID: t.Mint.Next(), State: lease.Given, Data: held.Data, Trouble: trouble}
 	u := &lease.Update{ID: held.ID, Tree: []lease.Node{next}}
-	if level >= suspectHopeless {
+	if level >= suspectHopeless(t.Tries) {
 		last.Cause = "a piece failed outside Split, Do and Join: on every try, " + cause
 		u.Tree[0] = lease.Node{ID: next.ID, State: lease.Done}
 		u.Yield.Fatal = &last

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
@@ -23,6 +24,9 @@ type walk[W Task[R], R any] struct {
 	pace
 	ctx  context.Context
 	mode Mode
+	// deadline, unless zero, is a leaf's time by the slot's stopwatch. cutShort is of the latest leaf that had one.
+	deadline time.Duration
+	cutShort bool
 
 	stack   []frame[W, R]
 	index   int            // in a Map, the place of stack[0].parts[0] among the job's items
@@ -43,6 +47,8 @@ type walk[W Task[R], R any] struct {
 
 func newWalk[W Task[R], R any](s *server, k *Kind[W, R], job *Job) *walk[W, R] {
 	w := &walk[W, R]{server: s, Kind: k, pace: newPace(s.Alarm != nil, s.Far), mode: job.Mode}
+	w.deadline = atShare(s.settings.Deadline, s.reply.Share)
+	w.mayTellItems = s.settings.TellsItems && !s.Far
 	s.view = port.NewView(job.Resources, w)
 	if s.view.HasBound() {
 		w.maxListen = boundListen
@@ -82,7 +88,7 @@ func (w *walk[W, R]) run(piece *lease.Node) {
 	if w.trial != nil {
 		goOn = w.beginTrial()
 	}
-	if goOn && suspicion(piece) >= suspectGuilty && !w.finished() {
+	if goOn && suspicion(piece) >= suspectGuilty(w.settings.Tries) && !w.finished() {
 		goOn = w.fail(piece.Trouble.Last) // the first step has crashed on every try
 	}
 	for goOn {
@@ -167,7 +173,12 @@ func (w *walk[W, R]) visit(f *frame[W, R]) (stopped bool, err error) {
 		f = w.top()
 	}
 	w.method = "Do"
-	result, err := f.parts[f.next].Do(w.ctx)
+	var result R
+	if w.deadline > 0 {
+		result, err = w.doTimed(f.parts[f.next])
+	} else {
+		result, err = f.parts[f.next].Do(w.ctx)
+	}
 	f = w.top() // a leaf that saves is cut from its stack
 	if w.abandoned.Load() {
 		return true, nil
@@ -238,6 +249,9 @@ func (w *walk[W, R]) emit(index int, result R) error {
 	start := w.outputs.Len()
 	if w.mode == Map {
 		w.outputs.Write(binary.AppendUvarint(w.outputs.AvailableBuffer(), uint64(index)))
+		if w.cutShort {
+			w.outputs.WriteByte(cutShortMark)
+		}
 	}
 	if err := w.Results.Append(&w.outputs, &result); err != nil {
 		w.outputs.Truncate(start)

@@ -30,6 +30,8 @@ func allowList(pid uint32, memory int64, key uintptr) []rule {
 		// The other operations reach pages that processes share, or name other processes' threads.
 		allow(unix.SYS_FUTEX, low(1, futexWaitPrivate)),
 		allow(unix.SYS_FUTEX, low(1, futexWakePrivate)),
+		// A CPU profile samples by this timer, which counts and signals only the guest itself.
+		allow(unix.SYS_SETITIMER, low(0, uint32(unix.ItimerProf))),
 		// The next two clocks can wake a sleeping machine, and negative ones are other processes' CPU time.
 		allow(unix.SYS_CLOCK_GETTIME, low(0, unix.CLOCK_BOOTTIME).orLess()),
 		allow(unix.SYS_CLOCK_NANOSLEEP, low(0, unix.CLOCK_BOOTTIME).orLess()),

@@ -12,18 +12,19 @@ const (
 	fullShare = 1.05
 )
 
-// governor holds a process to a share of one core. It is passive.
+// governor holds a process to a share of its cores. It is passive.
 type governor struct {
 	share    float64
 	at, used time.Duration // the time of the last look, and the core time that the process had used by then
 	debt     time.Duration // core time used beyond the share
 }
 
-func newGovernor(percent int) governor {
+func newGovernor(percent, cores int) governor {
+	share := float64(percent) / 100
 	if percent <= 0 || percent >= 100 {
-		return governor{share: fullShare}
+		share = fullShare
 	}
-	return governor{share: float64(percent) / 100}
+	return governor{share: share * float64(max(cores, 1))}
 }
 
 // look returns how long the process must now stand still. Idleness earns it no more than one look's time.
@@ -47,8 +48,8 @@ type throttle struct {
 	stopped time.Duration // in all, so far
 }
 
-func newThrottle(child *os.Process, percent int) *throttle {
-	return &throttle{governor: newGovernor(percent), child: child, began: time.Now()}
+func newThrottle(child *os.Process, spec Spec) *throttle {
+	return &throttle{governor: newGovernor(spec.Share, spec.Cores), child: child, began: time.Now()}
 }
 
 // apply stops the child for as long as it has overrun its share. Where the system doesn't tell a process's
@@ -76,7 +77,7 @@ func (t *throttle) apply(ctx context.Context) {
 
 // govern is for a wasm slot, which needs no other watching. It covers compiling too.
 func (p *process) govern(ctx context.Context, child *os.Process) {
-	t := newThrottle(child, p.spec.Share)
+	t := newThrottle(child, p.spec)
 	for {
 		var look <-chan time.Time
 		var answered <-chan struct{}

@@ -7,7 +7,7 @@ import (
 
 func TestAShareHoldsOverEveryTwoSeconds(t *testing.T) {
 	for _, c := range []struct{ percent, threads int }{{25, 1}, {25, 4}, {10, 1}, {100, 1}, {100, 4}} {
-		g := newGovernor(c.percent)
+		g := newGovernor(c.percent, 1)
 		used := make([]time.Duration, 20_000) // by the millisecond, after ten idle seconds
 		for ms, still := 1, 0; ms < len(used); ms++ {
 			used[ms] = used[ms-1]

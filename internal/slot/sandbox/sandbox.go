@@ -62,7 +62,8 @@ type Spec struct {
 	Guest  string // the program's file
 	Cache  string // a folder for what wasm compiles from it
 	Memory int64  // the limit, in bytes
-	Share  int    // of a core, in percent, unless zero
+	Share  int    // of each core, in percent, unless zero
+	Cores  int    // how many it may use, if more than one
 	Lowest bool   // gives the process the lowest priority
 }
 

@@ -11,7 +11,9 @@ import (
 )
 
 const (
-	maxThreads = 64
+	// A slot may have maxThreads, and threadsPerCore more for each core after its first.
+	maxThreads     = 64
+	threadsPerCore = 2
 	// maxBlindLooks is how many looks in a row may fail to show a guest's memory.
 	maxBlindLooks = 4
 )
@@ -41,8 +43,10 @@ func (f *statusFile) read() []byte {
 
 // guard holds a native guest to its limits, by the text of its status. It is passive.
 type guard struct {
-	memory     int64 // the most bytes that the guest may hold
-	blindLooks int
+	memory int64 // the most bytes that the guest may hold
+	// moreThreads is how many it may have beyond maxThreads.
+	moreThreads int64
+	blindLooks  int
 }
 
 // look returns the reason to kill the guest, if there is one.
@@ -56,8 +60,8 @@ func (g *guard) look(status []byte) error {
 	mappedKiB := figures.get("VmData") + figures.get("VmStk")
 	touchedKiB := figures.get("RssAnon") + figures.get("VmSwap")
 	heldKiB := max(mappedKiB, touchedKiB) + figures.get("VmPTE")
-	if threads > maxThreads {
-		return fmt.Errorf("it started more than %d threads", maxThreads)
+	if most := maxThreads + g.moreThreads; threads > most {
+		return fmt.Errorf("it started more than %d threads", most)
 	}
 	if heldKiB<<10 > g.memory {
 		return errMemory

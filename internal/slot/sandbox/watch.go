@@ -26,8 +26,8 @@ func (p *process) watchNative(ctx context.Context, child *os.Process, programSiz
 	}
 	defer tick.Close()
 	defer context.AfterFunc(ctx, func() { _ = tick.Close() })()
-	limits := guard{memory: p.spec.Memory - programSize}
-	throttle := newThrottle(child, p.spec.Share)
+	limits := guard{memory: p.spec.Memory - programSize, moreThreads: int64(threadsPerCore * max(p.spec.Cores-1, 0))}
+	throttle := newThrottle(child, p.spec)
 	var turns uint64 // at the last look
 	waited := 0      // looks in a row that found the same call open
 	for tick.await() {
