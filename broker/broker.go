@@ -79,6 +79,8 @@ type Broker struct {
 	data                 fetch.Cache
 	peers                peers
 	downloads, transfers *ratelimit.Queue
+	// readers has an element for each reading that is under way.
+	readers chan struct{}
 	// saveWanted and readsWanted each wake one goroutine, and alarm wakes Run.
 	saveWanted, readsWanted chan struct{}
 	alarm                   *time.Timer
@@ -116,6 +118,7 @@ func New(ctx context.Context, config Config) (*Broker, error) {
 		folderLock:  folderLock,
 		downloads:   ratelimit.NewQueue(downloads, downloadTurn),
 		transfers:   ratelimit.NewQueue(transfers, transferTurn),
+		readers:     make(chan struct{}, maxReaders),
 		saveWanted:  make(chan struct{}, 1),
 		readsWanted: make(chan struct{}, 1),
 		alarm:       time.NewTimer(0),

@@ -63,6 +63,8 @@ func (b *Broker) serve(ctx context.Context, conn *link.Conn, hello wire.Hello) *
 		view := ask(b, func(core *dispatch.Dispatcher) *activity.View { return core.Timeline(*hello.Timeline, viewer) })
 		b.answer(conn, wire.Welcome{Timeline: view})
 		return nil
+	case hello.Read != nil:
+		return b.sendKept(conn, hello.Read, viewer)
 	case hello.Cancel != "":
 		return b.cancel(ctx, conn, hello.Cancel, viewer)
 	case hello.Host != nil && role == identity.Host:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/javelin/javelin/internal/dispatch"
 	"github.com/javelin/javelin/internal/home"
@@ -54,28 +55,29 @@ func (b *Broker) refuseJob(stream *link.Stream, refusal *wire.Refusal) error {
 }
 
 // readCarried reads the ledger of a job that is moving here.
-func readCarried(from *link.Stream, open wire.Open) (nodes []lease.Node, err error) {
+func readCarried(from *link.Stream, open wire.Open) (pages []wire.Page, err error) {
 	size := 0
 	for more := open.Carry != nil; more; {
 		page, err := frame.Read[wire.Page](from, limit.Frame)
 		if err != nil {
 			return nil, err
 		}
-		size += (&lease.Update{Tree: page.Nodes}).Size()
+		size += (&lease.Update{Tree: page.Nodes}).Size() + len(page.Notes)
 		if size > home.MaxJobSize {
 			return nil, frame.ErrTooLarge
 		}
-		nodes = append(nodes, page.Nodes...)
+		pages = append(pages, page)
 		more = !page.Last
 	}
-	return nodes, nil
+	return pages, nil
 }
 
 // openJob tries until the job is opened or refused, and tells the client meanwhile why it waits.
 func (b *Broker) openJob(
 	ctx context.Context, stream *link.Stream, c *client, request *home.Request, out home.ClientLink,
 ) (home.Greeting, error) {
-	for {
+	// Most waits are for one commit.
+	for wait := time.Millisecond; ; wait = min(2*wait, dispatch.TickEvery) {
 		greeting := ask(b, func(*dispatch.Dispatcher) home.Greeting { return c.Open(request, out) })
 		if greeting.Wait == "" {
 			return greeting, nil
@@ -83,7 +85,7 @@ func (b *Broker) openJob(
 		if err := frame.Write(stream, &wire.ToClient{Progress: &wire.Progress{Waiting: greeting.Wait}}); err != nil {
 			return greeting, err
 		}
-		if !pause(ctx, dispatch.TickEvery) {
+		if !pause(ctx, wait) {
 			return greeting, context.Cause(ctx)
 		}
 	}
@@ -91,21 +93,10 @@ func (b *Broker) openJob(
 
 // sendGreeting sends the Opened, and the stored results that the client lacks. Those need no confirming.
 func (b *Broker) sendGreeting(to *link.Stream, greeting home.Greeting) error {
-	if err := frame.Write(to, &wire.ToClient{Opened: &greeting.Opened}); err != nil {
-		return err
-	}
-	for seq := greeting.After + 1; seq <= greeting.Last; seq++ {
-		delivery, err := home.LoadDelivery(b.journal, greeting.Opened.ID, seq)
-		if err != nil {
-			b.config.Log.Error("can't read a job's results", "job", greeting.Opened.ID, "cause", err)
-			return errors.Join(err, b.refuseJob(to, refuse("disk", true, "the broker can't read the job's results "+
-				"from its journal; remove the job with `javelin cancel`, and start it again")))
-		}
-		if err := frame.Write(to, &wire.ToClient{Delivery: &delivery, Stored: true}); err != nil {
-			return err
-		}
-	}
-	return nil
+	send := func(msg *wire.ToClient) error { return frame.Write(to, msg) }
+	return greeting.Send(b.journal, send, func(err error) {
+		b.config.Log.Error("can't read a job's results", "job", greeting.Opened.ID, "cause", err)
+	})
 }
 
 func (b *Broker) listenToJob(stream *link.Stream, job *home.Job, out home.ClientLink, reader jobkind.Reader) error {

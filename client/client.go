@@ -1,7 +1,7 @@
 // Package client runs a researcher's pieces on a Javelin network.
 //
 // A program registers its types with package work, and hands [Main] a function
-// that calls [Run], [Each] or [Map]. With no invite the jobs run on this machine.
+// that calls [Run], [Each], [Map], [Stream] or [NewPool]. With no invite the jobs run on this machine.
 //
 // The same program, built again, is what runs in each volunteer's slot. There
 // Main serves pieces instead of calling the function, so code before Main runs
@@ -38,6 +38,8 @@ type Config struct {
 	Verify Verification
 	// Report, unless empty, is an HTML file in which Close saves the timelines of the last jobs.
 	Report string
+	// Profile, unless empty, is a file in which Close saves one CPU profile of all native slots.
+	Profile string
 	// Web, unless empty, is the address at which to serve /metrics.
 	Web string
 }
@@ -46,7 +48,7 @@ type Config struct {
 // instead of calling run.
 //
 // It parses the standard flag set, to which it adds -invite, -job, -slots, -steal,
-// -verify, -report and -web. It returns if run succeeds. Otherwise it prints the
+// -verify, -report, -profile and -web. It returns if run succeeds. Otherwise it prints the
 // error and exits with status 1, or 130 after an interrupt. A broken pipe on standard
 // output or error ends the jobs as an interrupt does, with status 141.
 func Main(run func(ctx context.Context, c *Client) error) {
@@ -91,6 +93,7 @@ type network interface {
 	port.Store
 	// run returns the job's end, or nil if deliver stopped it.
 	run(ctx context.Context, job submission) (*ending, error)
+	openPool(ctx context.Context, s submission, use poolUse) (itemJob, error)
 	close() error
 }
 
@@ -100,6 +103,10 @@ type submission struct {
 	job    guest.Job
 	roots  iter.Seq[[]byte] // may be read twice
 	leaves int              // their number, or zero if that isn't known
+	// pool takes the place of roots, in a job that takes items while it is open.
+	pool itemJob
+	// fields are as in a wire.Name.
+	fields []string
 	// compare is nil unless the results have an Equal method.
 	compare func(a, b []byte, outputs bool) bool
 	// nextResult returns what follows the first of some encoded results. It is nil if they all come with the end.

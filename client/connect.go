@@ -36,7 +36,7 @@ import (
 const (
 	// maxJobs is how many Run and Map jobs run at once. More of them wait.
 	maxJobs = 64
-	// maxEach is how many Each jobs run at once. More of them are refused.
+	// maxEach is how many Each loops, streams and pools are open at once. More of them are refused.
 	maxEach = 128
 	// recentChunks is how many chunks of data a client keeps after reading them.
 	recentChunks = 16
@@ -53,6 +53,7 @@ type shared struct {
 	leaves, jobs prometheus.Counter
 	inputs       inputs.Inputs
 	recent       chunk.Recent
+	profiles     profiles
 	main         *connection
 
 	// tally guards the fields below.
@@ -61,8 +62,11 @@ type shared struct {
 	// ordinals counts the jobs that have started under each name.
 	ordinals map[string]int
 	// kept holds, by name, the further connections that stay open because their brokers may have outputs.
-	kept     map[string]*connection
-	reported []pages.ReportedJob
+	kept    map[string]*connection
+	shelves map[shelfKey]*shelf
+	// hostsUsed has the IDs of the hosts that jobs have named.
+	hostsUsed map[string]bool
+	reported  []pages.ReportedJob
 	// lastNote is the last text given to noteOnce, and waitReason the last reason shown for a job's waiting.
 	lastNote, waitReason string
 }
@@ -102,6 +106,10 @@ type connection struct {
 	changed chan struct{}
 	// grace is how long the last broker keeps an unnamed job whose client is away.
 	grace time.Duration
+	// features are the last broker's.
+	features wire.Features
+	// guestsAt has, by platform, the last broker that has confirmed the guest.
+	guestsAt map[string]string
 	// noted is the home of the named jobs, as it stands on this machine's disk.
 	noted clientdir.Home
 }
@@ -113,7 +121,10 @@ func connect(ctx context.Context, config Config) (network, error) {
 		return nil, fmt.Errorf("-slots is %d; give 1 to %d, or leave it out for one slot a core",
 			config.Slots, limit.Slots)
 	}
-	if err := checkReport(config.Report); err != nil {
+	if err := checkWritable("-report", config.Report, "report.html"); err != nil {
+		return nil, err
+	}
+	if err := checkWritable("-profile", config.Profile, "cpu.pprof"); err != nil {
 		return nil, err
 	}
 	config.Invite = cmp.Or(config.Invite, strings.TrimSpace(os.Getenv("JAVELIN_INVITE")))
@@ -137,6 +148,7 @@ func open(ctx context.Context, config Config, common *shared) (*connection, erro
 		places:     make(chan struct{}, maxJobs),
 		eachPlaces: make(chan struct{}, maxEach),
 		changed:    make(chan struct{}),
+		guestsAt:   map[string]string{},
 	}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	c.open, c.shut = context.WithCancelCause(c.life)
@@ -148,11 +160,13 @@ func open(ctx context.Context, config Config, common *shared) (*connection, erro
 
 func newShared(main *connection) *shared {
 	return &shared{
-		display:  progress.New(os.Stderr),
-		main:     main,
-		recent:   chunk.Recent{Most: recentChunks},
-		ordinals: map[string]int{},
-		kept:     map[string]*connection{},
+		display:   progress.New(os.Stderr),
+		main:      main,
+		recent:    chunk.Recent{Most: recentChunks},
+		ordinals:  map[string]int{},
+		kept:      map[string]*connection{},
+		shelves:   map[shelfKey]*shelf{},
+		hostsUsed: map[string]bool{},
 	}
 }
 
@@ -315,12 +329,13 @@ func (c *connection) releaseOutputs() {
 	}
 }
 
-// closeShared closes the further connections, prints the summary and saves the report.
+// closeShared closes the further connections, prints the summary, and saves the report and the profile.
 func (c *connection) closeShared() (err error) {
 	for _, apart := range c.keepers()[1:] {
 		err = errors.Join(err, apart.close())
 	}
 	c.inputs.Close()
+	err = errors.Join(err, c.closeShelves())
 	c.display.Status("")
 
 	c.tally.Lock()
@@ -329,5 +344,5 @@ func (c *connection) closeShared() (err error) {
 		return err
 	}
 	c.display.Note("%s", c.summary)
-	return errors.Join(err, c.saveReport(c.config.Report))
+	return errors.Join(err, c.saveReport(c.config.Report), c.saveProfile(c.config.Profile))
 }

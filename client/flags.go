@@ -52,6 +52,18 @@ func travellingFlags(set *flag.FlagSet, args []string) ([]guest.Flag, error) {
 	return flags, nil
 }
 
+// withoutIgnored keeps flags from the slots too, so that no result can depend on one that its key leaves out.
+func withoutIgnored(set *flag.FlagSet, flags []guest.Flag, ignored []string) ([]guest.Flag, error) {
+	for _, name := range ignored {
+		isNamed := func(f guest.Flag) bool { return guest.NameOf(f) == name }
+		if set.Lookup(name) == nil && !slices.ContainsFunc(flags, isNamed) {
+			return nil, fmt.Errorf("client.IgnoreFlags names %q, which is none of the program's flags or carried variables; "+
+				"give the name without its dash", name)
+		}
+	}
+	return slices.DeleteFunc(flags, func(f guest.Flag) bool { return slices.Contains(ignored, guest.NameOf(f)) }), nil
+}
+
 // flagLeftBehind names a flag in args that another package has parsed, unless the program knows of Carry.
 func flagLeftBehind(set *flag.FlagSet, args []string, travelling []guest.Flag) string {
 	if set.Parsed() || slices.ContainsFunc(travelling, guest.IsCarried) {

@@ -5,24 +5,30 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/javelin/javelin/internal/mirror"
+	"github.com/javelin/javelin/internal/pool"
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/researcher/clientdir"
 	"github.com/javelin/javelin/internal/slot/port"
 )
 
-// follower is the thin loop around a mirror.Job: it moves the messages, and does what the job decides.
+// follower is the thin loop around a mirror.Job or a pool: it moves the messages, and does what the job decides.
 type follower struct {
 	*connection
-	job      *mirror.Job
+	job mirror.Decider
+	// needs are the features that the job's home must have.
+	needs wire.Features
+	// hasNews is a pool's, and says that its program has submitted or cancelled items.
+	hasNews  <-chan struct{}
 	deliver  func(outputs, failures []byte) bool
 	bindings port.Bindings
 	watch    *watch
 	member   member
-	// forget says that the broker is to drop the job when the stream ends.
-	forget bool
+	// farewell, unless nil, is the stream's last message.
+	farewell *wire.FromClient
 	// isImmovable says that the job is counted among the connection's immovable ones.
 	isImmovable bool
 }
@@ -51,6 +57,9 @@ func (f *follower) followToEnd(ctx context.Context) (*ending, error) {
 
 // follow runs the job on one stream.
 func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
+	if err := checkFeatures(s.features, f.needs); err != nil {
+		return nil, err
+	}
 	greeting, err := f.job.Connect(s.broker.ID)
 	if err != nil {
 		return nil, err
@@ -61,10 +70,10 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { st.close(f.forget) }()
+	defer func() { st.close(f.farewell) }()
 	if f.job.Name() == nil {
 		// The program may be stuck in its loop over the results, and hosts shouldn't compute on for that.
-		stopWatching := context.AfterFunc(ctx, func() { st.close(true) })
+		stopWatching := context.AfterFunc(ctx, func() { st.close(&wire.FromClient{Close: true}) })
 		defer stopWatching()
 	}
 
@@ -75,6 +84,7 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 		select {
 		case <-ctx.Done():
 			return nil, f.stopped(ctx)
+		case <-f.hasNews:
 		case call := <-f.member.calls:
 			f.member.Call(call)
 		case <-s.usable.Done():
@@ -132,6 +142,9 @@ func (f *follower) hear(ctx context.Context, s *session, st *stream, msg wire.To
 	case errors.Is(step.Err, mirror.ErrCantRewind):
 		f.leave(mirror.Failed)
 		return nil, step.Err
+	case errors.Is(step.Err, pool.ErrHopeless):
+		f.leave(mirror.Hopeless)
+		return nil, step.Err
 	case step.Err != nil:
 		return nil, step.Err
 	case step.Reconnect:
@@ -159,6 +172,8 @@ func (f *follower) hearNews(ctx context.Context, s *session, msg wire.ToClient) 
 	case msg.Caught != "":
 		f.display.Note("the host %s keeps returning wrong results; "+
 			"it is banned, and its unconfirmed work is done again", plain.Line(msg.Caught, 100))
+	case msg.Printed != nil && msg.Printed.Profile != nil && f.config.Profile != "":
+		f.profiles.add(msg.Printed.Profile)
 	case msg.Printed != nil:
 		f.watch.print(msg.Printed)
 	case msg.Progress != nil:
@@ -189,8 +204,12 @@ func (f *follower) noteOpened(step mirror.Step, broker clientdir.Home) error {
 		f.display.Note("the broker has gone back to a back-up; the job goes on from there, so some pieces run again")
 	}
 	if name != nil && step.Opened.Again {
-		f.display.Note("job %d of %q starts anew: its earlier results are not at this broker, as after a move",
+		f.display.Note("job %d of %q starts anew: its earlier results stayed behind when the job moved to this broker",
 			name.Ordinal+1, name.Name)
+	}
+	if changed := step.Opened.Changed; name != nil && changed != "" {
+		f.display.Note("job %d of %q starts anew, because %s changed; its earlier results are kept until `javelin cancel %[2]s`. %[4]s",
+			name.Ordinal+1, name.Name, plain.Line(changed, 100), mirror.AcrossChanges)
 	}
 	if name != nil && step.Opened.Earlier != nil {
 		f.watch.attached(name, *step.Opened.Earlier)
@@ -219,7 +238,7 @@ func (f *follower) pass(ctx context.Context, d *wire.Delivery) (*ending, error) 
 		}
 		return nil, cause
 	case !wantsMore:
-		f.leave(mirror.Cancelled)
+		f.cancel()
 		return nil, errLoopLeft
 	case d.End != nil:
 		return f.finish(ctx, d)
@@ -244,13 +263,13 @@ func (f *follower) stopped(ctx context.Context) error {
 	cause := context.Cause(ctx)
 	programIsEnding := errors.Is(cause, errInterrupted) || errors.Is(cause, errClosed)
 	if !programIsEnding {
-		f.leave(mirror.Cancelled)
+		f.cancel()
 		return cause
 	}
 	f.leave(mirror.Interrupted)
 	name := f.job.Name()
-	if name != nil && f.forget {
-		f.display.Note("the job %q is cancelled: it has moved, and no later run could get the results from before that",
+	if name != nil && f.farewell != nil {
+		f.display.Note("the job %q is stopped: it has moved, and no later run could get the results from before that",
 			name.Name)
 	} else if name != nil {
 		f.display.Note("the job %q is kept; "+
@@ -263,8 +282,21 @@ func (f *follower) stopped(ctx context.Context) error {
 	return cause
 }
 
+// cancel leaves a job that the program wants no more of.
+func (f *follower) cancel() {
+	f.leave(mirror.Cancelled)
+	name := f.job.Name()
+	switch {
+	case name == nil:
+	case f.homeHas(wire.Pools):
+		f.noteOnce(fmt.Sprintf("the job %q is stopped; its results so far are kept for the next run, and for `javelin results %[1]s`", name.Name))
+	default:
+		f.noteOnce(fmt.Sprintf("the job %q is cancelled; its broker is of release 1, and so doesn't keep its results", name.Name))
+	}
+}
+
 // leave settles whether the stream ends with a Close.
-func (f *follower) leave(why mirror.Parting) { f.forget = f.job.Forgets(why) }
+func (f *follower) leave(why mirror.Parting) { f.farewell = f.job.Farewell(why) }
 
 // setImmovable keeps the connection to this broker for as long as the job can't move.
 func (f *follower) setImmovable(immovable bool) {

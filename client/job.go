@@ -5,14 +5,14 @@ package client
 import (
 	"context"
 	"crypto/rand"
-	"flag"
+	"errors"
 	"fmt"
 	"iter"
 	mathrand "math/rand/v2"
-	"os"
+	"sync"
 
-	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/mirror"
+	"github.com/javelin/javelin/internal/pool"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
@@ -27,7 +27,8 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	stopWatchingClose := context.AfterFunc(c.open, func() { cancel(context.Cause(c.open)) })
 	defer stopWatchingClose()
 
-	leave, err := c.takePlace(ctx, s.job.Mode)
+	items, isPool := s.pool.(*poolJob)
+	leave, err := c.takePlace(ctx, s.job.Mode == guest.Each || isPool && items.use != asMap)
 	if err != nil {
 		return nil, err
 	}
@@ -40,22 +41,27 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	if err != nil {
 		return nil, err
 	}
-	nextRoot, stopRoots := iter.Pull(s.roots)
-	defer stopRoots()
 	nextValue, stopValues := iter.Pull2(s.bindings.Initial())
 	defer stopValues()
-	job := mirror.New(mirror.Config{
+	config := mirror.Config{
 		Open:       open,
-		NextRoot:   nextRoot,
 		NextValue:  nextValue,
 		NextResult: s.nextResult,
 		Equal:      s.compare,
 		Seed:       mathrand.Uint64(),
-	})
-
-	f := &follower{connection: c, job: job, deliver: s.deliver, bindings: s.bindings}
+	}
+	f := &follower{connection: c, needs: homeNeeds(&open.Spec), deliver: s.deliver, bindings: s.bindings}
 	f.watch = c.startWatch(s.leaves)
 	defer f.watch.stop()
+	if isPool {
+		f.beginPool(items, config)
+	} else {
+		var stopRoots func()
+		config.NextRoot, stopRoots = iter.Pull(s.roots)
+		defer stopRoots()
+		f.job = mirror.New(config)
+	}
+
 	defer f.reportUnfinished()
 	defer f.setImmovable(false)
 	if s.member != nil {
@@ -64,16 +70,32 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 	return f.followToEnd(ctx)
 }
 
-// takePlace bounds the jobs that run at once. An Each may be waiting for a job
-// that its own loop starts, so it never makes others wait.
-func (c *connection) takePlace(ctx context.Context, mode guest.Mode) (leave func(), err error) {
-	if mode == guest.Each {
+func (f *follower) beginPool(items *poolJob, job mirror.Config) {
+	config := pool.Config{Config: job, NewID: newJobID}
+	lock := &sync.Mutex{}
+	if name := job.Open.Name; name != nil {
+		shelf := f.shelfOf(name)
+		config.Shelf = shelf.Shelf
+		lock = &shelf.Mutex
+	}
+	items.begin(config, lock)
+	f.job = lockedPool{items}
+	f.hasNews = items.hasNews
+	f.watch.countReused = lockedPool{items}.reused
+}
+
+func newJobID() wire.JobID { return wire.JobID(rand.Text()[:16]) }
+
+// takePlace bounds the jobs that run at once. A loop may be waiting for a job
+// that its own body starts, so it never makes others wait.
+func (c *connection) takePlace(ctx context.Context, isLoop bool) (leave func(), err error) {
+	if isLoop {
 		select {
 		case c.eachPlaces <- struct{}{}:
 			return func() { <-c.eachPlaces }, nil
 		default:
-			return nil, fmt.Errorf("this client is in its limit of %d Each loops at once; "+
-				"run fewer, or give one Each a root that splits into them all", maxEach)
+			return nil, fmt.Errorf("this client is in its limit of %d Each loops, streams and pools at once; "+
+				"close some, or give one of them the work of several", maxEach)
 		}
 	}
 	select {
@@ -84,39 +106,28 @@ func (c *connection) takePlace(ctx context.Context, mode guest.Mode) (leave func
 	}
 }
 
-// describe puts a submission in the protocol's terms.
-func (c *connection) describe(s submission) (wire.Open, error) {
-	spec := wire.Spec{
-		Job:         s.job,
-		LeafTimeout: s.leafTimeout,
-		Memory:      s.memory,
-		OneClass:    s.onePlatform,
-		Member:      s.member != nil,
-		Report:      c.config.Report != "",
+// homeNeeds returns the features that a job's home must have.
+func homeNeeds(spec *wire.Spec) wire.Features {
+	if spec.Pool {
+		return spec.Needs() | wire.Pools
 	}
-	if s.steal == Deterministic {
-		spec.Policy = deque.Deterministic
-	}
-	quorum, _ := s.verify.quorum() // submit has checked it
-	if quorum > 0 && c.embedded != nil {
-		c.noteOnce("no verification without a network: this machine is the only host")
-	} else if quorum > 0 {
-		spec.Job.Verified = true
-		spec.Verify = &wire.Verify{Quorum: quorum, Spot: s.verify == SpotChecks, Equal: s.compare != nil}
-	}
-	flags, err := travellingFlags(flag.CommandLine, os.Args[1:])
-	if err != nil {
-		return wire.Open{}, err
-	}
-	spec.Job.Flags = flags
-	if name := flagLeftBehind(flag.CommandLine, os.Args[1:], flags); name != "" {
-		c.noteOnce("the flag " + name + " stays on this machine, since package flag didn't parse it; " +
-			"if pieces read its variable, send that with client.Carry")
-	}
+	return spec.Needs()
+}
 
-	open := wire.Open{ID: wire.JobID(rand.Text()[:16]), Spec: spec, Leaves: s.leaves}
-	if s.name != "" {
-		open.Name = c.nameOf(s, spec)
+func checkFeatures(has, needs wire.Features) error {
+	switch {
+	case has.Include(needs):
+		return nil
+	case needs.Include(wire.Pools):
+		return errNoPools
 	}
-	return open, nil
+	return errors.New("the broker is of release 1, which knows neither client.Cores nor more than three tries; " +
+		"ask its operator to upgrade it, or leave those options out")
+}
+
+// homeHas reports whether the connection's last broker has these features.
+func (c *connection) homeHas(features wire.Features) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.features.Include(features)
 }

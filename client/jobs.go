@@ -44,7 +44,7 @@ func ignoreDeliveries(_, _ []byte) bool { return true }
 
 // Each splits root and yields every leaf's result as it arrives, in no fixed
 // order. For a piece that fails it yields a *PieceError and goes on; any other
-// error is the last thing it yields. Leaving the loop cancels the job.
+// error is the last thing it yields. Leaving the loop stops the job.
 func Each[W work.Splittable[W, R], R any](ctx context.Context, c *Client, root W, opts ...Option) iter.Seq2[R, error] {
 	return func(yield func(R, error) bool) {
 		var none R
@@ -64,7 +64,8 @@ func Each[W work.Splittable[W, R], R any](ctx context.Context, c *Client, root W
 
 // Map calls Do on each item and returns all results in order. Where an item
 // failed its result is zero, and the error joins those items' *PieceErrors. If
-// the job itself ends early, the results so far come with that error.
+// the job itself ends early, the results so far come with that error. Under a
+// [Name] it keeps and reuses results as a [Pool] does.
 func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts ...Option) ([]R, error) {
 	kind, err := guest.Lookup[W]()
 	if err != nil {
@@ -73,6 +74,13 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 	results := make([]R, len(items))
 	if len(items) == 0 {
 		return results, nil
+	}
+	// A job with named resources reuses no result, but can be resumed as a whole.
+	if o := c.optionsOf(opts); o.name != "" && len(o.bindings) == 0 {
+		results, err = mapByKey(ctx, c, items, opts)
+		if !errors.Is(err, errNoPools) {
+			return results, err
+		}
 	}
 	// An item may come twice, if the job's home has gone back to a back-up. Then its later outcome counts.
 	failures := map[int]*PieceError{}
@@ -88,6 +96,7 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 		job:     kind.Job(guest.Map),
 		roots:   batches(kind, items, fail),
 		leaves:  len(items),
+		fields:  fieldNames[W, R](),
 		compare: kind.Comparer(guest.Map),
 	}
 	var strayErr error
@@ -101,11 +110,7 @@ func Map[W work.Task[R], R any](ctx context.Context, c *Client, items []W, opts 
 		return true
 	}, fail)
 
-	all := []error{err, strayErr}
-	for _, index := range slices.Sorted(maps.Keys(failures)) {
-		all = append(all, failures[index])
-	}
-	return results, errors.Join(all...)
+	return results, joinFailures(cmp.Or(err, strayErr), slices.Collect(maps.Values(failures)))
 }
 
 // batches encodes items as they are asked for. No host gets more than a small part of a long list.
@@ -139,20 +144,29 @@ func prepareRoot[W work.Task[R], R any](root W, mode guest.Mode) (*guest.Kind[W,
 		return nil, submission{}, unsendable(root, -1, err)
 	}
 	roots := slices.Values([][]byte{batch})
-	return kind, submission{job: kind.Job(mode), roots: roots, compare: kind.Comparer(mode)}, nil
+	return kind, submission{job: kind.Job(mode), roots: roots, fields: fieldNames[W, R](), compare: kind.Comparer(mode)}, nil
+}
+
+func (c *Client) optionsOf(opts []Option) options {
+	chosen := c.defaults
+	for _, apply := range opts {
+		apply(&chosen)
+	}
+	return chosen
+}
+
+// prepare completes a submission by its options, and checks it.
+func (c *Client) prepare(ctx context.Context, s *submission, opts []Option) (err error) {
+	s.options = c.optionsOf(opts)
+	s.job.Resources, err = s.bindings.Declare()
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.check(), s.checkRanks(), s.checkVerification(), context.Cause(ctx))
 }
 
 func (c *Client) submit(ctx context.Context, s submission, opts []Option) (*ending, error) {
-	s.options = c.defaults
-	for _, apply := range opts {
-		apply(&s.options)
-	}
-	resources, err := s.bindings.Declare()
-	if err != nil {
-		return nil, err
-	}
-	s.job.Resources = resources
-	if err := cmp.Or(s.check(), s.checkRanks(), s.checkVerification(), context.Cause(ctx)); err != nil {
+	if err := c.prepare(ctx, &s, opts); err != nil {
 		return nil, err
 	}
 	return c.network.run(ctx, s)

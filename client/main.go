@@ -88,6 +88,10 @@ func addOwnFlags(set *flag.FlagSet, config *Config) (err error) {
 	own.StringVar((*string)(&config.Verify), "verify", "",
 		"`how` to check hosts: spot, or the number who must agree, such as 2 (default: trust them)")
 	own.StringVar(&config.Report, "report", "", "save a timeline of the job's slots in this HTML `file`")
+	// Programs had flags of this name before Javelin did.
+	if set.Lookup("profile") == nil {
+		own.StringVar(&config.Profile, "profile", "", "save one CPU profile of the native slots in this `file`")
+	}
 	own.StringVar(&config.Web, "web", "", "serve /metrics at this `address`")
 	own.VisitAll(func(f *flag.Flag) {
 		if set.Lookup(f.Name) != nil {

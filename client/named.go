@@ -4,6 +4,7 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/researcher/clientdir"
+	"github.com/javelin/javelin/internal/slot/guest"
 )
 
 // runApart runs a job whose name is not the connection's on a connection of its
@@ -60,17 +62,40 @@ func (c *shared) keepers() []*connection {
 	return slices.AppendSeq([]*connection{c.main}, maps.Values(c.kept))
 }
 
-// nameOf returns what lets a later run find the job, and know it for the same.
-func (c *connection) nameOf(s submission, spec wire.Spec) *wire.Name {
+// nameOf returns what lets a later run find the job, and know it for the same. flags are the program's own.
+func (c *connection) nameOf(s submission, spec wire.Spec, flags []guest.Flag) *wire.Name {
 	c.tally.Lock()
-	name := &wire.Name{Name: s.name, Ordinal: c.ordinals[s.name]}
+	name := &wire.Name{Name: s.name, Ordinal: c.ordinals[s.name], Fields: s.fields}
 	c.ordinals[s.name]++
 	c.tally.Unlock()
 
 	name.Code = c.programs.digest
-	name.Flags = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", spec.Job.Flags)))
-	name.Root = digestOfWork(s, spec)
+	if s.version != "" {
+		// A result of other types couldn't be read, whatever the researcher says.
+		name.Code = digest("version %q %x", s.version, spec.Job.Shape)
+		name.Versioned = true
+	}
+	name.Flags = digest("%q", flags)
+	if !spec.Pool {
+		name.Root = digestOfWork(s, spec)
+		return name
+	}
+	name.Scope = scopeOf(name, spec)
+	// New items must run on the code as it is now, so a pool goes on only with a job of this very source.
+	name.Root = digest("%s %s %q %v %d %+v", name.Scope, c.programs.digest, spec.Job.Flags, spec.LeafTimeout, spec.Memory, spec.Verify)
 	return name
+}
+
+func digest(format string, args ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, format, args...)))
+}
+
+// scopeOf covers all besides its item that a pool's result may depend on. Keys rest on it, so its form must not change.
+func scopeOf(name *wire.Name, spec wire.Spec) string {
+	if len(spec.Job.Resources) > 0 {
+		return rand.Text() // the result may depend on any other, and so is never reused
+	}
+	return digest("%s %s %q %x %t %d", name.Code, name.Flags, spec.Job.Type, spec.Job.Shape, spec.OneClass, spec.Job.Settings().Cores)
 }
 
 // digestOfWork covers a job's options, resources and roots. Brokers store it, so its form must not change.
@@ -78,6 +103,9 @@ func digestOfWork(s submission, spec wire.Spec) string {
 	root := sha256.New()
 	fmt.Fprintln(root, spec.Job.Type, spec.Job.Mode, spec.LeafTimeout, spec.Memory, spec.OneClass,
 		spec.Job.Ranks, spec.Member, s.verify)
+	if s.tries != 0 || s.cores != 0 {
+		fmt.Fprintln(root, s.tries, s.cores)
+	}
 	for _, d := range spec.Job.Resources {
 		fmt.Fprintf(root, "%q %d %d %d %v %v\n", d.Name, d.Kind, d.Shape, d.Len, d.Score, d.Maximum)
 	}

@@ -48,22 +48,33 @@ func newPrograms(platforms []string) *programs {
 	return ps
 }
 
-// builder is the Go toolchain, or the guests that a built client carries.
+// builder is the Go toolchain, or the guests that a client carries or remembers.
 type builder interface {
 	Build(ctx context.Context, platform string) ([]byte, error)
 	Digest() string
 }
 
 func (ps *programs) build(ctx context.Context, warn func(string)) {
-	var from builder = &guestbuild.Builder{Source: ps.source, Warn: warn}
 	if carried := guestbuild.OpenCarried(); carried != nil {
 		defer carried.Close()
-		from = carried
-		ps.sourceErr = nil // a built client needs no source
+		ps.buildFrom(ctx, carried, nil, func(*program) {})
+		return
 	}
+	remembered := guestbuild.OpenRemembered()
+	if edited := remembered.EditedFile(); edited != "" {
+		warn(edited + " has changed since this program was built; hosts run the program as it was built, so build it again for the edit")
+		ps.buildFrom(ctx, remembered, nil, func(*program) {})
+		return
+	}
+	toolchain := &guestbuild.Builder{Source: ps.source, Warn: warn}
+	ps.buildFrom(ctx, toolchain, ps.sourceErr, func(p *program) { remembered.Remember(toolchain, p.platform, p.data) })
+}
+
+// buildFrom fails every guest with obstacle, unless that is nil. It tells built of each that it has made.
+func (ps *programs) buildFrom(ctx context.Context, from builder, obstacle error, built func(*program)) {
 	for i, platform := range ps.order {
 		p := ps.byPlatform[platform]
-		p.err = ps.sourceErr
+		p.err = obstacle
 		if p.err == nil {
 			p.data, p.err = from.Build(ctx, platform)
 		}
@@ -72,6 +83,9 @@ func (ps *programs) build(ctx context.Context, warn func(string)) {
 			ps.digest = from.Digest()
 		}
 		close(p.built)
+		if p.err == nil {
+			built(p)
+		}
 	}
 }
 

@@ -37,6 +37,7 @@ func Ranks[W work.Task[R], R any](ctx context.Context, c *Client, program W, n i
 	pieces := slices.Repeat([][]byte{encoded}, n)
 	s := submission{job: kind.Job(guest.Map), roots: slices.Values(pieces), leaves: n, deliver: ignoreDeliveries}
 	s.job.Ranks = n
+	s.fields = fieldNames[W, R]()
 	end, err := c.submit(ctx, s, opts)
 	switch {
 	case err != nil:
@@ -62,6 +63,8 @@ func (s *submission) checkRanks() error {
 	switch {
 	case !isRanks && s.member != nil:
 		return errors.New("client.Member is only for client.Ranks")
+	case isRanks && s.tries != 0:
+		return errors.New("client.Ranks doesn't take client.Tries, since its ranks run again from a checkpoint")
 	case isRanks && (len(s.bindings) > 0 || s.leafTimeout > 0):
 		return errors.New("client.Ranks takes neither client.Share nor client.LeafTimeout; " +
 			"ranks share values by messages, and a context can limit the job's time")

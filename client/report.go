@@ -20,9 +20,9 @@ import (
 // reportedJobs is how many of a program's last jobs its report has.
 const reportedJobs = 20
 
-// checkReport finds a path that can't be written at the start, and not after a long job.
-// It leaves an old report as it is.
-func checkReport(path string) error {
+// checkWritable finds a flag's file that can't be written at the start, and not after a long job.
+// It leaves an old file as it is.
+func checkWritable(flag, path, example string) error {
 	if path == "" {
 		return nil
 	}
@@ -31,7 +31,7 @@ func checkReport(path string) error {
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
-		return fmt.Errorf("-report: %w; give a file in a folder that you can write, such as report.html", err)
+		return fmt.Errorf("%s: %w; give a file in a folder that you can write, such as %s", flag, err, example)
 	}
 	return f.Close()
 }
@@ -67,6 +67,7 @@ func (w *watch) report(line *timeline.View, outcome string) {
 		steals:   p.Steals,
 		requeued: p.Requeued,
 		backups:  p.Backups,
+		reused:   w.reused,
 		hosts:    p.HostsUsed,
 		busy:     time.Since(w.began),
 	}

@@ -29,6 +29,7 @@ type session struct {
 	platforms []string
 	grace     time.Duration
 	dataDisk  int64
+	features  wire.Features
 	// usable ends with the session, or with the broker's refusal of a guest.
 	usable context.Context
 	refuse context.CancelCauseFunc
@@ -37,8 +38,6 @@ type session struct {
 	// The connection's lock guards the fields below.
 	offered  map[string]bool // the platforms whose guests have been offered
 	uploaded map[*inputs.Input]bool
-	// guestsOnTheWay counts the offered guests that are being built or sent.
-	guestsOnTheWay int
 	// inputsSeen is how many of the client's inputs offerInputs has looked at.
 	inputsSeen int
 }
@@ -61,6 +60,7 @@ func (c *connection) join(ctx context.Context, how joiner) (*session, error) {
 		platforms: welcome.Platforms,
 		grace:     welcome.Grace,
 		dataDisk:  welcome.DataDisk,
+		features:  welcome.Features,
 		chunks:    fetch.NewChunks(streams),
 		offered:   map[string]bool{},
 		uploaded:  map[*inputs.Input]bool{},
@@ -213,6 +213,7 @@ func (c *connection) setSession(s *session) {
 	c.session = s
 	if s != nil {
 		c.grace = s.grace
+		c.features = s.features
 	}
 	close(c.changed)
 	c.changed = make(chan struct{})

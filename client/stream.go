@@ -89,11 +89,11 @@ func (st *stream) read(s *session, conn *link.Stream) {
 	}
 }
 
-// close ends the stream once all is sent. With forget, the broker drops the job. Only the first call counts.
-func (st *stream) close(forget bool) {
+// close ends the stream once all is sent, with the farewell unless that is nil. Only the first call counts.
+func (st *stream) close(farewell *wire.FromClient) {
 	st.closing.Do(func() {
-		if forget {
-			st.out.Put(wire.FromClient{Close: true})
+		if farewell != nil {
+			st.out.Put(*farewell)
 		}
 		st.out.Close()
 		close(st.left)

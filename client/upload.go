@@ -28,22 +28,20 @@ func (c *connection) offer(s *session, platforms []string) {
 		p := c.programs.byPlatform[platform]
 		if p != nil && !s.offered[platform] && c.open.Err() == nil {
 			s.offered[platform] = true
-			s.guestsOnTheWay++
-			c.workers.Go(func() {
-				c.upload(s, p)
-				c.mu.Lock()
-				defer c.mu.Unlock()
-				s.guestsOnTheWay--
-			})
+			c.workers.Go(func() { c.upload(s, p) })
 		}
 	}
 }
 
-// owesGuests reports whether a broker on the network may still lack a guest that this program can give it.
+// owesGuests reports whether the named jobs' home has yet to confirm a guest that this program can give it.
 func (c *connection) owesGuests() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.embedded == nil && c.session != nil && c.session.guestsOnTheWay > 0
+	isOwed := func(platform string) bool {
+		home, confirmed := c.guestsAt[platform]
+		return c.programs.coming([]string{platform}) && (!confirmed || home != c.noted.ID)
+	}
+	return c.embedded == nil && slices.ContainsFunc(c.programs.order, isOwed)
 }
 
 // upload waits for a guest to be built, and sends it.
@@ -65,12 +63,17 @@ func (c *connection) upload(s *session, p *program) {
 		Size:      int64(len(p.data)),
 		Signature: c.names.Member.SignGuest(p.hash),
 	})
-	if refusal != nil {
+	switch {
+	case refusal != nil:
 		s.refuse(refusal)
-	} else if err != nil {
+	case err != nil:
 		// A broker takes each platform's guest once a session, and may have this one.
 		// So only a new session can try again.
 		s.End(fmt.Errorf("sending the program: %w", err))
+	default:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.guestsAt[p.platform] = s.broker.ID
 	}
 }
 

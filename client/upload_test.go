@@ -59,11 +59,12 @@ func connectTo(t *testing.T, handle func(context.Context, *link.Conn)) (*connect
 	return &connection{names: &bns.Client{Member: researcher}}, s
 }
 
-func TestAGuestIsOwedUntilItsUploadEnds(t *testing.T) {
+func TestAGuestIsOwedUntilItsHomeHasConfirmedIt(t *testing.T) {
 	c, s := connectTo(t, dropStreams)
 	s.offered = map[string]bool{}
 	guest := &program{platform: "wasip1/wasm", built: make(chan struct{})}
-	c.shared = &shared{programs: &programs{byPlatform: map[string]*program{guest.platform: guest}}}
+	c.shared = &shared{programs: &programs{order: []string{guest.platform}, byPlatform: map[string]*program{guest.platform: guest}}}
+	c.noted.ID = "home"
 	c.open = t.Context()
 	c.session = s
 
@@ -73,8 +74,14 @@ func TestAGuestIsOwedUntilItsUploadEnds(t *testing.T) {
 	}
 	close(guest.built)
 	c.workers.Wait()
-	if c.owesGuests() {
-		t.Error("a guest is owed after its upload has ended")
+	if !c.owesGuests() {
+		t.Error("a guest whose upload broke off isn't owed")
+	}
+	for broker, owed := range map[string]bool{"home": false, "an earlier home": true} {
+		c.guestsAt = map[string]string{guest.platform: broker}
+		if c.owesGuests() != owed {
+			t.Errorf("with the guest at %s, it is owed: %v", broker, !owed)
+		}
 	}
 }
 

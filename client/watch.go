@@ -10,8 +10,12 @@ import (
 	"github.com/javelin/javelin/internal/ui/progress"
 )
 
-// quietFor is how long a job may wait for hosts before the researcher is told why.
-const quietFor = time.Second
+const (
+	// quietFor is how long a job may wait for hosts before the researcher is told why.
+	quietFor = time.Second
+	// maxHostsUsed bounds the hosts that are remembered for the summary.
+	maxHostsUsed = 1 << 16
+)
 
 // watch shows one job's progress, and adds it to the summary.
 type watch struct {
@@ -23,6 +27,10 @@ type watch struct {
 	served  time.Time // when the job last had hosts
 	dropped uint64    // bytes that pieces printed, and that didn't arrive
 
+	// reused counts the results that were kept from earlier runs. countReused is a pool's way to its own count.
+	reused      uint64
+	countReused func() uint64
+
 	// These are for the report.
 	failed       uint64
 	firstFailure string
@@ -33,7 +41,8 @@ type watch struct {
 type summary struct {
 	jobs, running                     uint64
 	leaves, steals, requeued, backups uint64
-	hosts                             int // the most in one job
+	reused                            uint64
+	hosts                             int
 	busy                              time.Duration
 	since                             time.Time // when running last rose from zero
 }
@@ -41,8 +50,11 @@ type summary struct {
 func (s summary) String() string {
 	text := fmt.Sprintf("%s in %v", progress.Count(s.leaves, "piece"), s.busy.Round(time.Millisecond))
 	// A job that was left early may not have heard of its hosts.
-	if s.hosts > 0 || s.leaves == 0 {
+	if s.hosts > 0 || s.leaves+s.reused == 0 {
 		text += " on " + progress.Count(uint64(s.hosts), "host")
+	}
+	if s.reused > 0 {
+		text += ", and " + progress.Number(s.reused) + " reused"
 	}
 	text += fmt.Sprintf("; %s, %s re-queued", progress.Count(s.steals, "steal"), progress.Number(s.requeued))
 	if s.backups > 0 {
@@ -88,6 +100,13 @@ func (w *watch) count(leaves uint64) {
 
 // attached leaves what an earlier run did out of this one's summary.
 func (w *watch) attached(name *wire.Name, earlier wire.Mark) {
+	if w.countReused != nil {
+		if earlier.Open > 0 {
+			w.display.Note("attached to job %d of %q, with %s under way", name.Ordinal+1, name.Name, progress.Count(earlier.Open, "item"))
+		}
+		return
+	}
+	w.reuse(earlier.Leaves)
 	w.latest.Leaves = earlier.Leaves
 	w.meter.Resume(progress.Sample{At: time.Since(w.began), Leaves: earlier.Leaves, Share: earlier.Share})
 	// A program may attach to many finished jobs in a row, so only the first of those is announced.
@@ -97,20 +116,46 @@ func (w *watch) attached(name *wire.Name, earlier wire.Mark) {
 	}
 }
 
+// reuse records that this many of the job's results so far were kept from earlier runs.
+func (w *watch) reuse(count uint64) {
+	w.tally.Lock()
+	defer w.tally.Unlock()
+	w.summary.reused += count - w.reused
+	w.reused = count
+}
+
+// noteHosts counts each host once in all the program's jobs. A job with many tells only their number.
+// The caller holds w.tally.
+func (w *watch) noteHosts(p wire.Progress) {
+	for _, id := range p.Used {
+		if len(w.hostsUsed) < maxHostsUsed {
+			w.hostsUsed[id] = true
+		}
+	}
+	w.summary.hosts = max(w.summary.hosts, len(w.hostsUsed), p.HostsUsed)
+}
+
 func (w *watch) update(p wire.Progress) {
 	w.count(p.Leaves)
+	if w.countReused != nil {
+		w.reuse(w.countReused())
+		w.meter.Total = int(w.latest.Leaves + p.Open)
+	}
 	p.Leaves = w.latest.Leaves
 	w.tally.Lock()
 	s := &w.summary
 	s.steals += growth(w.latest.Steals, p.Steals)
 	s.requeued += growth(w.latest.Requeued, p.Requeued)
 	s.backups += growth(w.latest.Backups, p.Backups)
-	s.hosts = max(s.hosts, p.HostsUsed)
+	w.noteHosts(p)
 	totals := *s
 	w.tally.Unlock()
 	w.latest = p
 
 	line := w.meter.Line(progress.Sample{At: time.Since(w.began), Leaves: p.Leaves, Share: p.Share, Hosts: p.Hosts})
+	if w.countReused != nil && w.reused > 0 {
+		line = progress.Number(w.reused) + " reused, " + line
+	}
 	if totals.running > 1 {
 		line = fmt.Sprintf("%s running, %s done",
 			progress.Count(totals.running, "job"), progress.Count(totals.leaves, "piece"))
@@ -156,6 +201,9 @@ func (w *watch) print(p *wire.Printed) {
 }
 
 func (w *watch) stop() {
+	if w.countReused != nil {
+		w.reuse(w.countReused())
+	}
 	w.display.Status("")
 	if w.dropped > 0 {
 		w.display.Note("%s that pieces printed could not be delivered in time, and were dropped",

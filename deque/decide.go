@@ -9,11 +9,14 @@ import (
 // A verified job's home leases nothing itself. The Level's owner takes pieces out with Take, has
 // them computed and checked, and brings back the accepted result with Decide.
 
-// Take removes the newest pending piece from the queue, so that the walk is depth first. There must be one.
+// Take removes the next pending piece from the queue, in an order that makes the walk depth first. There must be one.
 // It also reports whether the piece is a join that Decide has made ready. A join that came in a
 // snapshot or by Replay can't be told from other work.
 func (l *Level) Take() (work lease.Node, isJoin bool) {
 	p := l.inbox.newest
+	if l.IsRanked() {
+		p = l.inbox.oldest
+	}
 	l.dequeue(p)
 	return p.node(), p.isJoin
 }
@@ -32,18 +35,23 @@ func (l *Level) TakeAgain(work lease.Node) bool {
 	return true
 }
 
-// Decide applies an update, and queues all the work in it. After an error the ledger is unchanged.
+// Decide applies an update of the owner's, and queues all the work in it. Any child that holds the piece is told
+// to stop. After an error the ledger is unchanged.
 func (l *Level) Decide(u *lease.Update) error {
 	if !l.ledger.fits(u) {
 		return errMalformed
 	}
 	old := l.ledger.pieces[u.ID]
 	r := old.root
-	l.dequeue(old)
+	l.retire(old, nil)
 	pieces := l.ledger.graft(old, u.Tree)
 	l.logChange(lease.Change{Update: &lease.Update{ID: u.ID, Tree: u.Tree}})
 	for _, p := range slices.Backward(pieces) {
-		l.putInInbox(p, "")
+		if l.IsRanked() && p.isWork() {
+			l.inbox.pushOldest(p)
+		} else {
+			l.putInInbox(p, "")
+		}
 	}
 	l.record(r, u.Yield, 0)
 	if pieces[0].state == lease.Done && u.Yield.Fatal == nil {

@@ -126,6 +126,11 @@ func (l *Level) retire(p *piece, winner *child) {
 
 // publish queues work that c has given up, for thieves or for c itself.
 func (l *Level) publish(c *child, p *piece) {
+	if l.IsRanked() {
+		p.publisher = c
+		l.queueFor(p, &l.inbox).pushOldest(p)
+		return
+	}
 	l.queueFor(p, &c.queue).pushNewest(p)
 	l.withQueued.set(c.position, c.queue.oldest != nil)
 }
@@ -148,6 +153,7 @@ func (l *Level) grant(c *child, p *piece, mute time.Duration) {
 	work := &lease.Node{ID: p.id, Data: p.data, Trouble: p.trouble, Mute: max(mute, p.mute), Stolen: p.stolen}
 	l.order(c, lease.Order{Grant: work})
 	p.stolen = false
+	p.publisher = nil
 }
 
 // discard drops a subtree, and tells the children that work in it to stop.

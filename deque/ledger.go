@@ -1,7 +1,6 @@
 package deque
 
 import (
-	"cmp"
 	"errors"
 	"iter"
 	"maps"
@@ -18,6 +17,9 @@ type piece struct {
 	state   lease.State    // Kept stands for all work, whether pending or held
 	data    []byte         // the work, the result of a Done piece, or the recipe of an Open one
 	trouble *lease.Trouble // nil unless the piece has crashed a slot
+
+	// priority is that of the piece's root. It is zero except in a home that ranks its work.
+	priority int
 
 	// The piece's place in its tree.
 	root       *root
@@ -38,6 +40,7 @@ type piece struct {
 	mute         time.Duration // in a relay that was granted the piece as a backup copy, that grant's Mute
 	backupsGiven int           // how many backup copies of it have been granted in all
 	isJoin       bool          // Decide made the piece from its parts' results
+	publisher    *child        // in a home that ranks its work, the child that gave the piece up
 	stolen       bool          // its next grant is to be marked as a steal
 }
 
@@ -116,6 +119,7 @@ func (g *ledger) forget(p *piece) {
 func (g *ledger) addRoot(n lease.Node) *piece {
 	n.State = lease.Kept
 	p := g.add(n, nil)
+	p.priority = n.Priority
 	g.makeRoot(p)
 	return p
 }
@@ -135,9 +139,7 @@ func (g *ledger) removeRoot(r *root) {
 
 // sortedRoots lists the trees in a fixed order, which keeps simulated runs repeatable.
 func (g *ledger) sortedRoots() []lease.ID {
-	return slices.SortedFunc(maps.Keys(g.roots), func(a, b lease.ID) int {
-		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Serial, b.Serial))
-	})
+	return slices.SortedFunc(maps.Keys(g.roots), compareIDs)
 }
 
 // substitute puts next where old stands.
@@ -214,6 +216,7 @@ func (g *ledger) graft(old *piece, tree []lease.Node) []*piece {
 	var orphans []*piece // a stack of the subtrees whose parent is yet to come
 	for i, n := range slices.Backward(tree) {
 		p := g.add(n, old.root)
+		p.priority = old.priority
 		for n.State == lease.Open && len(p.parts) < n.Parts {
 			p.addPart(orphans[len(orphans)-1])
 			orphans = orphans[:len(orphans)-1]

@@ -45,6 +45,7 @@ type Level struct {
 	undatedChildren []*child
 
 	allow      func([]lease.Commit) bool // set by Guard
+	ranking    *ranking                  // set by Rank
 	paused     bool                      // set by Pause
 	mostMemory int64                     // set by SetMostMemory
 	stats      Stats
@@ -103,8 +104,15 @@ func NewRelay(policy Policy, seed uint64) *Level {
 func (l *Level) isRelay() bool { return l.up != nil }
 
 // Add gives the home a root piece with this work, and returns the piece.
-func (l *Level) Add(work []byte) lease.Node {
+func (l *Level) Add(work []byte) lease.Node { return l.AddRanked(work, 0) }
+
+// AddRanked is Add with a priority, which counts only after Rank.
+func (l *Level) AddRanked(work []byte, priority int) lease.Node {
 	root := lease.Node{ID: l.ids.Next(), Data: work}
+	if l.IsRanked() {
+		root.Priority = priority
+		l.ranking.noteRoot(priority)
+	}
 	l.logChange(lease.Change{Root: &root})
 	l.inbox.pushNewest(l.ledger.addRoot(root))
 	return root
@@ -143,6 +151,9 @@ func (l *Level) Flush(now time.Duration) Effects {
 	l.pushJoins()
 	if l.isRelay() {
 		l.serveParent()
+	}
+	if l.IsRanked() {
+		l.stealOutranked(now)
 	}
 	l.sendSteals(now)
 	l.dateEvents(now) // the grants just made, so that their holders don't look like stragglers

@@ -26,6 +26,9 @@ func (l *Level) Snapshot() []lease.Node {
 	for _, id := range l.ledger.sortedRoots() {
 		for p := range l.ledger.roots[id].top.all() {
 			n := p.node()
+			if p.parent == nil {
+				n.Priority = p.priority
+			}
 			if p.holder != nil {
 				n.Holder = p.holder.name
 			}
@@ -42,7 +45,7 @@ func (l *Level) Restore(nodes []lease.Node) error {
 		if checkShape(tree) != nil || tree[0].State == lease.Done || !l.ledger.allNew(tree) {
 			return errMalformed
 		}
-		placeholder := l.ledger.addRoot(lease.Node{ID: l.ids.Next()})
+		placeholder := l.ledger.addRoot(lease.Node{ID: l.ids.Next(), Priority: tree[0].Priority})
 		pieces := l.ledger.graft(placeholder, tree)
 		for i, p := range pieces {
 			l.putInInbox(p, tree[i].Holder)

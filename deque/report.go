@@ -209,6 +209,9 @@ func (l *Level) handleStatus(c *child, s *lease.Status) {
 		c.spare = min(s.Spare, maxOpenSteals)
 		l.withSpare.set(c.position, c.spare > len(c.steals))
 	}
+	if l.IsRanked() && c.spare > 0 {
+		l.ranking.suspects = append(l.ranking.suspects, c)
+	}
 	l.stats.Steals += uint64(s.Steals)
 	l.stats.Missed += uint64(s.Missed)
 	l.stats.Requeued += uint64(s.Requeued)

@@ -1,6 +1,7 @@
 package deque
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -17,7 +18,7 @@ const (
 
 // steal is a request for work that has been sent to a victim on a thief's behalf.
 type steal struct {
-	thief   *child // nil when the parent level is stealing
+	thief   *child // nil when the parent level is stealing, or the home for itself
 	expires time.Duration
 	over    bool // the steal has been answered, or has expired
 }
@@ -33,7 +34,7 @@ func (l *Level) serveThieves() {
 	for l.parked.first != nil && (l.inbox.oldest != nil || l.withQueued.count() > 0) {
 		thief := l.parked.takeTurn()
 		p := l.choosePiece(thief)
-		if owner := p.queue.owner; owner != nil && owner != thief {
+		if owner := cmp.Or(p.queue.owner, p.publisher); owner != nil && owner != thief {
 			l.stats.Steals++
 			p.stolen = true
 		}
@@ -76,20 +77,24 @@ func (l *Level) sendSteals(now time.Duration) {
 		wanted += l.up.openSteals
 	}
 	for l.awaitedSteals < wanted && l.withSpare.count() > 0 {
-		s := &steal{expires: now + stealPatience}
+		var thief *child
 		if l.parked.first != nil {
-			s.thief = l.parked.takeTurn()
+			thief = l.parked.takeTurn()
 		}
-		victim := l.victim(&l.withSpare, s.thief)
-		victim.steals = append(victim.steals, s)
-		l.steals = append(l.steals, s)
-		l.awaitedSteals++
-		l.withSpare.set(victim.position, victim.spare > len(victim.steals))
-		l.order(victim, lease.Order{Steal: true})
+		l.sendSteal(l.victim(&l.withSpare, thief), thief, now)
 	}
 	if len(l.steals) > 0 {
 		l.wakeAt(l.steals[0].expires)
 	}
+}
+
+func (l *Level) sendSteal(victim, thief *child, now time.Duration) {
+	s := &steal{thief: thief, expires: now + stealPatience}
+	victim.steals = append(victim.steals, s)
+	l.steals = append(l.steals, s)
+	l.awaitedSteals++
+	l.withSpare.set(victim.position, victim.spare > len(victim.steals))
+	l.order(victim, lease.Order{Steal: true})
 }
 
 // closeSteals ends the n oldest steals from victim, and lets their thieves pick first.

@@ -131,6 +131,7 @@ func (l *Level) handleGrant(n lease.Node) {
 		// The ID is in use inside one of this relay's trees, so it can't be a root too.
 		u.handBack(n.ID)
 	default:
+		n.Priority = 0
 		p := l.ledger.addRoot(n)
 		l.queueFor(p, &l.inbox).pushNewest(p)
 	}

@@ -19,6 +19,8 @@ type access struct {
 	cmd    *cobra.Command
 	invite func() string
 	dir    string
+	// hasWarned says that the user has been told of any silent brokers.
+	hasWarned bool
 }
 
 func accessFlags(cmd *cobra.Command, inviteUsage string) *access {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/researcher/campaign"
 	"github.com/javelin/javelin/internal/researcher/clientdir"
 	"github.com/javelin/javelin/internal/transport/identity"
 )
@@ -47,12 +49,19 @@ func warnOfSilence(status wire.Status, own []wire.JobStatus, account clientdir.A
 }
 
 func jobsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "jobs", Short: "List your jobs, with the finished ones that are kept", Args: noArgs}
+	cmd := &cobra.Command{
+		Use:   "jobs [NAME|ID|last]",
+		Short: "List your jobs with the finished ones that are kept, or one job's failed and running items",
+		Args:  cobra.MaximumNArgs(1),
+	}
 	access := accessFlags(cmd, "the client's invite; without one, list the named jobs that ran on this machine alone")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && args[0] != "all" {
+			return showJob(cmd.Context(), access, args[0], *asJSON)
+		}
 		if !access.onNetwork() {
-			return listLocal(*asJSON)
+			return listLocal(cmd.Context(), *asJSON)
 		}
 		names, account, err := access.enter()
 		if err != nil {
@@ -76,18 +85,49 @@ func jobsCommand() *cobra.Command {
 	return cmd
 }
 
-func listLocal(asJSON bool) error {
-	jobs, err := clientdir.LocalJobs()
+// localName is a name of this machine's, with its jobs. Its JSON is public.
+type localName struct {
+	clientdir.LocalJob
+	Jobs []wire.JobStatus `json:"jobs"`
+}
+
+func listLocal(ctx context.Context, asJSON bool) error {
+	folders, err := clientdir.LocalJobs()
 	if err != nil {
 		return err
+	}
+	jobs := []localName{}
+	for _, folder := range folders {
+		name := localName{LocalJob: folder, Jobs: []wire.JobStatus{}}
+		err := lookAtLocal(ctx, folder, func(c *campaign.Campaign) error {
+			name.Jobs = c.Jobs
+			return nil
+		})
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "javelin:", plain.Line(err.Error(), 500))
+		}
+		jobs = append(jobs, name)
 	}
 	if asJSON {
 		return printJSON(jobs)
 	}
-	table(jobs, "No named jobs on this machine. For a network's, give --invite or --dir.", "NAME\tLAST RUN\tFOLDER", func(j clientdir.LocalJob) []string {
-		return []string{j.Name, j.Used.Format(time.DateTime), j.Dir}
-	})
+	const none = "No named jobs on this machine. For a network's, give --invite or --dir."
+	table(jobs, none, "NAME\tLAST RUN\tJOBS\tDONE\tLEFT\tSTATE\tFOLDER", localName.cells)
 	return nil
+}
+
+// cells describe the last of the name's jobs, with the failures of all.
+func (n localName) cells() []string {
+	if len(n.Jobs) == 0 {
+		return []string{n.Name, n.Used.Format(time.DateTime), "0", "-", "-", "-", n.Dir}
+	}
+	last := slices.MaxFunc(n.Jobs, func(a, b wire.JobStatus) int { return cmp.Compare(a.Number, b.Number) })
+	done := partDone(last)
+	last.Failures = 0
+	for _, j := range n.Jobs {
+		last.Failures += j.Failures
+	}
+	return []string{n.Name, n.Used.Format(time.DateTime), fmt.Sprint(len(n.Jobs)), done, timeLeft(last), stateOf(last), n.Dir}
 }
 
 // choose returns the jobs that a selector means. Jobs come newest last.
@@ -111,7 +151,7 @@ func cancelCommand() *cobra.Command {
 		}
 		found, err := cancel(args[0])
 		if err == nil && !found && args[0] != "all" {
-			err = fmt.Errorf("you have no job %q; `javelin jobs`, with the same invite as the program, lists yours, and an operator gives --dir", args[0])
+			err = errNoJob(args[0])
 		}
 		return err
 	}
@@ -141,11 +181,9 @@ func (a *access) cancel(selector string) (found bool, err error) {
 	}
 	own := ownJobs(status, names.Member.Peer)
 	warnOfSilence(status, own, account)
-	chosen := choose(slices.Clone(own), selector, func(j wire.JobStatus) bool {
-		return j.ID == selector || j.Name == selector && j.Name != ""
-	})
-	if selector != "all" && slices.ContainsFunc(chosen, func(j wire.JobStatus) bool { return j.Owner != chosen[0].Owner }) {
-		return true, fmt.Errorf("several clients have a job named %q; cancel by id, which `javelin jobs` shows", selector)
+	chosen, err := chooseOwners(own, selector)
+	if err != nil {
+		return true, err
 	}
 	for _, j := range chosen {
 		conn, _, refusal := names.Greet(a.cmd.Context(), j.Broker, &wire.Hello{Cancel: wire.JobID(j.ID)})

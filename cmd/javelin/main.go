@@ -42,7 +42,9 @@ func rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"For researchers:", []*cobra.Command{newCommand(), buildCommand(), jobsCommand(), cancelCommand(), topologyCommand()}},
+		{"For researchers:", []*cobra.Command{
+			newCommand(), buildCommand(), jobsCommand(), resultsCommand(), logsCommand(), cancelCommand(), topologyCommand(),
+		}},
 		{"For volunteers:", []*cobra.Command{hostCommand()}},
 		{"For operators:", []*cobra.Command{
 			upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), invitesCommand(), membersCommand(), revokeCommand(),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/javelin/javelin/internal/home"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
@@ -61,7 +62,7 @@ func printStatus(s wire.Status) {
 }
 
 func printJobs(jobs []wire.JobStatus) {
-	table(jobs, "No jobs.", "JOB\tNAME\tPROGRAM\tCLIENT\tAGE\tSLOTS\tLEAVES\tOLDEST PIECE\tSTATE", func(j wire.JobStatus) []string {
+	table(jobs, "No jobs.", "JOB\tNAME\tPROGRAM\tCLIENT\tAGE\tSLOTS\tLEAVES\tDONE\tLEFT\tOLDEST PIECE\tSTATE", func(j wire.JobStatus) []string {
 		name := "-"
 		if j.Name != "" {
 			name = fmt.Sprintf("%s #%d", j.Name, j.Number)
@@ -77,10 +78,36 @@ func printJobs(jobs []wire.JobStatus) {
 		if len(j.Held) > 0 {
 			oldest = seconds(j.Held[0].Seconds) + " on " + j.Held[0].By
 		}
-		state := strings.TrimSuffix(j.State+": "+j.Reason, ": ")
 		return []string{
 			cmp.Or(j.ID, "-"), name, j.Program, client,
-			seconds(j.Seconds), fmt.Sprint(j.Slots), fmt.Sprint(j.Leaves), oldest, state,
+			seconds(j.Seconds), fmt.Sprint(j.Slots), fmt.Sprint(j.Leaves), partDone(j), timeLeft(j), oldest, stateOf(j),
 		}
 	})
+}
+
+// partDone counts items where the job has them. In a tree the share is only an estimate.
+func partDone(j wire.JobStatus) string {
+	switch {
+	case j.Items > 0:
+		finished := j.Reused + j.Leaves
+		return fmt.Sprintf("%d of %d", finished-min(j.Failures, j.Leaves), j.Items)
+	case j.State == home.Done:
+		return "100%"
+	}
+	return fmt.Sprintf("%d%%", min(int(100*j.Share), 99))
+}
+
+func timeLeft(j wire.JobStatus) string {
+	if j.SecondsLeft == 0 || j.Ended() {
+		return "-"
+	}
+	return seconds(j.SecondsLeft)
+}
+
+func stateOf(j wire.JobStatus) string {
+	state := j.State
+	if j.Failures > 0 && j.State != home.Failed {
+		state += fmt.Sprintf(" with %d failed", j.Failures)
+	}
+	return strings.TrimSuffix(state+": "+j.Reason, ": ")
 }

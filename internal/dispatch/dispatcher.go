@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -156,7 +157,7 @@ func (d *Dispatcher) wakeAt(at time.Duration) {
 
 // Loaded takes in the outcome of one of Effects.Reads.
 func (d *Dispatcher) Loaded(read jobkind.Read, stored []byte, err error) {
-	if j := d.byID[read.Job]; j != nil {
+	if j := cmp.Or(d.byID[read.Job], d.stoppedJob(read.Job)); j != nil {
 		read.Done(stored, err)
 		j.Flush()
 	}
@@ -174,6 +175,8 @@ func (d *Dispatcher) Enforce(verdicts membership.Verdicts) {
 	for _, j := range d.home.Jobs() {
 		if verdicts.Stands(j.Start.Owner, false) {
 			d.home.Forget(j, home.Cancelled)
+		} else if stopped := d.stoppedJob(j.ID); stopped != nil {
+			stopped.flushAt(jobkind.Moment{Barred: barred})
 		}
 	}
 	for _, j := range slices.Clone(d.running) {

@@ -1,19 +1,26 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/ui/progress"
 	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
-// shownErrors is how many of a job's last failures its status lists.
-const shownErrors = 5
+const (
+	// shownErrors is how many of a job's last failures its status lists.
+	shownErrors = 5
+	// shownSlots is how many of a job's busy slots a reader is told of.
+	shownSlots = 10_000
+)
 
 // display is what the dashboard shows of a job beyond its progress. It starts again with the job's home.
 type display struct {
@@ -21,14 +28,21 @@ type display struct {
 	timeline *timeline.Timeline
 	meter    progress.Meter
 	// rate is in leaves a second, and left an estimate of the time to the end.
-	rate     float64
-	left     time.Duration
-	failures uint64
-	errors   []wire.PieceError
+	rate   float64
+	left   time.Duration
+	errors []wire.PieceError
+	// running has, by its name, the items that each host's slots are on.
+	running map[string][]runningItems
+}
+
+// runningItems are those among which one slot is, since some time.
+type runningItems struct {
+	spec.Span
+	since time.Duration
 }
 
 func newDisplay(mark wire.Mark, now time.Duration) display {
-	d := display{since: now, timeline: &timeline.Timeline{Resumed: mark.Fed > 0}}
+	d := display{since: now, timeline: &timeline.Timeline{Resumed: mark.Fed > 0}, running: map[string][]runningItems{}}
 	d.meter.Resume(progress.Sample{Leaves: mark.Leaves, Share: mark.Share})
 	return d
 }
@@ -39,34 +53,67 @@ func (d *display) sample(leaves uint64, share float64, now time.Duration) {
 
 func boundEvents(activity wire.Activity) wire.Activity {
 	activity.Events = activity.Events[:min(len(activity.Events), timeline.MaxEvents)]
+	if running := activity.Running; running != nil {
+		running.Items = running.Items[:min(len(running.Items), limit.Slots)]
+	}
 	return activity
 }
 
 func (d *display) noteActivity(activity wire.Activity, now time.Duration) {
+	if activity.Running != nil {
+		d.noteRunning(activity.Host, activity.Running.Items, now)
+	}
 	if activity.Left {
+		delete(d.running, activity.Host)
 		d.timeline.Leave(activity.Host, activity.Held, now-d.since)
 	} else {
 		d.timeline.Add(activity.Host, activity.Events, now-d.since)
 	}
 }
 
+func (d *display) noteRunning(host string, items []spec.Span, now time.Duration) {
+	since := map[spec.Span]time.Duration{}
+	for _, earlier := range d.running[host] {
+		since[earlier.Span] = earlier.since
+	}
+	delete(d.running, host)
+	for _, span := range items {
+		d.running[host] = append(d.running[host], runningItems{span, cmp.Or(since[span], now)})
+	}
+}
+
+// atWork lists the busy slots, the longest at work first.
+func (d *display) atWork(now time.Duration) (slots []wire.AtWork) {
+	for host, all := range d.running {
+		for _, items := range all {
+			slots = append(slots, wire.AtWork{Host: host, Items: items.Span, Seconds: int64((now - items.since) / time.Second)})
+		}
+	}
+	slices.SortFunc(slots, func(a, b wire.AtWork) int {
+		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Items.First, b.Items.First), cmp.Compare(a.Host, b.Host))
+	})
+	return slots[:min(len(slots), shownSlots)]
+}
+
 func (d *display) wholeTimeline(now time.Duration) *timeline.View {
 	return d.timeline.View(0, timeline.MaxRows, now-d.since)
 }
 
-func (d *display) noteFailures(encoded []byte) {
+// noteFailures returns their number.
+func (d *display) noteFailures(encoded []byte) (count uint64) {
 	for len(encoded) > 0 {
 		failure, rest, err := frame.Next[lease.Failure](encoded)
 		if err != nil {
-			return // the client will find it damaged too, and say so
+			break // the client will find it damaged too, and say so
 		}
 		d.noteFailure(failure)
+		count++
 		encoded = rest
 	}
+	return count
 }
 
 func (d *display) noteFailure(f lease.Failure) {
-	d.failures++
 	if len(d.errors) == shownErrors {
 		d.errors = slices.Clone(d.errors[1:]) // a status may still have the old list
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/javelin/javelin/internal/ordered"
 	"github.com/javelin/javelin/internal/placement"
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
@@ -33,6 +34,8 @@ type job struct {
 	stats deque.Stats
 	wake  time.Duration
 	ended bool
+	// suspended says that the job is not among the running ones, though it may be again.
+	suspended bool
 
 	hosts   ordered.Map[*Host, *hostPart]
 	lenders ordered.Map[*Lender, *lenderPart]
@@ -74,6 +77,8 @@ type role interface {
 	noteUsed(host string)
 	noteActivity(activity wire.Activity)
 	print(text *wire.Printed, weight int) (queued bool)
+	// keepText stores printed text for later readers.
+	keepText(text wire.Printed)
 
 	// cantStart says that the program has started on no host here, and that all of them blame it.
 	cantStart(last *part)
@@ -102,6 +107,13 @@ func (j *job) begin() {
 func (j *job) stop(tellEnd func(*part)) {
 	j.ended = true
 	j.dismissAll(tellEnd)
+	if !j.suspended {
+		j.withdraw()
+	}
+}
+
+// withdraw is the reverse of begin.
+func (j *job) withdraw() {
 	j.d.slots.RemoveJob(j.placed)
 	j.d.running = slices.DeleteFunc(j.d.running, func(other *job) bool { return other == j })
 	delete(j.d.byID, j.id)
@@ -152,6 +164,8 @@ func (j *job) use(host string) {
 
 // print passes on what pieces printed. If that can't be done at once, the text is counted as lost.
 func (j *job) print(text wire.Printed) {
+	text.Host = plain.Line(text.Host, 80)
+	j.role.keepText(text)
 	text.Dropped += j.droppedText
 	j.droppedText = 0
 	queued := j.role.print(&text, text.Size())

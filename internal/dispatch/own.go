@@ -10,6 +10,7 @@ import (
 	"github.com/javelin/javelin/internal/placement"
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/storage/journal"
 )
@@ -17,9 +18,12 @@ import (
 const (
 	// A job that stays paused for this many ticks gives up its slots, and so stops producing.
 	pausedPatience = 4
+	// A pool that has had no items for this many ticks keeps only the slots that no other job wants.
+	idlePatience = 4
 	// A job fails after spareCrashes, and crashesPerSlot for each of its slots, with no leaf finished.
 	spareCrashes   = 12
 	crashesPerSlot = 8
+	mostCrashes    = 1 << 20
 )
 
 // ownJob is a running job that this broker is the home of. It is that job's home.Runner.
@@ -29,8 +33,10 @@ type ownJob struct {
 	// away are the children that held pieces before a restart, and haven't come back.
 	away        ordered.Set[string]
 	pausedTicks int
-	// crashes counts those since the last leaf, on any host.
-	crashes int
+	// idleTicks counts those in a row at which a pool has had no items.
+	idleTicks int
+	// crashed has the pieces that have crashed since the last leaf, on any host. A host that connects again repeats its reports.
+	crashed map[lease.ID]bool
 	// missing are the chunks that the client is yet to be asked for.
 	missing []wire.Hash
 	// dataTrouble, unless empty, says why an output can't be stored.
@@ -41,7 +47,7 @@ type ownJob struct {
 
 // runJob gives a new or recovered job its runner. stored is nil for a job that has nothing in the journal yet.
 func (d *Dispatcher) runJob(h *home.Job, stored func(journal.Key) ([]byte, error)) (*ownJob, error) {
-	j := &ownJob{job: d.newJob(h.ID, &h.Start, h.Ledger), home: h}
+	j := &ownJob{job: d.newJob(h.ID, &h.Start, h.Ledger), home: h, crashed: map[lease.ID]bool{}}
 	kind, err := jobkind.NewHome(jobkind.HomeConfig{
 		Config:   j.kindConfig(),
 		ID:       h.ID,
@@ -93,11 +99,11 @@ func (j *ownJob) lendsTo(*Lender) bool { return true }
 
 func (j *ownJob) paused() bool { return j.home.Paused() }
 
-// demand puts a job in the background if its results may be for nothing, or can't be stored.
+// demand puts a job in the background if its results may be for nothing or can't be stored, or if it has nothing to do.
 func (j *ownJob) demand() wire.Demand {
 	return wire.Demand{
 		Spare:      j.stats.Spare,
-		Background: j.home.Unattended() || j.home.DiskTrouble() != "",
+		Background: j.home.Unattended() || j.home.DiskTrouble() != "" || j.idleTicks >= idlePatience,
 		Paused:     j.pausedTicks >= pausedPatience,
 	}
 }
@@ -118,6 +124,10 @@ func (j *ownJob) carryOut(step *jobkind.Step) {
 	if step.Stats.Seeks != j.stats.Seeks {
 		j.d.mustDivide = true
 	}
+	if step.Stats.Roots > 0 && j.idleTicks > 0 {
+		j.d.mustDivide = j.d.mustDivide || j.idleTicks >= idlePatience
+		j.idleTicks = 0
+	}
 	j.stats = step.Stats
 
 	if link := j.home.Link(); link != nil {
@@ -129,7 +139,7 @@ func (j *ownJob) carryOut(step *jobkind.Step) {
 		j.job.print(wire.Printed{Text: step.Printed})
 	}
 	j.applyVerdicts(&step.Verdicts)
-	j.display.noteFailures(step.Yield.Failures)
+	step.Failed = j.display.noteFailures(step.Yield.Failures)
 	j.home.Record(&step.Record, step.Stats)
 }
 
@@ -159,6 +169,9 @@ func (j *ownJob) tick() {
 		j.pausedTicks++
 	} else {
 		j.pausedTicks = 0
+	}
+	if j.start.Spec.Pool && j.stats.Roots == 0 {
+		j.idleTicks++
 	}
 	leaves, share := j.done(j.kind.Status(j.d.now(), 0))
 	j.display.sample(leaves, share, j.d.now())
@@ -205,19 +218,22 @@ func (j *ownJob) childLacks(id string) {
 // as when Split has no end and memory runs out a little deeper each time.
 func (j *ownJob) noteUpdate(update *lease.Update) {
 	if update.Yield.Leaves > 0 {
-		j.crashes = 0
+		clear(j.crashed)
 	}
 	if !update.Crashed() || j.traits.JudgesCrashes {
 		return
 	}
-	j.crashes++
+	if len(j.crashed) < mostCrashes {
+		j.crashed[update.ID] = true
+	}
+	perSlot := crashesPerSlot + max(j.start.Spec.Job.Settings().Tries-spec.UsualTries, 0)
 	// With one bad host among good ones that have long leaves, most hosts aren't crashing.
-	if j.crashes < spareCrashes+crashesPerSlot*j.usage().Slots || !j.allCrashing() {
+	if len(j.crashed) < min(spareCrashes+perSlot*max(j.usage().Slots, 1), mostCrashes) || !j.allCrashing() {
 		return
 	}
 	failure := update.Tree[0].Trouble.Last
 	failure.Cause = fmt.Sprintf("slots crashed %d times with no leaf finished; make sure that Split returns "+
-		"no parts for a leaf. The last time, %s", j.crashes, failure.Cause)
+		"no parts for a leaf. The last time, %s", len(j.crashed), failure.Cause)
 	j.Flush()
 	if !j.ended {
 		j.home.End(&failure)
@@ -232,6 +248,8 @@ func (j *ownJob) print(text *wire.Printed, weight int) bool {
 	link := j.home.Link()
 	return link != nil && link.Offer(wire.ToClient{Printed: text}, weight, limit.Printed)
 }
+
+func (j *ownJob) keepText(text wire.Printed) { j.home.KeepText(text) }
 
 // cantStart fails the job, unless it has run before, or is verified and has only the word of too few hosts.
 func (j *ownJob) cantStart(last *part) {
@@ -266,8 +284,10 @@ func (j *ownJob) Conclude(end *wire.End) {
 
 // Stop implements home.Runner. A child keeps its last reports until the End can't be lost, but its slots are free.
 func (j *ownJob) Stop() {
-	j.d.effects.Counts.Ended = append(j.d.effects.Counts.Ended, j.home.Outcome)
-	j.remember()
+	if !j.home.Retired {
+		j.d.effects.Counts.Ended = append(j.d.effects.Counts.Ended, j.home.Outcome)
+		j.remember()
+	}
 	j.stop(func(p *part) {
 		if !j.home.EndIsSafe() && !p.child.Lends {
 			p.Put(wire.ToHost{Allot: &wire.Allot{}})

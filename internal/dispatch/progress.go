@@ -2,7 +2,9 @@ package dispatch
 
 import (
 	"cmp"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/javelin/javelin/internal/jobkind"
 	"github.com/javelin/javelin/internal/protocol/limit"
@@ -48,6 +50,10 @@ func (j *ownJob) progress() wire.Progress {
 		Requeued:  j.stats.Requeued,
 		Backups:   j.stats.Backups,
 		Missing:   j.missing,
+		Open:      j.home.Mark.Open - min(j.home.Mark.Open, status.Leaves),
+	}
+	if len(j.used) <= wire.MaxUsed {
+		p.Used = slices.Sorted(maps.Keys(j.used))
 	}
 	p.Leaves, p.Share = j.done(status)
 	for _, platform := range j.d.usable.Platforms() {
@@ -56,7 +62,8 @@ func (j *ownJob) progress() wire.Progress {
 		}
 	}
 	p.Waiting = cmp.Or(j.home.DiskTrouble(), j.dataTrouble, status.Stuck, j.waitsForClient(), status.Waiting)
-	if p.Waiting == "" && p.Hosts == 0 {
+	isIdlePool := j.start.Spec.Pool && j.stats.Roots == 0
+	if p.Waiting == "" && p.Hosts == 0 && !isIdlePool {
 		p.Waiting = j.whyNoHosts(p.Leaves+p.Requeued > 0)
 	}
 	return p

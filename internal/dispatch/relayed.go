@@ -188,6 +188,8 @@ func (j *relayedJob) print(text *wire.Printed, weight int) bool {
 	return j.parent != nil && j.parent.link.Offer(wire.FromHost{Job: j.id, Printed: text}, weight, limit.Printed)
 }
 
+func (j *relayedJob) keepText(wire.Printed) {}
+
 func (j *relayedJob) cantStart(last *part) { j.tellParent(wire.FromHost{Unfit: last.unfit}) }
 
 func (j *relayedJob) supersede() { j.end() }

@@ -40,7 +40,6 @@ func (j *ownJob) remember() {
 		Steals:   p.Steals,
 		Requeued: p.Requeued,
 		Backups:  p.Backups,
-		Failures: j.display.failures,
 		Errors:   j.display.errors,
 	}
 	status := keptStatus(j.home)
@@ -69,18 +68,38 @@ func keptStatus(h *home.Job) wire.JobStatus {
 	s.Attached = h.Attached()
 	s.Leaves = h.Mark.Leaves
 	s.Share = boundShare(h.Mark.Share)
+	s.Failures = h.Mark.Failed
+	if h.Outcome == home.Failed {
+		s.Failures++
+	}
+	s.Reused = h.Mark.Reused
+	s.Items = h.AllItems()
+	if h.Start.Spec.Pool {
+		s.Share = shareOfItems(&s, h.Ended())
+	}
 	s.Held = []wire.Held{}
 	if h.Name != nil {
 		s.Name = h.Name.Name
 		s.Number = h.Name.Ordinal + 1
 	}
 	// An end that a restart would undo is not yet one.
-	if h.EndIsSafe() {
+	switch {
+	case h.EndIsSafe():
 		s.State = h.Outcome
-	} else {
+	case h.IsStopped():
+		s.State = home.Stopped
+	default:
 		setWaiting(&s, h.DiskTrouble())
 	}
 	return s
+}
+
+// shareOfItems counts reused items as done, which the estimate of the time left doesn't.
+func shareOfItems(s *wire.JobStatus, ended bool) float64 {
+	if s.Items == 0 && ended {
+		return 1
+	}
+	return boundShare(float64(s.Reused+s.Leaves) / float64(s.Items))
 }
 
 func setWaiting(s *wire.JobStatus, reason string) {
@@ -96,12 +115,14 @@ func (j *ownJob) status() wire.JobStatus {
 	setWaiting(&s, p.Waiting)
 	s.Leaves = p.Leaves
 	s.Share = p.Share
+	if j.start.Spec.Pool {
+		s.Share = shareOfItems(&s, false)
+	}
 	s.Hosts = p.Hosts
 	s.Slots = j.usage().Slots
 	s.Steals = p.Steals
 	s.Requeued = p.Requeued
 	s.Backups = p.Backups
-	s.Failures = j.display.failures
 	s.Errors = j.display.errors
 	s.Rate = j.display.rate
 	s.SecondsLeft = int64(j.display.left / time.Second)
@@ -167,7 +188,7 @@ func (d *Dispatcher) jobStatuses(viewer Viewer) (statuses []wire.JobStatus) {
 			statuses = append(statuses, running.status())
 		case running != nil:
 			statuses = append(statuses, onlyLoad(running.status()))
-		case mayKnow:
+		case mayKnow && h.IsListed():
 			statuses = append(statuses, keptStatus(h))
 		}
 	}
@@ -204,6 +225,17 @@ func (d *Dispatcher) hostStatuses(address string) (statuses []wire.HostStatus) {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
 	return statuses
+}
+
+// Readings is home.Table.Readings, with the items that slots are on.
+func (d *Dispatcher) Readings(read *wire.Read, viewer Viewer) ([]home.Reading, *wire.Refusal) {
+	readings, refusal := d.home.Readings(read, viewer.ID, viewer.IsOperator)
+	for i := range readings {
+		if j := d.ownJob(readings[i].Head.Job); j != nil {
+			readings[i].Head.Running = j.display.atWork(d.now())
+		}
+	}
+	return readings, refusal
 }
 
 // Timeline returns nil for a job that has none here, or that the viewer may not see.

@@ -1,6 +1,7 @@
 package home
 
 import (
+	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/wire"
@@ -29,7 +30,8 @@ func refuseCancelled() *wire.Refusal {
 	return refuse(Cancelled, "the job has ended: it was cancelled with `javelin cancel`, or started anew by another run")
 }
 
-// Cancel ends a job at the request of its owner or an operator, and removes all that it has stored.
+// Cancel ends a job at the request of its owner or an operator, and removes all that it has stored,
+// with the retired jobs whose place it took.
 // It calls done once: with nil when no restart can bring the job back, and otherwise with a refusal.
 func (t *Table) Cancel(id wire.JobID, by string, isOperator bool, done func(*wire.Refusal)) {
 	if j := t.jobs.Get(id); j != nil {
@@ -37,7 +39,7 @@ func (t *Table) Cancel(id wire.JobID, by string, isOperator bool, done func(*wir
 			done(refuse("owner", "job %s is another client's; its owner or the operator can cancel it", id))
 			return
 		}
-		t.bury(j)
+		t.buryWithRetired(j)
 	}
 	r := t.saver.removals.Get(id)
 	if r == nil || r.dropped {
@@ -47,9 +49,24 @@ func (t *Table) Cancel(id wire.JobID, by string, isOperator bool, done func(*wir
 	r.waiting = append(r.waiting, done)
 }
 
-// release drops a job that its client is done with. One that came from another home leaves a tombstone,
-// so that its old home doesn't run it again.
-func (t *Table) release(j *Job) {
+func (t *Table) buryWithRetired(j *Job) {
+	if s := t.seriesOf(j.Start.Owner, j.Name); s != nil {
+		for _, retired := range slices.Clone(s.retired[j.Name.Ordinal]) {
+			t.bury(retired)
+		}
+	}
+	if !j.removed {
+		t.bury(j)
+	}
+}
+
+// release is for a job that its client is done with. An unnamed one is dropped. If that came from
+// another home it leaves a tombstone, so that its old home doesn't run it again.
+func (t *Table) release(j *Job, isHopeless bool) {
+	if j.Name != nil {
+		j.leave(isHopeless)
+		return
+	}
 	if j.Start.Epoch == 0 {
 		t.Forget(j, Cancelled)
 		return

@@ -19,7 +19,9 @@ const (
 	kindCharter = 'c'
 	kindState   = 's'
 	kindLedger  = 'l' // a wire.Delivery with a Page or Changes
-	kindResults = 'r' // a wire.Delivery with results or the End
+	kindResults = 'r' // a wire.Delivery with results, notes or the End
+	kindUses    = 'u' // the Uses of a named pool's feed
+	kindPrinted = 'p' // a list of wire.Printed
 )
 
 // The ways in which a job ends. The first three are stored.
@@ -30,6 +32,9 @@ const (
 	Expired   = "expired"
 	Moved     = "moved"
 )
+
+// Stopped is the state of a named job that its program has left unfinished.
+const Stopped = "stopped"
 
 // charter is what is stored of a job and seldom changes.
 type charter struct {
@@ -45,6 +50,11 @@ type charter struct {
 	Missing uint64 `cbor:"8,keyasint,omitempty"`
 	// Ousted are the latest runs from which another has taken the job over. The list is replaced and never changed.
 	Ousted []string `cbor:"9,keyasint,omitempty"`
+	// RunBegan is when the latest run first had the job, in Unix nanoseconds. RunFrom is the last delivery before that.
+	RunBegan int64  `cbor:"10,keyasint,omitempty"`
+	RunFrom  uint64 `cbor:"11,keyasint,omitempty"`
+	// Items is the number of a Map's.
+	Items uint64 `cbor:"12,keyasint,omitempty"`
 }
 
 // state is stored with each commit.
@@ -67,6 +77,15 @@ type state struct {
 	Lives []wire.Life `cbor:"10,keyasint,omitempty"`
 	// Collected is the last delivery that an unnamed job's client has confirmed. The journal has only later ones.
 	Collected uint64 `cbor:"11,keyasint,omitempty"`
+
+	// The rest is a named job's. Left says that its program is done with it, so that other work may take its place.
+	Left bool `cbor:"12,keyasint,omitempty"`
+	// Retired says that other work has, and that the job is kept only for its results.
+	Retired    bool `cbor:"13,keyasint,omitempty"`
+	HasResults bool `cbor:"14,keyasint,omitempty"`
+	// Uses are of the latest run alone, and Printed is the latest text.
+	Uses    sideLog `cbor:"15,keyasint,omitzero"`
+	Printed sideLog `cbor:"16,keyasint,omitzero"`
 }
 
 func load[T any](disk Disk, id wire.JobID, kind byte, seq uint64) (value T, err error) {
@@ -81,9 +100,4 @@ func load[T any](disk Disk, id wire.JobID, kind byte, seq uint64) (value T, err 
 func put(edit *journal.Edit, kind byte, seq uint64, value any) {
 	key := journal.Key{Kind: kind, Seq: seq}
 	edit.Put = append(edit.Put, journal.Entry{Key: key, Value: jobkind.Encode(value)})
-}
-
-// LoadDelivery reads one of the stored deliveries that a Greeting names. It needs no lock.
-func LoadDelivery(disk Disk, id wire.JobID, seq uint64) (wire.Delivery, error) {
-	return load[wire.Delivery](disk, id, kindResults, seq)
 }

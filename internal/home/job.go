@@ -38,6 +38,11 @@ type Job struct {
 	ledgerSize int
 	// feedUnrecorded says that a feed has come since the latest step.
 	feedUnrecorded bool
+	// unrecordedNotes are a named pool's, since the latest step.
+	unrecordedNotes [][]byte
+	// takenBy is the Open that is taking a pool over, or has. It waits until the delivery takenAt is stored.
+	takenBy wire.JobID
+	takenAt uint64
 	// finalProgress is that of the End, if the job has ended since its home started.
 	finalProgress *wire.Progress
 	// endedEarly says that the client was sent the End before the disk had it.
@@ -79,6 +84,11 @@ type Runner interface {
 	Conclude(end *wire.End)
 	// Stop frees the job's slots. It is called once, when the job has ended or is removed.
 	Stop()
+	// Suspend frees the job's slots until Resume.
+	Suspend()
+	Resume()
+	// WithdrawWaiting takes out a pool's items that have no work to lose, and records that.
+	WithdrawWaiting()
 }
 
 // Ended reports whether the job no longer runs.
@@ -103,9 +113,11 @@ func (j *Job) endIsSafe() {
 	j.afterEnd = nil
 }
 
+// stop is for a job that has just been given its Outcome.
 func (j *Job) stop() {
-	j.account.running--
-	j.table.running--
+	if !j.Left {
+		j.countRunning(-1)
+	}
 	j.Runner.Stop()
 	j.Runner = nil
 	j.Ledger = nil

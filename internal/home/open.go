@@ -6,6 +6,7 @@ import (
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/jobkind"
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
@@ -36,10 +37,12 @@ type Request struct {
 	holder string
 	// ledger is for the job, in case it starts here.
 	ledger *deque.Level
+	// notes came with a pool's ledger.
+	notes [][]byte
 }
 
 // Prepare checks an Open, and restores any ledger that came with it. It needs no lock. The seed must be random.
-func Prepare(client Client, open wire.Open, carried []lease.Node, seed uint64) (*Request, *wire.Refusal) {
+func Prepare(client Client, open wire.Open, carried []wire.Page, seed uint64) (*Request, *wire.Refusal) {
 	name := ""
 	if open.Name != nil {
 		name = open.Name.Name
@@ -54,13 +57,22 @@ func Prepare(client Client, open wire.Open, carried []lease.Node, seed uint64) (
 	}
 	open.Lives = open.Lives[max(len(open.Lives)-wire.MaxLives, 0):]
 
-	ledger := deque.NewHome(open.Spec.Policy, seed)
-	if open.Carry != nil {
-		if err := ledger.Restore(carried); err != nil {
-			return nil, refuse("frame", "the job's ledger arrived damaged: %v", err)
+	if open.Name != nil && len(open.Name.Fields) > limit.Fields {
+		return nil, refuse("frame", "a job names at most %d fields", limit.Fields)
+	}
+
+	r := &Request{Open: open, Client: client, holder: HolderOf(client, name), ledger: deque.NewHome(open.Spec.Policy, seed)}
+	var nodes []lease.Node
+	for _, page := range carried {
+		nodes = append(nodes, page.Nodes...)
+		if len(page.Notes) > 0 && open.Spec.Pool {
+			r.notes = append(r.notes, page.Notes)
 		}
 	}
-	return &Request{Open: open, Client: client, holder: HolderOf(client, name), ledger: ledger}, nil
+	if err := r.ledger.Restore(nodes); err != nil {
+		return nil, refuse("frame", "the job's ledger arrived damaged: %v", err)
+	}
+	return r, nil
 }
 
 // Greeting answers a Request. Exactly one of Refusal, Wait and Job is set.
@@ -72,10 +84,12 @@ type Greeting struct {
 	Job *Job
 	// Started says that the job is new here, and needs a Runner.
 	Started bool
-	// Opened goes first on the stream. The stored deliveries after After, up to Last, follow it (see LoadDelivery),
-	// and only then what the job has queued on its link.
+	// Opened goes first on the stream, and the stored deliveries after After, up to Last, follow. See Send.
 	Opened      wire.Opened
 	After, Last uint64
+
+	isPool   bool
+	recalled []Reading
 }
 
 // Open finds, starts or takes over the job that a client asks for, and makes link its stream.
@@ -91,6 +105,10 @@ func (t *Table) Open(r *Request, link ClientLink) Greeting {
 	g.Opened.ID = j.ID
 	g.Opened.Epoch = j.life().Epoch
 	g.Last = j.saved.Seq
+	g.isPool = j.isPool()
+	if r.Recall != nil {
+		g.recalled = j.recall(r.Recall)
+	}
 	if r.Resume {
 		j.forgetLivesBefore(r.Epoch)
 	}
@@ -108,7 +126,7 @@ func (t *Table) find(r *Request) Greeting {
 		return Greeting{Refusal: refuseCancelled()}
 	case j == nil && !r.Resume && r.Name != nil:
 		return t.findNamed(r)
-	case j != nil && r.Resume && j.belongsToAnotherRun(r.Client.Run):
+	case j != nil && j.Retired, j != nil && r.Resume && j.belongsToAnotherRun(r.Client.Run):
 		return Greeting{Refusal: refuse("attached", takenOver)}
 	case j != nil && r.Resume && (epoch > r.Epoch || epoch == r.Epoch && r.Carry != nil):
 		return Greeting{Refusal: RefuseMoved()}
@@ -161,6 +179,10 @@ func (t *Table) start(r *Request) Greeting {
 		}
 	}
 	j := t.newJob(r)
+	if s := t.seriesOf(r.Client.ID, r.Name); s != nil && r.Spec.Pool && r.Spec.OneClass && r.Carry == nil {
+		j.Mark.Class = s.inheritedClass(r.Name.Scope)
+		j.Start.Spec.Class = j.Mark.Class
+	}
 	t.takeOverStored(j, older)
 	if older != nil {
 		t.takeOut(older, Moved)
@@ -187,7 +209,9 @@ func (t *Table) newJob(r *Request) *Job {
 	j.Client = r.Client.Name
 	j.Name = r.Name
 	j.Began = t.date().UnixNano()
+	j.RunBegan = j.Began
 	j.Touched = t.date().Unix()
+	j.Items = uint64(max(r.Leaves, 0))
 	if r.Carry != nil {
 		j.carried = true
 		j.Mark = *r.Carry
@@ -196,24 +220,35 @@ func (t *Table) newJob(r *Request) *Job {
 		j.Missing = r.Received
 		j.saved.Seq = r.Received
 		j.unsaved.snapshot = true
+		j.unrecordedNotes = r.notes
 	}
 	j.Mark.Stays = jobkind.TraitsOf(&r.Spec).Stays
 	return j
 }
 
 func (j *Job) attach(run string, link ClientLink) {
+	j.passTo(run)
+	j.comeBack()
+	j.stream = &stream{link: link}
+}
+
+// passTo ends the job's stream, if it has one, and makes the job this run's.
+func (j *Job) passTo(run string) {
 	if old := j.Link(); old != nil {
 		if j.Start.Run != run {
 			old.Put(wire.ToClient{Refusal: refuse("attached", takenOver)})
 		}
 		old.Close()
 	}
-	j.stream = &stream{link: link}
+	j.stream = nil
 	j.attachedInThisLife = true
 	if j.Start.Run != run {
 		ousted := append(slices.Clone(j.Ousted), j.Start.Run)
 		j.Ousted = ousted[max(len(ousted)-maxOusted, 0):]
 		j.Start.Run = run
+		j.RunBegan = j.table.date().UnixNano()
+		j.RunFrom = j.Seq
+		j.Uses.dropAll()
 	}
 	j.charterChanged()
 }

@@ -51,7 +51,13 @@ func (t *Table) usedBy(researcher string) account {
 
 // charge brings the job's account up to date with its size.
 func (j *Job) charge() {
-	size := j.Stored + j.Values
+	if j.removed {
+		return
+	}
+	size := j.Stored + j.Values + j.Uses.size() + j.Printed.size()
+	if j.IsStopped() {
+		size += int64(j.ledgerSize)
+	}
 	j.account.bytes += size - j.charged
 	j.charged = size
 }
@@ -63,15 +69,22 @@ func (t *Table) checkRoom(researcher string) *wire.Refusal {
 		quota.Kept = maxStored / 2
 	}
 	switch {
-	case t.running >= MaxRunning:
-		return refuse("jobs", "the broker is running its limit of %d jobs; try again later", MaxRunning)
 	case t.jobs.Len() >= maxStored:
 		return refuse("jobs", "the broker keeps its limit of %d jobs; remove some with `javelin cancel`", maxStored)
-	case quota.Jobs > 0 && used.running >= quota.Jobs:
-		return refuse(reasonQuota, "you have your quota of %d running jobs on this broker; wait for one, "+
-			"end one with `javelin cancel`, or ask the operator to raise --researcher-jobs", quota.Jobs)
 	case quota.Kept > 0 && used.stored >= quota.Kept:
 		return refuse(reasonQuota, "the broker keeps your quota of %d jobs; remove some with `javelin cancel`", quota.Kept)
+	}
+	return t.checkRoomToRun(researcher)
+}
+
+// checkRoomToRun is checkRoom for a job that is stored already.
+func (t *Table) checkRoomToRun(researcher string) *wire.Refusal {
+	switch most := t.config.Quota.Jobs; {
+	case t.running >= MaxRunning:
+		return refuse("jobs", "the broker is running its limit of %d jobs; try again later", MaxRunning)
+	case most > 0 && t.usedBy(researcher).running >= most:
+		return refuse(reasonQuota, "you have your quota of %d running jobs on this broker; wait for one, "+
+			"end one with `javelin cancel`, or ask the operator to raise --researcher-jobs", most)
 	}
 	return nil
 }
@@ -93,7 +106,7 @@ func (t *Table) Growing() (researchers []string) {
 	}
 	for _, j := range t.jobs.Values() {
 		j.measured = min(j.measured, j.charged)
-		if !j.Ended() && j.charged > j.measured && !slices.Contains(researchers, j.Start.Researcher) {
+		if j.isRunning() && j.charged > j.measured && !slices.Contains(researchers, j.Start.Researcher) {
 			researchers = append(researchers, j.Start.Researcher)
 		}
 	}
@@ -104,7 +117,7 @@ func (t *Table) Growing() (researchers []string) {
 func (t *Table) HoldToQuota(data map[string]int64) {
 	for _, j := range t.jobs.Values() {
 		held, asked := data[j.Start.Researcher]
-		if !asked || j.Ended() || j.charged <= j.measured {
+		if !asked || !j.isRunning() || j.charged <= j.measured {
 			continue
 		}
 		j.measured = j.charged

@@ -36,6 +36,11 @@ type unsaved struct {
 	size, lastSize int
 	// entries are the kind's own values. See jobkind.Entry.
 	entries ordered.Map[journal.Key, jobkind.Entry]
+	// uses and text are a named job's. textDropped counts the printed bytes that found no room.
+	uses        [][]byte
+	text        []wire.Printed
+	textSize    int
+	textDropped uint64
 	// afterSave is to be called once all this is on disk.
 	afterSave []func()
 	// earned has just the credits of the records' work.
@@ -63,6 +68,7 @@ func (j *Job) Record(step *jobkind.Record, stats deque.Stats) {
 	j.recordProgress(step)
 	j.recordChanges(step)
 	j.recordEntries(step)
+	j.recordNotes()
 	j.recordFeed()
 	j.charge()
 
@@ -80,7 +86,8 @@ func (j *Job) Record(step *jobkind.Record, stats deque.Stats) {
 		j.fail("a named job's results are all kept, and these take over %s; use smaller results, or several names",
 			limit.MiB(maxKept))
 	default:
-		j.scheduleSave(step)
+		sentEarly := j.sendEarly(step)
+		j.scheduleSave(step, step.Yield.Streamed() > 0 && !sentEarly)
 		j.serveClient(stats.Backlog)
 	}
 }
@@ -90,7 +97,12 @@ func (j *Job) recordProgress(step *jobkind.Record) {
 	if step.Finished {
 		j.Mark.Leaves = step.Yield.Leaves // the kind has counted for itself
 	}
+	j.Mark.Failed += step.Failed
 	j.Mark.Share += step.Yield.Share
+	if j.isPool() {
+		j.countItems(step)
+	}
+	j.HasResults = j.HasResults || step.Yield.Leaves > step.Failed
 	j.Mark.Doubt = cmp.Or(j.Mark.Doubt, step.Doubt)
 	j.unsaved.earned.Add(lease.Yield{Credits: step.Yield.Credits})
 	j.unsaved.afterSave = append(j.unsaved.afterSave, step.AfterSave...)
@@ -116,6 +128,7 @@ func (j *Job) recordChanges(step *jobkind.Record) {
 		record.Failures = append(record.Failures, step.Yield.Failures...)
 		j.Stored += int64(results)
 	}
+	j.recordWithdrawn(record, step.Yield.Withdrawn)
 }
 
 func (j *Job) recordEntries(step *jobkind.Record) {
@@ -133,10 +146,12 @@ func (j *Job) recordFeed() {
 		return
 	}
 	j.feedUnrecorded = false
-	if j.everCut || j.carried {
+	if j.everCut || j.carried || j.isPool() {
 		j.number(j.record(0))
 	}
-	j.saveSoon()
+	if !j.isHasty() {
+		j.saveSoon()
+	}
 }
 
 // record returns the record for the next step, which takes size bytes.
@@ -147,12 +162,16 @@ func (j *Job) record(size int) *wire.Delivery {
 		u.lastSize = 0
 	}
 	u.lastSize += size
-	u.size += size
-	j.backlog += size
+	j.chargeUnsaved(size)
 
 	last := u.records[len(u.records)-1]
 	last.Mark = j.Mark
 	return last
+}
+
+func (j *Job) chargeUnsaved(size int) {
+	j.unsaved.size += size
+	j.backlog += size
 }
 
 // number makes a record one that the client must get, exactly once and in its turn.
@@ -164,10 +183,10 @@ func (j *Job) number(record *wire.Delivery) {
 }
 
 // scheduleSave lets a step share the next tick's commit if it has only checkpoints. Nobody waits for those,
-// and their reporter alone can replay them after a restart.
-func (j *Job) scheduleSave(step *jobkind.Record) {
+// and their reporter alone can replay them after a restart. A hasty pool waits only for results that it hasn't had.
+func (j *Job) scheduleSave(step *jobkind.Record, resultsWait bool) {
 	isNoUpdate := func(c lease.Change) bool { return c.Update == nil }
-	awaited := step.Yield.Streamed() > 0 || len(step.Entries) > 0 || slices.ContainsFunc(step.Changes, isNoUpdate)
+	awaited := resultsWait || len(step.Entries) > 0 || !j.isHasty() && slices.ContainsFunc(step.Changes, isNoUpdate)
 	switch {
 	case awaited || j.backlog > recordSize:
 		j.saveSoon()

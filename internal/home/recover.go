@@ -1,6 +1,7 @@
 package home
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -22,6 +23,7 @@ func (t *Table) Recover(disk Disk, hasGuest func(wire.Hash) bool, run func(*Job)
 		return err
 	}
 	var stones []*tombstone
+	var jobs []*Job
 	for _, id := range ids {
 		j, err := t.read(disk, wire.JobID(id))
 		if err == nil && !j.Ended() {
@@ -37,8 +39,13 @@ func (t *Table) Recover(disk Disk, hasGuest func(wire.Hash) bool, run func(*Job)
 		case j.Outcome == Cancelled:
 			stones = append(stones, &tombstone{j.ID, j.Start.Owner, j.Start.Epoch, time.Unix(j.Touched, 0)})
 		default:
-			t.addRecovered(j)
+			jobs = append(jobs, j)
 		}
+	}
+	// If the disk failed while one job took another's place, it has both. Then the later run's wins again.
+	slices.SortStableFunc(jobs, func(a, b *Job) int { return cmp.Compare(a.RunBegan, b.RunBegan) })
+	for _, j := range jobs {
+		t.addRecovered(j)
 	}
 	slices.SortStableFunc(stones, func(a, b *tombstone) int { return a.since.Compare(b.since) })
 	for _, stone := range stones {
@@ -53,6 +60,9 @@ func (t *Table) addRecovered(j *Job) {
 	if j.Ended() {
 		j.endedBeforeStart = true
 		return // its last life goes on, since nothing more happens in it
+	}
+	if j.IsStopped() {
+		j.Runner.Suspend()
 	}
 	j.beginLife()
 	j.unsaved.snapshot = true // the log's size is not known
@@ -70,6 +80,8 @@ func (t *Table) read(disk Disk, id wire.JobID) (j *Job, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// Release 1 didn't note this.
+	j.HasResults = j.HasResults || j.Mark.Leaves > j.Mark.Failed
 	j.saved = j.state
 
 	name := ""

@@ -21,8 +21,10 @@ type save struct {
 	unsaved
 	// replaces says that the journal may have an older job under the same ID.
 	replaces bool
-	charter  *charter // nil if it hasn't changed
-	state    state
+	// isBeyondRelease1 is as in a journal.Edit.
+	isBeyondRelease1 bool
+	charter          *charter // nil if it hasn't changed
+	state            state
 	// ledger has the log's last entries, up to state.LogTo.
 	ledger []wire.Delivery
 
@@ -49,7 +51,9 @@ func (j *Job) canWait() bool {
 }
 
 // awaitsFirstFeed is true of a job that isn't worth storing yet. See recordFeed for why that matters.
-func (j *Job) awaitsFirstFeed() bool { return j.IsNew() && j.Mark.Fed == 0 && !j.Ended() }
+func (j *Job) awaitsFirstFeed() bool {
+	return j.IsNew() && j.Mark.Fed == 0 && j.Seq == 0 && j.isRunning()
+}
 
 // cut takes all that the job has yet to save.
 func (j *Job) cut() *save {
@@ -60,6 +64,9 @@ func (j *Job) cut() *save {
 	if s.unsaved.charter {
 		s.charter = new(j.charter)
 	}
+
+	j.cutText(s)
+	s.isBeyondRelease1 = j.Name != nil && (j.isPool() || j.Left)
 
 	j.logSize += s.size
 	switch {
@@ -95,6 +102,8 @@ func (s *save) edit() journal.Edit {
 		Job:   string(s.job.ID),
 		Drop:  s.replaces,
 		Clear: []journal.Key{{Kind: kindLedger, Seq: s.state.LogFrom}, {Kind: kindResults, Seq: s.state.Collected}},
+
+		IsBeyondRelease1: s.isBeyondRelease1,
 	}
 	if s.charter != nil {
 		put(&edit, kindCharter, 0, s.charter)
@@ -107,9 +116,14 @@ func (s *save) edit() journal.Edit {
 	for _, entry := range s.entries.Values() {
 		edit.Put = append(edit.Put, journal.Entry{Key: entry.Key, Value: jobkind.Encode(entry.Value)})
 	}
+	storeSideLog(&edit, kindUses, s.state.Uses, s.uses)
+	if len(s.text) > 0 {
+		storeSideLog(&edit, kindPrinted, s.state.Printed, [][]wire.Printed{s.text})
+	}
 	for _, d := range s.records {
 		if d.Seq > s.state.Collected {
-			results := wire.Delivery{Seq: d.Seq, Outputs: d.Outputs, Failures: d.Failures, End: d.End, Mark: d.Mark}
+			results := *d
+			results.Changes = nil
 			put(&edit, kindResults, d.Seq, results)
 		}
 	}

@@ -91,14 +91,14 @@ func (j *Job) FromClient(from ClientLink, msg wire.FromClient) (rest wire.FromCl
 	case j.Link() != from:
 		return rest, ErrStreamOver
 	case msg.Close:
-		j.table.release(j)
+		j.table.release(j, msg.Hopeless)
 		return rest, ErrStreamOver
 	case msg.Took:
 		j.confirm()
 		return rest, nil
 	case feed == nil:
 		return msg, nil
-	case len(feed.Roots)+len(feed.Values) > wire.MaxRoots:
+	case len(feed.Roots)+len(feed.Values) > wire.MaxRoots || len(feed.Cancel) > wire.MaxRoots:
 		return rest, frame.ErrTooLarge
 	case feed.Seq != j.Mark.Fed+1 || j.Mark.Sealed || j.Ended():
 		return rest, nil // a repeat
@@ -106,6 +106,9 @@ func (j *Job) FromClient(from ClientLink, msg wire.FromClient) (rest wire.FromCl
 		j.Mark.Fed = feed.Seq
 		j.Mark.Sealed = feed.Last
 		j.feedUnrecorded = true
+		if j.isPool() {
+			j.takePoolFeed(feed)
+		}
 		return msg, nil
 	}
 }
@@ -142,8 +145,12 @@ func (j *Job) serveClient(pendingBytes int) {
 	if j.Name != nil {
 		most = namedFeedBacklog
 	}
-	if s.room < j.saved.Mark.Fed && pendingBytes < most && !j.Mark.Sealed {
-		s.room = j.saved.Mark.Fed
+	room := j.saved.Mark.Fed
+	if j.isHasty() && !j.Paused() {
+		room = j.Mark.Fed - j.Mark.Fed%(wire.FeedWindow/2) // not a message for each feed
+	}
+	if s.room < room && pendingBytes < most && !j.Mark.Sealed {
+		s.room = room
 		s.link.Put(wire.ToClient{Room: s.room})
 	}
 }
@@ -176,6 +183,7 @@ func (s *stream) deliver(record *wire.Delivery, ledgerSize int) {
 	d := *record
 	d.Follows = s.mirrored && d.Page == nil && d.End == nil
 	d.Changes = nil
+	d.Notes = nil // the client wrote them
 	sent := sentDelivery{seq: d.Seq}
 	if d.Follows {
 		d.Changes, sent.changes = changesForMirror(record.Changes)
@@ -188,7 +196,7 @@ func (s *stream) deliver(record *wire.Delivery, ledgerSize int) {
 	}
 
 	if d.Seq != 0 {
-		sent.results = deliveryCost + len(d.Outputs) + len(d.Failures)
+		sent.results = deliveryCost + len(d.Outputs) + len(d.Failures) + len(d.Withdrawn)
 	} else {
 		sent.changes += deliveryCost
 	}

@@ -86,6 +86,12 @@ func (t *Table) Tick() {
 }
 
 func (t *Table) expire() {
+	// All of a name's jobs count before any is judged, or an old one would expire ahead of a new one.
+	for _, j := range t.jobs.Values() {
+		if s := t.seriesOf(j.Start.Owner, j.Name); s != nil {
+			t.noteActivity(s, j)
+		}
+	}
 	for _, j := range t.Jobs() {
 		if t.hasExpired(j) {
 			t.config.Log.Info("a job expired", "job", j.ID, "client", j.Client)
@@ -104,19 +110,18 @@ func (t *Table) expire() {
 // add enters a new or recovered job.
 func (t *Table) add(j *Job) {
 	j.table = t
-	if j.Name != nil {
-		t.enterName(j)
-	}
 	t.jobs.Put(j.ID, j)
 	t.claims.add(j.Holder)
 
 	j.account = t.accountOf(j.Start.Researcher)
 	j.account.stored++
-	if !j.Ended() {
-		j.account.running++
-		t.running++
+	if j.isRunning() {
+		j.countRunning(1)
 	}
 	j.charge()
+	if j.Name != nil {
+		t.enterName(j, j.Start.Run)
+	}
 }
 
 // Forget removes a job from memory and from the disk. The outcome counts only if the job was still running.

@@ -9,6 +9,7 @@
 //	resources.go   named resources: locks, reads and bounds      (package resources)
 //	ranks.go       ranks that exchange messages                  (package exchange)
 //	verified.go    pieces that several hosts must agree on       (package verify)
+//	pool.go        items that have priorities, and can be cancelled
 //
 // To add a kind, write its wrapper, and name it in [NewHome], [NewLender] and [TraitsOf].
 package jobkind
@@ -107,7 +108,19 @@ type HomeConfig struct {
 }
 
 // NewHome returns a job's Kind at its home. It fails only if what is stored can't be read.
-func NewHome(config HomeConfig) (kind Kind, err error) {
+func NewHome(config HomeConfig) (Kind, error) {
+	if !config.Start.Spec.Pool {
+		return newHomeOfPieces(config)
+	}
+	config.Ledger.Rank()
+	inner, err := newHomeOfPieces(config)
+	if err != nil {
+		return nil, err
+	}
+	return newPool(inner, config), nil
+}
+
+func newHomeOfPieces(config HomeConfig) (kind Kind, err error) {
 	spec := &config.Start.Spec
 	base := newPlain(config.Config, true)
 	if spec.Verify != nil {

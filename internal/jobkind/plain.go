@@ -58,8 +58,8 @@ func (k *plainKind) FromClient(msg wire.FromClient) {
 	if msg.Feed == nil {
 		return
 	}
-	for _, root := range msg.Feed.Roots {
-		k.Ledger.Add(root)
+	for i, root := range msg.Feed.Roots {
+		k.Ledger.AddRanked(root, msg.Feed.PriorityOf(i))
 	}
 }
 

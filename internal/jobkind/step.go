@@ -43,6 +43,8 @@ type Record struct {
 	Changes []lease.Change
 	// Yield has what the changes produced. If it has a Fatal, the job has failed.
 	Yield lease.Yield
+	// Failed counts the Yield's failures. The Kind's owner fills it in.
+	Failed uint64
 	// Result, unless nil, is the job's result if it ends with no later one.
 	Result []byte
 	// Finished ends the job, although its ledger isn't empty.

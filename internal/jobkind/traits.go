@@ -1,6 +1,7 @@
 package jobkind
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -50,6 +51,9 @@ func TraitsOf(s *wire.Spec) Traits {
 func Validate(s *wire.Spec) error {
 	if s.Job.Ranks < 0 || s.Job.Ranks > limit.Ranks {
 		return fmt.Errorf("a job has at most %d ranks", limit.Ranks)
+	}
+	if s.Pool && (s.Job.Mode != spec.Map || s.Job.Ranks > 0) {
+		return errors.New("a pool has only items")
 	}
 	if v := s.Verify; v != nil && (v.Quorum < 2 || v.Quorum > limit.Quorum || TraitsOf(s).Stays) {
 		return fmt.Errorf("a verified job has a quorum of 2 to %d, and no ranks or named resources", limit.Quorum)

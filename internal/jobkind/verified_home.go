@@ -21,7 +21,7 @@ type verifiedHome struct {
 	jury *verify.Jury
 }
 
-func newVerifiedHome(base *plainKind, config HomeConfig) Kind {
+func newVerifiedHome(base *plainKind, config HomeConfig) *verifiedHome {
 	job := &config.Start.Spec
 	settings := verify.Config{
 		Quorum: job.Verify.Quorum,
@@ -30,7 +30,7 @@ func newVerifiedHome(base *plainKind, config HomeConfig) Kind {
 		Equal:  job.Verify.Equal,
 		Record: config.Record,
 	}
-	if job.Job.Mode == spec.Each {
+	if job.Job.Mode == spec.Each || job.Pool {
 		settings.Hold = holdStreamed
 	}
 	settings.Hold = cmp.Or(config.SpotHold, settings.Hold)
@@ -63,8 +63,8 @@ func (k *verifiedHome) FromClient(msg wire.FromClient) {
 	if msg.Feed == nil {
 		return
 	}
-	for _, root := range msg.Feed.Roots {
-		k.jury.Add(root)
+	for i, root := range msg.Feed.Roots {
+		k.jury.Add(root, msg.Feed.PriorityOf(i))
 	}
 }
 

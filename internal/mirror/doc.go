@@ -10,7 +10,7 @@
 //  2. Send feeds until [Job.NextFeed] has none, and give up if [Job.FeedErr] is set.
 //  3. Pass the broker's next message to [Job.Hear], do what the Step says, and go back to 2.
 //
-// When the program is done with the job, [Job.Forgets] says whether to send a Close.
+// When the program is done with the job, [Job.Farewell] says whether to send a Close.
 //
 // # Each result once
 //

@@ -21,6 +21,7 @@ func (j *Job) FeedErr() error { return j.feeder.err }
 type feeder struct {
 	nextRoot  func() ([]byte, bool)
 	nextValue func() (lease.Write, error, bool)
+	packPool  func(*wire.Feed) bool
 	err       error
 
 	// pending are the feeds that the mirror lacks. The first sent of them have gone out on the current stream.
@@ -40,6 +41,10 @@ type feeder struct {
 func (f *feeder) next() *wire.Feed {
 	for f.sent == len(f.pending) && !f.sealed && f.err == nil && f.packed < f.room+wire.FeedWindow {
 		feed := f.pack()
+		if feed == nil {
+			break
+		}
+		f.packed++
 		f.sealed = feed.Last
 		if feed.Seq > f.earlier {
 			f.pending = append(f.pending, feed)
@@ -52,10 +57,9 @@ func (f *feeder) next() *wire.Feed {
 	return f.pending[f.sent-1]
 }
 
-// pack makes the next feed. All values come before the first root.
+// pack makes the next feed, or returns nil if a pool has none for now. All values come before the first root.
 func (f *feeder) pack() *wire.Feed {
-	f.packed++
-	feed := &wire.Feed{Seq: f.packed}
+	feed := &wire.Feed{Seq: f.packed + 1}
 	size := 0
 	for size < limit.Page && len(feed.Values)+len(feed.Roots) < wire.MaxRoots {
 		value, ok := f.takeValue()
@@ -67,6 +71,9 @@ func (f *feeder) pack() *wire.Feed {
 			size += len(value.Value)
 			continue
 		}
+		if f.packPool != nil {
+			return f.finishPoolFeed(feed)
+		}
 		root, ok := f.nextRoot()
 		if !ok {
 			feed.Last = true
@@ -76,6 +83,23 @@ func (f *feeder) pack() *wire.Feed {
 		size += len(root)
 	}
 	return feed
+}
+
+func (f *feeder) finishPoolFeed(feed *wire.Feed) *wire.Feed {
+	if len(feed.Values) > 0 || f.packPool(feed) {
+		return feed
+	}
+	return nil
+}
+
+// unseal lets a pool's feeds go on after what was to be the last.
+func (f *feeder) unseal() {
+	f.sealed = false
+	if n := len(f.pending); n > 0 {
+		reopened := *f.pending[n-1] // a copy, since the feed may still wait to be written
+		reopened.Last = false
+		f.pending[n-1] = &reopened
+	}
 }
 
 func (f *feeder) takeValue() (value lease.Write, ok bool) {
@@ -94,6 +118,9 @@ func (f *feeder) resume(earlier wire.Mark) {
 	f.released = earlier.Fed
 	f.room = earlier.Fed
 	f.sealed = earlier.Sealed
+	if f.packPool != nil { // its feeds aren't the earlier run's, and follow them
+		f.packed = earlier.Fed
+	}
 }
 
 // release drops the feeds up to and including the given number, which the home has on its disk.

@@ -8,6 +8,10 @@ import (
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
+// AcrossChanges tells a researcher how to keep results across edits.
+const AcrossChanges = "From a job's first run on, client.Version keeps its results across edits of the code, " +
+	"and client.IgnoreFlags across flags that no piece reads"
+
 // Step is what a client is to do about one message from the broker, in field order.
 type Step struct {
 	// Replies go to the broker before the program sees any result, so that the next results travel meanwhile.
@@ -54,8 +58,8 @@ func (j *Job) hearRefusal(refusal *wire.Refusal, step *Step) {
 		j.moving = true
 		step.Reconnect = true
 	case refusal.Reason == wire.ReasonChanged && j.open.Name != nil:
-		step.Err = fmt.Errorf("%w; run it as it was, choose another name, or remove it with `javelin cancel %s`",
-			refusal, j.open.Name.Name)
+		step.Err = fmt.Errorf("%w; run it as it was, choose another name, or remove it with `javelin cancel %s`. %s",
+			refusal, j.open.Name.Name, AcrossChanges)
 	default:
 		step.Err = refusal
 	}
@@ -72,7 +76,7 @@ func (j *Job) hearOpened(opened *wire.Opened, step *Step) {
 	step.Opened = opened
 	if j.moving {
 		step.Moved = true
-		j.movedWithResults = j.open.Received > 0
+		j.movedWithResults = j.open.Received > 0 && !j.open.Spec.Pool
 	}
 	j.open.ID = opened.ID
 	j.open.Epoch = opened.Epoch
@@ -84,6 +88,9 @@ func (j *Job) hearOpened(opened *wire.Opened, step *Step) {
 	if opened.Earlier != nil && opened.Earlier.Fed > 0 {
 		j.ledger = nil // until the home sends a snapshot of what the earlier run left
 		j.feeder.resume(*opened.Earlier)
+	}
+	if opened.Earlier != nil {
+		j.open.Received = opened.Missing
 	}
 }
 

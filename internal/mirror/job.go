@@ -24,6 +24,8 @@ type Config struct {
 	Open wire.Open
 	// NextRoot returns the next encoded batch of roots, until ok is false.
 	NextRoot func() (root []byte, ok bool)
+	// Pack stands in for NextRoot in a pool. It fills in the next feed, and returns false if there is none for now.
+	Pack func(*wire.Feed) bool
 	// NextValue likewise returns the first values of the named resources. It may be nil.
 	// Its results are in the order of iter.Pull2.
 	NextValue func() (value lease.Write, err error, ok bool)
@@ -33,6 +35,18 @@ type Config struct {
 	NextResult func(outputs []byte) (rest []byte, err error)
 	// Seed must be random. It keeps the IDs in the mirror apart from all others.
 	Seed uint64
+}
+
+// Decider is what the loop around a job needs: a Job, or something that has one inside.
+type Decider interface {
+	ID() wire.JobID
+	Name() *wire.Name
+	CanMove() bool
+	Connect(broker string) (Greeting, error)
+	NextFeed() *wire.Feed
+	FeedErr() error
+	Hear(wire.ToClient) Step
+	Farewell(Parting) *wire.FromClient
 }
 
 // Job is a client's view of one job. It is not safe for concurrent use.
@@ -72,7 +86,7 @@ func New(config Config) *Job {
 		open:    config.Open,
 		equal:   config.Equal,
 		seeds:   rand.New(rand.NewPCG(config.Seed, 0)),
-		feeder:  feeder{nextRoot: config.NextRoot, nextValue: config.NextValue},
+		feeder:  feeder{nextRoot: config.NextRoot, nextValue: config.NextValue, packPool: config.Pack},
 		repeats: repeats{nextResult: config.NextResult},
 	}
 	j.ledger = j.newLedger()
@@ -107,7 +121,8 @@ func (j *Job) Connect(broker string) (Greeting, error) {
 	j.opened = false
 	j.snapshot = nil
 	j.feeder.resend()
-	j.open.Rewinds = j.open.Resume && j.ledger == nil
+	// A pool that can't go on from where it is starts over, and finds its results by key.
+	j.open.Rewinds = j.open.Resume && j.ledger == nil && !j.open.Spec.Pool
 	if j.open.Resume && broker != j.home {
 		j.moving = true
 	}
@@ -119,6 +134,10 @@ func (j *Job) Connect(broker string) (Greeting, error) {
 	}
 	// Every try takes a new epoch, since an earlier one may have arrived though its answer didn't.
 	j.open.Epoch++
+	if j.open.Spec.Pool { // its client has results to bring along
+		j.mark.Sealed = false
+		j.feeder.unseal()
+	}
 	open := j.open
 	open.Carry = new(j.mark)
 	return Greeting{Open: open, Ledger: wire.Pages(j.ledger.Snapshot()), Feed: j.NextFeed()}, nil

@@ -227,8 +227,8 @@ func TestWhichJobsAreForgotten(t *testing.T) {
 		openAt(t, j, "a")
 		c.history(j)
 		for why := Finished; why <= Hopeless; why++ {
-			if j.Forgets(why) != slices.Contains(c.want, why) {
-				t.Errorf("%s: Forgets(%d) is %v", title, why, j.Forgets(why))
+			if farewell := j.Farewell(why); (farewell != nil) != slices.Contains(c.want, why) {
+				t.Errorf("%s: Farewell(%d) is %v", title, why, farewell)
 			}
 		}
 	}

@@ -1,5 +1,7 @@
 package mirror
 
+import "github.com/javelin/javelin/internal/protocol/wire"
+
 // Parting is why a client stops following its job.
 type Parting int
 
@@ -16,9 +18,17 @@ const (
 	Hopeless
 )
 
-// Forgets reports whether the client is to send a Close as it leaves, which makes the home drop the job.
-// A job is kept only if it has a name, and a later run could get all its results.
-func (j *Job) Forgets(why Parting) bool {
+// Farewell returns the Close that the client is to send as it leaves, or nil if the job is to go on without it.
+// The home then drops an unnamed job. It stops a named one and keeps it, unless the home is of release 1.
+func (j *Job) Farewell(why Parting) *wire.FromClient {
+	if !j.closes(why) {
+		return nil
+	}
+	return &wire.FromClient{Close: true, Hopeless: why == Hopeless}
+}
+
+// closes is false of a named job that a later run could get all the results of, unless the program wants no more of it.
+func (j *Job) closes(why Parting) bool {
 	if j.open.Name == nil {
 		return true
 	}

@@ -7,14 +7,15 @@
 //   - a piece or result that doesn't survive encoding;
 //   - a part that changes memory which it shares with another piece or result.
 //
-// Sharing memory that nobody changes is fine. Split is called more than once
-// for each piece, and panics are not recovered. Each call takes the bindings that
-// client.Share would.
+// Sharing memory that nobody changes is fine. Split is called more than once for each piece. A piece
+// that returns an error or panics fails with a *work.PieceError, as on a network, though here that wraps
+// any error and not only a registered one. Each call takes the bindings that client.Share would.
 package worktest
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
@@ -24,7 +25,7 @@ import (
 	"github.com/javelin/javelin/work/resource"
 )
 
-// Run returns root's joined result, or the first error.
+// Run returns root's joined result. It stops at the first piece that fails.
 func Run[W work.Joinable[W, R], R any](ctx context.Context, root W, shared ...resource.Binding) (R, error) {
 	var none R
 	results, err := check(ctx, guest.Run, []W{root}, shared)
@@ -34,12 +35,12 @@ func Run[W work.Joinable[W, R], R any](ctx context.Context, root W, shared ...re
 	return results[0], nil
 }
 
-// Each returns the results of root's leaves, depth first, or the first error.
+// Each returns the results of root's leaves, depth first. It goes on past pieces that fail, and joins their errors.
 func Each[W work.Splittable[W, R], R any](ctx context.Context, root W, shared ...resource.Binding) ([]R, error) {
 	return check(ctx, guest.Each, []W{root}, shared)
 }
 
-// Map returns the items' results in order, or the first error.
+// Map returns the items' results in order. Where an item failed its result is zero, and the error joins those items'.
 func Map[W work.Task[R], R any](ctx context.Context, items []W, shared ...resource.Binding) ([]R, error) {
 	return check(ctx, guest.Map, items, shared)
 }
@@ -48,28 +49,54 @@ type checker[W work.Task[R], R any] struct {
 	*guest.Kind[W, R]
 	mode guest.Mode
 	home *home
+	// failures are those of the pieces that a job goes on without.
+	failures []error
 }
 
-func check[W work.Task[R], R any](ctx context.Context, mode guest.Mode, roots []W, shared port.Bindings) ([]R, error) {
+// newChecker also returns the context for its pieces.
+func newChecker[W work.Task[R], R any](ctx context.Context, mode guest.Mode, shared port.Bindings) (*checker[W, R], context.Context, error) {
 	kind, err := guest.NewKind[W]()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	home, err := newHome(shared)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if _, err := port.StoreOf(ctx); err != nil {
 		ctx = Context(ctx)
 	}
-	results, err := checker[W, R]{kind, mode, home}.parts(port.WithView(ctx, home.View), roots)
-	return results, cmp.Or(err, home.readBack(shared))
+	return &checker[W, R]{Kind: kind, mode: mode, home: home}, port.WithView(ctx, home.View), nil
+}
+
+func check[W work.Task[R], R any](ctx context.Context, mode guest.Mode, roots []W, shared port.Bindings) ([]R, error) {
+	c, ctx, err := newChecker[W](ctx, mode, shared)
+	if err != nil {
+		return nil, err
+	}
+	results, err := c.parts(ctx, roots)
+	return results, cmp.Or(err, errors.Join(append(c.failures, c.home.readBack(shared))...))
+}
+
+// survive notes the failure of the piece at an index, and returns what stands for its results. Any other
+// error ends the job, as all do in a Run.
+func (c *checker[W, R]) survive(err error, index int) ([]R, error) {
+	failure, isPieces := err.(*work.PieceError) //nolint:errorlint // one that is wrapped is a mistake's detail
+	if !isPieces || c.mode == guest.Run {
+		return nil, err
+	}
+	c.failures = append(c.failures, failure)
+	if c.mode == guest.Each {
+		return nil, nil
+	}
+	failure.Index = index
+	return make([]R, 1), nil
 }
 
 const sharingAdvice = "give each part its own copy, with slices.Clone or maps.Clone"
 
 // parts runs pieces in turn, on the memory that they came with, as one slot would.
-func (c checker[W, R]) parts(ctx context.Context, parts []W) (results []R, err error) {
+func (c *checker[W, R]) parts(ctx context.Context, parts []W) (results []R, err error) {
 	sent, err := sendAll(c.Pieces, parts)
 	if err != nil {
 		return nil, err
@@ -80,6 +107,9 @@ func (c checker[W, R]) parts(ctx context.Context, parts []W) (results []R, err e
 			return nil, fmt.Errorf("piece %s shares memory with one that ran before it and changed %s; %s", guest.Describe(sent[i]), at, sharingAdvice)
 		}
 		more, err := c.piece(ctx, part, sent[i])
+		if err != nil {
+			more, err = c.survive(err, i)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -101,7 +131,7 @@ func (c checker[W, R]) parts(ctx context.Context, parts []W) (results []R, err e
 }
 
 // piece runs a piece, and checks it against its copy from another machine.
-func (c checker[W, R]) piece(ctx context.Context, piece, sent W) ([]R, error) {
+func (c *checker[W, R]) piece(ctx context.Context, piece, sent W) ([]R, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -112,7 +142,7 @@ func (c checker[W, R]) piece(ctx context.Context, piece, sent W) ([]R, error) {
 	if len(parts) == 0 {
 		var commit *lease.Commit
 		result, err := sameResult(c, "Do", piece, sent, func(w W) (result R, err error) {
-			result, commit, err = leaf(c.home, func() (R, error) { return w.Do(ctx) })
+			result, commit, err = leaf(c.home, func() (R, error) { return recovering(func() (R, error) { return w.Do(ctx) }) })
 			return result, err
 		})
 		c.home.apply(commit)
@@ -131,16 +161,18 @@ func (c checker[W, R]) piece(ctx context.Context, piece, sent W) ([]R, error) {
 	}
 	result, err := sameResult(c, "Join", piece, open, func(w W) (R, error) {
 		own, _ := sendAll(c.Results, results) // they have been sent before; Join may change them
-		return c.Join(w, ctx, own)
+		return recovering(func() (R, error) { return c.Join(w, ctx, own) })
 	})
 	return []R{result}, err
 }
 
-func (c checker[W, R]) split(ctx context.Context, piece, sent W) ([]W, error) {
+func (c *checker[W, R]) split(ctx context.Context, piece, sent W) ([]W, error) {
 	if c.mode == guest.Map {
 		return nil, nil
 	}
-	split := func(w W) ([]W, error) { return c.Split(w, ctx) }
+	split := func(w W) ([]W, error) {
+		return recovering(func() ([]W, error) { return c.Split(w, ctx) })
+	}
 	parts, err := split(piece)
 	if err != nil {
 		return nil, failed("Split", sent, err)
@@ -156,7 +188,7 @@ func (c checker[W, R]) split(ctx context.Context, piece, sent W) ([]W, error) {
 }
 
 // sameResult calls a method. If the piece lost something on its way, that must not matter to the result.
-func sameResult[W work.Task[R], R any](c checker[W, R], method string, piece, sent W, call func(W) (R, error)) (R, error) {
+func sameResult[W work.Task[R], R any](c *checker[W, R], method string, piece, sent W, call func(W) (R, error)) (R, error) {
 	lost := difference(sent, piece, true)
 	result, err := call(piece)
 	if err != nil {
@@ -166,8 +198,4 @@ func sameResult[W work.Task[R], R any](c checker[W, R], method string, piece, se
 		return result, fmt.Errorf("%s of piece %s gives another result once the piece has been sent, because %s doesn't travel", method, guest.Describe(sent), lost)
 	}
 	return result, nil
-}
-
-func failed[W any](method string, piece W, err error) error {
-	return fmt.Errorf("piece %s failed: %s: %w", guest.Describe(piece), method, err)
 }

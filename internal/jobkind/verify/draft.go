@@ -31,6 +31,9 @@ type draft struct {
 func newDraft(ledger *deque.Level, seed uint64) draft {
 	level := deque.NewHome(deque.Probabilistic, seed)
 	_ = level.Restore(ledger.Snapshot()) // a ledger's own snapshot is well formed
+	if ledger.IsRanked() {
+		level.Rank()
+	}
 	return draft{level: level, madeBy: map[lease.ID]*entry{}, batches: map[string][]*entry{}}
 }
 

@@ -112,9 +112,26 @@ func New(config Config, ledger *deque.Level, seed uint64, now time.Duration) *Ju
 }
 
 // Add gives the job a root piece.
-func (j *Jury) Add(work []byte) {
-	root := j.ledger.Add(work)
+func (j *Jury) Add(work []byte, priority int) {
+	root := j.ledger.AddRanked(work, priority)
 	_ = j.draft.level.Replay(lease.Change{Root: &root}) // it can't fail, since the root's ID is new
+}
+
+// FindWork is as on a ledger, for the work as hosts see it.
+func (j *Jury) FindWork(matches func(deque.Work) bool) []deque.Work {
+	return j.draft.level.FindWork(matches)
+}
+
+// Decide applies an update on the owner's word, in its turn among the claims. It is dropped if a claim that it
+// rests on is undone.
+func (j *Jury) Decide(work deque.Work, update *lease.Update) error {
+	for _, b := range j.ballots {
+		if b.entry == nil && b.piece.ID == work.ID {
+			j.closeBallot(b)
+		}
+	}
+	piece := lease.Node{ID: work.ID, Data: work.Data}
+	return j.addEntry(&entry{piece: piece, vote: vote{claim: &claim{}}, update: update, added: j.now, checked: true})
 }
 
 // Pause stops new pieces, or resumes them.

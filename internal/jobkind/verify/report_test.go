@@ -28,7 +28,7 @@ func finished(t *testing.T, run lease.ID, result string) (lease.Report, []byte) 
 func TestReceiveNeverLooksAtAClaimsBytes(t *testing.T) {
 	ledger := deque.NewHome(deque.Probabilistic, 1)
 	jury := New(Config{Quorum: 2}, ledger, 2, 0)
-	jury.Add([]byte("6 × 7"))
+	jury.Add([]byte("6 × 7"), 0)
 	for _, host := range []string{"a", "b"} {
 		jury.Attach(Host{ID: host})
 		if err := jury.Report(host, lease.Report{Status: &lease.Status{Want: 1}}); err != nil {

@@ -142,6 +142,12 @@ func Split(data []byte) (first, rest []byte, err error) {
 	return data[:len(data)-len(rest)], rest, nil
 }
 
+// Untyped decodes a value into the library's plain forms, for a reader that doesn't have its type.
+func Untyped(data []byte) (value any, err error) {
+	err = decoding.Unmarshal(data, &value)
+	return value, err
+}
+
 // skipped takes any value, and keeps nothing of it.
 type skipped struct{}
 

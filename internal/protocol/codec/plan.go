@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"time"
+
+	"github.com/javelin/javelin/internal/protocol/limit"
 )
 
 // The library changes some values: it rounds a time's offset, and takes a pointer to an empty value for nil. It
@@ -79,6 +81,35 @@ func fieldsOf(t reflect.Type) (fields []field) {
 		}
 	}
 	return fields
+}
+
+// FieldNames lists the names under which fields travel in these types, at any depth, in the order of declaring.
+// An encoded value has its fields in another order, which suits no table.
+func FieldNames(types ...reflect.Type) (names []string) {
+	seen := map[reflect.Type]bool{}
+	var visit func(reflect.Type)
+	visit = func(t reflect.Type) {
+		if seen[t] {
+			return
+		}
+		seen[t] = true
+		switch kind := t.Kind(); {
+		case conversionOf(t) != nil:
+			visit(conversionOf(t).standIn)
+		case hasOwnEncoding(t):
+		case kind == reflect.Struct:
+			for _, f := range fieldsOf(t) {
+				names = append(names, f.key)
+				visit(f.typ)
+			}
+		case kind == reflect.Slice || kind == reflect.Array || kind == reflect.Pointer || kind == reflect.Map:
+			visit(t.Elem())
+		}
+	}
+	for _, t := range types {
+		visit(t)
+	}
+	return names[:min(len(names), limit.Fields)]
 }
 
 // planner remembers each type's coder from before its parts are planned, since a type may contain itself.

@@ -92,6 +92,8 @@ type Yield struct {
 	Commits []Commit `cbor:"7,keyasint,omitempty"`
 	// Credits ride with the work, and so count once.
 	Credits []Credit `cbor:"8,keyasint,omitempty"`
+	// Withdrawn has the positions of a pool's items that its home has taken out. No child can say that.
+	Withdrawn []int `cbor:"-"`
 }
 
 // Credit is one host's part in some work. The host's broker fills in who that is.
@@ -107,6 +109,7 @@ func (y *Yield) Add(more Yield) {
 	y.Outputs = append(y.Outputs, more.Outputs...)
 	y.Failures = append(y.Failures, more.Failures...)
 	y.Commits = append(y.Commits, more.Commits...)
+	y.Withdrawn = append(y.Withdrawn, more.Withdrawn...)
 	for _, c := range more.Credits {
 		if n := len(y.Credits); n > 0 && y.Credits[n-1].Host == c.Host {
 			y.Credits[n-1].Leaves += c.Leaves

@@ -64,6 +64,12 @@ const (
 	Text = 8 << 10
 	// Printed bounds the printed text that waits in any one queue. More is dropped and counted.
 	Printed = 8 << 20
+	// KeptText is how much of a named job's latest printed text is kept, at least.
+	KeptText = 8 << 20
+	// OpenItems is how far a Stream or a pool runs ahead of its results.
+	OpenItems = 1 << 17
+	// Fields bounds the names of fields that are kept with a job.
+	Fields = 1024
 )
 
 // MiB prints a size for a message.

@@ -59,6 +59,8 @@ type Open struct {
 	Lives []Life `cbor:"9,keyasint,omitempty"`
 	// Rewinds says that the client has no ledger to carry, and can go back if the home has.
 	Rewinds bool `cbor:"10,keyasint,omitempty"`
+	// Recall, from a named pool, asks for the results that other jobs of its name and scope have kept.
+	Recall *Recall `cbor:"11,keyasint,omitempty"`
 }
 
 // Life is a stretch of a job's history between two starts of its home. Each has an epoch of its own.
@@ -78,6 +80,12 @@ type Name struct {
 	Code    string `cbor:"3,keyasint"`
 	Flags   string `cbor:"4,keyasint"`
 	Root    string `cbor:"5,keyasint"`
+	// Versioned says that Code stands for the researcher's own word, so that a change of it is meant.
+	Versioned bool `cbor:"6,keyasint,omitempty"`
+	// Scope is set for a pool. It is the digest of all that its keys cover besides the items.
+	Scope string `cbor:"7,keyasint,omitempty"`
+	// Fields are the names of the items' and results' fields, in the order in which they are declared.
+	Fields []string `cbor:"8,keyasint,omitempty"`
 }
 
 // Mark is how far a job has come, at some state of its ledger.
@@ -91,12 +99,21 @@ type Mark struct {
 	Stays bool `cbor:"6,keyasint,omitempty"`
 	// Doubt, unless empty, says why results that were spot-checked may be wrong.
 	Doubt string `cbor:"7,keyasint,omitempty"`
+	// Failed counts those of the Leaves that failed. In a pool, both start again with each run, as Reused does.
+	Failed uint64 `cbor:"8,keyasint,omitempty"`
+	// Items counts all that a pool has been fed, and so is the next one's position. Open counts the unfinished ones.
+	Items uint64 `cbor:"9,keyasint,omitempty"`
+	Open  uint64 `cbor:"10,keyasint,omitempty"`
+	// Reused counts the items that the client had kept results for.
+	Reused uint64 `cbor:"11,keyasint,omitempty"`
 }
 
 // Page is a part of a snapshot of a ledger.
 type Page struct {
 	Nodes []lease.Node `cbor:"1,keyasint,omitempty"`
 	Last  bool         `cbor:"2,keyasint,omitempty"`
+	// Notes list some of the unfinished items of a named pool that is moving.
+	Notes []byte `cbor:"3,keyasint,omitempty"`
 }
 
 // Pages cuts a snapshot into messages. There is always at least one.
@@ -119,13 +136,15 @@ type FromClient struct {
 	Feed *Feed `cbor:"1,keyasint,omitempty"`
 	// Took confirms one Delivery.
 	Took bool `cbor:"2,keyasint,omitempty"`
-	// Close forgets the job, finished or not.
+	// Close says that the client is done with the job. An unnamed one is forgotten, and a named one stops and is kept.
 	Close bool `cbor:"3,keyasint,omitempty"`
 	// Call is of the client's own rank.
 	Call *mail.Call `cbor:"4,keyasint,omitempty"`
 	// Compared is the ID of a Comparison, and Equal its outcome.
 	Compared uint64 `cbor:"5,keyasint,omitempty"`
 	Equal    bool   `cbor:"6,keyasint,omitempty"`
+	// Hopeless, with Close, says that no run could finish the job, so that the next one starts anew.
+	Hopeless bool `cbor:"7,keyasint,omitempty"`
 }
 
 const (
@@ -142,6 +161,27 @@ type Feed struct {
 	Last  bool     `cbor:"3,keyasint,omitempty"`
 	// Values start the named resources, and all come before the first root.
 	Values []lease.Write `cbor:"4,keyasint,omitempty"`
+
+	// The rest is a pool's. Priorities go with the Roots, unless all are zero.
+	Priorities []int `cbor:"5,keyasint,omitempty"`
+	// Items counts those in the Roots, and Reused those that the client has found kept since its last feed.
+	Items  uint32 `cbor:"6,keyasint,omitempty"`
+	Reused uint32 `cbor:"7,keyasint,omitempty"`
+	// Cancel has the positions of items that are no longer wanted.
+	Cancel []int `cbor:"8,keyasint,omitempty"`
+	// Notes and Uses are stored for later readers. See package kept.
+	Notes []byte `cbor:"9,keyasint,omitempty"`
+	Uses  []byte `cbor:"10,keyasint,omitempty"`
+	// HasResults says that the Notes have results, which the client brings from another home.
+	HasResults bool `cbor:"11,keyasint,omitempty"`
+}
+
+// PriorityOf returns that of one of the roots.
+func (f *Feed) PriorityOf(root int) int {
+	if root >= len(f.Priorities) {
+		return 0
+	}
+	return f.Priorities[root]
 }
 
 // ToClient travels on a job's stream. The first is a Refusal or an Opened.
@@ -160,6 +200,11 @@ type ToClient struct {
 	// Outvoted is a host that verification has found wrong for the first time, and Caught one that is banned for it.
 	Outvoted string `cbor:"11,keyasint,omitempty"`
 	Caught   string `cbor:"10,keyasint,omitempty"`
+	// Kept answers a Recall, before the job's own stored deliveries. Ready follows those, for any pool.
+	Kept  *Kept `cbor:"12,keyasint,omitempty"`
+	Ready bool  `cbor:"13,keyasint,omitempty"`
+	// Early has results of an unnamed pool that aren't on the disk yet. They come again in a Delivery.
+	Early *Delivery `cbor:"14,keyasint,omitempty"`
 }
 
 // Opened says which job a stream is attached to.
@@ -168,10 +213,14 @@ type Opened struct {
 	Epoch uint32 `cbor:"2,keyasint,omitempty"`
 	// Earlier is set if the name found an earlier run's job.
 	Earlier *Mark `cbor:"3,keyasint,omitempty"`
-	// Again says that an earlier run had started this job, but its results are not here.
+	// Again says that an earlier run had started this job, but that its results stayed behind in a move.
 	Again bool `cbor:"4,keyasint,omitempty"`
 	// Rewind is set if the home was restored from a back-up, and lacks some of what the client has received.
 	Rewind *Rewind `cbor:"5,keyasint,omitempty"`
+	// Missing, with Earlier, counts a pool's first deliveries, which went through another home.
+	Missing uint64 `cbor:"6,keyasint,omitempty"`
+	// Changed, unless empty, says why an earlier run's results, which are kept, are of no use to this job.
+	Changed string `cbor:"7,keyasint,omitempty"`
 }
 
 // Rewind is where a restored job's history parts from its client's.
@@ -195,6 +244,10 @@ type Delivery struct {
 	Follows bool           `cbor:"6,keyasint,omitempty"`
 	Changes []lease.Change `cbor:"7,keyasint,omitempty"`
 	Mark    Mark           `cbor:"8,keyasint"`
+	// Notes are those of a named pool's feeds. Only stored deliveries have them.
+	Notes []byte `cbor:"9,keyasint,omitempty"`
+	// Withdrawn has the positions of a pool's items that are taken out, each as a varint.
+	Withdrawn []byte `cbor:"10,keyasint,omitempty"`
 }
 
 // End is a job's last delivery.
@@ -221,7 +274,14 @@ type Progress struct {
 	Lacking []string `cbor:"8,keyasint,omitempty"`
 	// Missing are chunks that pieces are waiting for, and that the client is to send.
 	Missing []Hash `cbor:"10,keyasint,omitempty"`
+	// Used has the IDs of the HostsUsed, unless there are over MaxUsed.
+	Used []string `cbor:"11,keyasint,omitempty"`
+	// Open counts a pool's unfinished items.
+	Open uint64 `cbor:"12,keyasint,omitempty"`
 }
+
+// MaxUsed bounds the hosts that a Progress names.
+const MaxUsed = 64
 
 // Comparison asks the client whether two claims differ only in results that their type takes for equal.
 type Comparison struct {

@@ -21,6 +21,8 @@ type Hello struct {
 	// Recent and Timeline need a broker's rights. The first asks for the last jobs that have ended too.
 	Recent   bool           `cbor:"8,keyasint,omitempty"`
 	Timeline *TimelineQuery `cbor:"9,keyasint,omitempty"`
+	// Read is answered, after the Welcome, with Kept messages up to the Last.
+	Read *Read `cbor:"10,keyasint,omitempty"`
 }
 
 // TimelineQuery asks a job's home for some rows.

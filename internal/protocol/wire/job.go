@@ -29,6 +29,8 @@ type Spec struct {
 	Verify *Verify `cbor:"8,keyasint,omitempty"`
 	// Report asks for the timeline with the End.
 	Report bool `cbor:"9,keyasint,omitempty"`
+	// Pool says that the job is a Map whose items have priorities, can be cancelled, and under a name are kept by key.
+	Pool bool `cbor:"10,keyasint,omitempty"`
 }
 
 // Verify is how a job's hosts are checked: see jury.Config.

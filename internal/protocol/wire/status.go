@@ -65,7 +65,10 @@ type JobStatus struct {
 	Share       float64 `json:"share"`
 	Rate        float64 `json:"rate"`
 	SecondsLeft int64   `json:"seconds_left,omitempty"`
-	Failures    uint64  `json:"failures"`
+	// Items counts all of a Map's or a pool's so far, and Reused those among them whose results were kept.
+	Items    uint64 `json:"items,omitempty"`
+	Reused   uint64 `json:"reused,omitempty"`
+	Failures uint64 `json:"failures"`
 	// Errors are the last few of those.
 	Errors []PieceError `json:"errors,omitempty"`
 }
@@ -84,7 +87,7 @@ type Held struct {
 	Backups int    `json:"backups"`
 }
 
-// Ended reports whether the job is only kept for its results.
+// Ended reports whether the job is only kept: it is over, or its program has stopped it.
 func (j JobStatus) Ended() bool { return j.State != "running" && j.State != "waiting" }
 
 // Account is one host's. Its JSON is public.

@@ -35,6 +35,8 @@ type Network struct {
 	// Invite and IdentityFile are the client's. The file is empty unless the network has a name.
 	Invite, IdentityFile string
 	Platform             string // of its host
+	// Cores is the most that one leaf can have.
+	Cores int
 
 	undo []func() error // in the order of starting
 }
@@ -100,6 +102,10 @@ func (n *Network) start(ctx context.Context, name string, slots int, registry *m
 	n.run(ctx, h.Run)
 	n.Invite = forClient.Word()
 	n.Platform = h.Platform()
+	n.Cores = 1
+	if n.Platform == sandbox.Native.Platform() {
+		n.Cores = slots
+	}
 	return nil
 }
 

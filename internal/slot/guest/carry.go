@@ -53,10 +53,13 @@ func Carry[T any](name string, pointer *T) {
 // IsCarried reports whether a flag holds a carried variable.
 func IsCarried(f Flag) bool { return strings.HasPrefix(f.Name, carriedPrefix) }
 
+// NameOf returns the name that the program gave a flag or a carried variable.
+func NameOf(f Flag) string { return strings.TrimPrefix(f.Name, carriedPrefix) }
+
 func setCarried(f Flag) error {
 	carried.Lock()
 	defer carried.Unlock()
-	name := strings.TrimPrefix(f.Name, carriedPrefix)
+	name := NameOf(f)
 	for _, v := range carried.variables {
 		if v.name != name {
 			continue

@@ -3,6 +3,7 @@ package journal
 import (
 	"bytes"
 	"slices"
+	"strconv"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -127,6 +128,11 @@ func (t *transaction) run(tx *bolt.Tx, edits []Edit) error {
 	t.jobs = tx.Bucket(jobsBucket)
 	for _, e := range edits {
 		if err := t.apply(e); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(edits, func(e Edit) bool { return e.IsBeyondRelease1 }) {
+		if err := tx.Bucket(formatBucket).Put(versionKey, []byte(strconv.Itoa(version))); err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,7 @@ func (d *database) create() error {
 			if err != nil {
 				return err
 			}
-			return format.Put(versionKey, []byte(strconv.Itoa(version)))
+			return format.Put(versionKey, []byte(strconv.Itoa(firstVersion)))
 		})
 	})
 	if err != nil {

@@ -19,7 +19,11 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-const version = 1
+// A journal is in the first format until an Edit raises that, so that one which release 1 can read stays so.
+const (
+	firstVersion = 1
+	version      = 2
+)
 
 // The journal's names in a broker's folder.
 const (
@@ -66,6 +70,8 @@ type Edit struct {
 	// Clear removes, for each key, the values of its kind up to and including it.
 	Clear []Key
 	Put   []Entry
+	// IsBeyondRelease1 says that release 1 would misread the job, and must refuse the journal from now on.
+	IsBeyondRelease1 bool
 }
 
 // Journal may be read while one goroutine commits.

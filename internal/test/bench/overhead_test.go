@@ -65,7 +65,7 @@ func BenchmarkStart(b *testing.B) {
 
 func BenchmarkWasmGuest(b *testing.B) {
 	largest := 0
-	for _, example := range []string{"aquarium", "cubes", "heat", "kmeans", "mersenne", "nqueens", "raytrace", "ring", "sweep", "tsp", "uts"} {
+	for _, example := range []string{"aquarium", "cubes", "heat", "kmeans", "mersenne", "nqueens", "optimise", "raytrace", "ring", "sweep", "tsp", "uts"} {
 		builder := guestbuild.Builder{Source: guestbuild.Source{Dir: testnet.Root(), Targets: []string{"./examples/" + example}}}
 		program, err := builder.Build(context.Background(), "wasip1/wasm")
 		if err != nil {

@@ -14,11 +14,11 @@ var floors = [][]string{
 	{"internal/transport"},
 	{"internal/ui"},
 	{"internal/slot"},
-	{"internal/jobkind"},
+	{"internal/jobkind", "internal/kept"},
 	{"work"}, // work/worktest runs ranks with the home's own code
 	{"internal/placement"},
 	{"internal/home"},
-	{"internal/dispatch", "internal/schedule", "internal/mirror"},
+	{"internal/dispatch", "internal/schedule", "internal/mirror", "internal/pool"},
 	{"internal/cluster"},
 	{"bns"},
 	{"internal/cluster/roster", "internal/volunteer/pledge"}, // parts of the broker and of the host

@@ -15,9 +15,11 @@ var passive = []string{
 	"internal/dispatch",
 	"internal/home",
 	"internal/jobkind",
+	"internal/kept",
 	"internal/mirror",
 	"internal/ordered",
 	"internal/placement",
+	"internal/pool",
 	"internal/schedule",
 }
 

@@ -66,6 +66,8 @@ type Job struct {
 type Options struct {
 	Researcher int
 	Named      bool
+	// Pool makes a Map a pool, whose program submits, ranks and cancels items as it goes.
+	Pool bool
 	// Memory and OnePlatform are as in package client.
 	Memory      int64
 	OnePlatform bool
@@ -126,4 +128,6 @@ type Mishaps struct {
 	Restarts, Restores, Tears, FailedCommits int
 	// Rewinds counts the clients that went back with a restored home, and StartsOver those that had to start again.
 	Moves, Rewinds, StartsOver, Cancels int
+	// Stops counts the named jobs that their programs left, and Reuses the items that a pool found kept.
+	Stops, Reuses int
 }

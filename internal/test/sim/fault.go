@@ -67,6 +67,8 @@ func (p *program) strike(patience time.Duration) {
 		p.run.cutOff(patience)
 	case fault == 1:
 		p.run.freeze(p.w.about(4 * p.w.FaultEvery))
+	case p.w.Disasters && p.Named && p.w.rand.IntN(2) == 0:
+		p.stopAndRestart()
 	case p.w.Disasters:
 		p.restart()
 	}
@@ -142,6 +144,7 @@ func (s *site) tearWrite() {
 	s.cancelled = nil
 	for _, p := range s.programs {
 		p.mayBeLost = true
+		p.campaign.damaged = true
 	}
 }
 
@@ -156,7 +159,8 @@ func (s *site) restore(patience, downtime time.Duration) {
 	s.disk.Capacity = s.DiskSize
 	s.cancelled = nil
 	for _, p := range s.programs {
-		hasExcuse := p.Release1 || p.hasMoved || p.Mode == guest.Each && p.Tree.ResultSize > 0
+		p.campaign.mayRedo = true
+		hasExcuse := p.Release1 || p.hasMoved || p.Mode == guest.Each && p.Tree.ResultSize > 0 || p.Pool && p.Tree.Shares
 		if p.run != nil && (hasExcuse || !s.disk.Has(string(p.run.job.ID()))) {
 			p.mayBeLost = true
 		}

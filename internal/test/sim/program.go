@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/javelin/javelin/internal/home"
+	"github.com/javelin/javelin/internal/mirror"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
@@ -28,6 +29,7 @@ type program struct {
 	hasMoved bool
 	// cancelled says that the operator has cancelled its job.
 	cancelled bool
+	campaign  campaign
 }
 
 func (w *world) newProgram(number int, job Job) *program {
@@ -94,6 +96,14 @@ func (p *program) restart() {
 	w.in(2*(w.FaultEvery+w.Delay), p.start)
 }
 
+// stopAndRestart has the program leave its job, as by an error in its loop, and then run again.
+func (p *program) stopAndRestart() {
+	w := p.w
+	w.outcome.Stops++
+	p.run.leave(mirror.Cancelled)
+	w.in(2*(w.FaultEvery+w.Delay), p.start)
+}
+
 func (p *program) finish(err error) {
 	if err != nil {
 		p.w.fail(fmt.Errorf("job %d: %w", p.number, err))
@@ -113,13 +123,16 @@ func (p *program) giveUp(err error) {
 	case p.cancelled && isRefusal && refusal.Reason == home.Cancelled:
 		p.w.outcome.Cancels++
 		p.finish(nil)
-	case p.mayBeLost || p.cancelled:
+	case p.mayBeLost && !p.startsOverByItself() || p.cancelled:
 		p.w.outcome.StartsOver++
 		p.start()
 	default:
 		p.finish(err)
 	}
 }
+
+// startsOverByItself is true of a job that no fault excuses from finishing in the same run.
+func (p *program) startsOverByItself() bool { return p.Pool && !p.Tree.Shares }
 
 // cancel is `javelin cancel`, tried until the job's home is there to answer.
 func (p *program) cancel() {
@@ -134,6 +147,7 @@ func (p *program) cancel() {
 			return
 		}
 		p.cancelled = true
+		p.campaign.damaged = true
 		b.core.Home().Cancel(id, "operator", true, func(refusal *wire.Refusal) {
 			// Without its tombstone the job can come back with its client, which is no restart's doing.
 			if refusal == nil && (p.ended || s.disk.Has(string(id))) {

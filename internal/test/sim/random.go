@@ -50,7 +50,15 @@ func Random(seed uint64) Config {
 		}
 		c.Others = append(c.Others, other)
 	}
+	c.Pool = d.isPool(first)
+	for i, other := range c.Others {
+		c.Others[i].Pool = d.isPool(other)
+	}
 	return c
+}
+
+func (d dice) isPool(job Job) bool {
+	return job.Mode == guest.Map && !job.Release1 && !d.oneIn(3)
 }
 
 // length is about how long a job takes if nothing goes wrong.

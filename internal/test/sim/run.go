@@ -15,7 +15,8 @@ type run struct {
 	process
 	program *program
 	who     home.Client
-	job     *mirror.Job
+	job     mirror.Decider
+	pool    *poolRun // nil unless the job is one
 	stream  *stream
 	results results
 	// wasOpened says that some broker has accepted the job.
@@ -39,7 +40,7 @@ func (p *program) start() {
 		open.Name = &wire.Name{Name: fmt.Sprint("name", p.number)}
 	}
 	roots := p.roots()
-	r.job = mirror.New(mirror.Config{
+	job := mirror.Config{
 		Open: open,
 		NextRoot: func() (root []byte, ok bool) {
 			if len(roots) == 0 {
@@ -53,7 +54,12 @@ func (p *program) start() {
 			return rest, err
 		},
 		Seed: w.rand.Uint64(),
-	})
+	}
+	if p.Pool {
+		r.openPool(job)
+	} else {
+		r.job = mirror.New(job)
+	}
 	p.run = r
 	r.handle(r.connect)
 }
@@ -81,17 +87,16 @@ func (r *run) connect() {
 		greeting.Open.Lives = nil
 		greeting.Open.Rewinds = false
 	}
-	var carried []lease.Node
-	for _, page := range greeting.Ledger {
-		carried = append(carried, page.Nodes...)
-	}
-	r.stream = r.openStream(s.broker, greeting.Open, carried)
+	r.stream = r.openStream(s.broker, greeting.Open, greeting.Ledger)
 	if greeting.Feed != nil {
 		r.stream.send(wire.FromClient{Feed: greeting.Feed})
 	}
 }
 
 func (r *run) sendFeeds() {
+	if r.pool != nil {
+		r.tendPool()
+	}
 	if r.dead || r.stream == nil {
 		return
 	}
@@ -121,6 +126,9 @@ func (r *run) hear(msg wire.ToClient, values []lease.Write) {
 
 func (r *run) noteOpened(step mirror.Step) {
 	r.wasOpened = true
+	if step.Moved || r.program.site != r.stream.home.site {
+		r.program.campaign.mayRedo = true
+	}
 	r.program.site = r.stream.home.site
 	if step.Moved {
 		r.outcome.Moves++
@@ -133,6 +141,12 @@ func (r *run) noteOpened(step mirror.Step) {
 }
 
 func (r *run) take(d *wire.Delivery, values []lease.Write) {
+	if r.pool != nil {
+		if d.End != nil {
+			r.endPool(d, values)
+		}
+		return
+	}
 	err := r.results.take(d)
 	if err == nil && d.End == nil {
 		return
@@ -149,8 +163,8 @@ func (r *run) leave(why mirror.Parting) {
 	if r.stream == nil {
 		return
 	}
-	if r.job.Forgets(why) {
-		r.stream.send(wire.FromClient{Close: true})
+	if farewell := r.job.Farewell(why); farewell != nil {
+		r.stream.send(*farewell)
 	}
 	r.stream.caller.onClose = func() {}
 	r.stream.hangUp(&r.stream.caller, &r.stream.broker)

@@ -43,6 +43,7 @@ func TestFaults(t *testing.T) {
 			"leaves run again for a lock": o.Reruns, "stalled locks": o.Stalls,
 			"restarts": o.Restarts, "restores": o.Restores, "torn writes": o.Tears, "failed commits": o.FailedCommits,
 			"moves": o.Moves, "rewinds": o.Rewinds, "programs run again": o.StartsOver, "cancels": o.Cancels,
+			"stops": o.Stops, "reused results": o.Reuses,
 		} {
 			struck[kind] += n
 		}
@@ -66,7 +67,7 @@ func TestASeedRepeatsExactly(t *testing.T) {
 func TestWithoutFaultsEachLeafRunsOnce(t *testing.T) {
 	for seed := range *seeds / 5 {
 		c := Random(seed)
-		c.Faults, c.Slow, c.Others = 0, 0, nil
+		c.Faults, c.Slow, c.Others, c.Pool = 0, 0, nil, false // a pool's program cancels some
 		c.Tree.Crashing, c.Tree.Failing, c.Tree.Shares = 0, 0, false
 		if o := simulate(t, c); o.Executions != o.Leaves || o.Requeued != 0 {
 			t.Fatalf("seed %d: %+v", seed, o)

@@ -21,7 +21,7 @@ type stream struct {
 	early []func()
 }
 
-func (r *run) openStream(b *broker, open wire.Open, carried []lease.Node) *stream {
+func (r *run) openStream(b *broker, open wire.Open, carried []wire.Page) *stream {
 	s := &stream{conn: r.dial(&b.process, r.connect), run: r, home: b}
 	s.up(1, func() {
 		s.admit()
@@ -70,12 +70,11 @@ func (s *stream) open(request *home.Request) {
 }
 
 func (s *stream) sendGreeting(greeting home.Greeting) {
-	s.deliver(wire.ToClient{Opened: &greeting.Opened})
-	for seq := greeting.After + 1; seq <= greeting.Last; seq++ {
-		delivery, err := home.LoadDelivery(s.home.site.disk, s.job.ID, seq)
-		s.run.fail(err)
-		s.deliver(wire.ToClient{Delivery: &delivery, Stored: true})
+	send := func(msg *wire.ToClient) error {
+		s.deliver(*msg)
+		return nil
 	}
+	s.run.fail(greeting.Send(s.home.site.disk, send, s.run.fail))
 }
 
 // onceOpen does something at the broker, as soon as the job has been opened.
@@ -99,10 +98,13 @@ func (s *stream) Put(msg wire.ToClient) {
 	s.onceOpen(func() { s.deliver(msg) })
 }
 
-// Offer takes progress, which only explains a hang.
+// Offer takes early results, and progress, which only explains a hang.
 func (s *stream) Offer(msg wire.ToClient, _, _ int) bool {
 	if msg.Progress != nil {
 		s.run.waiting = msg.Progress.Waiting
+	}
+	if msg.Early != nil {
+		s.Put(msg)
 	}
 	return true
 }

@@ -28,7 +28,8 @@ func TestAQuorumGetsThePublishedAnswerWithOneLiarInFive(t *testing.T) {
 		c := verified(*firstSeed + seed)
 		o := simulate(t, c)
 		caught += o.Caught
-		if o.Wronged > 0 || c.Tree.Failing+c.Tree.Crashing == 0 && o.Answer != primesBelow10000 {
+		hasAllLeaves := c.Tree.Failing+c.Tree.Crashing == 0 && !c.Pool // a pool's results are checked one by one
+		if o.Wronged > 0 || hasAllLeaves && o.Answer != primesBelow10000 {
 			t.Fatalf("seed %d: %+v", c.Seed, o)
 		}
 	}

@@ -156,6 +156,18 @@ func (p *Process) Children() (pids []int) {
 	return pids
 }
 
+// PeakMemory waits for the process's end, and returns the most that it has had resident, in KiB. It needs Linux.
+func (p *Process) PeakMemory() (kibibytes int) {
+	p.t.Helper()
+	// The kernel's account at the end would include what this process had when it started the child.
+	Until(p.t, "the end of "+p.cmd.Path, func() bool {
+		peak, _ := strconv.Atoi(ProcStatus(p.Pid(), "VmHWM")) // there is none once it has ended
+		kibibytes = max(kibibytes, peak)
+		return !p.Running()
+	})
+	return kibibytes
+}
+
 // Pid is the process's id.
 func (p *Process) Pid() int { return p.cmd.Process.Pid }
 

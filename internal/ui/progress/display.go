@@ -21,7 +21,7 @@ type Display struct {
 	mu      sync.Mutex
 	status  string
 	shown   bool
-	hidden  int  // how many callers of Aside keep the status line away
+	hidden  int  // how many callers of Hide keep the status line away
 	midLine bool // a piece left its line unfinished
 }
 
@@ -55,10 +55,16 @@ func (d *Display) Status(line string) {
 
 // Aside takes the status line away while do, which may print, runs.
 func (d *Display) Aside(do func()) {
-	d.redraw(func() { d.hidden++ })
-	defer d.redraw(func() { d.hidden-- })
+	d.Hide()
+	defer d.Unhide()
 	do()
 }
+
+// Hide takes the status line away until Unhide.
+func (d *Display) Hide() { d.redraw(func() { d.hidden++ }) }
+
+// Unhide undoes one Hide.
+func (d *Display) Unhide() { d.redraw(func() { d.hidden-- }) }
 
 // Note prints a line of Javelin's own.
 func (d *Display) Note(format string, args ...any) {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -18,8 +19,8 @@ import (
 )
 
 var (
-	measure = flag.String("measure", "time", "time, or metg")
-	call    = flag.String("call", "Run", "Run, Each or Map")
+	measure = flag.String("measure", "time", "time, metg, or a pool's trip")
+	call    = flag.String("call", "Run", "Run, Each, Map, Pool or Stream")
 	leaves  = flag.Int("leaves", 1, "the leaves of each job")
 	nap     = flag.Duration("nap", 0, "how long a leaf sleeps")
 	times   = flag.Int("times", 1, "how many jobs to time")
@@ -32,6 +33,7 @@ var (
 func main() {
 	work.Register[Spin]()
 	work.Register[Nap]()
+	work.Register[Number]()
 	serveCrowd()
 	client.Main(func(ctx context.Context, c *client.Client) (err error) {
 		f := farm{ctx: ctx, client: c}
@@ -45,11 +47,18 @@ func main() {
 		switch {
 		case *measure == "metg":
 			seconds = f.metg()
+		case *measure == "trip":
+			seconds, err = f.timeTrips(*times)
+		case *call == "Pool":
+			seconds, err = f.timePool(*leaves)
+		case *call == "Stream":
+			seconds, err = f.timeStream(*leaves)
 		case *nap > 0:
 			seconds = f.timeNaps(*leaves, *nap)
 		default:
 			seconds = bench.Median(*times, func() float64 { return f.timeSpins(*leaves, 0) })
 		}
+		f.err = cmp.Or(f.err, err)
 		if f.err == nil {
 			fmt.Println(seconds)
 		}

@@ -1,0 +1,209 @@
+package kept
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+)
+
+// File is scratch space, which starts empty and is gone once it is closed.
+type File interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+}
+
+// memoryFile is a File for what is small.
+type memoryFile struct{ data []byte }
+
+func (m *memoryFile) ReadAt(p []byte, offset int64) (int, error) {
+	n := copy(p, m.data[min(offset, int64(len(m.data))):])
+	if n < len(p) {
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+func (m *memoryFile) WriteAt(p []byte, offset int64) (int, error) {
+	if more := int(offset) + len(p) - len(m.data); more > 0 {
+		m.data = append(m.data, make([]byte, more)...)
+	}
+	return copy(m.data[offset:], p), nil
+}
+
+func (*memoryFile) Close() error { return nil }
+
+// InMemory makes a File that is never on a disk.
+func InMemory() (File, error) { return &memoryFile{}, nil }
+
+// readPadded fills p, with zeros past the file's end.
+func readPadded(f File, p []byte, offset int64) error {
+	n, err := f.ReadAt(p, offset)
+	clear(p[n:])
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+const (
+	rowSize = 32
+	// firstBits gives a new table 256 rows, and memoryBits bounds the table in memory to 32 MiB.
+	firstBits  = 8
+	memoryBits = 20
+	// rowsPerRead covers nearly every search in one read, and rowsPerCopy is for going through all.
+	rowsPerRead = 8
+	rowsPerCopy = 1 << 13
+)
+
+// row is what is known of one key. A row with a zero key is free.
+type row struct {
+	key Key
+	// Place is that of the key's best result, if it has one.
+	Place
+	// claims counts the items of this run whose first key this is.
+	claims uint32
+}
+
+// Place says where a catalogue has a result. Results that were kept earlier have lower offsets.
+type Place struct {
+	Offset int64
+	size   uint32
+	// Grade is zero if there is no result.
+	Grade Grade
+}
+
+func (r *row) encode(to []byte) {
+	copy(to, r.key[:])
+	binary.LittleEndian.PutUint64(to[16:], uint64(r.Offset)<<8|uint64(r.Grade))
+	binary.LittleEndian.PutUint32(to[24:], r.size)
+	binary.LittleEndian.PutUint32(to[28:], r.claims)
+}
+
+func decodeRow(data []byte) row {
+	packed := binary.LittleEndian.Uint64(data[16:])
+	return row{
+		key:    Key(data),
+		Place:  Place{Offset: int64(packed >> 8), Grade: Grade(packed), size: binary.LittleEndian.Uint32(data[24:])},
+		claims: binary.LittleEndian.Uint32(data[28:]),
+	}
+}
+
+// table is a hash table with linear probing, in memory while it is small and in a file after that. A key's first
+// bits give its row, and searches run on past the last row and don't wrap. So the rows are in the keys' order but for
+// each run of neighbours, and the table can be doubled in one pass.
+type table struct {
+	newFile func() (File, error)
+	file    File
+	bits    int
+	count   int
+	scratch [rowsPerRead * rowSize]byte
+}
+
+func homeRow(key Key, bits int) int64 { return int64(binary.BigEndian.Uint64(key[:]) >> (64 - bits)) }
+
+// find returns a key's row and its number or, if there is none, an empty row and the number that it is to have.
+func (t *table) find(key Key) (found row, number int64, err error) {
+	for number = homeRow(key, t.bits); ; {
+		if err := readPadded(t.file, t.scratch[:], number*rowSize); err != nil {
+			return row{}, 0, err
+		}
+		for data := t.scratch[:]; len(data) > 0; data = data[rowSize:] {
+			if there := Key(data); there == key || there == (Key{}) {
+				return decodeRow(data), number, nil
+			}
+			number++
+		}
+	}
+}
+
+// update has change make the new row of a key from its old one, which may be empty.
+func (t *table) update(key Key, change func(*row)) error {
+	r, number, err := t.find(key)
+	if err != nil {
+		return err
+	}
+	if r.key != key {
+		r.key = key
+		t.count++
+	}
+	change(&r)
+	r.encode(t.scratch[:])
+	if _, err := t.file.WriteAt(t.scratch[:rowSize], number*rowSize); err != nil {
+		return err
+	}
+	if t.count > 3<<(t.bits-2) {
+		return t.double()
+	}
+	return nil
+}
+
+func (t *table) double() (err error) {
+	larger := rowWriter{bits: t.bits + 1}
+	if larger.bits <= memoryBits {
+		larger.file = &memoryFile{data: make([]byte, 0, rowSize<<larger.bits+len(t.scratch)*rowSize)}
+	} else {
+		larger.file, err = t.newFile()
+	}
+	if err != nil {
+		return err
+	}
+	if err := t.copyTo(&larger); err != nil {
+		return errors.Join(err, larger.file.Close())
+	}
+	smaller := t.file
+	t.file = larger.file
+	t.bits = larger.bits
+	return smaller.Close()
+}
+
+// copyTo passes on all rows in the order of their keys.
+func (t *table) copyTo(w *rowWriter) error {
+	block := make([]byte, min(rowsPerCopy, 1<<t.bits)*rowSize)
+	var neighbours []row
+	for offset, left := int64(0), t.count; left > 0; offset += int64(len(block)) {
+		if err := readPadded(t.file, block, offset); err != nil {
+			return err
+		}
+		for data := block; len(data) > 0; data = data[rowSize:] {
+			if Key(data) != (Key{}) {
+				neighbours = append(neighbours, decodeRow(data))
+				continue
+			}
+			slices.SortFunc(neighbours, func(a, b row) int { return bytes.Compare(a.key[:], b.key[:]) })
+			for i := range neighbours {
+				w.add(&neighbours[i])
+			}
+			left -= len(neighbours)
+			neighbours = neighbours[:0]
+		}
+		if err := w.flush(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rowWriter fills a new table from its first row to its last.
+type rowWriter struct {
+	file    File
+	bits    int
+	written int64 // rows that the file has
+	pending []byte
+}
+
+func (w *rowWriter) add(r *row) {
+	next := w.written + int64(len(w.pending)/rowSize)
+	free := max(homeRow(r.key, w.bits)-next, 0)
+	w.pending = append(w.pending, make([]byte, (free+1)*rowSize)...)
+	r.encode(w.pending[len(w.pending)-rowSize:])
+}
+
+func (w *rowWriter) flush() error {
+	_, err := w.file.WriteAt(w.pending, w.written*rowSize)
+	w.written += int64(len(w.pending) / rowSize)
+	w.pending = w.pending[:0]
+	return err
+}
