@@ -70,7 +70,10 @@ func (f *follower) follow(ctx context.Context, s *session) (*ending, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { st.close(f.farewell) }()
+	defer func() {
+		f.sendLastFeeds(st)
+		st.close(f.farewell)
+	}()
 	if f.job.Name() == nil {
 		// The program may be stuck in its loop over the results, and hosts shouldn't compute on for that.
 		stopWatching := context.AfterFunc(ctx, func() { st.close(&wire.FromClient{Close: true}) })
@@ -122,6 +125,14 @@ func (f *follower) sendPending(st *stream) error {
 		st.out.Put(wire.FromClient{Call: &call})
 	}
 	return nil
+}
+
+// sendLastFeeds hands over what a named pool was holding back, as far as the broker has room.
+func (f *follower) sendLastFeeds(st *stream) {
+	if items, isPool := f.job.(lockedPool); isPool && f.job.Name() != nil {
+		items.hurry()
+		_ = f.sendPending(st) // its only error has ended the job already
+	}
 }
 
 // hear returns neither an ending nor an error while the job goes on.

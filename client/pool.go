@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/javelin/javelin/internal/protocol/codec"
+	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/slot/guest"
 	"github.com/javelin/javelin/work"
@@ -56,8 +57,9 @@ func fieldNames[W, R any]() []string {
 func (p *Pool[W, R]) Submit(item W, priority ...Priority) *Future[W, R] {
 	f := &Future[W, R]{kind: p.kind, item: item}
 	f.ticket = p.job.newTicket(f)
-	var encoded bytes.Buffer
-	if err := p.kind.Pieces.Append(&encoded, &f.item); err != nil {
+	encoded := frame.Borrow()
+	defer frame.Return(encoded)
+	if err := p.kind.Pieces.Append(encoded, &f.item); err != nil {
 		f.ticket.refuse(lease.Failure{Piece: guest.Describe(item), Cause: "it can't be sent: " + err.Error()})
 		return f
 	}
@@ -65,7 +67,7 @@ func (p *Pool[W, R]) Submit(item W, priority ...Priority) *Future[W, R] {
 	if len(priority) > 0 {
 		rank = int(priority[0])
 	}
-	f.ticket.submit(encoded.Bytes(), rank)
+	f.ticket.submit(bytes.Clone(encoded.Bytes()), rank)
 	return f
 }
 

@@ -213,6 +213,9 @@ func (j *poolJob) next(ctx context.Context) any {
 			break
 		}
 		j.setLoopRuns(false)
+		if j.pool.HasFeedDue() {
+			j.wakeFollower()
+		}
 		j.wait(ctx, &j.finishes)
 	}
 	return nil
@@ -285,6 +288,12 @@ func (p lockedPool) CanMove() bool    { return p.pool.CanMove() }
 func (p lockedPool) FeedErr() error   { return p.pool.FeedErr() }
 
 func (p lockedPool) Farewell(why mirror.Parting) *wire.FromClient { return p.pool.Farewell(why) }
+
+func (p lockedPool) hurry() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pool.Hurry()
+}
 
 func (p lockedPool) reused() uint64 {
 	p.mu.Lock()

@@ -46,6 +46,8 @@ func (t *poolTicket) enter() {
 		j.pool.Refuse(&t.item)
 	} else {
 		j.pool.Submit(&t.item)
+	}
+	if j.pool.HasFeedDue() {
 		j.wakeFollower()
 	}
 	if t.item.IsOver() {
@@ -68,6 +70,10 @@ func (t *poolTicket) await(ctx context.Context) error {
 	j := t.job
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if t.item.IsQueued() {
+		j.pool.Hurry()
+		j.wakeFollower()
+	}
 	for !t.item.IsOver() {
 		woken := j.wait(ctx, &t.waiters)
 		if !woken {

@@ -22,6 +22,12 @@ func (j *Job) isPool() bool { return j.Start.Spec.Pool }
 // and holds its feeds until they are stored, so a crash loses it nothing. Nobody else will ask for the results.
 func (j *Job) isHasty() bool { return j.isPool() && j.Name == nil && !j.Mark.Stays }
 
+// isWellAhead is true of a pool with so much left to do that its news can wait for a fuller commit, or the next tick.
+func (j *Job) isWellAhead() bool {
+	unsavedLeaves := j.Mark.Leaves - min(j.saved.Mark.Leaves, j.Mark.Leaves)
+	return j.isPool() && j.Mark.Open >= limit.OpenItems/32 && unsavedLeaves < j.Mark.Open/8
+}
+
 // takePoolFeed counts a feed's items, and holds its notes for the next record.
 func (j *Job) takePoolFeed(feed *wire.Feed) {
 	j.Mark.Items += uint64(feed.Items)

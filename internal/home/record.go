@@ -149,7 +149,7 @@ func (j *Job) recordFeed() {
 	if j.everCut || j.carried || j.isPool() {
 		j.number(j.record(0))
 	}
-	if !j.isHasty() {
+	if !j.isHasty() && !j.isWellAhead() {
 		j.saveSoon()
 	}
 }
@@ -188,7 +188,7 @@ func (j *Job) scheduleSave(step *jobkind.Record, resultsWait bool) {
 	isNoUpdate := func(c lease.Change) bool { return c.Update == nil }
 	awaited := resultsWait || len(step.Entries) > 0 || !j.isHasty() && slices.ContainsFunc(step.Changes, isNoUpdate)
 	switch {
-	case awaited || j.backlog > recordSize:
+	case awaited && !j.isWellAhead() || j.backlog > recordSize:
 		j.saveSoon()
 	case len(j.unsaved.records)+len(j.unsaved.afterSave) > 0:
 		j.table.saver.touched.Add(j)

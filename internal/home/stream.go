@@ -146,7 +146,7 @@ func (j *Job) serveClient(pendingBytes int) {
 		most = namedFeedBacklog
 	}
 	room := j.saved.Mark.Fed
-	if j.isHasty() && !j.Paused() {
+	if (j.isHasty() || j.isWellAhead()) && !j.Paused() {
 		room = j.Mark.Fed - j.Mark.Fed%(wire.FeedWindow/2) // not a message for each feed
 	}
 	if s.room < room && pendingBytes < most && !j.Mark.Sealed {

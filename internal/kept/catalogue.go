@@ -54,10 +54,11 @@ func (c *Catalogue) Claim(item []byte) (key Key, place Place) {
 		return key, Place{}
 	}
 	var equalBefore uint32
-	c.check(c.table.update(key, func(r *row) {
+	c.check(c.table.update(key, func(r row) row {
 		equalBefore = r.claims
 		place = r.Place
 		r.claims++
+		return r
 	}))
 	if equalBefore == 0 {
 		return key, place
@@ -100,10 +101,11 @@ func (c *Catalogue) Keep(result Result) {
 	if c.err != nil {
 		return
 	}
-	c.check(c.table.update(result.Key, func(r *row) {
+	c.check(c.table.update(result.Key, func(r row) row {
 		if result.Grade > r.Grade || result.Grade == CutShort && r.Grade == CutShort {
 			r.Place = c.Log(result)
 		}
+		return r
 	}))
 }
 

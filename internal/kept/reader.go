@@ -1,10 +1,9 @@
 package kept
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
+	"github.com/javelin/javelin/internal/ordered"
 	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/wire"
@@ -64,7 +63,7 @@ type Reader struct {
 	OnResult  func(Result)
 	OnFailure func(Item, lease.Failure)
 
-	open map[int]Item
+	open ordered.Window[Item]
 }
 
 // Read takes the next delivery. After an error it can go on with the one after that.
@@ -74,23 +73,22 @@ func (r *Reader) Read(d *wire.Delivery) error {
 	}
 	return Outcomes{
 		Output: func(output guest.Output) {
-			if item, found := r.take(output.Position); found {
+			item, found := r.open.Take(output.Position)
+			if found {
 				r.pass(ResultOf(item.Key, item.Label, output, r.Grade, &d.Mark))
 			}
 		},
 		Failure: func(failure lease.Failure) {
-			if item, found := r.take(failure.Index); found && r.OnFailure != nil {
+			item, found := r.open.Take(failure.Index)
+			if found && r.OnFailure != nil {
 				r.OnFailure(item, failure)
 			}
 		},
-		Withdrawn: func(position int) { delete(r.open, position) },
+		Withdrawn: func(position int) { r.open.Take(position) },
 	}.Read(d)
 }
 
 func (r *Reader) readNotes(notes []byte) error {
-	if r.open == nil {
-		r.open = map[int]Item{}
-	}
 	s := scanner{data: notes}
 	for s.more() {
 		switch s.byte() {
@@ -112,16 +110,10 @@ func (r *Reader) readNotes(notes []byte) error {
 }
 
 func (r *Reader) list(item Item) {
-	r.open[item.Position] = item
+	r.open.Put(item.Position, item)
 	if r.OnItem != nil {
 		r.OnItem(item)
 	}
-}
-
-func (r *Reader) take(position int) (item Item, found bool) {
-	item, found = r.open[position]
-	delete(r.open, position)
-	return item, found
 }
 
 func (r *Reader) pass(result Result) {
@@ -135,5 +127,5 @@ func (r *Reader) pass(result Result) {
 
 // Unfinished lists the items that have had no outcome, by position.
 func (r *Reader) Unfinished() []Item {
-	return slices.SortedFunc(maps.Values(r.open), func(a, b Item) int { return cmp.Compare(a.Position, b.Position) })
+	return slices.Collect(r.open.Values())
 }

@@ -1,10 +1,15 @@
 package kept
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 const (
 	// spoolBuffer is how much a spool keeps in memory. One that stays within it never has a file.
 	spoolBuffer = 1 << 20
+	// readAhead is how much is read of the file at a time. Runs mostly ask for results in the order of their keeping.
+	readAhead = 8 << 10
 	// Each of a spool's entries follows its length, in lengthSize bytes.
 	lengthSize = 4
 )
@@ -15,6 +20,14 @@ type spool struct {
 	file    File  // nil until the buffer has first filled
 	written int64 // the bytes in the file
 	buffer  []byte
+	// blocks are the parts of the file that were read last. Several hosts' results are interleaved there.
+	blocks [16]block
+}
+
+// block is some of a spool's file.
+type block struct {
+	offset int64
+	data   []byte
 }
 
 func (s *spool) size() int64 { return s.written + int64(len(s.buffer)) }
@@ -50,12 +63,23 @@ func (s *spool) flush() error {
 
 // read returns a copy of some bytes within one entry.
 func (s *spool) read(offset int64, size int) ([]byte, error) {
-	data := make([]byte, size)
 	if offset >= s.written {
-		copy(data, s.buffer[offset-s.written:])
-		return data, nil
+		return bytes.Clone(s.buffer[offset-s.written:][:size]), nil
 	}
-	return data, readPadded(s.file, data, offset)
+	b := &s.blocks[offset/readAhead%int64(len(s.blocks))]
+	if offset < b.offset || offset+int64(size) > b.offset+int64(len(b.data)) {
+		start := offset - offset%readAhead
+		end := min(max(start+readAhead, offset+int64(size)), s.written)
+		data := make([]byte, end-start)
+		if err := readPadded(s.file, data, start); err != nil {
+			return nil, err
+		}
+		if len(data) > 2*readAhead {
+			return data[offset-start:], nil // too large to keep
+		}
+		*b = block{start, data}
+	}
+	return bytes.Clone(b.data[offset-b.offset:][:size]), nil
 }
 
 // next returns the entry that starts at an offset with its length, and where the one after it starts.

@@ -50,9 +50,9 @@ func readPadded(f File, p []byte, offset int64) error {
 
 const (
 	rowSize = 32
-	// firstBits gives a new table 256 rows, and memoryBits bounds the table in memory to 32 MiB.
+	// firstBits gives a new table 256 rows, and memoryBits bounds the table in memory to 64 MiB.
 	firstBits  = 8
-	memoryBits = 20
+	memoryBits = 21
 	// rowsPerRead covers nearly every search in one read, and rowsPerCopy is for going through all.
 	rowsPerRead = 8
 	rowsPerCopy = 1 << 13
@@ -107,10 +107,11 @@ func homeRow(key Key, bits int) int64 { return int64(binary.BigEndian.Uint64(key
 // find returns a key's row and its number or, if there is none, an empty row and the number that it is to have.
 func (t *table) find(key Key) (found row, number int64, err error) {
 	for number = homeRow(key, t.bits); ; {
-		if err := readPadded(t.file, t.scratch[:], number*rowSize); err != nil {
+		rows, err := t.rowsFrom(number)
+		if err != nil {
 			return row{}, 0, err
 		}
-		for data := t.scratch[:]; len(data) > 0; data = data[rowSize:] {
+		for data := rows; len(data) > 0; data = data[rowSize:] {
 			if there := Key(data); there == key || there == (Key{}) {
 				return decodeRow(data), number, nil
 			}
@@ -119,8 +120,16 @@ func (t *table) find(key Key) (found row, number int64, err error) {
 	}
 }
 
+// rowsFrom returns at least one row. It copies none that is in memory, since each costs a miss of the processor's cache.
+func (t *table) rowsFrom(number int64) ([]byte, error) {
+	if m, isInMemory := t.file.(*memoryFile); isInMemory && number*rowSize < int64(len(m.data)) {
+		return m.data[number*rowSize:], nil
+	}
+	return t.scratch[:], readPadded(t.file, t.scratch[:], number*rowSize)
+}
+
 // update has change make the new row of a key from its old one, which may be empty.
-func (t *table) update(key Key, change func(*row)) error {
+func (t *table) update(key Key, change func(row) row) error {
 	r, number, err := t.find(key)
 	if err != nil {
 		return err
@@ -129,7 +138,7 @@ func (t *table) update(key Key, change func(*row)) error {
 		r.key = key
 		t.count++
 	}
-	change(&r)
+	r = change(r)
 	r.encode(t.scratch[:])
 	if _, err := t.file.WriteAt(t.scratch[:rowSize], number*rowSize); err != nil {
 		return err

@@ -17,6 +17,9 @@ const (
 	// A root has at most largestBatch items, and its share of the unfinished ones, so that no host gets a large part.
 	largestBatch  = 1 << 15
 	fewestBatches = 32
+	// A job with this many items to go on with can wait for a full feed.
+	wellFed     = 4096
+	fewestFeeds = 12
 )
 
 // unsent is what the next feeds are to say.
@@ -27,6 +30,9 @@ type unsent struct {
 	cancels  []int
 	uses     []byte
 	reused   int
+
+	// isDue says that a moment has passed, or that an item has a priority, so that nothing is to wait for a fuller feed.
+	isDue bool
 
 	// bringAll says that the next home to open the job may lack what the catalogue has.
 	bringAll bool
@@ -40,6 +46,7 @@ func (p *Pool) enqueue(item *Item) {
 	if n := len(u.items); n > 0 && u.items[n-1].Priority < item.Priority {
 		u.unsorted = true
 	}
+	u.isDue = u.isDue || item.Priority != 0
 	u.items = append(u.items, item)
 }
 
@@ -69,6 +76,8 @@ func (p *Pool) pack(feed *wire.Feed) bool {
 	}
 	if p.sealed {
 		p.cancelStrays()
+	} else if !p.HasFeedDue() {
+		return false
 	}
 	p.packUses(feed)
 	p.packItems(feed)
@@ -78,9 +87,25 @@ func (p *Pool) pack(feed *wire.Feed) bool {
 	u.cancels = u.cancels[cancels:]
 	feed.Reused = uint32(u.reused)
 	u.reused = 0
-	feed.Last = p.sealed && len(u.items)+len(u.cancels)+len(u.uses) == 0 && u.bringFrom == u.bringTo
+	isAllSent := len(u.items)+len(u.cancels)+len(u.uses) == 0
+	u.isDue = u.isDue && !isAllSent
+	feed.Last = p.sealed && isAllSent && u.bringFrom == u.bringTo
 	return feed.Last || feed.Reused > 0 || len(feed.Roots)+len(feed.Cancel)+len(feed.Uses) > 0
 }
+
+// HasFeedDue reports whether what is unsent is worth a feed. Each costs its home a commit, and each root
+// costs a host a round trip. So while the job or the program has plenty to do, items wait until they make a whole root.
+func (p *Pool) HasFeedDue() bool {
+	u := &p.unsent
+	atHome := p.counts.Unfinished - len(u.items)
+	uncollected := p.finished.count()
+	inHand := atHome + uncollected
+	itemsAreDue := len(u.items) > 0 && (inHand < wellFed || len(u.items) > inHand/fewestFeeds)
+	return u.isDue || itemsAreDue || len(u.cancels) > 0 || len(u.uses) >= feedSize/2
+}
+
+// Hurry has all that is unsent go with the next feeds. Each message of progress does that too.
+func (p *Pool) Hurry() { p.unsent.isDue = true }
 
 func (p *Pool) packBrought(feed *wire.Feed) {
 	u := &p.unsent
@@ -122,7 +147,7 @@ func (p *Pool) packItems(feed *wire.Feed) {
 // packBatch makes a root of the first queued items that have one priority, and returns its size.
 func (p *Pool) packBatch(feed *wire.Feed) (size int) {
 	u := &p.unsent
-	most := min(p.counts.Unfinished/fewestBatches+1, largestBatch)
+	most := min((p.counts.Unfinished+p.finished.count())/fewestBatches+1, largestBatch)
 	first, priority, notesBefore := p.next, u.items[0].Priority, len(feed.Notes)
 	var data []byte
 	for len(u.items) > 0 && u.items[0].Priority == priority && p.next-first < most {
@@ -138,7 +163,7 @@ func (p *Pool) packBatch(feed *wire.Feed) (size int) {
 		item.state = sent
 		item.position = p.next
 		p.next++
-		p.open[item.position] = item
+		p.open.Put(item.position, item)
 		data = append(data, item.Data...)
 		if p.isNamed() {
 			feed.Notes = item.appendNote(feed.Notes)

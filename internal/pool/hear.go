@@ -41,6 +41,8 @@ func (p *Pool) Hear(msg wire.ToClient) mirror.Step {
 	case step.Err != nil:
 	case step.Opened != nil:
 		p.hearOpened(&step)
+	case msg.Progress != nil:
+		p.Hurry()
 	case msg.Kept != nil && !p.ready:
 		p.hearKept(msg.Kept)
 	case msg.Ready && !p.ready:
@@ -105,7 +107,7 @@ func (p *Pool) becomeReady() {
 		stray := &Item{Data: listed.Label, Index: listed.Index, state: cancelled, isStray: true}
 		stray.key = listed.Key
 		stray.position = listed.Position
-		p.open[listed.Position] = stray
+		p.open.Put(listed.Position, stray)
 		p.strays[listed.Key] = listed.Position
 	}
 	p.recall = recall{}
@@ -150,12 +152,8 @@ func (p *Pool) takeOutcomes(d *wire.Delivery) error {
 
 // close takes a position off the open ones, and returns its item. That is nil if it has had an outcome before.
 func (p *Pool) close(position int) *Item {
-	item := p.open[position]
-	if item == nil {
-		return nil
-	}
-	delete(p.open, position)
-	if item.isStray && p.strays[item.key] == position {
+	item, found := p.open.Take(position)
+	if found && item.isStray && p.strays[item.key] == position {
 		delete(p.strays, item.key)
 	}
 	return item

@@ -2,8 +2,6 @@ package pool
 
 import (
 	"cmp"
-	"container/heap"
-	"maps"
 	"slices"
 
 	"github.com/javelin/javelin/internal/kept"
@@ -39,50 +37,21 @@ type Item struct {
 	Result  []byte
 	Failure *lease.Failure
 
-	state    itemState
 	key      kept.Key
 	position int
+	state    itemState
 	// isStray marks an earlier run's item that this one hasn't asked for. It counts as cancelled, and its Data is its label.
 	isStray bool
-	// order sorts the finished items, and heapPlace is the item's place among them.
-	order     int64
-	heapPlace int
 }
 
 // IsOver reports whether the item has finished, or is cancelled.
 func (i *Item) IsOver() bool { return i.state >= finished }
 
+// IsQueued reports whether the item has yet to be sent.
+func (i *Item) IsQueued() bool { return i.state == queued }
+
 // IsCancelled reports whether the item was cancelled before it had finished.
 func (i *Item) IsCancelled() bool { return i.state == cancelled }
-
-// finishedItems is a heap, with the item that finished first on top.
-type finishedItems []*Item
-
-func (f finishedItems) Len() int { return len(f) }
-
-func (f finishedItems) Less(i, j int) bool {
-	return f[i].order < f[j].order || f[i].order == f[j].order && f[i].Index < f[j].Index
-}
-
-func (f finishedItems) Swap(i, j int) {
-	f[i], f[j] = f[j], f[i]
-	f[i].heapPlace = i
-	f[j].heapPlace = j
-}
-
-func (f *finishedItems) Push(item any) {
-	last := item.(*Item)
-	last.heapPlace = len(*f)
-	*f = append(*f, last)
-}
-
-func (f *finishedItems) Pop() any {
-	end := len(*f) - 1
-	last := (*f)[end]
-	(*f)[end] = nil
-	*f = (*f)[:end]
-	return last
-}
 
 // Submit adds an item. The pool must not be sealed.
 func (p *Pool) Submit(item *Item) {
@@ -145,7 +114,7 @@ func (p *Pool) decide(item *Item, place kept.Place) {
 	delete(p.strays, item.key)
 	item.state = sent
 	item.position = position
-	p.open[position] = item
+	p.open.Put(position, item)
 }
 
 // now is the order of an item that finishes at this moment. It comes after all that are kept so far.
@@ -161,9 +130,8 @@ func (p *Pool) now() int64 {
 func (p *Pool) finish(item *Item, order int64) {
 	p.end(item, finished)
 	item.Data = nil
-	item.order = order
 	p.counts.UncollectedSize += itemCost + len(item.Result)
-	heap.Push(&p.finished, item)
+	p.finished.add(finishedItem{order, item})
 }
 
 func (p *Pool) end(item *Item, how itemState) {
@@ -186,27 +154,30 @@ func (p *Pool) Cancel(item *Item) {
 
 // Next hands out the finished item that is first in order, or returns nil.
 func (p *Pool) Next() *Item {
-	if len(p.finished) == 0 {
-		return nil
+	item := p.finished.take()
+	if item != nil {
+		p.handOut(item)
 	}
-	item := p.finished[0]
-	p.Collect(item)
 	return item
 }
 
 // Collect hands out one item, if it is finished, so that Next doesn't.
 func (p *Pool) Collect(item *Item) {
 	if item.state == finished {
-		heap.Remove(&p.finished, item.heapPlace)
-		item.state = collected
-		p.counts.UncollectedSize -= itemCost + len(item.Result)
+		p.handOut(item)
+		p.finished.noteCollected()
 	}
+}
+
+func (p *Pool) handOut(item *Item) {
+	item.state = collected
+	p.counts.UncollectedSize -= itemCost + len(item.Result)
 }
 
 // unfinished lists the items that aren't over, in the order of submitting.
 func (p *Pool) unfinished() (items []*Item) {
 	items = slices.Concat(p.undecided, p.unsent.items)
-	items = slices.AppendSeq(items, maps.Values(p.open))
+	items = slices.AppendSeq(items, p.open.Values())
 	items = slices.DeleteFunc(items, (*Item).IsOver)
 	slices.SortFunc(items, func(a, b *Item) int { return cmp.Compare(a.Index, b.Index) })
 	return items

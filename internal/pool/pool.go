@@ -2,12 +2,11 @@ package pool
 
 import (
 	"errors"
-	"maps"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/javelin/javelin/internal/kept"
 	"github.com/javelin/javelin/internal/mirror"
+	"github.com/javelin/javelin/internal/ordered"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
@@ -74,7 +73,7 @@ type Pool struct {
 	unsent    unsent
 	// open has, by position, the job's items that have had no outcome, even cancelled ones.
 	// strays has the positions of those that an earlier run sent, and that this one may yet ask for.
-	open   map[int]*Item
+	open   ordered.Window[*Item]
 	strays map[kept.Key]int
 	// next is the position of the next item to be sent.
 	next int
@@ -106,7 +105,7 @@ func (p *Pool) beginJob() {
 	p.Job = mirror.New(config)
 
 	p.ready = !p.isNamed()
-	p.open = map[int]*Item{}
+	p.open = ordered.Window[*Item]{}
 	p.strays = map[kept.Key]int{}
 	p.next = 0
 	if p.isNamed() {
@@ -163,15 +162,15 @@ func (p *Pool) Connect(broker string) (mirror.Greeting, error) {
 
 // listCarried returns the notes of the items in the ledger that is moving, which are those before a position.
 func (p *Pool) listCarried(end int) (pages []wire.Page) {
-	for _, position := range slices.Sorted(maps.Keys(p.open)) {
-		if position >= end {
+	for item := range p.open.Values() {
+		if item.position >= end {
 			break
 		}
 		if len(pages) == 0 || len(pages[len(pages)-1].Notes) >= limit.Page {
 			pages = append(pages, wire.Page{})
 		}
 		page := &pages[len(pages)-1]
-		page.Notes = p.open[position].appendNote(page.Notes)
+		page.Notes = item.appendNote(page.Notes)
 	}
 	return pages
 }
