@@ -155,9 +155,9 @@ func (r *logReader) prefixOf(text campaign.Text) string {
 	if r.numbered {
 		where = append(where, fmt.Sprint("job ", text.Job))
 	}
-	switch {
-	case text.First == campaign.NoIndex:
-	case text.First == text.Last:
+	switch text.First {
+	case campaign.NoIndex:
+	case text.Last:
 		where = append(where, fmt.Sprint("item ", text.First))
 	default:
 		where = append(where, fmt.Sprintf("one of items %d-%d", text.First, text.Last))
@@ -170,9 +170,9 @@ func (r *logReader) prefixOf(text campaign.Text) string {
 
 func lineAsJSON(text campaign.Text, line string) []byte {
 	out := fmt.Appendf(nil, `{"job":%d,`, text.Job)
-	switch {
-	case text.First == campaign.NoIndex:
-	case text.First == text.Last:
+	switch text.First {
+	case campaign.NoIndex:
+	case text.Last:
 		out = fmt.Appendf(out, `"index":%d,`, text.First)
 	default:
 		out = fmt.Appendf(out, `"among":[%d,%d],`, text.First, text.Last)

@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -46,4 +48,24 @@ func TestTheProgramThatSharesData(t *testing.T) {
 func TestTheProgramOfRanks(t *testing.T) {
 	mostlyCompiles(t)
 	want(t, goRun(t, testnet.Module(t, map[string]string{"main.go": firstGoBlock(t, "docs/groups.md")}), ".").Output(), "3.141593")
+}
+
+func TestTheProgramThatTurnsOneFolderIntoAnother(t *testing.T) {
+	mostlyCompiles(t)
+	program := firstGoBlock(t, "docs/campaigns.md")
+	if lines := strings.Count(program, "\n"); lines >= 40 {
+		t.Errorf("it has %d lines", lines)
+	}
+	module := testnet.Module(t, map[string]string{"main.go": program, "in/a": "one", "in/b": "tw\xff"})
+	r := newResearcher(t, "")
+	r.run("go", "run -C "+module+" .").Output()
+	must(t, os.WriteFile(filepath.Join(module, "in", "b"), []byte("two"), 0o600), os.RemoveAll(filepath.Join(module, "out")))
+	again := r.run("go", "run -C "+module+" .")
+	again.Output()
+	again.Await("1 piece.* and 1 reused")
+	for name, expected := range map[string]string{"a": "ONE", "b": "TWO"} {
+		text, err := os.ReadFile(filepath.Join(module, "out", name))
+		must(t, err)
+		want(t, string(text), expected)
+	}
 }

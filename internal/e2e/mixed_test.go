@@ -141,3 +141,30 @@ func TestAClientOfReleaseOneIsNeverGivenTwoHistories(t *testing.T) {
 	want(t, again.Output(), "200 [0 0] 0 nobody")
 	again.Await(`attached to job 1 of "locks", with [1-9]`)
 }
+
+func TestPoolsAndReleaseOne(t *testing.T) {
+	first, _ := bothReleases(t)
+
+	t.Log("an old host runs a pool's items, and a job that needs more of it says so")
+	n := testnet.Up(t)
+	n.With(first.Javelin).Host("old")
+	r := newResearcher(t, n.Invite("client"))
+	want(t, r.items("-job c -call pool a b").Output(), "A1 B1")
+	again := r.items("-job c -call stream b new")
+	want(t, again.Output(), "B1 NEW3")
+	want(t, computed(again), "new")
+	want(t, r.items("-timeout 200ms best").Output(), "BEST4")
+	r.items("-tries 5 a").Await("waiting.*release")
+
+	t.Log("an old broker runs a named Map as it did, and refuses a pool")
+	n = testnet.BNS(t)
+	n.With(first.Javelin).NewBroker()
+	n.Host("new")
+	r = newResearcher(t, n.Invite("client"))
+	want(t, r.items("-job c a b").Output(), "A1 B1")
+	again = r.items("-job c a b")
+	want(t, again.Output(), "A1 B1")
+	want(t, computed(again), "")
+	r.items("-call pool a").Fails("release 1.*upgrade")
+	r.javelin("results c").Fails("release 1.*upgrade")
+}

@@ -87,7 +87,11 @@ func TestEveryReleasesFilesAndGreetingsStillWork(t *testing.T) {
 		server := o.up()
 		server.Await(`job recovered.*leaves=[1-9]`)
 		o.checkMembers()
-		o.checkResults()
+		hasPool := filepath.Base(folder) != "1"
+		o.checkResults(hasPool)
+		if hasPool {
+			o.checkPool()
+		}
 		o.replayGreetings()
 		server.Kill()
 		if strings.Contains(server.Stderr(), "ERROR") {
@@ -118,14 +122,18 @@ func (o oldNetwork) checkMembers() {
 }
 
 // checkResults reads the finished job by its id, since no later program has the same code.
-func (o oldNetwork) checkResults() {
+func (o oldNetwork) checkResults(hasPool bool) {
 	t := o.t
 	o.researcher().javelin("jobs").Output() // which renews its certificate
 	names, err := bns.Enrol(t.Context(), bns.Enrolment{File: o.clientFile()})
 	must(t, err)
 	status, err := names.StatusWith(t.Context(), wire.Hello{Credits: 1})
 	must(t, err)
-	if len(status.Jobs) != 3 || len(status.Credits) != 1 || status.Credits[0].Leaves < 20 {
+	jobs := 3
+	if hasPool {
+		jobs++
+	}
+	if len(status.Jobs) != jobs || len(status.Credits) != 1 || status.Credits[0].Leaves < 20 {
 		t.Fatalf("got %+v", status)
 	}
 	for _, job := range status.Jobs {
@@ -133,6 +141,14 @@ func (o oldNetwork) checkResults() {
 			want(t, fmt.Sprint(job.State, " ", o.countResults(names, job.ID)), "done 20")
 		}
 	}
+}
+
+// checkPool reads what two runs of a named pool have left.
+func (o oldNetwork) checkPool() {
+	r := o.researcher()
+	wantMatch(o.t, r.javelin("results pool").Output(), `"index":2,"item":{"Text":"a"},"result":{"Upper":"A"`)
+	wantMatch(o.t, r.javelin("logs pool").Output(), "computing b")
+	wantMatch(o.t, r.javelin("jobs pool").Output(), "corrupt input")
 }
 
 // result is as much of the probe's as this needs.
@@ -203,6 +219,8 @@ func recordRelease(t *testing.T, to string) {
 	agent := o.javelin("host --name old --slots 2 --cpu 90 --on-battery --invite "+o.javelin("invite host --name lab --uses 5", "server").Output(), "host")
 	r.probe("-job each -mode each -n 20").Output()
 	r.probe("-job share -mode share -act count").Output()
+	r.items("-job pool -call pool a b").Output()
+	r.items("-job pool -call pool corrupt b a").Fails("corrupt input")
 	r.probe("-job cancelled").Output()
 	r.javelin("cancel cancelled").Output() // which leaves a tombstone
 	const unfinished = "-job run -n 10000 -sleep 10ms -act print"

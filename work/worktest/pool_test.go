@@ -84,7 +84,8 @@ func TestAPoolRanksCancelsAndTakesMore(t *testing.T) {
 
 func TestAStreamWithNoEndYieldsFailuresAndCanBeLeft(t *testing.T) {
 	endless := func(yield func(Number) bool) {
-		for n := Number(2); yield(n); n++ {
+		for next := Number(2); yield(next); {
+			next++
 		}
 	}
 	var got []string

@@ -106,6 +106,9 @@ func main() {
 	work.Register[Sharer]()
 	work.Register[Stepper]()
 	work.Register[Rough]()
+	work.Register[Word]()
+	work.Register[Count]()
+	work.RegisterError(errCorrupt)
 	client.Main(func(ctx context.Context, c *client.Client) (err error) {
 		switch *mode {
 		case "unconfined":
@@ -130,6 +133,12 @@ func main() {
 			}
 			fmt.Fprintln(os.Stderr, "left the loop")
 			<-ctx.Done()
+		case "items":
+			err = items(ctx, c)
+		case "quit":
+			for range client.Each(ctx, c, Span{Hi: *n}) {
+				return errors.New("the loop is left")
+			}
 		case "echo":
 			for r := range client.Each(ctx, c, Span{Hi: *n}) {
 				fmt.Println(r.Sum)

@@ -55,7 +55,8 @@ func (f *farm) timePool(n int) (seconds float64, err error) {
 // timeStream leaves a stream with no end after n results.
 func (f *farm) timeStream(n int) (seconds float64, err error) {
 	endless := func(yield func(Number) bool) {
-		for i := 0; yield(Number{i}); i++ {
+		for next := 0; yield(Number{next}); {
+			next++
 		}
 	}
 	began := time.Now()
