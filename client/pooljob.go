@@ -213,12 +213,20 @@ func (j *poolJob) next(ctx context.Context) any {
 			break
 		}
 		j.setLoopRuns(false)
-		if j.pool.HasFeedDue() {
-			j.wakeFollower()
-		}
+		j.hurryIfStarved()
 		j.wait(ctx, &j.finishes)
 	}
 	return nil
+}
+
+// hurryIfStarved is for a loop that is about to wait. A pool's loop may be what submits, and then no more items will come.
+func (j *poolJob) hurryIfStarved() {
+	if j.use == asPool {
+		j.pool.EndBurst()
+	}
+	if j.pool.HasFeedDue() {
+		j.wakeFollower()
+	}
 }
 
 // setLoopRuns keeps the progress line out of the way of what the loop prints.

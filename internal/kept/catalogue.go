@@ -13,7 +13,7 @@ import (
 // After an error in its files it finds nothing, and Err says why.
 type Catalogue struct {
 	scope string
-	table table
+	index index
 	// spool has every result and every use of this run, so that they can be taken to another home.
 	spool spool
 	// doubted says that spot checks have proved unreliable in this run.
@@ -26,7 +26,7 @@ type Catalogue struct {
 func NewCatalogue(scope string, newFile func() (File, error)) *Catalogue {
 	return &Catalogue{
 		scope: scope,
-		table: table{newFile: newFile, file: &memoryFile{}, bits: firstBits},
+		index: newIndex(newFile, memoryBits),
 		spool: spool{newFile: newFile},
 	}
 }
@@ -43,7 +43,7 @@ func (c *Catalogue) check(err error) bool {
 }
 
 // Close removes the scratch files.
-func (c *Catalogue) Close() error { return errors.Join(c.table.file.Close(), c.spool.close()) }
+func (c *Catalogue) Close() error { return errors.Join(c.index.close(), c.spool.close()) }
 
 // Claim returns the key of the run's next item, and the place of any result that is kept under it.
 func (c *Catalogue) Claim(item []byte) (key Key, place Place) {
@@ -54,7 +54,7 @@ func (c *Catalogue) Claim(item []byte) (key Key, place Place) {
 		return key, Place{}
 	}
 	var equalBefore uint32
-	c.check(c.table.update(key, func(r row) row {
+	c.check(c.index.update(key, func(r row) row {
 		equalBefore = r.claims
 		place = r.Place
 		r.claims++
@@ -73,7 +73,7 @@ func (c *Catalogue) Find(key Key) Place {
 	if c.err != nil {
 		return Place{}
 	}
-	found, _, err := c.table.find(key)
+	found, err := c.index.find(key)
 	c.check(err)
 	return found.Place
 }
@@ -101,7 +101,7 @@ func (c *Catalogue) Keep(result Result) {
 	if c.err != nil {
 		return
 	}
-	c.check(c.table.update(result.Key, func(r row) row {
+	c.check(c.index.update(result.Key, func(r row) row {
 		if result.Grade > r.Grade || result.Grade == CutShort && r.Grade == CutShort {
 			r.Place = c.Log(result)
 		}
@@ -128,7 +128,7 @@ func (c *Catalogue) LogUse(use Use) {
 }
 
 // Keys counts those that are claimed or have a result.
-func (c *Catalogue) Keys() int { return c.table.count }
+func (c *Catalogue) Keys() int { return c.index.count }
 
 // Doubt makes all spot-checked results count as unchecked.
 func (c *Catalogue) Doubt() { c.doubted = true }

@@ -16,14 +16,14 @@ type plainFile struct{ File }
 
 func newPlainFile() (File, error) { return plainFile{&memoryFile{}}, nil }
 
-func TestTheTableAgreesWithAMap(t *testing.T) {
+func TestTheIndexAgreesWithAMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	// Keys that start alike make long runs of neighbours, some of them past the last row.
 	for _, first := range []byte{0x00, 0x80, 0xff} {
-		rows := table{newFile: newPlainFile, file: plainFile{&memoryFile{}}, bits: firstBits}
+		rows := newIndex(newPlainFile, firstBits+1)
 		model := map[Key]uint32{}
-		for range 5000 {
-			key := Key{byte(random.Uint32()), byte(random.UintN(8)), 15: 1}
+		for range 20_000 {
+			key := Key{byte(random.Uint32()), byte(random.UintN(40)), 15: 1}
 			if random.IntN(4) == 0 {
 				key[0] = first
 				key[2] = byte(random.UintN(40))
@@ -38,12 +38,12 @@ func TestTheTableAgreesWithAMap(t *testing.T) {
 			}
 		}
 		for key, claims := range model {
-			if found, _, err := rows.find(key); found.claims != claims || err != nil {
+			if found, err := rows.find(key); found.claims != claims || err != nil {
 				t.Fatalf("key %x has %d claims, and not %d: %v", key, found.claims, claims, err)
 			}
 		}
-		if rows.count != len(model) || rows.bits == firstBits {
-			t.Errorf("%d keys in %d bits, of %d", rows.count, rows.bits, len(model))
+		if rows.count != len(model) || rows.older.bits < firstBits+3 {
+			t.Errorf("%d keys in %d bits, of %d", rows.count, rows.older.bits, len(model))
 		}
 	}
 }

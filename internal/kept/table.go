@@ -4,55 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"io"
 	"slices"
 )
 
-// File is scratch space, which starts empty and is gone once it is closed.
-type File interface {
-	io.ReaderAt
-	io.WriterAt
-	io.Closer
-}
-
-// memoryFile is a File for what is small.
-type memoryFile struct{ data []byte }
-
-func (m *memoryFile) ReadAt(p []byte, offset int64) (int, error) {
-	n := copy(p, m.data[min(offset, int64(len(m.data))):])
-	if n < len(p) {
-		return n, io.EOF
-	}
-	return n, nil
-}
-
-func (m *memoryFile) WriteAt(p []byte, offset int64) (int, error) {
-	if more := int(offset) + len(p) - len(m.data); more > 0 {
-		m.data = append(m.data, make([]byte, more)...)
-	}
-	return copy(m.data[offset:], p), nil
-}
-
-func (*memoryFile) Close() error { return nil }
-
-// InMemory makes a File that is never on a disk.
-func InMemory() (File, error) { return &memoryFile{}, nil }
-
-// readPadded fills p, with zeros past the file's end.
-func readPadded(f File, p []byte, offset int64) error {
-	n, err := f.ReadAt(p, offset)
-	clear(p[n:])
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
-}
-
 const (
 	rowSize = 32
-	// firstBits gives a new table 256 rows, and memoryBits bounds the table in memory to 64 MiB.
-	firstBits  = 8
-	memoryBits = 21
 	// rowsPerRead covers nearly every search in one read, and rowsPerCopy is for going through all.
 	rowsPerRead = 8
 	rowsPerCopy = 1 << 13
@@ -91,16 +47,17 @@ func decodeRow(data []byte) row {
 	}
 }
 
-// table is a hash table with linear probing, in memory while it is small and in a file after that. A key's first
-// bits give its row, and searches run on past the last row and don't wrap. So the rows are in the keys' order but for
-// each run of neighbours, and the table can be doubled in one pass.
+// table is a hash table with linear probing. A key's first bits give its row, and searches run on past the last row and
+// don't wrap. So the rows are in the keys' order but for each run of neighbours, and the table can be enlarged in one pass.
 type table struct {
-	newFile func() (File, error)
 	file    File
 	bits    int
 	count   int
 	scratch [rowsPerRead * rowSize]byte
 }
+
+// capacity is how many keys a table of so many bits takes before its searches get long.
+func capacity(bits int) int { return 3 << (bits - 2) }
 
 func homeRow(key Key, bits int) int64 { return int64(binary.BigEndian.Uint64(key[:]) >> (64 - bits)) }
 
@@ -128,48 +85,30 @@ func (t *table) rowsFrom(number int64) ([]byte, error) {
 	return t.scratch[:], readPadded(t.file, t.scratch[:], number*rowSize)
 }
 
-// update has change make the new row of a key from its old one, which may be empty.
-func (t *table) update(key Key, change func(row) row) error {
-	r, number, err := t.find(key)
-	if err != nil {
-		return err
-	}
-	if r.key != key {
-		r.key = key
+// put writes a row at the number that find has given for its key.
+func (t *table) put(r *row, number int64, isNew bool) error {
+	if isNew {
 		t.count++
 	}
-	r = change(r)
 	r.encode(t.scratch[:])
-	if _, err := t.file.WriteAt(t.scratch[:rowSize], number*rowSize); err != nil {
-		return err
-	}
-	if t.count > 3<<(t.bits-2) {
-		return t.double()
-	}
-	return nil
+	_, err := t.file.WriteAt(t.scratch[:rowSize], number*rowSize)
+	return err
 }
 
-func (t *table) double() (err error) {
-	larger := rowWriter{bits: t.bits + 1}
-	if larger.bits <= memoryBits {
-		larger.file = &memoryFile{data: make([]byte, 0, rowSize<<larger.bits+len(t.scratch)*rowSize)}
-	} else {
-		larger.file, err = t.newFile()
-	}
-	if err != nil {
-		return err
-	}
-	if err := t.copyTo(&larger); err != nil {
-		return errors.Join(err, larger.file.Close())
+// moveTo enlarges the table into an empty file, which it then owns.
+func (t *table) moveTo(file File, bits int) error {
+	larger := rowWriter{file: file, bits: bits}
+	if err := t.eachInOrder(larger.add); err != nil {
+		return errors.Join(err, file.Close())
 	}
 	smaller := t.file
-	t.file = larger.file
-	t.bits = larger.bits
-	return smaller.Close()
+	t.file = file
+	t.bits = bits
+	return errors.Join(larger.flush(), smaller.Close())
 }
 
-// copyTo passes on all rows in the order of their keys.
-func (t *table) copyTo(w *rowWriter) error {
+// eachInOrder passes on all rows in the order of their keys.
+func (t *table) eachInOrder(take func(*row) error) error {
 	block := make([]byte, min(rowsPerCopy, 1<<t.bits)*rowSize)
 	var neighbours []row
 	for offset, left := int64(0), t.count; left > 0; offset += int64(len(block)) {
@@ -183,13 +122,12 @@ func (t *table) copyTo(w *rowWriter) error {
 			}
 			slices.SortFunc(neighbours, func(a, b row) int { return bytes.Compare(a.key[:], b.key[:]) })
 			for i := range neighbours {
-				w.add(&neighbours[i])
+				if err := take(&neighbours[i]); err != nil {
+					return err
+				}
 			}
 			left -= len(neighbours)
 			neighbours = neighbours[:0]
-		}
-		if err := w.flush(); err != nil {
-			return err
 		}
 	}
 	return nil
@@ -203,11 +141,15 @@ type rowWriter struct {
 	pending []byte
 }
 
-func (w *rowWriter) add(r *row) {
+func (w *rowWriter) add(r *row) error {
 	next := w.written + int64(len(w.pending)/rowSize)
 	free := max(homeRow(r.key, w.bits)-next, 0)
 	w.pending = append(w.pending, make([]byte, (free+1)*rowSize)...)
 	r.encode(w.pending[len(w.pending)-rowSize:])
+	if len(w.pending) < rowsPerCopy*rowSize {
+		return nil
+	}
+	return w.flush()
 }
 
 func (w *rowWriter) flush() error {

@@ -98,11 +98,24 @@ func (p *Pool) pack(feed *wire.Feed) bool {
 func (p *Pool) HasFeedDue() bool {
 	u := &p.unsent
 	atHome := p.counts.Unfinished - len(u.items)
-	uncollected := p.finished.count()
-	inHand := atHome + uncollected
+	inHand := atHome + p.finished.count()
+	if p.isNamed() {
+		inHand = max(inHand, p.pace.submitted) // more are on their way
+	}
 	itemsAreDue := len(u.items) > 0 && (inHand < wellFed || len(u.items) > inHand/fewestFeeds)
 	return u.isDue || itemsAreDue || len(u.cancels) > 0 || len(u.uses) >= feedSize/2
 }
+
+// pace has how many items were submitted between the last two messages of progress, and in all before the last.
+type pace struct{ submitted, before int }
+
+func (p *Pool) hearProgress() {
+	p.pace = pace{submitted: p.counts.Submitted - p.pace.before, before: p.counts.Submitted}
+	p.Hurry()
+}
+
+// EndBurst says that the pace of submitting so far is no reason to expect more items soon.
+func (p *Pool) EndBurst() { p.pace.submitted = 0 }
 
 // Hurry has all that is unsent go with the next feeds. Each message of progress does that too.
 func (p *Pool) Hurry() { p.unsent.isDue = true }

@@ -42,7 +42,7 @@ func (p *Pool) Hear(msg wire.ToClient) mirror.Step {
 	case step.Opened != nil:
 		p.hearOpened(&step)
 	case msg.Progress != nil:
-		p.Hurry()
+		p.hearProgress()
 	case msg.Kept != nil && !p.ready:
 		p.hearKept(msg.Kept)
 	case msg.Ready && !p.ready:

@@ -61,6 +61,7 @@ type Pool struct {
 	broker string // the one that the current stream goes to
 
 	counts   Counts
+	pace     pace
 	sealed   bool
 	finished finishedItems
 	finishes int64 // counts those of an unnamed pool

@@ -68,6 +68,7 @@ func BenchmarkEndlessStream(b *testing.B) {
 				record(b, row{name: what + ", s", javelin: number(b, client.Output())})
 				record(b, row{name: what + ", client's peak, MiB", javelin: clientPeak})
 				record(b, row{name: what + ", broker's peak, MiB", javelin: mebibytes(b, c.n.Broker.Pid(), "VmHWM")})
+				record(b, row{name: what + ", broker's without mapped files, MiB", javelin: mebibytes(b, c.n.Broker.Pid(), "RssAnon")})
 			})
 		}
 	}
