@@ -52,7 +52,7 @@ func jobsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "jobs [NAME|ID|last]",
 		Short: "List your jobs with the finished ones that are kept, or one job's failed and running items",
-		Args:  cobra.MaximumNArgs(1),
+		Args:  atMostOneJob,
 	}
 	access := accessFlags(cmd, "the client's invite; without one, list the named jobs that ran on this machine alone")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
@@ -142,7 +142,7 @@ func choose[T any](jobs []T, selector string, matches func(T) bool) []T {
 }
 
 func cancelCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "cancel NAME|ID|last|all", Short: "End a job, and delete what is kept of it", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "cancel NAME|ID|last|all", Short: "End a job, and delete what is kept of it", Args: oneJob}
 	access := accessFlags(cmd, "the client's invite; without one, delete a named job that ran on this machine alone")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		cancel := cancelLocal
@@ -206,4 +206,18 @@ func (a *access) cancel(selector string) (found bool, err error) {
 		fmt.Println("no job was cancelled, but the name", selector, "is free to start anew")
 	}
 	return hadHome, nil
+}
+
+func oneJob(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give one job, as in `%s primes`; `javelin jobs` lists yours", cmd.CommandPath())
+	}
+	return nil
+}
+
+func atMostOneJob(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	return oneJob(cmd, args)
 }

@@ -44,7 +44,7 @@ func logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs NAME|ID|last",
 		Short: "Print what a named job's pieces have printed, by item and host",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneJob,
 	}
 	r := &logReader{}
 	r.access = accessFlags(cmd, "the client's invite; without one, read a named job that ran on this machine alone")

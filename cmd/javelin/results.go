@@ -28,7 +28,7 @@ func resultsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "results NAME|ID|last",
 		Short: "Print a named job's kept results, also while it runs",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneJob,
 	}
 	access := accessFlags(cmd, "the client's invite; without one, read a named job that ran on this machine alone")
 	cmd.Flags().Bool("json", true, "print a line of JSON for each result")

@@ -28,6 +28,7 @@ func TestACampaignIsReadWithoutItsProgram(t *testing.T) {
 		wantMatch(t, r.javelin("results c --all").Output(), `^.*"OLD"`)
 		wantMatch(t, r.javelin("logs c --item 1").Output(), `computing corrupt`)
 		r.javelin("results d").Fails(`no job`)
+		r.javelin("results").Fails("give one job")
 	})
 }
 
