@@ -1,7 +1,5 @@
 package sandbox
 
-import "golang.org/x/sys/unix"
+import "github.com/javelin/javelin/internal/slot/seccomp"
 
-const auditArch = unix.AUDIT_ARCH_AARCH64
-
-var archRules []rule
+var archRules []seccomp.Rule

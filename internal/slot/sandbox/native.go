@@ -13,6 +13,9 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/javelin/javelin/internal/slot/child"
+	"github.com/javelin/javelin/internal/slot/seccomp"
 )
 
 // probeNative confines a child for real, since a kernel, a container and a
@@ -48,7 +51,7 @@ func becomeNative(l launch) error {
 	}
 	// The filter admits only an exec that knows this number, and the guest can't read it.
 	key := uintptr(rand.Uint64())
-	filter := assemble(allowList(uint32(os.Getpid()), l.Memory, key))
+	filter := seccomp.Assemble(allowList(uint32(os.Getpid()), l.Memory, key), unix.EPERM)
 	name, empty := []byte("javelin-guest\x00"), []byte{0}
 	argv, env := []*byte{&name[0], nil}, []*byte{nil}
 	if err := confine(l.Memory, filter); err != nil {
@@ -113,19 +116,14 @@ func confine(memory int64, filter []unix.SockFilter) error {
 		resource int
 		most     uint64
 	}{{unix.RLIMIT_CORE, 0}, {unix.RLIMIT_NOFILE, 16}, {unix.RLIMIT_STACK, 8 << 20}, {unix.RLIMIT_DATA, uint64(memory)}} {
-		if err := lowerLimit(l.resource, l.most); err != nil {
+		if err := child.LowerLimit(l.resource, l.most); err != nil {
 			return fmt.Errorf("setting a resource limit: %w", err)
 		}
 	}
 	if err := dropCapabilities(); err != nil {
 		return fmt.Errorf("dropping root's capabilities: %w", err)
 	}
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	_, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
-	if errno != 0 {
-		return fmt.Errorf("the kernel refused a seccomp filter: %w", errno)
-	}
-	return nil
+	return seccomp.Install(filter)
 }
 
 // dropCapabilities matters on a host that root runs, whose guest could otherwise map the page at address zero.
@@ -140,16 +138,6 @@ func dropCapabilities() error {
 		return nil // a service's own filter may forbid the next call
 	}
 	return unix.Capset(&header, &none[0])
-}
-
-// lowerLimit sets a resource's limit for good. A limit that is already lower stays.
-func lowerLimit(resource int, most uint64) error {
-	var current unix.Rlimit
-	if err := unix.Getrlimit(resource, &current); err != nil {
-		return err
-	}
-	most = min(most, current.Max)
-	return unix.Setrlimit(resource, &unix.Rlimit{Cur: most, Max: most})
 }
 
 // denyAllPaths enforces a ruleset that handles every right of Landlock's first

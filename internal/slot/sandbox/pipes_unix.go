@@ -11,21 +11,10 @@ import (
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
-// isolate hands the child its ends of the talk. It is kept apart from
-// the terminal, whose Ctrl-C would look like a crash.
+// isolate hands the child its ends of the talk.
 func isolate(cmd *exec.Cmd, replies, calls *os.File) (repliesFD, callsFD uintptr, err error) {
 	cmd.ExtraFiles = []*os.File{replies, calls}
-	cmd.SysProcAttr = apart()
 	return guest.ReplyFD, guest.CallFD, nil
-}
-
-// suspend stops a child, or lets it go on. That fails only if it has exited.
-func suspend(child *os.Process, stop bool) {
-	if stop {
-		_ = child.Signal(syscall.SIGSTOP)
-	} else {
-		_ = child.Signal(syscall.SIGCONT)
-	}
 }
 
 // follow reads the pipe to its end.

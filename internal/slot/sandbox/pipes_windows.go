@@ -6,10 +6,8 @@ import (
 	"syscall"
 )
 
-// isolate hands the child its ends of the talk. Its own process group keeps it
-// from the console's Ctrl-C, which would look like a crash.
+// isolate hands the child its ends of the talk.
 func isolate(cmd *exec.Cmd, replies, calls *os.File) (repliesFD, callsFD uintptr, err error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 	for _, f := range []*os.File{replies, calls} {
 		handle := syscall.Handle(f.Fd())
 		if err := syscall.SetHandleInformation(handle, syscall.HANDLE_FLAG_INHERIT, syscall.HANDLE_FLAG_INHERIT); err != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/javelin/javelin/internal/slot/engine"
 )
 
 // doNothing is a module whose _start returns at once.
@@ -17,7 +19,7 @@ func ProbeWasm(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	spec := Spec{Runner: Wasm, Guest: filepath.Join(dir, "guest"), Cache: dir, Memory: wasmPage}
+	spec := Spec{Runner: Wasm, Guest: filepath.Join(dir, "guest"), Cache: dir, Memory: engine.Page}
 	if err := os.WriteFile(spec.Guest, []byte(doNothing), 0o600); err != nil {
 		return err
 	}

@@ -13,6 +13,8 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+
+	"github.com/javelin/javelin/internal/slot/child"
 )
 
 // Runner is a way to confine a guest.
@@ -98,7 +100,7 @@ func becomeSlot(encoded string) error {
 		return err
 	}
 	if l.Lowest {
-		yield()
+		child.Yield()
 	}
 	if l.Runner == Native {
 		return becomeNative(l)
@@ -108,17 +110,10 @@ func becomeSlot(encoded string) error {
 
 // command returns the child, with nothing of this process's environment.
 func command(ctx context.Context, l launch, replies, calls *os.File) (*exec.Cmd, error) {
-	self := "/proc/self/exe" // still this version if the file has been replaced
-	if runtime.GOOS != "linux" {
-		var err error
-		self, err = os.Executable()
-		if err != nil {
-			return nil, err
-		}
+	cmd, err := child.Self(ctx, "javelin-slot")
+	if err != nil {
+		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, self)
-	cmd.Args = []string{"javelin-slot"}
-	var err error
 	l.Replies, l.Calls, err = isolate(cmd, replies, calls)
 	if err != nil {
 		return nil, err

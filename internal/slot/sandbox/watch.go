@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+
+	"github.com/javelin/javelin/internal/slot/child"
 )
 
 // A slot that has waited for this many looks is stopped, and so needs no more.
@@ -14,27 +16,27 @@ const restAfter = 40
 // watchNative enforces what an unprivileged process can't ask of the kernel: a bound on one process's
 // threads and their time, and on the memory that RLIMIT_DATA lets through.
 // It returns the reason to kill the slot, or nil once the slot is being ended.
-func (p *process) watchNative(ctx context.Context, child *os.Process, programSize int64) error {
-	status, err := openStatus(child.Pid)
+func (p *process) watchNative(ctx context.Context, slot *os.Process, programSize int64) error {
+	status, err := openStatus(slot.Pid)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnwatched, err)
 	}
 	defer status.Close()
-	tick, err := newMetronome(watchEvery)
+	tick, err := newMetronome(child.WatchEvery)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnwatched, err)
 	}
 	defer tick.Close()
 	defer context.AfterFunc(ctx, func() { _ = tick.Close() })()
 	limits := guard{memory: p.spec.Memory - programSize, moreThreads: int64(threadsPerCore * max(p.spec.Cores-1, 0))}
-	throttle := newThrottle(child, p.spec)
+	throttle := child.NewThrottle(slot, p.spec.Share, p.spec.Cores)
 	var turns uint64 // at the last look
 	waited := 0      // looks in a row that found the same call open
 	for tick.await() {
 		if err := limits.look(status.read()); err != nil {
 			return err
 		}
-		throttle.apply(ctx)
+		throttle.Apply(ctx)
 		if now := p.turns.Load(); now != turns || !callIsOpen(now) {
 			turns = now
 			waited = 0
@@ -42,15 +44,15 @@ func (p *process) watchNative(ctx context.Context, child *os.Process, programSiz
 		}
 		waited++
 		if waited >= restAfter {
-			p.rest(child, turns)
+			p.rest(slot, turns)
 		}
 	}
 	return nil
 }
 
 // rest stops a slot until its call is answered.
-func (p *process) rest(child *os.Process, turns uint64) {
-	suspend(child, true)
+func (p *process) rest(slot *os.Process, turns uint64) {
+	child.Suspend(slot, true)
 	for p.turns.Load() == turns {
 		select {
 		case <-p.exited:
@@ -58,5 +60,5 @@ func (p *process) rest(child *os.Process, turns uint64) {
 		case <-p.answered:
 		}
 	}
-	suspend(child, false)
+	child.Suspend(slot, false)
 }

@@ -1,4 +1,4 @@
-package sandbox
+package engine
 
 import (
 	"runtime/debug"
@@ -7,17 +7,17 @@ import (
 
 func TestAWasmMemoryIsCommittedAsItGrows(t *testing.T) {
 	heapBefore := heapSize()
-	memory, err := reserveMemory(1 << 30)
+	memory, err := ReserveMemory(1 << 30)
 	if err != nil {
 		t.Fatal(err)
 	}
-	small := memory.Reallocate(wasmPage)
-	small[wasmPage-1] = 7
-	if !faults(memory.reserved[wasmPage:]) {
+	small := memory.Reallocate(Page)
+	small[Page-1] = 7
+	if !faults(memory.reserved[Page:]) {
 		t.Error("the second page is usable before the guest has asked for it")
 	}
-	large := memory.Reallocate(3 * wasmPage)
-	if len(large) != 3*wasmPage || &large[0] != &small[0] || large[wasmPage-1] != 7 || faults(large[3*wasmPage-1:]) {
+	large := memory.Reallocate(3 * Page)
+	if len(large) != 3*Page || &large[0] != &small[0] || large[Page-1] != 7 || faults(large[3*Page-1:]) {
 		t.Error("growing moved, changed or left out some memory")
 	}
 	if heapSize() > heapBefore+1<<29 {

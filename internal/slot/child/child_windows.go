@@ -1,8 +1,9 @@
-package sandbox
+package child
 
 import (
 	"os"
 	"sync"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -12,7 +13,13 @@ import (
 // Windows counts a process's time in ticks of 16 ms, which is too coarse.
 func cpuTime(*os.Process) (time.Duration, bool) { return 0, false }
 
-func yield() { _ = windows.SetPriorityClass(windows.CurrentProcess(), windows.IDLE_PRIORITY_CLASS) }
+// Apart keeps the child from the console's Ctrl-C, which would look like a crash.
+func Apart() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+}
+
+// Yield gives this process the lowest priority.
+func Yield() { _ = windows.SetPriorityClass(windows.CurrentProcess(), windows.IDLE_PRIORITY_CLASS) }
 
 var ntdll = windows.NewLazySystemDLL("ntdll.dll")
 
@@ -25,8 +32,8 @@ var hostsJob = sync.OnceValue(func() windows.Handle {
 	return job
 })
 
-// suspend stops a child, or lets it go on. That fails only if it has exited.
-func suspend(child *os.Process, stop bool) {
+// Suspend stops a child, or lets it go on. That fails only if it has exited.
+func Suspend(child *os.Process, stop bool) {
 	_ = child.WithHandle(func(handle uintptr) {
 		call := "NtResumeProcess"
 		if stop {

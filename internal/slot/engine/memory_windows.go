@@ -1,4 +1,4 @@
-package sandbox
+package engine
 
 import (
 	"unsafe"
@@ -22,4 +22,8 @@ func commit(part []byte) error {
 	address := uintptr(unsafe.Pointer(unsafe.SliceData(part)))
 	_, err := windows.VirtualAlloc(address, uintptr(len(part)), windows.MEM_COMMIT, windows.PAGE_READWRITE)
 	return err
+}
+
+func release(reserved []byte) error {
+	return windows.VirtualFree(uintptr(unsafe.Pointer(unsafe.SliceData(reserved))), 0, windows.MEM_RELEASE)
 }

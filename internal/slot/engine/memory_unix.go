@@ -1,6 +1,6 @@
 //go:build unix
 
-package sandbox
+package engine
 
 import "golang.org/x/sys/unix"
 
@@ -11,3 +11,5 @@ func reserve(size uint64) ([]byte, error) {
 
 // commit makes a part of a reserved range usable. Its pages become resident as they are touched.
 func commit(part []byte) error { return unix.Mprotect(part, unix.PROT_READ|unix.PROT_WRITE) }
+
+func release(reserved []byte) error { return unix.Munmap(reserved) }

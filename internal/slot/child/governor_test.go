@@ -1,4 +1,4 @@
-package sandbox
+package child
 
 import (
 	"testing"
@@ -7,7 +7,7 @@ import (
 
 func TestAShareHoldsOverEveryTwoSeconds(t *testing.T) {
 	for _, c := range []struct{ percent, threads int }{{25, 1}, {25, 4}, {10, 1}, {100, 1}, {100, 4}} {
-		g := newGovernor(c.percent, 1)
+		g := NewGovernor(c.percent, 1)
 		used := make([]time.Duration, 20_000) // by the millisecond, after ten idle seconds
 		for ms, still := 1, 0; ms < len(used); ms++ {
 			used[ms] = used[ms-1]
@@ -15,7 +15,7 @@ func TestAShareHoldsOverEveryTwoSeconds(t *testing.T) {
 				used[ms] += time.Duration(c.threads) * time.Millisecond
 			}
 			if ms%25 == 0 && ms >= still {
-				still = ms + int(g.look(time.Duration(ms)*time.Millisecond, used[ms])/time.Millisecond)
+				still = ms + int(g.Look(time.Duration(ms)*time.Millisecond, used[ms])/time.Millisecond)
 			}
 		}
 		for ms := 12_000; ms < len(used); ms++ {

@@ -1,0 +1,17 @@
+//go:build unix
+
+package child
+
+import (
+	"os"
+	"syscall"
+)
+
+// Suspend stops a child, or lets it go on. That fails only if it has exited.
+func Suspend(child *os.Process, stop bool) {
+	if stop {
+		_ = child.Signal(syscall.SIGSTOP)
+	} else {
+		_ = child.Signal(syscall.SIGCONT)
+	}
+}

@@ -1,0 +1,6 @@
+package seccomp
+
+import "golang.org/x/sys/unix"
+
+// Arch is the only architecture whose calls a rule matches.
+const Arch = unix.AUDIT_ARCH_X86_64

@@ -1,0 +1,2 @@
+// Package seccomp makes and installs filters of system calls, on Linux.
+package seccomp

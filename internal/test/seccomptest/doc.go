@@ -1,0 +1,2 @@
+// Package seccomptest says what a filter makes of a system call.
+package seccomptest
