@@ -69,6 +69,7 @@ func spinOnEachCore(length time.Duration) {
 	for range runtime.GOMAXPROCS(0) {
 		spinners.Go(func() {
 			for began := time.Now(); time.Since(began) < length; {
+				continue // the time that this takes is the point
 			}
 		})
 	}
