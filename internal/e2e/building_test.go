@@ -83,6 +83,7 @@ func TestUnderTrimpathTheLinkersFlagsAreFoundOrRefused(t *testing.T) {
 	runIn(t, dir, "", "go", "build", "-trimpath", "-ldflags=-s -w", "-o", built, ".").Output()
 	want(t, quiet(runIn(t, dir, "", built)), "default [default]")
 	must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(reporter+"// edited\n"), 0o600))
+	built = moved(t, built)
 	stale := runIn(t, dir, "", built)
 	stale.Output()
 	stale.Await("nothing confirms that hosts get its code")
@@ -139,4 +140,12 @@ func TestFlagsOfCobraTravelByCarry(t *testing.T) {
 	unaware := goRun(t, testnet.Module(t, map[string]string{"main.go": program}), ".", "--model", "tuned")
 	unaware.Output()
 	unaware.Await("--model stays on this machine.*client.Carry")
+}
+
+// moved returns a program at a new path, where it remembers no guests.
+func moved(t *testing.T, program string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), filepath.Base(program))
+	must(t, os.Rename(program, path))
+	return path
 }

@@ -15,16 +15,22 @@ import (
 // firstGoBlock returns the first Go code in a page.
 func firstGoBlock(t *testing.T, page string) string {
 	t.Helper()
-	_, rest, _ := strings.Cut(testnet.ReadFile(t, page), "```go\n")
+	return goBlockFrom(t, page, "")
+}
+
+// goBlockFrom returns the first that starts with some text.
+func goBlockFrom(t *testing.T, page, start string) string {
+	t.Helper()
+	_, rest, _ := strings.Cut(testnet.ReadFile(t, page), "```go\n"+start)
 	code, _, _ := strings.Cut(rest, "```")
-	return code
+	return start + code
 }
 
 func TestTheREADMEsProgramTheGuidesTestAndTheClientsExample(t *testing.T) {
 	mostlyCompiles(t)
 	module := testnet.Module(t, map[string]string{
 		"main.go":         firstGoBlock(t, "README.md"),
-		"main_test.go":    "package main\nimport (\"testing\"; \"github.com/javelin/javelin/work/worktest\")\n" + firstGoBlock(t, "docs/researcher.md"),
+		"main_test.go":    "package main\nimport (\"testing\"; \"github.com/javelin/javelin/work/worktest\")\n" + goBlockFrom(t, "docs/researcher.md", "func Test"),
 		"example/main.go": strings.NewReplacer("//go:build !javelin_guest", "", "package client_test", "package main", "func Example()", "func main()").Replace(testnet.ReadFile(t, "client/example_test.go")),
 	})
 	want(t, goRun(t, module, ".").Output(), "78498")

@@ -131,6 +131,8 @@ func TestAPlainBinaryNeedsGoAndItsSource(t *testing.T) {
 	if err := os.Chtimes(filepath.Join(module, "main.go"), time.Time{}, time.Now()); err != nil {
 		t.Fatal(err)
 	}
+	testnet.Start(t, exec.Command(binary)).Await("hosts run the program as it was built")
+	binary = moved(t, binary)
 	testnet.Start(t, exec.Command(binary)).Await("main.go is newer than this program")
 	edited := strings.ReplaceAll(strings.ReplaceAll(tinyProgram, "N int", "M int"), "s.N", "s.M")
 	if err := os.WriteFile(filepath.Join(module, "main.go"), []byte(edited), 0o600); err != nil {

@@ -170,6 +170,6 @@ func TestTheSameSourceInAnotherFolderAttaches(t *testing.T) {
 	want(t, run(tinyProgram).Output(), "[4 9]")
 	again := run(tinyProgram)
 	want(t, again.Output(), "[4 9]")
-	again.Await(`attached to job 1 of "squares", with 2 pieces done`)
+	again.Await(`0 pieces.* and 2 reused`)
 	r.probe("-job squares").Fails("code has changed")
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -250,7 +251,7 @@ func TestARetryStormStaysSmallAndEnds(t *testing.T) {
 	t.Cleanup(crowd.Wait)
 	for range hosts {
 		crowd.Go(func() {
-			names, err := bns.Enrol(t.Context(), bns.Enrolment{Invite: invite})
+			names, err := bns.Enrol(t.Context(), bns.Enrolment{Invite: invite, Log: slog.New(slog.DiscardHandler)}) // with a log, it waits
 			if err != nil {
 				t.Error(err)
 				return
