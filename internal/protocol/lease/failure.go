@@ -10,6 +10,8 @@ type Failure struct {
 	// Cause may end with marks. Show it by Why.
 	Cause  string `cbor:"4,keyasint,omitempty"`
 	Stderr string `cbor:"5,keyasint,omitempty"`
+	// Result is what a command that has failed has to show: a task.Result.
+	Result []byte `cbor:"6,keyasint,omitempty"`
 }
 
 // MarksFollow parts a Cause from the marks of the program's own errors. They have no field of

@@ -72,6 +72,29 @@ const (
 	Fields = 1024
 )
 
+// The bounds on commands.
+const (
+	// Path bounds a file's path, and a link's target.
+	Path = 4096
+	// TreeEntries bounds the files, folders and links of one input or environment.
+	TreeEntries = 1 << 20
+	// OutputEntries bounds those that one task returns. Data bounds their bytes.
+	OutputEntries = 100_000
+	// Manifest bounds the list of a tree's entries and blocks, in bytes.
+	Manifest = 256 << 20
+	// Mounts bounds the inputs, programs, libraries and links of one task.
+	Mounts = 4096
+	// Outs bounds a task's paths and patterns of outputs.
+	Outs = 256
+	// Arguments bounds the bytes of a task's arguments and environment.
+	Arguments = 1 << 20
+	// Processes and Threads bound those that one task has at once.
+	Processes = 256
+	Threads   = 1024
+	// ScratchEntries bounds the files and folders that one task has made.
+	ScratchEntries = 200_000
+)
+
 // MiB prints a size for a message.
 func MiB[N int | int64 | uint64](bytes N) string {
 	if bytes%(1<<20) == 0 {

@@ -26,6 +26,12 @@ type Job struct {
 	Verified bool `cbor:"7,keyasint,omitempty"`
 }
 
+// IsPlan reports whether the job's guest is a plan of commands, which hosts run by themselves.
+func (j *Job) IsPlan() bool { return j.Type == PlanType }
+
+// PlanType is the Type of such a job.
+const PlanType = "command"
+
 // Flag is one call of a flag's Set method.
 type Flag struct {
 	_           struct{} `cbor:",toarray"`

@@ -21,7 +21,21 @@ type Settings struct {
 	Profile bool
 	// TellsItems asks slots to say which item they are on, so that printed text can be kept by item.
 	TellsItems bool
+	// Commands says which commands the job runs, and Disk, unless zero, what one needs with its software.
+	Commands Commands
+	Disk     int64
 }
+
+// Commands are those that a job runs.
+type Commands uint8
+
+// The kinds of commands.
+const (
+	NoCommands Commands = iota
+	// PortableCommands all have a WASI module.
+	PortableCommands
+	NativeCommands
+)
 
 // UsualTries is the number of tries of a job that doesn't choose one.
 const UsualTries = 3
@@ -34,6 +48,8 @@ const (
 	deadlineFlag   = settingPrefix + "deadline"
 	profileFlag    = settingPrefix + "profile"
 	tellsItemsFlag = settingPrefix + "items"
+	commandsFlag   = settingPrefix + "commands"
+	diskFlag       = settingPrefix + "disk"
 )
 
 // Flags returns the settings as they travel.
@@ -46,6 +62,8 @@ func (s Settings) Flags() (flags []Flag) {
 	add(triesFlag, int64(s.Tries))
 	add(coresFlag, int64(s.Cores))
 	add(deadlineFlag, int64(s.Deadline))
+	add(commandsFlag, int64(s.Commands))
+	add(diskFlag, s.Disk)
 	if s.Profile {
 		add(profileFlag, 1)
 	}
@@ -74,6 +92,10 @@ func (j *Job) Settings() Settings {
 			s.Profile = true
 		case tellsItemsFlag:
 			s.TellsItems = true
+		case commandsFlag:
+			s.Commands = Commands(min(max(value, 0), int64(NativeCommands)))
+		case diskFlag:
+			s.Disk = value
 		}
 	}
 	return s

@@ -86,6 +86,15 @@ type Name struct {
 	Scope string `cbor:"7,keyasint,omitempty"`
 	// Fields are the names of the items' and results' fields, in the order in which they are declared.
 	Fields []string `cbor:"8,keyasint,omitempty"`
+	// Commands is set for a job of commands.
+	Commands *KeptCommands `cbor:"9,keyasint,omitempty"`
+}
+
+// KeptCommands is what `javelin results` needs to do as `javelin run` did.
+type KeptCommands struct {
+	// Signer is the public key of the job's owner.
+	Signer []byte `cbor:"1,keyasint"`
+	Tags   bool   `cbor:"2,keyasint,omitempty"`
 }
 
 // Mark is how far a job has come, at some state of its ledger.

@@ -14,9 +14,12 @@ const (
 	WideSlots
 	// Pools is keeping results by key, and keeping a named job that its client has left. Only a home needs it.
 	Pools
+	// Commands is running existing programs as WASI modules, and NativeCommands running them as they are.
+	Commands
+	NativeCommands
 
 	// AllFeatures are this release's.
-	AllFeatures = MoreTries | WideSlots | Pools
+	AllFeatures = MoreTries | WideSlots | Pools | Commands | NativeCommands
 )
 
 // Include reports whether f has all that are needed.
@@ -30,6 +33,12 @@ func (s *Spec) Needs() (needed Features) {
 	}
 	if settings.Cores > 1 {
 		needed |= WideSlots
+	}
+	if settings.Commands != spec.NoCommands {
+		needed |= Commands
+	}
+	if settings.Commands == spec.NativeCommands {
+		needed |= NativeCommands
 	}
 	return needed
 }

@@ -50,6 +50,8 @@ type HostHello struct {
 	// Instance differs between two running hosts, even if they have copies of one identity.
 	Instance string   `cbor:"9,keyasint,omitempty"`
 	Features Features `cbor:"10,keyasint,omitempty"`
+	// Disk is the most that a command may have, with its software and inputs.
+	Disk int64 `cbor:"11,keyasint,omitempty"`
 }
 
 // StickFor is how long a child with work in hand waits for its broker to restart, before it turns to another.

@@ -126,7 +126,8 @@ type Terms struct {
 	Allow       []string `cbor:"4,keyasint,omitempty"`
 	Features    Features `cbor:"5,keyasint,omitempty"`
 	// Slots is how many the host has, if it can give one job's slot several of them.
-	Slots int `cbor:"6,keyasint,omitempty"`
+	Slots int   `cbor:"6,keyasint,omitempty"`
+	Disk  int64 `cbor:"7,keyasint,omitempty"`
 	// Untold says that a lending broker has told only the class.
 	Untold bool `cbor:"-"`
 }

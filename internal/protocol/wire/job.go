@@ -31,6 +31,8 @@ type Spec struct {
 	Report bool `cbor:"9,keyasint,omitempty"`
 	// Pool says that the job is a Map whose items have priorities, can be cancelled, and under a name are kept by key.
 	Pool bool `cbor:"10,keyasint,omitempty"`
+	// Platform, unless empty, is that of the native programs that the job's leaves run.
+	Platform string `cbor:"11,keyasint,omitempty"`
 }
 
 // Verify is how a job's hosts are checked: see jury.Config.
@@ -66,6 +68,8 @@ type Printed struct {
 	Host  string    `cbor:"4,keyasint,omitempty"`
 	// Profile comes alone. It is a stretch of one slot's CPU time, in pprof's format.
 	Profile []byte `cbor:"5,keyasint,omitempty"`
+	// OnlyKept marks a command's standard output, which the client gets with the result.
+	OnlyKept bool `cbor:"6,keyasint,omitempty"`
 }
 
 // Size is the memory that p is charged for while it waits.
@@ -84,6 +88,10 @@ type Chunk struct {
 	Release bool `cbor:"4,keyasint,omitempty"`
 	// Final, with Release, says that the program is ending, and will read none of its pieces' outputs.
 	Final bool `cbor:"5,keyasint,omitempty"`
+	// Spare marks a part of a checkpoint. The home keeps it only while it has room, and asks no client for it.
+	Spare bool `cbor:"6,keyasint,omitempty"`
+	// Sync, from a client that is about to leave, instead has all its inputs written to the disk.
+	Sync bool `cbor:"7,keyasint,omitempty"`
 }
 
 // Receipt answers an Upload, a Fetch or a Chunk.

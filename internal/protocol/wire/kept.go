@@ -25,6 +25,8 @@ type Read struct {
 	Printed    bool `cbor:"4,keyasint,omitempty"`
 	// Current leaves out the retired jobs.
 	Current bool `cbor:"6,keyasint,omitempty"`
+	// Chunks asks for the jobs' outputs instead. Each Chunk that the reader then sends gets a Receipt, and the chunk.
+	Chunks bool `cbor:"7,keyasint,omitempty"`
 	// After leaves out what an earlier Read has had, by the End of each job's head.
 	After map[JobID]Bookmark `cbor:"5,keyasint,omitempty"`
 }

@@ -85,9 +85,9 @@ func ReadChunk(from io.Reader, hash guestcache.Hash, size int) ([]byte, error) {
 }
 
 // Get fetches a chunk, for a job or, from a client, for none.
-func (c *Chunks) Get(ctx context.Context, job wire.JobID, hash guestcache.Hash) (data []byte, err error) {
-	err = c.exchange(ctx, wire.Chunk{Job: job, Hash: hash}, func(stream *link.Stream, size int) (err error) {
-		data, err = ReadChunk(stream, hash, size)
+func (c *Chunks) Get(ctx context.Context, request wire.Chunk) (data []byte, err error) {
+	err = c.exchange(ctx, request, func(stream *link.Stream, size int) (err error) {
+		data, err = ReadChunk(stream, request.Hash, size)
 		return err
 	})
 	if err == nil && data == nil {
@@ -97,8 +97,8 @@ func (c *Chunks) Get(ctx context.Context, job wire.JobID, hash guestcache.Hash) 
 }
 
 // Put has the home keep a chunk. It calls load only if the broker lacks the chunk.
-func (c *Chunks) Put(ctx context.Context, job wire.JobID, hash guestcache.Hash, size int, load func() ([]byte, error)) error {
-	return c.exchange(ctx, wire.Chunk{Job: job, Hash: hash, Put: size}, func(stream *link.Stream, _ int) error {
+func (c *Chunks) Put(ctx context.Context, offer wire.Chunk, load func() ([]byte, error)) error {
+	return c.exchange(ctx, offer, func(stream *link.Stream, _ int) error {
 		data, err := load()
 		if err != nil {
 			return err
@@ -119,6 +119,11 @@ func (c *Chunks) Release(ctx context.Context) error {
 // ReleaseAll does so for its pieces' outputs too, unless its jobs have a name. It is for a program that is ending.
 func (c *Chunks) ReleaseAll(ctx context.Context) error {
 	return c.exchange(ctx, wire.Chunk{Release: true, Final: true}, func(*link.Stream, int) error { return nil })
+}
+
+// Sync has the broker write a client's inputs to its disk.
+func (c *Chunks) Sync(ctx context.Context) error {
+	return c.exchange(ctx, wire.Chunk{Sync: true}, func(*link.Stream, int) error { return nil })
 }
 
 // Cache is a host's or a broker's store of chunks, which it fills from the broker above.
@@ -150,12 +155,13 @@ func (c *Cache) keep(hash guestcache.Hash, data []byte) {
 
 // Fetch gets a chunk from above, once for all who want it meanwhile. The transfer goes
 // on even if they lose interest, since the next piece is likely to want the same.
-func (c *Cache) Fetch(from *Chunks, job wire.JobID, hash guestcache.Hash) ([]byte, error) {
+func (c *Cache) Fetch(from *Chunks, request wire.Chunk) ([]byte, error) {
+	hash := request.Hash
 	shared, err, _ := from.flights.Do(string(hash[:]), func() (any, error) {
 		if data := c.Local(hash); data != nil {
 			return data, nil
 		}
-		data, err := from.Get(from.session.Context(), job, hash)
+		data, err := from.Get(from.session.Context(), request)
 		if err != nil {
 			return nil, err
 		}

@@ -141,3 +141,6 @@ func (m *Member) CheckGuest(hash [sha256.Size]byte, s Signature) (Peer, error) {
 	}
 	return signer, nil
 }
+
+// Sign signs one of package seal's statements, each of which has a prefix of its own.
+func (m *Member) Sign(statement []byte) []byte { return ed25519.Sign(m.private, statement) }

@@ -25,6 +25,8 @@ type Stored struct {
 	Brokers []KnownBroker `json:"brokers,omitempty"`
 	// Barred are the IDs of brokers that have been revoked.
 	Barred []string `json:"barred,omitempty"`
+	// KnowsCommands is false for a member that enrolled under release 1, when no guest could start a process.
+	KnowsCommands bool `json:"knows_commands,omitempty"`
 }
 
 // KnownBroker is a broker that a member has heard of.
@@ -45,7 +47,7 @@ func (i Invite) Digest() string {
 func NewStored(invite Invite, key ed25519.PrivateKey, certificate, authority []byte) Stored {
 	return Stored{
 		Version: memberVersion, Seed: key.Seed(), Certificate: certificate, Authority: authority,
-		Invite: invite.Digest(), Addresses: invite.Addresses,
+		Invite: invite.Digest(), Addresses: invite.Addresses, KnowsCommands: true,
 	}
 }
 
