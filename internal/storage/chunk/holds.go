@@ -3,6 +3,7 @@ package chunk
 import (
 	"crypto/sha256"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -92,6 +93,29 @@ func (s *Store) syncHolds(holder string) error {
 		return err
 	}
 	return errors.Join(f.Sync(), f.Close(), statedir.SyncFolder(filepath.Join(s.dir, holdsFolder)))
+}
+
+// Sync makes all of a holder's chunks survive a power cut.
+func (s *Store) Sync(holder string) error {
+	s.mu.Lock()
+	hashes := slices.Collect(maps.Keys(s.holds[holder]))
+	s.mu.Unlock()
+	if len(hashes) == 0 {
+		return nil
+	}
+	for _, hash := range hashes {
+		f, err := os.OpenFile(s.path(hash), os.O_WRONLY, 0)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // it was damaged, and is asked for when it is missed
+		}
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+			return err
+		}
+	}
+	return errors.Join(statedir.SyncFolder(filepath.Join(s.dir, chunksFolder)), s.syncHolds(holder))
 }
 
 // Holders lists the holders that haven't been released.

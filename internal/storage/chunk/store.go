@@ -198,6 +198,17 @@ func (s *Store) makeRoom(cost int64) error {
 	return nil
 }
 
+// Capacity is the space that the store was given.
+func (s *Store) Capacity() int64 { return s.capacity }
+
+// Lend takes some of the store's space for other files, and evicts chunks to free it. A negative amount gives space back.
+func (s *Store) Lend(bytes int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.size += bytes
+	_ = s.makeRoom(0) // only chunks that are arriving can be in the way, and the next to arrive evict those
+}
+
 // Shed deletes from disk, at once, every chunk that no holder holds. It is for a disk that has filled.
 func (s *Store) Shed() {
 	for evicted := true; evicted; {
