@@ -28,8 +28,10 @@ func (s *server) interject(a *Aside) (Reply, error) {
 	if s.abandoned.Load() {
 		return Reply{}, errAbandoned
 	}
-	s.clock.stop()
-	defer s.clock.restart()
+	if a.Command == nil {
+		s.clock.stop()
+		defer s.clock.restart()
+	}
 	reply, ok := s.exchange(&Call{Aside: a, Within: true})
 	retry := ok && reply.Piece == nil && reply.Answer != nil && reply.Answer.Retry
 	if retry {
@@ -98,6 +100,12 @@ func (s *server) Read(_ context.Context, d port.Data, offset int64, size int) ([
 
 func (s *server) read(r Range) ([]byte, error) {
 	answer, err := s.aside(&Aside{Read: &r})
+	return answer.Value, err
+}
+
+// CallProgram makes server a task.Caller. The program's time is its leaf's.
+func (s *server) CallProgram(_ context.Context, call []byte) ([]byte, error) {
+	answer, err := s.aside(&Aside{Command: call})
 	return answer.Value, err
 }
 

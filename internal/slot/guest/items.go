@@ -24,7 +24,7 @@ type Items struct {
 // readItems returns a piece's header, and its items one after another.
 func readItems(work []byte) (head segment, items []byte, err error) {
 	rest, err := segments.Next(work, &head)
-	if err != nil || len(head.Frames) != 1 || head.SavedSize < 0 || head.SavedSize > len(rest) {
+	if err != nil || len(head.Frames) != 1 || head.Frames[0].Done != 0 || head.SavedSize < 0 || head.SavedSize > len(rest) {
 		return head, nil, errors.Join(errDamaged, err)
 	}
 	head.Saved = rest[:head.SavedSize]

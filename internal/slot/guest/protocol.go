@@ -63,6 +63,8 @@ type Call struct {
 	Item int `cbor:"17,keyasint,omitempty"`
 	// Profile is a stretch of the slot's CPU time, in pprof's format.
 	Profile []byte `cbor:"18,keyasint,omitempty"`
+	// Stumbled hands the piece back as a crash would. Only a host's own walk says so: see ServeItems.
+	Stumbled *lease.Failure `cbor:"-"`
 	// Busy is the slot's time since its last Tree. The host sets it.
 	Busy time.Duration `cbor:"-"`
 }
@@ -77,11 +79,13 @@ type Aside struct {
 	Put []byte `cbor:"4,keyasint,omitempty"`
 	// Post is answered with Letters.
 	Post *Post `cbor:"5,keyasint,omitempty"`
+	// Command is an encoded task.Call, and is answered with a task.Answer. The host's scheduler never hears of it.
+	Command []byte `cbor:"6,keyasint,omitempty"`
 }
 
 // needsAnswer is false for a nil Aside, and for one that only asks for the scores.
 func (a *Aside) needsAnswer() bool {
-	return a != nil && (a.Ask != nil || a.Offer != nil || a.Read != nil || a.Put != nil || a.Post != nil)
+	return a != nil && (a.Ask != nil || a.Offer != nil || a.Read != nil || a.Put != nil || a.Post != nil || a.Command != nil)
 }
 
 // Post carries the calls of a slot's ranks. A slot's first Post opens its seat.

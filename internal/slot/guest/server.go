@@ -44,6 +44,8 @@ type runner interface {
 // server is the state that outlasts a job.
 type server struct {
 	Host
+	// only, unless nil, starts every job, in place of the program's registered types.
+	only     func(*server, *Job) runner
 	flagsSet bool
 	verified bool
 	settings spec.Settings // of the latest job
@@ -67,8 +69,10 @@ type server struct {
 }
 
 // Serve runs pieces until the host hangs up.
-func Serve(h Host) {
-	s := &server{Host: h, view: port.NewView(nil, nil), clock: stopwatch{now: h.Now}}
+func Serve(h Host) { serve(h, nil) }
+
+func serve(h Host, only func(*server, *Job) runner) {
+	s := &server{Host: h, only: only, view: port.NewView(nil, nil), clock: stopwatch{now: h.Now}}
 	s.Context = port.WithStore(h.Context, s)
 	s.alarmed.Store(h.Alarm != nil)
 	var job runner
@@ -154,6 +158,9 @@ func (s *server) start(job *Job) runner {
 		s.LimitMemory(s.reply.Memory)
 	}
 	s.settings = job.Settings()
+	if s.only != nil {
+		return s.only(s, job)
+	}
 	if s.UseCores != nil {
 		s.UseCores(s.settings.Cores)
 	}

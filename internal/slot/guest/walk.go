@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -265,6 +266,9 @@ func (w *walk[W, R]) emit(index int, result R) error {
 
 // returned words an error from the researcher's running method.
 func (w *walk[W, R]) returned(err error) lease.Failure {
+	if fault, isOwn := err.(*Fault); isOwn { //nolint:errorlint // only a host's own walk returns one, and as it is
+		return fault.Failure
+	}
 	if w.method == "" {
 		return lease.Failure{Cause: err.Error()}
 	}
@@ -326,7 +330,7 @@ func (w *walk[W, R]) addFailure(failure lease.Failure) {
 
 // blame completes a failure of piece, which in a Map is stack[0].parts[at].
 func (w *walk[W, R]) blame(failure lease.Failure, piece W, at int) lease.Failure {
-	failure.Piece = Describe(piece)
+	failure.Piece = cmp.Or(failure.Piece, Describe(piece))
 	failure.Index = -1
 	if w.mode == Map {
 		failure.Index = w.index + at

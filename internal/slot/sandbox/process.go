@@ -39,6 +39,8 @@ type process struct {
 
 	turns    atomic.Uint64 // counts calls and replies
 	answered chan struct{} // wakes the process's watcher at a reply
+	// runsCommand says that the latest call has lent the slot's core to a command.
+	runsCommand atomic.Bool
 
 	kill    context.CancelCauseFunc
 	workers sync.WaitGroup
@@ -147,6 +149,7 @@ func (p *process) Receive() (call guest.Call, printed string, err error) {
 			return call, "", err
 		}
 		if len(call.Printed) == 0 {
+			p.runsCommand.Store(call.Aside != nil && call.Aside.Command != nil)
 			p.turns.Add(1)
 			return call, p.output.Settle(), nil
 		}

@@ -43,7 +43,7 @@ func (p *process) watchNative(ctx context.Context, slot *os.Process, programSize
 			continue
 		}
 		waited++
-		if waited >= restAfter {
+		if waited >= restAfter || p.runsCommand.Load() {
 			p.rest(slot, turns)
 		}
 	}

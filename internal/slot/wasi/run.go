@@ -1,0 +1,147 @@
+package wasi
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/javelin/javelin/internal/protocol/task"
+	"github.com/javelin/javelin/internal/slot/child"
+	"github.com/javelin/javelin/internal/slot/confine"
+)
+
+// run is one task.
+type run struct {
+	*confine.Start
+	server *server
+	began  time.Time
+	view   *view
+
+	stopping chan struct{}
+	watcher  sync.WaitGroup
+
+	// mu is held by each of the module's calls, so holding it freezes all that the task could change. It guards the rest.
+	mu sync.Mutex
+	// written are the files that are open for writing.
+	written map[*file]bool
+	// used is the disk at the last count, and mayHaveGrown all that has been written since.
+	printed, used, mayHaveGrown int64
+	saves                       *confine.Saves
+}
+
+func (s *server) begin(start *confine.Start) (*run, error) {
+	files, err := os.OpenRoot(filepath.Join(s.Scratch, confine.Files))
+	if err != nil {
+		return nil, err
+	}
+	t := &run{Start: start, server: s, began: time.Now(), stopping: make(chan struct{}), written: map[*file]bool{}}
+	t.view = &view{run: t, files: files, trees: map[string]*os.Root{}}
+	if start.Checkpoint != "" {
+		t.saves = confine.NewSaves(t.savedState())
+	}
+	t.watcher.Go(t.watch)
+	return t, nil
+}
+
+func (t *run) close() {
+	close(t.stopping)
+	t.watcher.Wait()
+	t.view.close()
+}
+
+// enter begins one of the module's calls, which ends with the function that it returns.
+func (t *run) enter() (leave func()) {
+	t.mu.Lock()
+	t.server.heap.Tidy()
+	return t.mu.Unlock
+}
+
+// watch ends the task at its time limit, and notices when a checkpoint of several files has come to rest.
+func (t *run) watch() {
+	var late, look <-chan time.Time
+	if t.Timeout > 0 {
+		late = time.After(child.AtShare(t.Timeout, t.server.Share))
+	}
+	if t.saves != nil {
+		look = time.Tick(100 * time.Millisecond)
+	}
+	for {
+		select {
+		case <-t.stopping:
+			return
+		case <-late:
+			t.mu.Lock() // for good
+			t.server.abort(confine.OverTime(t.Timeout))
+		case <-look:
+			t.mu.Lock()
+			t.takeCheckpointIfDue()
+			t.mu.Unlock()
+		}
+	}
+}
+
+func (t *run) savedState() confine.Usage { return confine.UsageOf(t.view.files, t.Checkpoint[1:]) }
+
+// changed is for a file that has just been closed or renamed.
+func (t *run) changed(name string) {
+	if t.saves != nil && name == t.Checkpoint {
+		t.takeCheckpointIfDue()
+	}
+}
+
+func (t *run) takeCheckpointIfDue() {
+	for f := range t.written {
+		if task.IsWithin(t.Checkpoint, f.path) {
+			return
+		}
+	}
+	from, state := time.Since(t.began), t.savedState()
+	if t.saves.IsDue(from, state) {
+		t.server.talk.Send(&confine.Event{Frozen: true})
+		<-t.server.orders
+		t.saves.Taken(from, time.Since(t.began), state)
+	}
+}
+
+// charge is called before the task's files grow by at most so much. They are counted only when that could pass the limit.
+func (t *run) charge(growth int64) {
+	const leastBetweenCounts = 1 << 20
+	if growth > t.Disk {
+		t.server.abort(confine.OverDisk(t.Disk))
+	}
+	t.mayHaveGrown += growth
+	if t.mayHaveGrown < max(t.Disk-t.used-t.printed, leastBetweenCounts) {
+		return
+	}
+	t.used = confine.UsageOf(t.view.files, ".").Disk
+	for f := range t.view.open {
+		t.used += f.sizeIfDeleted()
+	}
+	t.mayHaveGrown = growth
+	if t.used+t.printed > t.Disk {
+		t.server.abort(confine.OverDisk(t.Disk))
+	}
+}
+
+// printer is the task's standard output or error.
+type printer struct {
+	*run
+	isStderr bool
+}
+
+func (p printer) Write(text []byte) (int, error) {
+	const eventSize = 64 << 10
+	defer p.enter()()
+	p.printed += int64(len(text))
+	p.charge(int64(len(text)))
+	for part := range slices.Chunk(text, eventSize) {
+		event := &confine.Event{Stdout: part}
+		if p.isStderr {
+			event = &confine.Event{Stderr: part}
+		}
+		p.server.talk.Send(event)
+	}
+	return len(text), nil
+}
