@@ -110,8 +110,12 @@ func (e Enrolment) keep(ctx context.Context, stored identity.Stored) (*Client, e
 	}
 	if e.File != "" {
 		err := statedir.WithLock(ctx, e.File, func() error {
-			if other, _, err := identity.Load(e.File); err == nil && !bytes.Equal(other.Seed, stored.Seed) {
+			other, _, err := identity.Load(e.File)
+			if err == nil && !bytes.Equal(other.Seed, stored.Seed) {
 				return errOvertaken
+			}
+			if err == nil { // a new invite asks nothing new of its volunteer
+				stored.KnowsCommands = other.KnowsCommands
 			}
 			return statedir.Write(e.File, stored)
 		})

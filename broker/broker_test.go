@@ -130,7 +130,7 @@ func (r *rig) survivesUploads(hash wire.Hash) bool {
 		check(r.t, put(r.t, other.chunks, "", chunkOf(1+filler)))
 		check(r.t, other.chunks.Release(r.t.Context()))
 	}
-	_, err := other.chunks.Get(r.t.Context(), "", hash)
+	_, err := other.chunks.Get(r.t.Context(), wire.Chunk{Hash: hash})
 	return err == nil
 }
 

@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/javelin/javelin/internal/dispatch"
@@ -56,7 +57,7 @@ func (b *Broker) serveChunk(ctx context.Context, stream *link.Stream, request wi
 	return b.sendReceipt(stream, s.put(data))
 }
 
-func sendChunk(stream *link.Stream, s shelf) error {
+func sendChunk(stream io.Writer, s shelf) error {
 	data, refusal := s.get()
 	if err := frame.Write(stream, &wire.Receipt{Refusal: refusal, Send: refusal == nil, Size: len(data)}); err != nil {
 		return err
@@ -86,7 +87,11 @@ func (b *Broker) keepChunk(researcher, holder string, hash wire.Hash, data []byt
 	if refusal := b.checkQuota(researcher, holder, hash, len(data)); refusal != nil {
 		return refusal
 	}
-	switch err := b.putAndHold(holder, hash, data, durable); {
+	return b.refusalToStore(b.putAndHold(holder, hash, data, durable))
+}
+
+func (b *Broker) refusalToStore(err error) *wire.Refusal {
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, chunk.ErrFull):
@@ -121,6 +126,9 @@ func (b *Broker) serveClientChunk(ctx context.Context, stream *link.Stream, c *c
 			b.data.Release(c.holder)
 		}
 		return b.sendReceipt(stream, nil)
+	}
+	if request.Sync {
+		return b.sendReceipt(stream, b.refusalToStore(b.data.Sync(inputs)))
 	}
 	if request.Put != 0 {
 		if refusal := b.checkQuota(c.Researcher, inputs, request.Hash, request.Put); refusal != nil {
@@ -163,6 +171,14 @@ func (b *Broker) serveChildChunk(ctx context.Context, stream *link.Stream, child
 		up = b.uplinks[route.Parent]
 	})
 	switch {
+	case route.Holder != "" && request.Spare:
+		// A checkpoint is soon replaced by the next, so nobody holds it, and the oldest are the first to make room.
+		return b.serveChunk(ctx, stream, request, shelf{
+			get: func() ([]byte, *wire.Refusal) { return b.localChunk(request.Hash) },
+			put: func(data []byte) *wire.Refusal {
+				return b.refusalToStore(b.data.Put(request.Hash, data, !b.config.Volatile))
+			},
+		})
 	case route.Holder != "":
 		return b.serveChunk(ctx, stream, request, shelf{
 			get: func() ([]byte, *wire.Refusal) { return b.homeChunk(ctx, request) },
@@ -177,12 +193,12 @@ func (b *Broker) serveChildChunk(ctx context.Context, stream *link.Stream, child
 func (b *Broker) parentsShelf(ctx context.Context, up *uplink, request wire.Chunk) shelf {
 	return shelf{
 		get: func() ([]byte, *wire.Refusal) {
-			data, err := b.data.Fetch(up.chunks, request.Job, request.Hash)
+			data, err := b.data.Fetch(up.chunks, request)
 			return data, passOn(err)
 		},
 		put: func(data []byte) *wire.Refusal {
 			load := func() ([]byte, error) { return data, nil }
-			return passOn(up.chunks.Put(ctx, request.Job, request.Hash, len(data), load))
+			return passOn(up.chunks.Put(ctx, request, load))
 		},
 	}
 }

@@ -108,7 +108,7 @@ func (c *client) hangUp() {
 func chunkOf(filler byte) []byte { return bytes.Repeat([]byte{filler}, chunkSize) }
 
 func put(t *testing.T, chunks *fetch.Chunks, job wire.JobID, data []byte) error {
-	return chunks.Put(t.Context(), job, hashOf(data), len(data), func() ([]byte, error) { return data, nil })
+	return chunks.Put(t.Context(), wire.Chunk{Job: job, Hash: hashOf(data), Put: len(data)}, func() ([]byte, error) { return data, nil })
 }
 
 // host is one connection of a host with one slot.

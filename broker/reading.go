@@ -7,6 +7,7 @@ import (
 	"github.com/javelin/javelin/internal/dispatch"
 	"github.com/javelin/javelin/internal/home"
 	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/transport/link"
 )
@@ -30,6 +31,10 @@ func (b *Broker) sendKept(conn *link.Conn, read *wire.Read, viewer dispatch.View
 	}
 
 	b.answer(conn, wire.Welcome{})
+	if read.Chunks && len(readings) > 0 {
+		b.sendOutputs(conn, readings[0].Holder)
+		return nil
+	}
 	send := func(k *wire.Kept) error {
 		if err := conn.SetDeadline(time.Now().Add(wire.KeptWithin)); err != nil {
 			return err
@@ -48,4 +53,23 @@ func (b *Broker) sendKept(conn *link.Conn, read *wire.Read, viewer dispatch.View
 	}
 	_ = send(&last) // the connection ends either way
 	return nil
+}
+
+// sendOutputs answers a reader's requests for the chunks that a name holds, until the reader has gone.
+func (b *Broker) sendOutputs(conn *link.Conn, holder string) {
+	for conn.SetDeadline(time.Now().Add(wire.KeptWithin)) == nil {
+		request, err := frame.Read[wire.Chunk](conn, limit.SmallFrame)
+		if err != nil {
+			return
+		}
+		get := func() ([]byte, *wire.Refusal) {
+			if !b.data.Holds(holder, request.Hash) {
+				return nil, refuse(wire.ReasonMissing, false, "the job has no such output")
+			}
+			return b.localChunk(request.Hash)
+		}
+		if err := sendChunk(conn, shelf{get: get}); err != nil {
+			return
+		}
+	}
 }

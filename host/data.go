@@ -79,7 +79,7 @@ func (h *Host) read(broker *fetch.Chunks, job wire.JobID, r guest.Range, recent 
 		if broker == nil {
 			return nil, errOffline
 		}
-		return h.data.Fetch(broker, job, hash)
+		return h.data.Fetch(broker, wire.Chunk{Job: job, Hash: hash})
 	}
 	get := func(hash port.Hash) ([]byte, error) {
 		return recent.Get(hash, func() ([]byte, error) { return load(hash) })
@@ -107,5 +107,5 @@ func put(ctx context.Context, broker *fetch.Chunks, job wire.JobID, data []byte)
 		return nil, errOffline
 	}
 	hash := sha256.Sum256(data)
-	return hash[:], broker.Put(ctx, job, hash, len(data), func() ([]byte, error) { return data, nil })
+	return hash[:], broker.Put(ctx, wire.Chunk{Job: job, Hash: hash, Put: len(data)}, func() ([]byte, error) { return data, nil })
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/javelin/javelin/internal/schedule"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/storage/treecache"
 	"github.com/javelin/javelin/internal/transport/fetch"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/ui/metrics"
@@ -34,6 +35,12 @@ type Config struct {
 	Metrics *metrics.Registry
 	// Compiled, unless empty, keeps what the wasm runner compiles, for a host whose Dir doesn't last.
 	Compiled string
+	// Trees, unless empty, is likewise for what commands are sent. The caller locks it.
+	Trees string
+	// TrustsSandbox spares the start the trial of the sandbox for commands, which CheckNativeCommands then makes.
+	TrustsSandbox bool
+	// KeepsNoChunks spares the disk those of commands' trees, for a host whose broker is beside it.
+	KeepsNoChunks bool
 	// Start, unless nil, replaces the sandbox.
 	Start func(ctx context.Context, spec sandbox.Spec, show func(text []byte)) (sandbox.Slot, error)
 	// Caches, unless nil, replace those in Dir.
@@ -55,6 +62,9 @@ type Host struct {
 	config Config
 	guests *guestcache.Store
 	data   fetch.Cache
+	trees  *treecache.Cache // nil if the host runs no commands
+	// whyNoNativeCommands is set if the volunteer allows them, and the host can't confine them.
+	whyNoNativeCommands string
 
 	// Run's goroutine owns this.
 	everJoined bool
@@ -92,7 +102,7 @@ func New(ctx context.Context, config Config) (*Host, error) {
 	h.scheduler = schedule.New(schedule.Config{Seed: rand.Uint64(), CheckSignature: h.checkSignature})
 
 	// Terms that can't be met must fail before the invite is spent.
-	terms, caches, err := h.prepare(ctx, config.Terms)
+	ready, err := h.prepare(ctx, config.Terms)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +112,7 @@ func New(ctx context.Context, config Config) (*Host, error) {
 			return nil, err
 		}
 	}
-	h.adopt(terms, caches)
+	h.adopt(ready)
 	h.register(config.Metrics)
 	return h, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/javelin/javelin/internal/storage/chunk"
 	"github.com/javelin/javelin/internal/storage/guestcache"
 	"github.com/javelin/javelin/internal/transport/fetch"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 // jobFiles is what a job holds of the host's caches.
@@ -67,7 +68,7 @@ func (h *Host) fetchGuest(job *schedule.Job) {
 // signedGuest is a guest whose signature has been checked.
 type signedGuest struct {
 	guest  wire.Guest
-	signer schedule.Signer
+	signer identity.Peer
 }
 
 // checkSignature remembers the latest guest that has passed, since one program often runs many short jobs.

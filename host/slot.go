@@ -5,9 +5,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/schedule"
+	"github.com/javelin/javelin/internal/slot/command"
 	"github.com/javelin/javelin/internal/slot/guest"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/storage/guestcache"
@@ -25,9 +27,13 @@ func (h *Host) startSlot(launch schedule.Launch) {
 	replies := make(chan guest.Reply, 1)
 	h.slots[slot] = &slotProcess{replies: replies, kill: kill}
 	pin := h.jobs[launch.Job].guest.Again() // a warm slot outlasts its job
+	run := &slotRun{Host: h, slot: slot, program: pin, replies: replies, isPlan: launch.Job.IsPlan()}
+	if slot.CommandMemory > 0 {
+		run.commands = command.NewRunner(h.commandsOf(launch))
+	}
 	h.workers.Go(func() {
 		defer pin.Release()
-		ending := h.runSlot(ctx, slot, pin, replies)
+		ending := run.run(ctx)
 		h.update(func(now time.Duration) { h.scheduler.Died(now, slot, death(ending)) })
 	})
 }
@@ -37,12 +43,32 @@ func (h *Host) killSlot(slot *schedule.Slot) {
 	delete(h.slots, slot)
 }
 
-// runSlot starts a process, and passes its calls to the scheduler and the replies back, until it ends.
-func (h *Host) runSlot(
-	ctx context.Context, slot *schedule.Slot, program *guestcache.Pin, replies <-chan guest.Reply,
-) sandbox.Ending {
-	show := func(text []byte) { h.passOn(slot, wire.Printed{Text: text}) }
-	process, err := h.config.Start(ctx, h.sandboxSpec(slot, program), show)
+// slotRun is the goroutine that talks to one slot.
+type slotRun struct {
+	*Host
+	slot    *schedule.Slot
+	program *guestcache.Pin
+	replies <-chan guest.Reply
+	// commands is nil unless the slot may run some. isPlan says that it does nothing else, and has no guest's process.
+	commands *command.Runner
+	isPlan   bool
+}
+
+func (h *slotRun) start(ctx context.Context) (sandbox.Slot, error) {
+	if h.isPlan {
+		return command.Start(ctx, h.commands, h.program.Path)
+	}
+	show := func(text []byte) { h.passOn(h.slot, wire.Printed{Text: text}) }
+	return h.config.Start(ctx, h.sandboxSpec(h.slot, h.program), show)
+}
+
+// run starts a process, and passes its calls to the scheduler and the replies back, until it ends.
+func (h *slotRun) run(ctx context.Context) sandbox.Ending {
+	slot := h.slot
+	if h.commands != nil {
+		defer h.commands.Close()
+	}
+	process, err := h.start(ctx)
 	if err != nil {
 		return sandbox.Ending{Cause: err.Error(), HostsFault: true}
 	}
@@ -50,6 +76,13 @@ func (h *Host) runSlot(
 		call, printed, err := process.Receive()
 		if err != nil {
 			return process.Close(err)
+		}
+		if call.Aside != nil && call.Aside.Command != nil {
+			if err := h.runCommand(ctx, process, call.Aside.Command); err != nil {
+				process.Close(err)
+				return sandbox.Ending{Cause: err.Error(), Unsuited: true}
+			}
+			continue
 		}
 		if len(call.Profile) > 0 {
 			h.passOn(slot, wire.Printed{Profile: call.Profile})
@@ -59,12 +92,25 @@ func (h *Host) runSlot(
 			return process.Close(err)
 		}
 		select {
-		case reply := <-replies:
+		case reply := <-h.replies:
 			_ = process.Send(&reply) // Receive sees a dead process too, and with its last words
 		case <-process.Exited():
 			return process.Close(nil)
 		}
 	}
+}
+
+// runCommand answers a Go leaf. To the scheduler the leaf is computing meanwhile.
+func (h *slotRun) runCommand(ctx context.Context, process sandbox.Slot, call []byte) (err error) {
+	answer := lease.Answer{Error: "this job started before command.Pack was called, and so runs no command"}
+	if h.commands != nil {
+		answer.Error = ""
+		answer.Value, err = h.commands.Answer(ctx, call)
+	}
+	if err == nil {
+		_ = process.Send(&guest.Reply{Answer: &answer}) // Receive sees a dead process too
+	}
+	return err
 }
 
 func (h *Host) sandboxSpec(slot *schedule.Slot, program *guestcache.Pin) sandbox.Spec {

@@ -12,6 +12,9 @@ type Status struct {
 	Name   string `json:"name"`
 	ID     string `json:"id"`
 	Runner string `json:"runner"`
+	// Commands are those that it runs. CommandsReason says why that is less than its volunteer allows, and how to mend it.
+	Commands       Commands `json:"commands,omitempty"`
+	CommandsReason string   `json:"commands_reason,omitempty"`
 	// Broker is empty while the host has none.
 	Broker string `json:"broker"`
 	// Jobs are those that have slots.
@@ -34,10 +37,12 @@ func (h *Host) Status() Status {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	status := Status{
-		Name:        h.label(),
-		ID:          h.names.Member.ID,
-		Runner:      string(h.config.Runner),
-		Contributed: maps.Clone(h.contributed),
+		Name:           h.label(),
+		ID:             h.names.Member.ID,
+		Runner:         string(h.config.Runner),
+		Commands:       h.config.Commands,
+		CommandsReason: h.whyNoNativeCommands,
+		Contributed:    maps.Clone(h.contributed),
 	}
 	connected := h.uplink != nil
 	if connected {

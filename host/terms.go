@@ -13,6 +13,7 @@ import (
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/storage/chunk"
 	"github.com/javelin/javelin/internal/storage/guestcache"
+	"github.com/javelin/javelin/internal/storage/treecache"
 	"github.com/javelin/javelin/internal/transport/link"
 )
 
@@ -33,7 +34,8 @@ type Terms struct {
 	Allow []string
 	Route link.Route
 	// Browser says that the slots are a browser's Web Workers.
-	Browser bool
+	Browser  bool
+	Commands Commands
 }
 
 // Equal reports whether nothing differs.
@@ -62,38 +64,55 @@ func OpenCaches(dir string, disk int64) (*Caches, error) {
 
 // Adjust changes the terms of a host that isn't running.
 func (h *Host) Adjust(ctx context.Context, wish Terms) error {
-	terms, caches, err := h.prepare(ctx, wish)
+	ready, err := h.prepare(ctx, wish)
 	if err != nil {
 		return err
 	}
-	h.adopt(terms, caches)
+	h.adopt(ready)
 	return nil
 }
 
+// prepared is terms as the host can meet them, and what it needs for that.
+type prepared struct {
+	terms               Terms
+	caches              *Caches
+	trees               *treecache.Cache
+	whyNoNativeCommands string
+}
+
 // prepare does all of a change of terms that is slow or can fail: it chooses the runner, and opens the caches.
-func (h *Host) prepare(ctx context.Context, wish Terms) (Terms, *Caches, error) {
+func (h *Host) prepare(ctx context.Context, wish Terms) (*prepared, error) {
 	runner, whyWasm, err := sandbox.Choose(ctx, wish.Runner)
 	if err != nil {
-		return Terms{}, nil, err
+		return nil, err
 	}
 	if whyWasm != "" {
 		h.config.Log.Warn("using the slower wasm runner, because the native one can't confine guests here", "cause", whyWasm)
 	}
-	terms := wish
-	terms.Runner = runner
-	terms.MaxMemory = max(wish.Memory, wish.MaxMemory)
-	if h.config.Caches != nil {
-		return terms, h.config.Caches, nil
+	p := &prepared{terms: wish, caches: h.config.Caches}
+	p.terms.Runner = runner
+	p.terms.MaxMemory = max(wish.Memory, wish.MaxMemory)
+	if p.caches == nil {
+		p.caches, err = OpenCaches(h.config.Dir, wish.Disk)
+		if err != nil {
+			return nil, err
+		}
 	}
-	caches, err := OpenCaches(h.config.Dir, terms.Disk)
-	return terms, caches, err
+	return p, h.prepareCommands(ctx, p)
 }
 
-func (h *Host) adopt(terms Terms, caches *Caches) {
+func (h *Host) adopt(p *prepared) {
+	terms, caches := p.terms, p.caches
+	var forCommands int64
+	if p.trees != nil {
+		forCommands = p.trees.Capacity()
+	}
 	h.update(func(now time.Duration) {
 		h.config.Terms = terms
 		h.guests = caches.guests
 		h.data.Store = caches.data
+		h.trees = p.trees
+		h.whyNoNativeCommands = p.whyNoNativeCommands
 		h.lastSigned = nil
 		if h.config.Names == nil {
 			h.names.SetRoute(terms.Route)
@@ -108,6 +127,8 @@ func (h *Host) adopt(terms Terms, caches *Caches) {
 			MaxMemory: terms.MaxMemory,
 			Share:     terms.Share,
 			Allow:     terms.Allow,
+			Commands:  terms.Commands.features(),
+			Disk:      forCommands,
 		})
 	})
 }

@@ -64,6 +64,7 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 		UsualMemory: hello.UsualMemory,
 		Allow:       placement.BoundAllowed(hello.Allow),
 		Features:    hello.Features & wire.AllFeatures,
+		Disk:        hello.Disk,
 	}
 	if terms.Features.Include(wire.WideSlots) {
 		terms.Slots = hello.Slots

@@ -245,6 +245,9 @@ func (j *ownJob) noteUsed(string) {}
 func (j *ownJob) noteActivity(activity wire.Activity) { j.display.noteActivity(activity, j.d.now()) }
 
 func (j *ownJob) print(text *wire.Printed, weight int) bool {
+	if text.OnlyKept {
+		return true
+	}
 	link := j.home.Link()
 	return link != nil && link.Offer(wire.ToClient{Printed: text}, weight, limit.Printed)
 }

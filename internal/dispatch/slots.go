@@ -21,13 +21,17 @@ func (j *job) need() placement.Need {
 		Owner:      j.start.Owner,
 		Researcher: j.start.Researcher,
 		Memory:     spec.Memory,
+		Disk:       spec.Job.Settings().Disk,
 		Cores:      spec.Job.Settings().Cores,
+		IsPlan:     spec.Job.IsPlan(),
 		Features:   spec.Needs(),
 		OneClass:   spec.OneClass,
 		Class:      spec.Class,
 	}
 	for _, guest := range j.role.guests() {
-		need.Platforms = append(need.Platforms, guest.Platform)
+		if spec.Platform == "" || spec.Platform == guest.Platform {
+			need.Platforms = append(need.Platforms, guest.Platform)
+		}
 	}
 	return need
 }

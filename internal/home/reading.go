@@ -12,6 +12,8 @@ import (
 // Reading is what the disk has of one named job at some moment.
 type Reading struct {
 	Head wire.Head
+	// Holder is that of the job's outputs.
+	Holder string
 	// after is where each part starts.
 	after wire.Bookmark
 }
@@ -34,6 +36,7 @@ func (j *Job) reading(after wire.Bookmark) Reading {
 			End:      wire.Bookmark{Deliveries: saved.Seq, Uses: saved.Uses.To, Printed: saved.Printed.To},
 			TextLost: saved.Printed.From > after.Printed,
 		},
+		Holder: j.Holder,
 		after: wire.Bookmark{
 			Deliveries: max(after.Deliveries, j.Missing),
 			Uses:       max(after.Uses, j.Uses.From),

@@ -190,6 +190,8 @@ func (s *stream) deliver(record *wire.Delivery, ledgerSize int) {
 	}
 	// The client of a job that stays keeps no mirror, but must hear that, and which feeds are safe.
 	markIsNews := d.Mark.Stays && (!s.lastMark.Stays || s.lastMark.Fed != d.Mark.Fed)
+	// A pool's client may be waiting to leave until its last feed is safe.
+	markIsNews = markIsNews || d.Mark.Open > 0 && d.Mark.Sealed && !s.lastMark.Sealed
 	s.lastMark = d.Mark
 	if d.Seq == 0 && d.Page == nil && len(d.Changes) == 0 && !markIsNews {
 		return

@@ -47,8 +47,7 @@ func (c *Catalogue) Close() error { return errors.Join(c.index.close(), c.spool.
 
 // Claim returns the key of the run's next item, and the place of any result that is kept under it.
 func (c *Catalogue) Claim(item []byte) (key Key, place Place) {
-	c.hashed = append(append(c.hashed[:0], c.scope...), item...)
-	sum := sha256.Sum256(c.hashed)
+	sum := c.sumOf(item)
 	key = Key(sum[:])
 	if c.err != nil {
 		return key, Place{}
@@ -66,6 +65,17 @@ func (c *Catalogue) Claim(item []byte) (key Key, place Place) {
 	sum = sha256.Sum256(binary.BigEndian.AppendUint32(sum[:], equalBefore))
 	key = Key(sum[:])
 	return key, c.Find(key)
+}
+
+func (c *Catalogue) sumOf(item []byte) [sha256.Size]byte {
+	c.hashed = append(append(c.hashed[:0], c.scope...), item...)
+	return sha256.Sum256(c.hashed)
+}
+
+// Peek returns the place that Claim would for the first of some equal items.
+func (c *Catalogue) Peek(item []byte) Place {
+	sum := c.sumOf(item)
+	return c.Find(Key(sum[:]))
 }
 
 // Find returns the place of a key's best result.

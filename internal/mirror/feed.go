@@ -17,6 +17,9 @@ func (j *Job) NextFeed() *wire.Feed {
 // FeedErr is the error in encoding a resource's first value, if there was one. The job is then Hopeless.
 func (j *Job) FeedErr() error { return j.feeder.err }
 
+// IsHandedOver reports whether the home has the last feed on its disk.
+func (j *Job) IsHandedOver() bool { return j.feeder.sealed && len(j.feeder.pending) == 0 }
+
 // feeder packs a job's values and roots into numbered feeds, and keeps each until the home has stored it.
 type feeder struct {
 	nextRoot  func() ([]byte, bool)

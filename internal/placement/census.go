@@ -35,8 +35,8 @@ type Census struct {
 
 // Add counts more slots with these terms or, if the number is negative, fewer.
 func (c *Census) Add(terms wire.Terms, slots int) {
-	key := fmt.Sprintf("%q %d %d %t %q %d %d",
-		terms.Class, terms.Memory, terms.UsualMemory, terms.Untold, terms.Allow, terms.Features, terms.Slots)
+	key := fmt.Sprintf("%q %d %d %t %q %d %d %d",
+		terms.Class, terms.Memory, terms.UsualMemory, terms.Untold, terms.Allow, terms.Features, terms.Slots, terms.Disk)
 	group := c.groups.Get(key)
 	if group == nil {
 		group = &wire.HostGroup{Terms: terms}

@@ -14,8 +14,8 @@ import (
 type Need struct {
 	// Owner is the job's client, and Researcher who that counts as. A volunteer may allow either.
 	Owner, Researcher string
-	// Memory is what each slot must have.
-	Memory int64
+	// Memory is what each slot must have, and Disk what each of its commands must.
+	Memory, Disk int64
 	// Cores, if over one, is how many of a host's slots each of the job's takes.
 	Cores    int
 	Features wire.Features
@@ -24,6 +24,8 @@ type Need struct {
 	Class    wire.Class
 	// Platforms are those for which the job has a guest.
 	Platforms []string
+	// IsPlan says that the job is from `javelin run`, whose options have other names.
+	IsPlan bool
 }
 
 // Obstacle is why a host doesn't suit a job. The higher it is, the closer the host came.
@@ -32,7 +34,10 @@ type Obstacle int
 // The obstacles, in the order in which they are checked.
 const (
 	NotAllowed Obstacle = iota
+	RunsNoCommands
+	RunsOnlyModules
 	TooLittleMemory
+	TooLittleDisk
 	LacksFeature
 	TooFewCores
 	OtherClass
@@ -46,8 +51,14 @@ func (n *Need) Check(host *wire.Terms) Obstacle {
 	switch {
 	case len(host.Allow) > 0 && !slices.Contains(host.Allow, n.Owner) && !slices.Contains(host.Allow, n.Researcher):
 		return NotAllowed
+	case !host.Features.Include(n.Features & wire.Commands):
+		return RunsNoCommands
+	case !host.Features.Include(n.Features & wire.NativeCommands):
+		return RunsOnlyModules
 	case !host.Untold && host.Memory < n.Memory:
 		return TooLittleMemory
+	case host.Disk < n.Disk:
+		return TooLittleDisk
 	case !host.Features.Include(n.Features):
 		return LacksFeature
 	case n.Cores > 1 && host.Slots < n.Cores:
@@ -85,7 +96,7 @@ func (n *Need) Explain(hosts *Census) (Obstacle, string) {
 		n = n.anyClass()
 	}
 	closest := NotAllowed
-	var mostMemory int64
+	var mostMemory, mostDisk int64
 	var lacking []string
 	for _, group := range hosts.groups.Values() {
 		obstacle := n.Check(&group.Terms)
@@ -95,6 +106,8 @@ func (n *Need) Explain(hosts *Census) (Obstacle, string) {
 			return NoObstacle, ""
 		case obstacle == TooLittleMemory:
 			mostMemory = max(mostMemory, group.Memory)
+		case obstacle == TooLittleDisk:
+			mostDisk = max(mostDisk, group.Disk)
 		case obstacle == NoGuest && len(lacking) < MaxPlatforms && !slices.Contains(lacking, platform):
 			lacking = append(lacking, platform)
 		}
@@ -102,26 +115,38 @@ func (n *Need) Explain(hosts *Census) (Obstacle, string) {
 	if hosts.groups.Len() == 0 {
 		return NoObstacle, ""
 	}
-	return closest, n.word(closest, mostMemory, lacking)
+	return closest, n.word(closest, mostMemory, mostDisk, lacking)
 }
 
-func (n *Need) word(obstacle Obstacle, mostMemory int64, lacking []string) string {
+func (n *Need) word(obstacle Obstacle, mostMemory, mostDisk int64, lacking []string) string {
+	memoryOption, coresOption := "client.Memory", "client.Cores"
+	if n.IsPlan {
+		memoryOption, coresOption = "--memory", "--cores"
+	}
 	switch obstacle {
+	case RunsNoCommands:
+		return "no host runs commands: browsers sit these jobs out, as do hosts of release 1 and those with --commands off"
+	case RunsOnlyModules:
+		return "the hosts that run commands run only WASI modules; give --wasm, " +
+			"or have a volunteer on Linux read in `javelin host status` how to run native ones"
+	case TooLittleDisk:
+		return fmt.Sprintf("a task needs %s of disk with its software, and hosts offer at most %s; "+
+			"lower the job's --disk, or raise a host's", limit.MiB(n.Disk), limit.MiB(mostDisk))
 	case NotAllowed:
 		return "the hosts work only for other researchers; a volunteer adds you with " +
 			fmt.Sprintf("`javelin host set --allow NAME,%s`", n.Researcher)
 	case TooLittleMemory:
 		return fmt.Sprintf("the job needs %s for each slot, and hosts offer at most %s; "+
-			"lower client.Memory, or raise a host's --slot-memory", limit.MiB(n.Memory), limit.MiB(mostMemory))
+			"lower %s, or raise a host's --slot-memory", limit.MiB(n.Memory), limit.MiB(mostMemory), memoryOption)
 	case LacksFeature:
 		if n.Features.Include(wire.WideSlots) {
-			return "client.Cores needs hosts with the native runner, and those and their brokers must be newer than release 1"
+			return coresOption + " needs hosts with the native runner, and those and their brokers must be newer than release 1"
 		}
 		return fmt.Sprintf("over %d tries need hosts and brokers that are newer than release 1; "+
 			"have them upgraded, or lower client.Tries", spec.UsualTries)
 	case TooFewCores:
 		return fmt.Sprintf("the job needs %d cores for each leaf, and no host lends that many; "+
-			"lower client.Cores, or raise a host's --slots", n.Cores)
+			"lower %s, or raise a host's --slots", n.Cores, coresOption)
 	case OtherClass:
 		return fmt.Sprintf("the job stays on one platform, %s, and no host of that kind is left that can run it", n.Class)
 	default:

@@ -56,8 +56,8 @@ func (i *Item) appendNote(notes []byte) []byte {
 }
 
 func (i *Item) label() []byte {
-	if i.isStray {
-		return i.Data
+	if i.Label != nil || i.isStray {
+		return i.Label
 	}
 	return kept.Label(i.Data)
 }

@@ -104,7 +104,7 @@ func (p *Pool) becomeReady() {
 		p.shelf.complete[head.Name.Ordinal] = append(p.shelf.complete[head.Name.Ordinal], head.Job)
 	}
 	for _, listed := range p.own.Unfinished() {
-		stray := &Item{Data: listed.Label, Index: listed.Index, state: cancelled, isStray: true}
+		stray := &Item{Label: listed.Label, Index: listed.Index, state: cancelled, isStray: true}
 		stray.key = listed.Key
 		stray.position = listed.Position
 		p.open.Put(listed.Position, stray)

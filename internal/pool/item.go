@@ -24,10 +24,12 @@ const (
 	cancelled
 )
 
-// Item is one that the program has submitted. The pool's owner sets the first three fields, and reads the rest.
+// Item is one that the program has submitted. The pool's owner sets the fields up to Owner, and reads the rest.
 type Item struct {
 	Data     []byte
 	Priority int
+	// Identity and Label, unless nil, stand for the Data in the item's key, and in what is kept of it.
+	Identity, Label []byte
 	// Owner is for the pool's owner.
 	Owner any
 
@@ -36,11 +38,13 @@ type Item struct {
 	// An item that is over has a Result or a Failure, unless it was cancelled or abandoned.
 	Result  []byte
 	Failure *lease.Failure
+	// IsReused says that the Result was kept from an earlier run.
+	IsReused bool
 
 	key      kept.Key
 	position int
 	state    itemState
-	// isStray marks an earlier run's item that this one hasn't asked for. It counts as cancelled, and its Data is its label.
+	// isStray marks an earlier run's item that this one hasn't asked for. It counts as cancelled.
 	isStray bool
 }
 
@@ -61,7 +65,7 @@ func (p *Pool) Submit(item *Item) {
 		return
 	}
 	var place kept.Place
-	item.key, place = p.shelf.Claim(item.Data)
+	item.key, place = p.shelf.Claim(item.identity())
 	use := kept.Use{Ordinal: p.config.Open.Name.Ordinal, Index: item.Index, Grade: p.grade, Key: item.key}
 	p.shelf.LogUse(use)
 	p.unsent.uses = use.Append(p.unsent.uses)
@@ -70,6 +74,18 @@ func (p *Pool) Submit(item *Item) {
 	} else {
 		p.undecided = append(p.undecided, item)
 	}
+}
+
+func (i *Item) identity() []byte {
+	if i.Identity != nil {
+		return i.Identity
+	}
+	return i.Data
+}
+
+// HasKept reports whether the first item with this identity would take a kept result.
+func (p *Pool) HasKept(identity []byte) bool {
+	return p.isNamed() && p.ready && p.shelf.Serves(p.shelf.Peek(identity), p.grade)
 }
 
 // Refuse adds an item that is finished at once: it has its Failure already, or has come after the job's end.
@@ -100,6 +116,7 @@ func (p *Pool) decide(item *Item, place kept.Place) {
 	if p.shelf.Serves(place, p.grade) {
 		if result, loaded := p.shelf.Load(place); loaded {
 			item.Result = result.Value
+			item.IsReused = true
 			p.counts.Reused++
 			p.unsent.reused++
 			p.finish(item, place.Offset)
@@ -130,6 +147,7 @@ func (p *Pool) now() int64 {
 func (p *Pool) finish(item *Item, order int64) {
 	p.end(item, finished)
 	item.Data = nil
+	item.Label = nil
 	p.counts.UncollectedSize += itemCost + len(item.Result)
 	p.finished.add(finishedItem{order, item})
 }

@@ -24,6 +24,7 @@ func (s *Scheduler) Hello() *wire.HostHello {
 		UsualMemory:  s.terms.Memory,
 		ChecksScores: true,
 		Features:     s.terms.features(),
+		Disk:         s.terms.Disk,
 	}
 }
 
@@ -145,7 +146,8 @@ func (s *Scheduler) Print(slot *Slot, printed wire.Printed, offer func(wire.From
 	if job == nil || slot.state == stale {
 		return
 	}
-	if len(printed.Text) > 0 {
+	job.droppedText += printed.Dropped
+	if len(printed.Text) > 0 && printed.Items.Count == 0 {
 		slot.hasPrinted = true
 		printed.Items = slot.items()
 	}

@@ -60,6 +60,12 @@ type Job struct {
 // Linked reports whether the current broker knows of the job, and so can serve its transfers.
 func (j *Job) Linked() bool { return j.linked }
 
+// IsPlan reports whether the job's guest is a plan of commands, and no program.
+func (j *Job) IsPlan() bool { return j.spec.Job.IsPlan() }
+
+// TieToHome notes that a command is about to store an output there.
+func (j *Job) TieToHome() { j.tiedToHome = true }
+
 func (s *Scheduler) beginJob(id wire.JobID, start *wire.Start, program wire.Guest) *Job {
 	asked := start.Spec
 	memory := s.terms.slotMemory(asked.Memory)
@@ -74,7 +80,7 @@ func (s *Scheduler) beginJob(id wire.JobID, start *wire.Start, program wire.Gues
 		crew:       crew.New(s.terms.Label, &asked, s.random.Uint64()),
 		tiedToHome: len(asked.Job.Resources) > 0,
 	}
-	job.researcher, job.refusal = s.vet(program)
+	job.researcher, job.refusal = s.vet(program, &asked)
 	s.jobs = append(s.jobs, job)
 	s.effects.Began = append(s.effects.Began, job)
 	return job

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
@@ -46,8 +47,8 @@ const (
 type Slot struct {
 	// Name is never reused within a Scheduler.
 	Name string
-	// Memory is the process's limit, in bytes.
-	Memory int64
+	// Memory is the process's limit, in bytes, and CommandMemory that of the commands that it runs, if it may.
+	Memory, CommandMemory int64
 	// Cores is how many of the volunteer's slots it takes.
 	Cores int
 
@@ -81,6 +82,9 @@ type openCall struct {
 	isRequest bool // it came from inside a step, for data, a named resource or ranks' messages
 }
 
+// Job returns nil while the slot is warm.
+func (slot *Slot) Job() *Job { return slot.job }
+
 func (slot *Slot) inCrew() bool { return slot.role == enlisted || slot.role == leaving }
 
 // busy reports whether the slot holds a piece.
@@ -98,6 +102,13 @@ func (s *Scheduler) startSlot(job *Job) *Slot {
 		Cores:    job.settings.Cores,
 		reuseKey: job.reuseKey,
 		killAt:   s.now + s.terms.wallTime(startWithin),
+	}
+	switch {
+	case job.IsPlan():
+		slot.CommandMemory = job.memory
+	case job.settings.Commands != spec.NoCommands: // a guest and its command are there at once
+		slot.Memory = job.memory / 2
+		slot.CommandMemory = job.memory / 2
 	}
 	s.slots = append(s.slots, slot)
 	s.effects.Start = append(s.effects.Start, Launch{Slot: slot, Job: job})

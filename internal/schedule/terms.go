@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,6 +24,9 @@ type Terms struct {
 	Share int
 	// Allow, unless empty, lists the only researchers to work for.
 	Allow []string
+	// Commands are the features for those that the host runs, and Disk is the most that one may have.
+	Commands wire.Features
+	Disk     int64
 }
 
 // SetTerms is a Reset to new terms, since the jobs and slots in hand were set up under the old ones.
@@ -34,9 +38,9 @@ func (s *Scheduler) SetTerms(now time.Duration, terms Terms) {
 
 func (t *Terms) features() wire.Features {
 	if t.Threads {
-		return wire.MoreTries | wire.WideSlots
+		return t.Commands | wire.MoreTries | wire.WideSlots
 	}
-	return wire.MoreTries
+	return t.Commands | wire.MoreTries
 }
 
 // slotMemory is the limit for the slots of a job that needs so many bytes.
@@ -58,7 +62,7 @@ func (t *Terms) coreTime(wallTime time.Duration) time.Duration {
 
 // vet returns the researcher who signed a guest, and an error if the guest must not run.
 // The broker's word on who that is doesn't count.
-func (s *Scheduler) vet(program wire.Guest) (researcher string, err error) {
+func (s *Scheduler) vet(program wire.Guest, asked *wire.Spec) (researcher string, err error) {
 	signer, err := s.checkSignature(program)
 	if err != nil {
 		return "", err
@@ -66,6 +70,10 @@ func (s *Scheduler) vet(program wire.Guest) (researcher string, err error) {
 	researcher = signer.Researcher()
 	if len(s.terms.Allow) > 0 && !signer.Among(s.terms.Allow) {
 		return researcher, fmt.Errorf("its volunteer doesn't work for %s", researcher)
+	}
+	commands := asked.Needs() & (wire.Commands | wire.NativeCommands)
+	if !s.terms.Commands.Include(commands) || asked.Job.IsPlan() && commands == 0 {
+		return researcher, errors.New("it doesn't run such commands")
 	}
 	return researcher, nil
 }

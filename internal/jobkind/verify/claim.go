@@ -70,7 +70,7 @@ func (c *claim) digests() (outline, whole digest) {
 	for _, f := range c.failures() {
 		piece := address.ReplaceAllString(f.Piece, "")
 		cause := address.ReplaceAllString(f.Cause, "")
-		fmt.Fprintf(sum, "%d %q %q\n", f.Index, piece, cause)
+		fmt.Fprintf(sum, "%d %q %q %x\n", f.Index, piece, cause, f.Result)
 	}
 	outline = digest(sum.Sum(nil))
 	for _, value := range c.values() {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -37,6 +38,8 @@ type Settings struct {
 	hours     hours
 	onBattery bool
 	busyAt    int // the percent of the machine that other programs must use to stop the work, or zero for never
+	// usualCommands, unless empty, replaces the default of that setting.
+	usualCommands host.Commands
 }
 
 // setting is a flag whose value is whatever its set accepted.
@@ -95,7 +98,7 @@ func (s *Settings) Flags() *pflag.FlagSet {
 		return quantity.Size{Bytes: &s.lend.Memory, Least: minMemory, Most: limit.MaxSlotMemory}.Set(text)
 	})
 	disk := quantity.Size{Bytes: &s.lend.Disk, Least: minDisk, Most: limit.MaxDisk}
-	add("disk", "size", quantity.Bytes(limit.HostDisk), "the most disk for cached programs and data", disk.Set)
+	add("disk", "size", quantity.Bytes(limit.HostDisk), "the most disk for cached programs and data, and for what commands write", disk.Set)
 	add("hours", "times", "always", "when to work, in local time, such as 22:00-07:00", func(text string) (err error) {
 		s.hours, err = parseHours(text)
 		return err
@@ -112,6 +115,12 @@ func (s *Settings) Flags() *pflag.FlagSet {
 	add("runner", "kind", string(sandbox.Auto), "how guests are confined: auto, native or wasm", func(text string) error {
 		s.lend.Runner = sandbox.Runner(strings.ToLower(text))
 		return s.lend.Runner.Check()
+	})
+	commands := cmp.Or(s.usualCommands, host.CommandsOn)
+	add("commands", "kind", string(commands), "existing programs to run: on, wasm for WASI modules alone, or off; "+
+		"a host that enrolled under release 1 starts with wasm", func(text string) error {
+		s.lend.Commands = host.Commands(strings.ToLower(text))
+		return s.lend.Commands.Check()
 	})
 	flags.BoolVar(&s.lend.Route.OrDirect, "direct-if-proxy-down", false, "connect directly when the proxy in HTTPS_PROXY can't be reached")
 	s.lend.Route.Proxy = true
@@ -166,6 +175,12 @@ func (s *Settings) setAllow(text string) error {
 	}
 	return nil
 }
+
+// Commands returns those that the volunteer allows.
+func (s *Settings) Commands() host.Commands { return s.lend.Commands }
+
+// Runner returns the volunteer's wish.
+func (s *Settings) Runner() sandbox.Runner { return s.lend.Runner }
 
 // Hours returns the working hours as they were understood.
 func (s *Settings) Hours() string { return s.hours.String() }

@@ -14,8 +14,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/storage/statedir"
+	"github.com/javelin/javelin/internal/transport/identity"
 )
 
 const settingsVersion = 1
@@ -63,6 +65,10 @@ func Load(dir string, changes map[string]string) (*Settings, *pflag.FlagSet, err
 	}
 	maps.Copy(chosen, changes)
 	s := &Settings{}
+	// Release 1 promised its volunteers that a guest starts no process.
+	if stored, _, err := identity.Load(filepath.Join(dir, "host.json")); err == nil && !stored.KnowsCommands {
+		s.usualCommands = host.CommandsWasm
+	}
 	flags := s.Flags()
 	for _, name := range slices.Sorted(maps.Keys(chosen)) {
 		if chosen[name] == "" {
