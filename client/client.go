@@ -13,6 +13,7 @@ import (
 	"iter"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/slot/guest"
 	"github.com/javelin/javelin/internal/slot/port"
 	"github.com/javelin/javelin/work"
@@ -105,6 +106,8 @@ type submission struct {
 	leaves int              // their number, or zero if that isn't known
 	// pool takes the place of roots, in a job that takes items while it is open.
 	pool itemJob
+	// plan is nil unless the job is from `javelin run`.
+	plan *planSettings
 	// fields are as in a wire.Name.
 	fields []string
 	// compare is nil unless the results have an Equal method.
@@ -113,6 +116,15 @@ type submission struct {
 	nextResult func(outputs []byte) (rest []byte, err error)
 	// deliver takes encoded results and failures, and reports whether to go on.
 	deliver func(outputs, failures []byte) bool
+}
+
+// planSettings are what only a job of commands has.
+type planSettings struct {
+	commands spec.Commands
+	disk     int64
+	tags     bool
+	// failed counts its tasks that have.
+	failed func() int64
 }
 
 // ending is how a job ended: with its encoded result, or with a fatal failure.

@@ -24,6 +24,7 @@ import (
 	"github.com/javelin/javelin/internal/researcher/clientdir"
 	"github.com/javelin/javelin/internal/researcher/embedded"
 	"github.com/javelin/javelin/internal/researcher/inputs"
+	"github.com/javelin/javelin/internal/researcher/taskpool"
 	"github.com/javelin/javelin/internal/slot/guestbuild"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/storage/chunk"
@@ -54,6 +55,7 @@ type shared struct {
 	inputs       inputs.Inputs
 	recent       chunk.Recent
 	profiles     profiles
+	uploads      chunkUploads
 	main         *connection
 
 	// tally guards the fields below.
@@ -67,6 +69,7 @@ type shared struct {
 	// hostsUsed has the IDs of the hosts that jobs have named.
 	hostsUsed map[string]bool
 	reported  []pages.ReportedJob
+	packed    packedPrograms
 	// lastNote is the last text given to noteOnce, and waitReason the last reason shown for a job's waiting.
 	lastNote, waitReason string
 }
@@ -77,6 +80,7 @@ type connection struct {
 	// isMain marks the connection that Open made, which owns shared.
 	isMain   bool
 	config   Config
+	wish     *taskpool.Wish    // nil unless the client is `javelin run`
 	embedded *embedded.Network // nil on a real network
 	account  clientdir.Account
 	names    *bns.Client
@@ -127,7 +131,9 @@ func connect(ctx context.Context, config Config) (network, error) {
 	if err := checkWritable("-profile", config.Profile, "cpu.pprof"); err != nil {
 		return nil, err
 	}
-	config.Invite = cmp.Or(config.Invite, strings.TrimSpace(os.Getenv("JAVELIN_INVITE")))
+	if wish := taskpool.WishOf(ctx); wish == nil || !wish.Local {
+		config.Invite = cmp.Or(config.Invite, strings.TrimSpace(os.Getenv("JAVELIN_INVITE")))
+	}
 	return open(ctx, config, nil)
 }
 
@@ -149,6 +155,10 @@ func open(ctx context.Context, config Config, common *shared) (*connection, erro
 		eachPlaces: make(chan struct{}, maxEach),
 		changed:    make(chan struct{}),
 		guestsAt:   map[string]string{},
+	}
+	c.wish = taskpool.WishOf(ctx)
+	if c.wish != nil {
+		run.Program = c.wish.Program
 	}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	c.open, c.shut = context.WithCancelCause(c.life)
@@ -190,6 +200,9 @@ func (c *connection) start(ctx context.Context) error {
 	}
 	c.setSession(s)
 	c.workers.Go(func() { c.stayConnected(s) })
+	if c.wish != nil {
+		return nil // its guest is a plan, which comes with its job
+	}
 	if c.isMain {
 		c.display.Status("building the program for the hosts")
 		c.programs = newPrograms(c.platforms(s.platforms))
@@ -262,11 +275,11 @@ func (c *connection) startEmbedded(ctx context.Context, registry *metrics.Regist
 	if cramped != "" {
 		c.display.Note("%s", cramped)
 	}
-	c.embedded, err = embedded.Start(ctx, c.config.Job, slots, registry)
+	c.embedded, err = embedded.Start(ctx, embedded.Config{Name: c.config.Job, Slots: slots, ForCommands: c.wish != nil}, registry)
 	if err != nil {
 		return err
 	}
-	if c.isMain && runtime.GOOS == "linux" && !strings.HasPrefix(c.embedded.Platform, "linux/") {
+	if c.isMain && c.wish == nil && runtime.GOOS == "linux" && !strings.HasPrefix(c.embedded.Platform, "linux/") {
 		c.display.Note("using the slower wasm runner; `javelin host --runner native` says why")
 	}
 	return nil
@@ -340,7 +353,7 @@ func (c *connection) closeShared() (err error) {
 
 	c.tally.Lock()
 	defer c.tally.Unlock()
-	if c.summary.jobs == 0 {
+	if c.summary.jobs == 0 || c.wish != nil && c.wish.Leaves {
 		return err
 	}
 	c.display.Note("%s", c.summary)

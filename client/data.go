@@ -104,7 +104,7 @@ func sendInput(ctx context.Context, s *session, input *inputs.Input, show func(s
 			if failed.Err() != nil {
 				return context.Cause(failed)
 			}
-			err := s.chunks.Put(ctx, "", chunk.Hash, chunk.Size, func() ([]byte, error) { return readInput(chunk) })
+			err := s.chunks.Put(ctx, wire.Chunk{Hash: chunk.Hash, Put: chunk.Size}, func() ([]byte, error) { return readInput(chunk) })
 			if err != nil {
 				return err
 			}
@@ -181,7 +181,7 @@ func (c *shared) findChunk(ctx context.Context, hash guestcache.Hash) (data []by
 	}
 	for _, keeper := range c.keepers() {
 		err = keeper.persist(ctx, func(s *session) (err error) {
-			data, err = s.chunks.Get(ctx, "", hash)
+			data, err = s.chunks.Get(ctx, wire.Chunk{Hash: hash})
 			return err
 		})
 		if !wire.RefusedFor(err, wire.ReasonMissing) {
@@ -212,7 +212,7 @@ func (c *connection) supplyChunk(ctx context.Context, s *session, hash guestcach
 	if err != nil {
 		return err
 	}
-	err = s.chunks.Put(ctx, "", hash, len(data), func() ([]byte, error) { return data, nil })
+	err = s.chunks.Put(ctx, wire.Chunk{Hash: hash, Put: len(data)}, func() ([]byte, error) { return data, nil })
 	if _, refused := errors.AsType[*wire.Refusal](err); refused {
 		return err
 	}

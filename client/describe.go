@@ -35,6 +35,7 @@ func (c *connection) describe(s submission) (wire.Open, error) {
 		job.Job.Verified = true
 		job.Verify = &wire.Verify{Quorum: quorum, Spot: s.verify == SpotChecks, Equal: s.compare != nil}
 	}
+	job.Platform = c.packedSoFar().platform
 	flags, err := c.flagsOf(s)
 	if err != nil {
 		return wire.Open{}, err
@@ -45,7 +46,10 @@ func (c *connection) describe(s submission) (wire.Open, error) {
 	}
 
 	open := wire.Open{ID: newJobID(), Spec: job, Leaves: s.leaves}
-	if s.name != "" {
+	switch {
+	case s.name != "" && s.plan != nil:
+		open.Name = c.nameOfPlan(s, job)
+	case s.name != "":
 		open.Name = c.nameOf(s, job, flags)
 	}
 	return open, nil
@@ -53,6 +57,9 @@ func (c *connection) describe(s submission) (wire.Open, error) {
 
 // flagsOf returns the program's flags and carried variables that travel with a job.
 func (c *connection) flagsOf(s submission) ([]guest.Flag, error) {
+	if s.plan != nil {
+		return nil, nil
+	}
 	flags, err := travellingFlags(flag.CommandLine, os.Args[1:])
 	if err != nil {
 		return nil, err
@@ -71,13 +78,20 @@ func (c *connection) settingsOf(s submission, isVerified bool) spec.Settings {
 		Profile:    c.config.Profile != "",
 		TellsItems: s.name != "" && s.job.Mode == guest.Map && s.job.Ranks == 0,
 	}
+	settings.Commands = c.packedSoFar().commands
+	coresOption := "client.Cores"
+	if s.plan != nil {
+		settings.Commands = s.plan.commands
+		settings.Disk = s.plan.disk
+		coresOption = "--cores"
+	}
 	// Hosts must agree on a verified result, so none may depend on the time.
 	if !isVerified {
 		settings.Deadline = s.leafTimeout
 	}
 	if c.embedded != nil && s.cores > c.embedded.Cores {
 		settings.Cores = c.embedded.Cores
-		c.noteOnce(fmt.Sprintf("client.Cores asks for %d, and a leaf here can have only %d", s.cores, settings.Cores))
+		c.noteOnce(fmt.Sprintf("%s asks for %d, and this machine gives only %d", coresOption, s.cores, settings.Cores))
 	}
 	return settings
 }

@@ -279,6 +279,9 @@ func (f *follower) stopped(ctx context.Context) error {
 	}
 	f.leave(mirror.Interrupted)
 	name := f.job.Name()
+	if errors.Is(cause, errDetached) {
+		return cause
+	}
 	if name != nil && f.farewell != nil {
 		f.display.Note("the job %q is stopped: it has moved, and no later run could get the results from before that",
 			name.Name)

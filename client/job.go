@@ -51,7 +51,7 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 		Seed:       mathrand.Uint64(),
 	}
 	f := &follower{connection: c, needs: homeNeeds(&open.Spec), deliver: s.deliver, bindings: s.bindings}
-	f.watch = c.startWatch(s.leaves)
+	f.watch = c.startWatch(s.leaves, s.plan)
 	defer f.watch.stop()
 	if isPool {
 		f.beginPool(items, config)
@@ -118,6 +118,8 @@ func checkFeatures(has, needs wire.Features) error {
 	switch {
 	case has.Include(needs):
 		return nil
+	case needs.Include(wire.Commands):
+		return errNoCommands
 	case needs.Include(wire.Pools):
 		return errNoPools
 	}

@@ -51,9 +51,10 @@ type poolJob struct {
 	finishes, room, taken waiters
 	isOpened              bool
 	// loopRuns says that the program's loop has an item, and so may print.
-	loopRuns bool
-	ended    bool
-	err      error // what ended the job early
+	// loopHides says that the progress line is kept away meanwhile.
+	loopRuns, loopHides bool
+	ended               bool
+	err                 error // what ended the job early
 }
 
 // waiters is a sync.Cond that can be selected on.
@@ -76,12 +77,13 @@ func (w *waiters) wakeAll() {
 // openPool returns once the pool takes items. A named one has then heard what is kept.
 func (c *connection) openPool(ctx context.Context, s submission, use poolUse) (itemJob, error) {
 	j := &poolJob{
-		use:     use,
-		display: c.display,
-		parent:  ctx,
-		opened:  make(chan struct{}),
-		over:    make(chan struct{}),
-		hasNews: make(chan struct{}, 1),
+		use:       use,
+		loopHides: use != asMap && s.plan == nil,
+		display:   c.display,
+		parent:    ctx,
+		opened:    make(chan struct{}),
+		over:      make(chan struct{}),
+		hasNews:   make(chan struct{}, 1),
 	}
 	ctx, j.cancel = context.WithCancelCause(ctx)
 	s.pool = j
@@ -203,7 +205,7 @@ func (j *poolJob) next(ctx context.Context) any {
 	defer j.mu.Unlock()
 	for ctx.Err() == nil {
 		if item := j.pool.Next(); item != nil {
-			j.setLoopRuns(j.use != asMap && !j.ended)
+			j.setLoopRuns(j.loopHides && !j.ended)
 			j.taken.wakeAll()
 			j.notifyOfRoom()
 			return item.Owner.(*poolTicket).future

@@ -63,6 +63,7 @@ func (w *watch) report(line *timeline.View, outcome string) {
 	}
 	p := w.latest
 	totals := summary{
+		noun:     w.meter.Noun,
 		leaves:   p.Leaves,
 		steals:   p.Steals,
 		requeued: p.Requeued,
@@ -113,7 +114,7 @@ func (c *shared) saveReport(path string) error {
 		c.display.Note("%s is not written, since the broker gave no timeline", path)
 		return nil
 	}
-	report := pages.Report{Program: programName(), Summary: c.summary.String(), Jobs: c.reported}
+	report := pages.Report{Program: c.main.hello.Client.Program, Summary: c.summary.String(), Jobs: c.reported}
 	if err := os.WriteFile(path, report.HTML(), 0o666); err != nil {
 		return fmt.Errorf("the jobs are over, but their report is lost: %w; "+
 			"make room there, or give -report another file", err)

@@ -34,6 +34,8 @@ type session struct {
 	usable context.Context
 	refuse context.CancelCauseFunc
 	chunks *fetch.Chunks
+	// isLater says that the session replaces one that was lost.
+	isLater bool
 
 	// The connection's lock guards the fields below.
 	offered  map[string]bool // the platforms whose guests have been offered
@@ -155,6 +157,7 @@ func (c *connection) stayConnected(s *session) {
 		retry.Lasted(time.Since(joined))
 		s = c.reconnect(s.broker.ID, &retry)
 		if s != nil {
+			s.isLater = true
 			c.display.Note("reconnected, to %s", s.broker.Address)
 			c.setSession(s)
 		}
@@ -204,7 +207,7 @@ func (c *connection) rejoinNetwork(lostID string) (*session, error) {
 }
 
 func (c *connection) hasJobsAtHome() bool {
-	return c.config.Job != "" || len(c.places)+len(c.eachPlaces) > 0
+	return c.config.Job != "" || c.hasOpenJobs()
 }
 
 func (c *connection) setSession(s *session) {

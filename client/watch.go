@@ -3,6 +3,7 @@
 package client
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -31,6 +32,10 @@ type watch struct {
 	reused      uint64
 	countReused func() uint64
 
+	// plan is nil unless the job is of commands. Then tasks is their number, or zero if that isn't known.
+	plan  *planSettings
+	tasks int
+
 	// These are for the report.
 	failed       uint64
 	firstFailure string
@@ -39,6 +44,8 @@ type watch struct {
 
 // summary adds up a program's jobs.
 type summary struct {
+	// noun, unless empty, is what the leaves are called.
+	noun                              string
 	jobs, running                     uint64
 	leaves, steals, requeued, backups uint64
 	reused                            uint64
@@ -48,7 +55,7 @@ type summary struct {
 }
 
 func (s summary) String() string {
-	text := fmt.Sprintf("%s in %v", progress.Count(s.leaves, "piece"), s.busy.Round(time.Millisecond))
+	text := fmt.Sprintf("%s in %v", progress.Count(s.leaves, cmp.Or(s.noun, "piece")), s.busy.Round(time.Millisecond))
 	// A job that was left early may not have heard of its hosts.
 	if s.hosts > 0 || s.leaves+s.reused == 0 {
 		text += " on " + progress.Count(uint64(s.hosts), "host")
@@ -66,7 +73,7 @@ func (s summary) String() string {
 	return text
 }
 
-func (c *shared) startWatch(leaves int) *watch {
+func (c *shared) startWatch(leaves int, plan *planSettings) *watch {
 	now := time.Now()
 	c.jobs.Inc()
 	c.tally.Lock()
@@ -76,8 +83,13 @@ func (c *shared) startWatch(leaves int) *watch {
 	if c.summary.running == 1 {
 		c.summary.since = now
 	}
-	meter := progress.Meter{Total: leaves}
-	return &watch{shared: c, number: int(c.summary.jobs), meter: meter, began: now, served: now}
+	w := &watch{shared: c, number: int(c.summary.jobs), meter: progress.Meter{Total: leaves}, began: now, served: now, plan: plan}
+	if plan != nil {
+		c.summary.noun = "task"
+		w.meter.Noun = c.summary.noun
+		w.tasks = leaves
+	}
+	return w
 }
 
 // growth is by how much a count has risen. A count that fell has started again from zero, with the job's home.
@@ -101,7 +113,9 @@ func (w *watch) count(leaves uint64) {
 // attached leaves what an earlier run did out of this one's summary.
 func (w *watch) attached(name *wire.Name, earlier wire.Mark) {
 	if w.countReused != nil {
-		if earlier.Open > 0 {
+		if earlier.Open > 0 && w.plan != nil {
+			w.display.Note("attached to %q, with %s under way", name.Name, progress.Count(earlier.Open, "task"))
+		} else if earlier.Open > 0 {
 			w.display.Note("attached to job %d of %q, with %s under way", name.Ordinal+1, name.Name, progress.Count(earlier.Open, "item"))
 		}
 		return
@@ -139,7 +153,10 @@ func (w *watch) update(p wire.Progress) {
 	w.count(p.Leaves)
 	if w.countReused != nil {
 		w.reuse(w.countReused())
-		w.meter.Total = int(w.latest.Leaves + p.Open)
+		w.meter.Total = max(int(w.latest.Leaves+p.Open), w.tasks-int(w.reused))
+	}
+	if w.tasks > 0 { // the home knows only of those that it has been sent
+		p.Share = float64(w.latest.Leaves) / float64(max(w.meter.Total, 1))
 	}
 	p.Leaves = w.latest.Leaves
 	w.tally.Lock()
@@ -155,6 +172,9 @@ func (w *watch) update(p wire.Progress) {
 	line := w.meter.Line(progress.Sample{At: time.Since(w.began), Leaves: p.Leaves, Share: p.Share, Hosts: p.Hosts})
 	if w.countReused != nil && w.reused > 0 {
 		line = progress.Number(w.reused) + " reused, " + line
+	}
+	if w.plan != nil && w.plan.failed() > 0 {
+		line += "; " + progress.Number(uint64(w.plan.failed())) + " failed"
 	}
 	if totals.running > 1 {
 		line = fmt.Sprintf("%s running, %s done",
@@ -206,8 +226,8 @@ func (w *watch) stop() {
 	}
 	w.display.Status("")
 	if w.dropped > 0 {
-		w.display.Note("%s that pieces printed could not be delivered in time, and were dropped",
-			progress.Count(w.dropped, "byte"))
+		w.display.Note("%s that %ss printed could not be delivered in time, and were dropped",
+			progress.Count(w.dropped, "byte"), cmp.Or(w.meter.Noun, "piece"))
 	}
 	w.tally.Lock()
 	defer w.tally.Unlock()

@@ -16,7 +16,7 @@ import (
 func settingsFlags(cmd *cobra.Command) func() map[string]string {
 	flags := new(agent.Settings).Flags()
 	cmd.Flags().AddFlagSet(flags)
-	for name, values := range map[string][]string{"runner": {"auto", "native", "wasm"}, "priority": {"lowest", "normal"}} {
+	for name, values := range map[string][]string{"runner": {"auto", "native", "wasm"}, "priority": {"lowest", "normal"}, "commands": {"on", "wasm", "off"}} {
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flags are there
 	}
 	return func() map[string]string {

@@ -57,6 +57,7 @@ func printHostStatus(s agent.Status) {
 	if s.ID != "" {
 		fmt.Printf("%s lends %s at %d%%, with %s each, on the %s runner\n",
 			plain.Line(s.Name, 80), progress.Count(uint64(s.Slots), "slot"), s.CPU, quantity.Bytes(s.SlotMemory), s.Runner)
+		printCommands(s.Status)
 	}
 	if len(s.Jobs) > 0 {
 		fmt.Println()
@@ -69,4 +70,17 @@ func printHostStatus(s agent.Status) {
 		c := s.Contributed[researcher]
 		return []string{researcher, seconds(int64(c.Seconds)), progress.Number(c.Leaves)}
 	})
+}
+
+func printCommands(s host.Status) {
+	switch {
+	case s.Commands == host.CommandsOn:
+		fmt.Println("it runs existing programs too, each in a sandbox")
+	case s.CommandsReason != "":
+		fmt.Println("it runs existing programs only as WASI modules, since it can't confine native ones:", plain.Line(s.CommandsReason, 1000))
+	case s.Commands == host.CommandsWasm:
+		fmt.Println("it runs existing programs only as WASI modules; `javelin host set --commands on` allows native ones, in a sandbox")
+	case s.Commands == host.CommandsOff:
+		fmt.Println("it runs no existing programs; `javelin host set --commands on` allows them, in a sandbox")
+	}
 }

@@ -21,7 +21,10 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "javelin:", plain.Text(plain.HideInvites(err.Error())))
+		// A program in a pipeline ends without a word when its reader has gone.
+		if !errors.Is(err, errNoReader) {
+			fmt.Fprintln(os.Stderr, "javelin:", plain.Text(plain.HideInvites(err.Error())))
+		}
 		os.Exit(1)
 	}
 }
@@ -29,8 +32,9 @@ func main() {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "javelin",
-		Short: "Run Go programs on a network of volunteers' machines",
-		Example: `  javelin new primes           write a program to start from
+		Short: "Run programs on a network of volunteers' machines",
+		Example: `  javelin run ./sim ::: 1 2 3  run an existing program, once for each value
+  javelin new primes           write a Go program to start from
   javelin up                   start a network on this machine
   javelin invite host          print an invite for volunteers
   javelin host --invite WORD   lend this machine to a network`,
@@ -43,7 +47,7 @@ func rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"For researchers:", []*cobra.Command{
-			newCommand(), buildCommand(), jobsCommand(), resultsCommand(), logsCommand(), cancelCommand(), topologyCommand(),
+			runCommand(), newCommand(), buildCommand(), jobsCommand(), resultsCommand(), logsCommand(), cancelCommand(), topologyCommand(),
 		}},
 		{"For volunteers:", []*cobra.Command{hostCommand()}},
 		{"For operators:", []*cobra.Command{

@@ -27,27 +27,35 @@ const maxColumns = 4096
 func resultsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "results NAME|ID|last",
-		Short: "Print a named job's kept results, also while it runs",
+		Short: "Print a named job's kept results, also while it runs, and write its tasks' files",
 		Args:  oneJob,
 	}
 	access := accessFlags(cmd, "the client's invite; without one, read a named job that ran on this machine alone")
-	cmd.Flags().Bool("json", true, "print a line of JSON for each result")
+	cmd.Flags().Bool("json", false, "print a line of JSON for each result, as is usual for a Go program's, and write no files")
 	asCSV := cmd.Flags().Bool("csv", false, "print a table, which the results must have no lists for")
 	all := cmd.Flags().Bool("all", false, "print those of every run and version, and not only of the latest run's items")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var results *campaign.Results
-		var numbered bool
+		var numbered, isDelivered bool
 		readErr := access.withCampaign(args[0], func(c *campaign.Campaign) (err error) {
 			numbered = hasSeveralJobs(c)
 			results, err = c.Results(cmd.Context())
+			isDelivered = results.Commands != nil && !*asCSV && !*all && !cmd.Flags().Changed("json")
+			if isDelivered {
+				return errors.Join(err, c.Deliver(cmd.Context(), results, os.Stdout, os.Stderr), results.Close())
+			}
 			return err
 		})
-		if results == nil {
+		if results == nil || isDelivered {
 			return readErr
 		}
 		sheet := resultSheet{printer: values.NewPrinter(results.Fields), results: results.Latest(), numbered: numbered}
 		if *all {
 			sheet.results = results.All()
+		}
+		if results.Commands != nil {
+			sheet.printer = values.NewPrinter(campaign.TaskFields)
+			sheet.results = tasksAsValues(sheet.results)
 		}
 		sheet.results = untilDone(cmd.Context(), sheet.results)
 		printed, printErr := sheet.print(*asCSV)
@@ -57,6 +65,16 @@ func resultsCommand() *cobra.Command {
 		return errors.Join(readErr, printErr, results.Close(), context.Cause(cmd.Context()))
 	}
 	return cmd
+}
+
+func tasksAsValues(tasks iter.Seq[campaign.Result]) iter.Seq[campaign.Result] {
+	return func(yield func(campaign.Result) bool) {
+		for r := range tasks {
+			if !yield(campaign.AsValues(r)) {
+				return
+			}
+		}
+	}
 }
 
 // untilDone lets Ctrl-C end a long list.

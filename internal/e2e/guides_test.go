@@ -181,7 +181,7 @@ func TestTheDoctorSaysHowToMendEachFault(t *testing.T) {
 	testnet.Javelin(t, "doctor", "--dir", n.Dir).Fails("no host has enrolled in")
 	n.StartBroker()
 	examine(0, "invite ok.*broker ok.*sandbox.*toolchain ok")
-	examine(1, "toolchain failed.*go.dev/dl", "PATH=")
+	examine(0, "toolchain warning.*go.dev/dl", "PATH=")
 	operate(t, n, "invite client --name once --withdraw")
 	examine(1, "invite failed.*withdrawn")
 	n.BNS.Kill()

@@ -15,9 +15,10 @@ import (
 )
 
 // Context returns a context in which resource.Upload keeps data in memory, for a test and its pieces.
+// In it, package command runs programs straight on this machine.
 func Context(ctx context.Context) context.Context { return port.WithStore(ctx, &memory{}) }
 
-type memory struct{ chunks sync.Map }
+type memory struct{ chunks, programs sync.Map }
 
 func (m *memory) Upload(_ context.Context, r io.Reader) (port.Data, error) {
 	return port.Cut(r, func(chunk []byte, _ bool) (port.Hash, error) {

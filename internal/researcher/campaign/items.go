@@ -17,6 +17,8 @@ type Failure struct {
 	Job int
 	// Its Index is the item's in the run that sent it.
 	lease.Failure
+	// Label is what is kept of the item, if anything is.
+	Label []byte
 }
 
 // Running is a slot that is at work on one of a job's items.
@@ -78,6 +80,7 @@ func (items *Items) take(head *wire.Head, reader *kept.Reader, d *wire.Delivery)
 		if d.Seq > head.RunFrom {
 			f.Index = item.Index
 			add(f)
+			items.Failures[len(items.Failures)-1].Label = item.Label
 		}
 	}
 	return reader.Read(d)
@@ -101,6 +104,9 @@ func (items *Items) addRunning(head *wire.Head, unfinished []kept.Item) {
 			running.Count = len(among)
 			running.Index = among[0].Index
 			running.Item = among[0].Label
+		}
+		if head.Name.Commands != nil {
+			running.Item = commandOf(running.Item)
 		}
 		items.Running = append(items.Running, running)
 	}

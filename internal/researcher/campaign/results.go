@@ -33,7 +33,9 @@ type Result struct {
 // Results are all that a name has kept. They are in scratch files until Close.
 type Results struct {
 	// Fields are the names of the values' fields, in the order of declaring.
-	Fields    []string
+	Fields []string
+	// Commands is set if the latest run was of `javelin run`.
+	Commands  *wire.KeptCommands
 	catalogue *kept.Catalogue
 	// uses are the latest run's, in order.
 	uses []kept.Use
@@ -59,6 +61,9 @@ func (c *Campaign) Results(ctx context.Context) (*Results, error) {
 	})
 
 	slices.SortStableFunc(jobs, func(a, b *gathering) int { return cmp.Compare(b.head.RunBegan, a.head.RunBegan) })
+	if len(jobs) > 0 {
+		r.Commands = jobs[0].head.Name.Commands
+	}
 	for _, g := range jobs {
 		r.Fields = append(r.Fields, g.head.Name.Fields...)
 		if g.head.Run == jobs[0].head.Run {
@@ -167,6 +172,9 @@ func (r *Results) All() iter.Seq[Result] {
 		}
 	}
 }
+
+// Asked counts the latest run's items.
+func (r *Results) Asked() int { return len(r.uses) }
 
 // Len counts all results.
 func (r *Results) Len() int { return r.catalogue.Keys() }

@@ -7,15 +7,19 @@ import (
 	"fmt"
 	goversion "go/version"
 	"io/fs"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 
 	"github.com/javelin/javelin/bns"
+	"github.com/javelin/javelin/host"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/transport/link"
+	"github.com/javelin/javelin/internal/volunteer/agent"
 )
 
 // The outcomes. Only Failed stops the member from doing its part.
@@ -45,37 +49,37 @@ type Patient struct {
 
 // Examine runs all the checks. It changes nothing, and uses up no invite.
 func Examine(ctx context.Context, p Patient) []Finding {
-	all, role := network(ctx, p)
-	return append(all, confinement(ctx), toolchain(ctx, role))
+	all := network(ctx, p)
+	return append(all, confinement(ctx), commands(ctx, filepath.Dir(p.HostFile)), toolchain(ctx))
 }
 
-func network(ctx context.Context, p Patient) (all []Finding, role identity.Role) {
+func network(ctx context.Context, p Patient) (all []Finding) {
 	route := link.Route{Proxy: true}
 	_, member, err := identity.Load(p.HostFile)
 	switch {
 	case p.Invite != "":
 		invite, err := identity.ParseInvite(p.Invite)
 		if err != nil {
-			return []Finding{{"invite", Failed, err.Error()}}, ""
+			return []Finding{{"invite", Failed, err.Error()}}
 		}
 		route.Proxy = invite.Role == identity.Host || invite.Role == identity.Client
-		return withInvite(ctx, invite, route, p), invite.Role
+		return withInvite(ctx, invite, route, p)
 	case errors.Is(err, fs.ErrNotExist):
-		return []Finding{{"invite", Warning, "there is none, so programs run on this machine alone; to check a network, give --invite or set JAVELIN_INVITE"}}, ""
+		return []Finding{{"invite", Warning, "there is none, so programs run on this machine alone; to check a network, give --invite or set JAVELIN_INVITE"}}
 	case err != nil:
-		return []Finding{{"invite", Failed, err.Error()}}, identity.Host
+		return []Finding{{"invite", Failed, err.Error()}}
 	}
 	all = []Finding{{"invite", OK, "none is needed: this machine has enrolled as the host " + member.ID}}
 	names, err := bns.Enrol(ctx, bns.Enrolment{File: p.HostFile})
 	if err != nil {
-		return append(all, Finding{"name service", Failed, err.Error()}), identity.Host
+		return append(all, Finding{"name service", Failed, err.Error()})
 	}
 	names = names.Via(route)
 	var brokers []wire.Listing
 	for _, address := range names.NameServers() {
 		answer, err := names.AskAt(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}}, address)
 		if wire.RefusedFor(err, wire.ReasonBarred) {
-			return []Finding{{"invite", Failed, err.Error()}}, identity.Host
+			return []Finding{{"invite", Failed, err.Error()}}
 		}
 		all = append(all, reached("name service", address, err))
 		if err == nil {
@@ -86,7 +90,7 @@ func network(ctx context.Context, p Patient) (all []Finding, role identity.Role)
 		return route.Dial(ctx, address, member.DialTLS(identity.Broker))
 	}
 	all = soften(all)
-	return append(all, reachBrokers(all, brokers, dial)...), identity.Host
+	return append(all, reachBrokers(all, brokers, dial)...)
 }
 
 func withInvite(ctx context.Context, invite identity.Invite, route link.Route, p Patient) (all []Finding) {
@@ -178,22 +182,39 @@ func confinement(ctx context.Context) Finding {
 		"; for native speed use Linux 5.13 or later with landlock in the kernel's lsm= list, and in a container a seccomp profile that allows Landlock"}
 }
 
-// toolchain checks the go command. Its lack is a failure only for a researcher.
-func toolchain(ctx context.Context, role identity.Role) Finding {
-	bad := Warning
-	if role == identity.Client {
-		bad = Failed
+// commands says which existing programs this machine can run, and which the host in a folder does.
+func commands(ctx context.Context, hostDir string) Finding {
+	if runtime.GOOS != "linux" {
+		return Finding{"commands", OK, "existing programs run as WASI modules, as they always do on this system"}
 	}
-	const advice = "; to write or run programs, install Go 1.26 or later from go.dev/dl. Hosts, servers and clients made by `javelin build` need none"
+	allowed, wish, dir := host.CommandsOn, sandbox.Auto, os.TempDir()
+	if settings, _, err := agent.Load(hostDir, nil); err == nil && agent.Exists(hostDir) {
+		allowed, wish, dir = settings.Commands(), settings.Runner(), hostDir
+	}
+	runner, _, _ := sandbox.Choose(ctx, wish) // the check of the sandbox reports any failure
+	if err := host.ProbeCommands(ctx, runner, dir); err != nil {
+		return Finding{"commands", Warning, "existing programs can run only as WASI modules, since native ones can't be confined: " + err.Error()}
+	}
+	if allowed != host.CommandsOn {
+		return Finding{"commands", OK, fmt.Sprintf("native programs can be confined, but this host has --commands %s; "+
+			"`javelin host set --commands on` allows them", allowed)}
+	}
+	return Finding{"commands", OK, "existing programs run natively, in namespaces of their own"}
+}
+
+// toolchain checks the go command. Its lack is no failure, since a researcher may run only existing programs.
+func toolchain(ctx context.Context) Finding {
+	const advice = "; to write or run Go programs, install Go 1.26 or later from go.dev/dl. " +
+		"Hosts, servers, `javelin run` and clients made by `javelin build` need none"
 	out, err := exec.CommandContext(ctx, "go", "env", "GOVERSION", "GOTOOLCHAIN").Output()
 	words := strings.Fields(string(out))
 	switch {
 	case err != nil || len(words) == 0:
-		return Finding{"toolchain", bad, fmt.Sprintf("the go command doesn't run (%v)%s", err, advice)}
+		return Finding{"toolchain", Warning, fmt.Sprintf("the go command doesn't run (%v)%s", err, advice)}
 	case goversion.Compare(words[0], oldestGo) >= 0:
 		return Finding{"toolchain", OK, words[0]}
 	case strings.HasSuffix(words[len(words)-1], "auto"):
 		return Finding{"toolchain", Warning, words[0] + " is too old, and will download a newer Go when it needs one" + advice}
 	}
-	return Finding{"toolchain", bad, words[0] + " is too old" + advice}
+	return Finding{"toolchain", Warning, words[0] + " is too old" + advice}
 }

@@ -38,22 +38,32 @@ type Network struct {
 	// Cores is the most that one leaf can have.
 	Cores int
 
+	host *host.Host
 	undo []func() error // in the order of starting
 }
 
-// Start returns once a client can join. With a name, the network's jobs are
-// kept for the next one of that name. The caller must Close the network.
-func Start(ctx context.Context, name string, slots int, registry *metrics.Registry) (*Network, error) {
-	sweep(name)
+// Config describes a network.
+type Config struct {
+	// Name, unless empty, keeps the network's jobs for the next one of that name.
+	Name  string
+	Slots int
+	// ForCommands says that all its jobs are from `javelin run`.
+	ForCommands bool
+}
+
+// Start returns once a client can join. The caller must Close the network.
+func Start(ctx context.Context, config Config, registry *metrics.Registry) (*Network, error) {
+	sweep(config.Name)
 	n := &Network{}
 	// It outlasts ctx, so that a cancelled job can still be wound up on it.
-	if err := n.start(context.WithoutCancel(ctx), name, slots, registry); err != nil {
+	if err := n.start(context.WithoutCancel(ctx), config, registry); err != nil {
 		return nil, fmt.Errorf("starting the embedded network: %w", errors.Join(err, n.Close()))
 	}
 	return n, nil
 }
 
-func (n *Network) start(ctx context.Context, name string, slots int, registry *metrics.Registry) error {
+func (n *Network) start(ctx context.Context, config Config, registry *metrics.Registry) error {
+	name, slots := config.Name, config.Slots
 	scratch, err := os.MkdirTemp("", scratchPattern)
 	if err != nil {
 		return err
@@ -81,7 +91,7 @@ func (n *Network) start(ctx context.Context, name string, slots int, registry *m
 	if err := errors.Join(hostErr, clientErr); err != nil {
 		return err
 	}
-	h, err := host.New(ctx, host.Config{
+	hostConfig := host.Config{
 		Terms: host.Terms{
 			Name:      "local",
 			Slots:     slots,
@@ -89,16 +99,29 @@ func (n *Network) start(ctx context.Context, name string, slots int, registry *m
 			Disk:      limit.HostDisk,
 			Memory:    limit.SlotMemory,
 			MaxMemory: limit.MaxSlotMemory,
+			Commands:  host.CommandsOn,
 		},
 		Dir:      dir,
 		Invite:   forHost.Word(),
 		Compiled: compiledDir(),
 		Log:      slog.New(slog.DiscardHandler),
 		Metrics:  registry,
-	})
+		Trees:    filepath.Join(scratch, "trees"),
+		// Few Go programs run commands.
+		TrustsSandbox: true,
+	}
+	if config.ForCommands {
+		n.adaptToCommands(ctx, &hostConfig, scratch)
+	}
+	h, err := host.New(ctx, hostConfig)
 	if err != nil {
 		return err
 	}
+	n.host = h
+	n.undo = append(n.undo, func() error {
+		h.TrimTrees(limit.HostDisk)
+		return nil
+	})
 	n.run(ctx, h.Run)
 	n.Invite = forClient.Word()
 	n.Platform = h.Platform()

@@ -40,6 +40,24 @@ type Chunk struct {
 	path   string
 	copies *os.File // if it has no path
 	offset int64
+	// load, unless nil, makes the chunk again in place of all those.
+	load func() ([]byte, error)
+}
+
+// AddChunk adds an input of one chunk that can be made again. It reports whether that is new.
+func (in *Inputs) AddChunk(hash guestcache.Hash, size int, load func() ([]byte, error)) (input *Input, isNew bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if known := in.byHash[hash]; known != nil {
+		return &Input{Data: port.Data{Root: hash, Size: int64(size)}, Chunks: []*Chunk{known}}, false
+	}
+	if in.byHash == nil {
+		in.byHash = map[guestcache.Hash]*Chunk{}
+	}
+	in.byHash[hash] = &Chunk{Hash: hash, Size: size, load: load}
+	input = &Input{Data: port.Data{Root: hash, Size: int64(size)}, Chunks: []*Chunk{in.byHash[hash]}}
+	in.all = append(in.all, input)
+	return input, true
 }
 
 // Add reads r to its end. It calls onward with the bytes so far, and stops if that fails.
@@ -97,7 +115,7 @@ func locate(r io.Reader) (path string, start, size int64) {
 func (in *Inputs) copy(chunk *Chunk, data []byte) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if known := in.byHash[chunk.Hash]; known != nil && known.path == "" {
+	if known := in.byHash[chunk.Hash]; known != nil && known.copies != nil {
 		*chunk = *known
 		return nil
 	}
@@ -151,6 +169,9 @@ func (in *Inputs) Close() {
 
 // Read returns the chunk's bytes, checked.
 func (c *Chunk) Read() (data []byte, err error) {
+	if c.load != nil {
+		return c.load()
+	}
 	f := c.copies
 	if f == nil {
 		f, err = os.Open(c.path)

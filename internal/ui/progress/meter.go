@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"time"
@@ -20,7 +21,9 @@ type Sample struct {
 // Meter turns one job's samples into a status line.
 type Meter struct {
 	// Total is the number of leaves, if that is known.
-	Total   int
+	Total int
+	// Noun, unless empty, is what they are called.
+	Noun    string
 	start   Sample // the last sample before any work was seen
 	samples []Sample
 }
@@ -50,9 +53,10 @@ func (m *Meter) Add(now Sample) (perSecond float64, left time.Duration) {
 // Line takes in a sample, as Add does, and returns the status line.
 func (m *Meter) Line(now Sample) string {
 	perSecond, left := m.Add(now)
-	line := Count(now.Leaves, "piece")
+	noun := cmp.Or(m.Noun, "piece")
+	line := Count(now.Leaves, noun)
 	if m.Total > 0 {
-		line = Number(now.Leaves) + " of " + Count(uint64(m.Total), "piece")
+		line = Number(now.Leaves) + " of " + Count(uint64(m.Total), noun)
 	}
 	line += " done"
 	if now.Leaves > 0 && now.At > m.samples[0].At {

@@ -41,13 +41,13 @@ func (p *Printer) appendCells(row []Cell, name string, value any) (_ []Cell, err
 	}
 	text, _ := scalar(value)
 	if _, isText := value.(string); isText {
-		text = inert(text)
+		text = Inert(text)
 	}
 	return append(row, Cell{name, text}), nil
 }
 
-// inert puts an apostrophe before a text that a spreadsheet would take for a formula.
-func inert(text string) string {
+// Inert puts an apostrophe before a text that a spreadsheet would take for a formula.
+func Inert(text string) string {
 	if text == "" || !strings.ContainsRune("=+-@\t\r", rune(text[0])) {
 		return text
 	}
