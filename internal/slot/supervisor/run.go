@@ -84,7 +84,8 @@ func (r *run) end() *confine.End {
 	if changed := r.mounts.changedInput(); changed != "" {
 		return confine.Failure(confine.Refused, "it changed its input %s; have it work on a copy", changed)
 	}
-	if signal := r.status.Signal(); r.status.Signaled() {
+	if r.status.Signaled() {
+		signal := r.status.Signal()
 		return confine.Failure(confine.Killed, "it died of %s (%v)", cmp.Or(unix.SignalName(signal), "a signal"), signal)
 	}
 	return &confine.End{Status: r.status.ExitStatus()}
