@@ -14,15 +14,6 @@ import (
 // mostItems is as many as a client puts in one piece. It bounds what decoding a piece takes of the host's memory.
 const mostItems = 1 << 15
 
-// Fault is how an item fails.
-type Fault struct {
-	lease.Failure
-	// MayPass says that the item might succeed on another host, and so is to have all its tries.
-	MayPass bool
-}
-
-func (f *Fault) Error() string { return f.Cause }
-
 // Doer computes an item. Once a method of the Leaf has returned false, what it returns is ignored.
 type Doer func(ctx context.Context, leaf Leaf, item []byte) (result []byte, fault *Fault)
 
