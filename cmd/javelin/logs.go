@@ -48,7 +48,7 @@ func logsCommand() *cobra.Command {
 	}
 	r := &logReader{}
 	r.access = accessFlags(cmd, "the client's invite; without one, read a named job that ran on this machine alone")
-	cmd.Flags().IntVar(&r.item, "item", 0, "print only what the item with this `index` may have printed, counting from 0")
+	cmd.Flags().IntVar(&r.item, "item", 0, "print only what the item with this `index` may have printed; items count from 0, and tasks from 1")
 	cmd.Flags().BoolVarP(&r.follow, "follow", "f", false, "go on printing until the job has ended")
 	cmd.Flags().BoolVar(&r.asJSON, "json", false, "print each line as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

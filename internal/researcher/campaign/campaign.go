@@ -73,3 +73,11 @@ func (c *Campaign) readAt(ctx context.Context, broker string, parts *wire.Read, 
 
 // isPool reports whether a job's items have notes.
 func isPool(head *wire.Head) bool { return head.Name.Scope != "" }
+
+// shownIndex counts a program's items from 0, as its code does, and tasks from 1, as {#} does.
+func shownIndex(head *wire.Head, index int) int {
+	if head.Name.Commands == nil || index == NoIndex {
+		return index
+	}
+	return index + 1
+}

@@ -78,7 +78,7 @@ func (items *Items) take(head *wire.Head, reader *kept.Reader, d *wire.Delivery)
 	reader.OnFailure = func(item kept.Item, f lease.Failure) {
 		// An item that failed in an earlier run has been tried again since, or is no longer wanted.
 		if d.Seq > head.RunFrom {
-			f.Index = item.Index
+			f.Index = shownIndex(head, item.Index)
 			add(f)
 			items.Failures[len(items.Failures)-1].Label = item.Label
 		}
@@ -102,7 +102,7 @@ func (items *Items) addRunning(head *wire.Head, unfinished []kept.Item) {
 				continue
 			}
 			running.Count = len(among)
-			running.Index = among[0].Index
+			running.Index = shownIndex(head, among[0].Index)
 			running.Item = among[0].Label
 		}
 		if head.Name.Commands != nil {

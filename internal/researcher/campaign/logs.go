@@ -119,7 +119,8 @@ func (l *Log) textOf(head *wire.Head, printed *wire.Printed) Text {
 	case !isPool(head):
 		text.First, text.Last = items.First, items.First+items.Count-1
 	case l.indexes[head.Job] != nil:
-		text.First, text.Last = l.indexes[head.Job].rangeOf(items)
+		first, last := l.indexes[head.Job].rangeOf(items)
+		text.First, text.Last = shownIndex(head, first), shownIndex(head, last)
 	}
 	return text
 }

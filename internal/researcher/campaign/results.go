@@ -82,7 +82,10 @@ func (c *Campaign) Results(ctx context.Context) (*Results, error) {
 func (g *gathering) take(msg *wire.Kept) error {
 	switch d := msg.Delivery; {
 	case d == nil:
-		return kept.ReadUses(msg.Uses, func(use kept.Use) { g.uses = append(g.uses, use) })
+		return kept.ReadUses(msg.Uses, func(use kept.Use) {
+			use.Index = shownIndex(g.head, use.Index)
+			g.uses = append(g.uses, use)
+		})
 	case isPool(g.head):
 		return g.items.Read(d)
 	case d.End != nil && len(d.End.Result) > 0 && (g.head.Ranks || g.head.Mode == spec.Run):

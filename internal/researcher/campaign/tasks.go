@@ -131,20 +131,20 @@ func (d *delivery) take(ctx context.Context, r Result) {
 		err = d.checker.Check(t.label)
 	}
 	if err == nil {
-		err = d.writer.Write(ctx, r.Index+1, &t.head, &t.result)
+		err = d.writer.Write(ctx, r.Index, &t.head, &t.result)
 	}
 	if err == nil && t.head.Stdout == "" {
 		err = d.printer.Print(ctx, t.result.Stdout, t.head.Values, d.Tags)
 	}
 	if err != nil {
-		d.failures.Add(outputs.Failure{Number: r.Index + 1, Command: t.head.Command, Host: t.result.Host, Cause: err.Error()})
+		d.failures.Add(outputs.Failure{Number: r.Index, Command: t.head.Command, Host: t.result.Host, Cause: err.Error()})
 	}
 }
 
 // takeFailure returns how many tasks it accounts for, which is none if the failure is the whole job's.
 func (d *delivery) takeFailure(ctx context.Context, f Failure) int {
 	t, _ := readHead(f.Label)
-	d.failures.Add(*outputs.FailureOf(f.Index+1, &t.head, &f.Failure))
+	d.failures.Add(*outputs.FailureOf(f.Index, &t.head, &f.Failure))
 	if t.head.Stdout == "" {
 		_ = d.printer.Print(ctx, outputs.ResultOf(&f.Failure).Stdout, t.head.Values, d.Tags) // it is listed as failed already
 	}
