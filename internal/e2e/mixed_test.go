@@ -168,3 +168,25 @@ func TestPoolsAndReleaseOne(t *testing.T) {
 	r.items("-call pool a").Fails("release 1.*upgrade")
 	r.javelin("results c").Fails("release 1.*upgrade")
 }
+
+func TestCommandsAndReleaseOne(t *testing.T) {
+	first, _ := bothReleases(t)
+	n := testnet.Up(t)
+	d := newDesk(t, n.Invite("client"))
+	dir := t.TempDir()
+	old := n.With(first.Javelin).Host("old", "--dir", dir)
+	task := d.run("", "echo", "ran")
+	task.Await("no host runs commands.*release 1")
+
+	t.Log("its volunteer was promised that a guest starts no process, which holds after an upgrade")
+	old.Kill()
+	n.Host("old", "--dir", dir)
+	task.Await("only WASI modules")
+	d.javelin("host set --commands on --dir " + dir).Output()
+	want(t, task.Output(), "ran")
+
+	n = testnet.BNS(t)
+	n.With(first.Javelin).NewBroker()
+	n.Host("new")
+	newDesk(t, n.Invite("client")).run("", "echo").Fails("release 1.*upgrade")
+}

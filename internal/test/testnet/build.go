@@ -36,6 +36,10 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(built.dir)
+	// Some hosts run as another user.
+	if err := os.Chmod(built.dir, 0o755); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 
@@ -121,6 +125,12 @@ func compile(t testing.TB, dir string, args ...string) error {
 func GoBuild(t testing.TB, pkg string) string {
 	t.Helper()
 	return goBuild(t, pkg, Race())
+}
+
+// PlainBuild is GoBuild with no race detector, for a program that isn't under test.
+func PlainBuild(t testing.TB, pkg string) string {
+	t.Helper()
+	return goBuild(t, pkg, false)
 }
 
 func goBuild(t testing.TB, pkg string, race bool) string {

@@ -87,11 +87,16 @@ func Unhindered() []string {
 // StartHost adds a host with one slot, without waiting for it.
 func (n *Network) StartHost(name string, flags ...string) *Process {
 	n.t.Helper()
+	return Start(n.t, n.hostCommand(name, n.t.TempDir(), flags))
+}
+
+func (n *Network) hostCommand(name, dir string, flags []string) *exec.Cmd {
+	n.t.Helper()
 	// The detector slows wazero tenfold, and sees the rest of a host under the native runner.
 	javelin := goBuild(n.t, "./cmd/javelin", Race() && !slices.Contains(flags, "wasm"))
-	cmd := exec.Command(cmp.Or(n.program, javelin), slices.Concat([]string{"host", "--dir", n.t.TempDir(), "--name", name, "--slots", "1", "--web", "127.0.0.1:0"}, Unhindered(), flags)...)
+	cmd := exec.Command(cmp.Or(n.program, javelin), slices.Concat([]string{"host", "--dir", dir, "--name", name, "--slots", "1", "--web", "127.0.0.1:0"}, Unhindered(), flags)...)
 	cmd.Env = append([]string{"JAVELIN_INVITE=" + n.Invite("host")}, n.HostEnv...)
-	return Start(n.t, cmd)
+	return cmd
 }
 
 // Host adds a host with one slot, and waits until it has joined.
