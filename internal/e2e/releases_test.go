@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -91,6 +92,7 @@ func TestEveryReleasesFilesAndGreetingsStillWork(t *testing.T) {
 		o.checkResults(hasPool)
 		if hasPool {
 			o.checkPool()
+			o.checkTasks()
 		}
 		o.replayGreetings()
 		server.Kill()
@@ -131,7 +133,7 @@ func (o oldNetwork) checkResults(hasPool bool) {
 	must(t, err)
 	jobs := 3
 	if hasPool {
-		jobs++
+		jobs += 2
 	}
 	if len(status.Jobs) != jobs || len(status.Credits) != 1 || status.Credits[0].Leaves < 20 {
 		t.Fatalf("got %+v", status)
@@ -149,6 +151,41 @@ func (o oldNetwork) checkPool() {
 	wantMatch(o.t, r.javelin("results pool").Output(), `"index":2,"item":{"Text":"a"},"result":{"Upper":"A"`)
 	wantMatch(o.t, r.javelin("logs pool").Output(), "computing b")
 	wantMatch(o.t, r.javelin("jobs pool").Output(), "corrupt input")
+}
+
+// smallModule is a WASI module that prints "made" and zeros, 100,000 bytes in all, which is enough to go in chunks.
+// Any native program would bring others' libraries into the release's folder.
+const smallModule = "\x00asm\x01\x00\x00\x00" +
+	"\x01\x0c\x02\x60\x04\x7f\x7f\x7f\x7f\x01\x7f\x60\x00\x00" + // the types of fd_write and _start
+	"\x02\x23\x01\x16wasi_snapshot_preview1\x08fd_write\x00\x00" +
+	"\x03\x02\x01\x01\x05\x03\x01\x00\x02" + // one function, and two pages of memory
+	"\x07\x13\x02\x06memory\x02\x00\x06_start\x00\x01" +
+	"\x0a\x0f\x01\x0d\x00\x41\x01\x41\x00\x41\x01\x41\x08\x10\x00\x1a\x0b" + // fd_write(1, 0, 1, 8)
+	"\x0b\x1a\x01\x00\x41\x00\x0b\x14\x10\x00\x00\x00\xa0\x86\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00made"
+
+const runTasks = "run --job tasks --in small.wasm --stdout out/{} -- small.wasm {} ::: a b"
+
+// inNewFolder runs a command of the researcher's in a folder that has only the module, and checks the tasks' outputs.
+func (o oldNetwork) inNewFolder(args string) *testnet.Process {
+	t, dir := o.t, o.t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "small.wasm"), []byte(smallModule), 0o644))
+	cmd := exec.Command(testnet.GoBuild(t, "./cmd/javelin"), strings.Fields(args)...)
+	cmd.Dir = dir
+	cmd.Env = append(o.researcher().env, "XDG_CACHE_HOME="+t.TempDir())
+	p := testnet.Start(t, cmd)
+	p.Output()
+	for _, name := range []string{"a", "b"} {
+		output, err := os.ReadFile(filepath.Join(dir, "out", name))
+		must(t, err)
+		want(t, fmt.Sprintf("%.4s %d", output, len(output)), "made 100000")
+	}
+	return p
+}
+
+// checkTasks has no host, so the tasks must have the keys that they were kept under.
+func (o oldNetwork) checkTasks() {
+	o.inNewFolder("results tasks")
+	o.inNewFolder(runTasks).Await("2 reused")
 }
 
 // result is as much of the probe's as this needs.
@@ -221,6 +258,7 @@ func recordRelease(t *testing.T, to string) {
 	r.probe("-job share -mode share -act count").Output()
 	r.items("-job pool -call pool a b").Output()
 	r.items("-job pool -call pool corrupt b a").Fails("corrupt input")
+	o.inNewFolder(runTasks)
 	r.probe("-job cancelled").Output()
 	r.javelin("cancel cancelled").Output() // which leaves a tombstone
 	const unfinished = "-job run -n 10000 -sleep 10ms -act print"
@@ -267,7 +305,7 @@ func recordRelease(t *testing.T, to string) {
 
 // removeWhatStartsRemake leaves out caches, locks and the journal's reserve, which have no format to keep.
 func (o oldNetwork) removeWhatStartsRemake() {
-	for _, pattern := range []string{"*/*-guests", "*/*.lock", "client/javelin/clients/*.lock", "server/journal-reserve"} {
+	for _, pattern := range []string{"*/*-guests", "host/host-data", "host/host-trees", "*/*.lock", "client/javelin/clients/*.lock", "server/journal-reserve"} {
 		paths, err := filepath.Glob(o.path(pattern))
 		must(o.t, err)
 		for _, path := range paths {
