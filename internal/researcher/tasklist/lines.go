@@ -2,55 +2,22 @@ package tasklist
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"iter"
-	"os"
 	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/javelin/javelin/internal/protocol/limit"
 )
 
 const (
-	standardInput = "-"
 	// A pipe's values are checked before any task runs if they come within pipeWithin, and are no more than pipeAhead.
 	pipeWithin = time.Second
 	pipeAhead  = 1 << 20
 )
-
-// openText returns a file, or the standard input, as text with no byte order mark. It reports whether that may be slow to end.
-func openText(name string, stdin io.Reader) (text io.Reader, file io.Closer, isPipe bool, err error) {
-	from, file := stdin, io.NopCloser(nil)
-	if name != standardInput {
-		opened, err := os.Open(name)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, nil, false, fmt.Errorf("there is no file %s to read the tasks from; values themselves follow three colons", name)
-		}
-		if err != nil {
-			return nil, nil, false, err
-		}
-		from, file = opened, opened
-	}
-	if opened, isFile := from.(*os.File); isFile {
-		info, err := opened.Stat()
-		isPipe = err == nil && !info.Mode().IsRegular() && !info.IsDir()
-	}
-	return transform.NewReader(from, unicode.BOMOverride(transform.Nop)), file, isPipe, nil
-}
-
-func describe(file string) string {
-	if file == standardInput {
-		return "the standard input"
-	}
-	return file
-}
 
 // readLines adds a source with a value for each line that isn't blank.
 func (l *List) readLines(name string, stdin io.Reader) (err error) {
@@ -65,11 +32,14 @@ func (l *List) readLines(name string, stdin io.Reader) (err error) {
 		return err
 	}
 	l.sources = append(l.sources, s)
-	text, file, isPipe, err := openText(name, stdin)
+	file, isPipe, err := openFile(name, stdin)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no file %s to read the tasks from; values themselves follow three colons", name)
+	}
 	if err != nil {
 		return err
 	}
-	values := lines(text, s.name)
+	values := lines(file, s.name)
 	// Only the first source is gone through once, and so needn't be whole at the start.
 	if isPipe && len(l.sources) == 1 {
 		s.later = startPipe(values, file)
@@ -89,33 +59,28 @@ func (l *List) readLines(name string, stdin io.Reader) (err error) {
 	return s.spool.finish()
 }
 
-func lines(text io.Reader, name string) iter.Seq2[string, error] {
+func lines(file io.Reader, name string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		scanner := bufio.NewScanner(text)
+		scanner := bufio.NewScanner(asText(file))
 		scanner.Buffer(nil, limit.Arguments)
-		scanner.Split(splitLines)
 		for scanner.Scan() {
-			value := scanner.Text()
+			value := strings.TrimPrefix(scanner.Text(), byteOrderMark)
 			if strings.ContainsRune(value, 0) {
-				yield("", fmt.Errorf("%s has a zero byte, and so is no text; give one value on each line", name))
+				yield("", fmt.Errorf("%s has a zero byte, which no program can be given; "+
+					"give a text in UTF-8 with one value on each line, as by find without -print0", name))
 				return
 			}
 			if strings.TrimSpace(value) != "" && !yield(value, nil) {
 				return
 			}
 		}
-		if err := scanner.Err(); err != nil {
-			yield("", fmt.Errorf("reading %s: %w; give a text with one value on each line, of up to %s", name, err, limit.MiB(limit.Arguments)))
+		switch err := scanner.Err(); {
+		case errors.Is(err, bufio.ErrTooLong):
+			yield("", fmt.Errorf("%s has a line of over %s; give one value on each line", name, limit.MiB(limit.Arguments)))
+		case err != nil:
+			yield("", fmt.Errorf("reading %s: %w", name, err))
 		}
 	}
-}
-
-// splitLines ends a line at a carriage return too. The empty line that this makes of Windows' line ends is blank.
-func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	if end := bytes.IndexAny(data, "\r\n"); end >= 0 {
-		return end + 1, data[:end], nil
-	}
-	return bufio.ScanLines(data, atEOF)
 }
 
 // pipe has values that another program makes as it goes.

@@ -7,26 +7,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/javelin/javelin/internal/ui/progress"
 )
-
-// separators are those that spreadsheets save with.
-const separators = ",;\t|"
 
 // headRoom is how much of a table is looked at for its separator.
 const headRoom = 1 << 20
 
 var (
 	// excelHint is a first line by which Excel is told the separator.
-	excelHint    = regexp.MustCompile(`^"?sep=(.)"?\r?\n`)
-	quoted       = regexp.MustCompile(`"[^"]*"`)
+	excelHint    = regexp.MustCompile(`^"?(?i:sep)=([\t!#-~])"?[,;\t]*\n`)
 	decimalComma = regexp.MustCompile(`^[-+]?[\d.]*\d,\d+([eE][-+]?\d+)?$`)
-	number       = regexp.MustCompile(`^[-+]?(\d+[.,]?\d*|\.\d+)$`)
+	number       = regexp.MustCompile(`^[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?$`)
 )
 
 // table reads one, as a spreadsheet has saved it.
@@ -38,13 +36,16 @@ type table struct {
 }
 
 func (l *List) readTable(name string, stdin io.Reader) error {
-	text, file, _, err := openText(name, stdin)
+	file, _, err := openFile(name, stdin)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("--rows %s isn't there; check its path, which is from the current folder", name)
+	}
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	t := &table{name: describe(name)}
-	if err := t.open(text); err != nil {
+	if err := t.open(asText(file)); err != nil {
 		return err
 	}
 	l.Headings, err = t.readHeadings()
@@ -69,83 +70,53 @@ func (l *List) readTable(name string, stdin io.Reader) error {
 	}
 }
 
-// open settles the line ends and the separator, by the table's start.
-func (t *table) open(text io.Reader) error {
+// open settles the separator, by the table's start.
+func (t *table) open(text io.Reader) (err error) {
 	buffered := bufio.NewReaderSize(text, headRoom)
 	head, _ := buffered.Peek(headRoom) // any error comes again as the rows are read
-	text = buffered
-	switch {
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
+	if bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")) {
 		return fmt.Errorf("%s is a workbook; save its sheet as CSV", t.name)
-	case !bytes.Contains(head, []byte("\n")):
-		text = oldMacLines{buffered}
 	}
-	separator, err := t.separatorOf(string(head))
+	t.reader = csv.NewReader(buffered)
+	t.reader.FieldsPerRecord = -1
 	if hint := excelHint.FindSubmatch(head); hint != nil {
-		separator, err = rune(hint[1][0]), nil
+		t.reader.Comma = rune(hint[1][0])
 		t.skipped = 1
 		_, _ = buffered.Discard(len(hint[0])) // it has been peeked at
+	} else {
+		t.reader.Comma, err = separatorOf(t.name, string(head))
 	}
-	t.reader = csv.NewReader(text)
-	t.reader.Comma = separator
-	t.reader.FieldsPerRecord = -1
-	t.reader.TrimLeadingSpace = separator != '\t'
+	t.reader.TrimLeadingSpace = t.reader.Comma != '\t'
 	return err
 }
 
-// oldMacLines reads a text whose lines end with a carriage return alone.
-type oldMacLines struct{ io.Reader }
-
-func (r oldMacLines) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
-	return n, err
-}
-
-// separatorOf goes by the headings. A comma gives way to any other, since files with those don't quote commas.
-func (t *table) separatorOf(head string) (rune, error) {
-	for line := range strings.FieldsFuncSeq(quoted.ReplaceAllString(head, "x"), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if strings.Trim(line, separators+" ") == "" {
-			continue
-		}
-		found := slices.DeleteFunc([]rune(separators), func(r rune) bool { return !strings.ContainsRune(strings.TrimSpace(line), r) })
-		if len(found) > 1 && found[0] == ',' {
-			found = found[1:]
-		}
-		if len(found) > 1 {
-			return ',', fmt.Errorf("the headings of %s have both %q and %q between them; save it with commas", t.name, found[0], found[1])
-		}
-		if len(found) == 1 {
-			return found[0], nil
-		}
-		break
-	}
-	return ',', nil
-}
-
-// read returns the next row that isn't blank, with no spaces around its cells, and none that are empty at its end.
-func (t *table) read() (cells []string, err error) {
-	for len(cells) == 0 {
-		cells, err = t.reader.Read()
+// read returns the next row that isn't blank, with no spaces around its cells.
+func (t *table) read() ([]string, error) {
+	for {
+		cells, err := t.reader.Read()
 		if parse, isMalformed := errors.AsType[*csv.ParseError](err); isMalformed {
-			return nil, fmt.Errorf("%s, line %d: %w; put a cell that has quotes in quotes, and double its own",
+			return nil, fmt.Errorf("%s, line %d: %w; save the table as CSV UTF-8, or put a cell that has quotes in quotes, and double its own",
 				t.name, parse.StartLine+t.skipped, parse.Err)
 		}
 		if err != nil {
 			return nil, err
 		}
 		for i, cell := range cells {
-			if !utf8.ValidString(cell) || strings.ContainsRune(cell, 0) {
+			switch {
+			case strings.ContainsRune(cell, 0):
+				return nil, t.errorf("it has a zero byte, which no program can be given; save the table as CSV UTF-8")
+			case !utf8.ValidString(cell):
 				return nil, t.errorf("it isn't in UTF-8; save the table as CSV UTF-8")
 			}
-			cells[i] = strings.TrimSpace(cell)
+			cells[i] = strings.TrimFunc(cell, isPadding)
 		}
-		if !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
-			cells = nil
+		if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
+			return cells, nil
 		}
 	}
-	return cells, nil
 }
+
+func isPadding(r rune) bool { return unicode.IsSpace(r) || string(r) == byteOrderMark }
 
 func (t *table) errorf(format string, args ...any) error {
 	line, _ := t.reader.FieldPos(0)
@@ -171,14 +142,13 @@ func (t *table) readHeadings() ([]string, error) {
 	headings = trimEmpty(headings, 0)
 	seen := map[string]bool{}
 	for _, heading := range headings {
-		switch key := fold(heading); {
+		switch {
 		case number.MatchString(heading):
 			return nil, t.errorf("the heading %s is a number; give the table a first row that names its columns", heading)
-		case seen[key] && heading != "":
+		case seen[heading] && heading != "":
 			return nil, t.errorf("two columns have the heading %q; rename one", heading)
-		default:
-			seen[key] = true
 		}
+		seen[heading] = true
 	}
 	return headings, nil
 }
@@ -191,21 +161,22 @@ func (t *table) readRow(headings []string) ([]string, error) {
 	row = trimEmpty(row, len(headings))
 	switch {
 	case len(row) > len(headings):
-		return nil, t.errorf("it has %d cells, and there are %d headings; start the table with its headings and no title, "+
-			"and put a cell that has %q in quotes", len(row), len(headings), t.reader.Comma)
+		return nil, t.errorf("%s; start the table with its headings and no title, and put a cell that has %q in quotes",
+			misfit(row, headings), t.reader.Comma)
 	case len(row) < len(headings):
-		return nil, t.errorf("it has %d cells, and there are %d headings; fill the row in, or remove it if it is a note", len(row), len(headings))
+		return nil, t.errorf("%s; fill the row in, or remove it if it is a note", misfit(row, headings))
 	case slices.Equal(row, headings):
 		return nil, t.errorf("it repeats the headings; remove it")
+	case t.reader.Comma == ',':
+		return row, nil
 	}
-	if i := slices.IndexFunc(row, decimalComma.MatchString); i >= 0 && t.reader.Comma != ',' {
+	if i := slices.IndexFunc(row, decimalComma.MatchString); i >= 0 {
 		return nil, t.errorf("%s may have a decimal comma, which few programs read; write it with a point or, "+
 			"if it is meant so, save the table with commas between its cells", row[i])
 	}
 	return row, nil
 }
 
-// fold makes headings equal that differ only in letter case, or in the spaces within them.
-func fold(heading string) string {
-	return strings.ToLower(strings.Join(strings.Fields(norm.NFC.String(heading)), " "))
+func misfit(row, headings []string) string {
+	return fmt.Sprintf("it has %s for %s", progress.Count(uint64(len(row)), "cell"), progress.Count(uint64(len(headings)), "heading"))
 }

@@ -1,11 +1,15 @@
 package tasklist
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/javelin/javelin/internal/protocol/plain"
 )
@@ -16,17 +20,32 @@ const (
 	noColumn   = -1
 	allColumns = -2
 	taskNumber = -3
+	// severalColumns is for a name that is no heading as it is spelt, and is like several.
+	severalColumns = -4
 )
 
-// modifiers are GNU parallel's, the longest first.
+// modifiers are GNU parallel's, the longest first. Unlike there, {/} of a folder with a slash at its end is its name, and not empty.
 var modifiers = []struct {
 	suffix string
 	apply  func(string) string
 }{
-	{"//", func(value string) string { return filepath.Dir(strings.TrimRight(value, "/")) }},
+	{"//", folderOf},
 	{"/.", func(value string) string { return withoutExtension(filepath.Base(value)) }},
 	{"/", filepath.Base},
 	{".", withoutExtension},
+}
+
+// folderOf doesn't clean the path as filepath.Dir does, since a/../b is not b if a is a link.
+func folderOf(value string) string {
+	isSlash := func(r rune) bool { return r == '/' || r == filepath.Separator }
+	folder, name := filepath.Split(strings.TrimRightFunc(value, isSlash))
+	switch {
+	case name == "":
+		return value // the root
+	case folder == "":
+		return "."
+	}
+	return cmp.Or(strings.TrimRightFunc(folder, isSlash), folder)
 }
 
 func withoutExtension(value string) string { return strings.TrimSuffix(value, filepath.Ext(value)) }
@@ -77,6 +96,12 @@ func (l *List) parseBrace(text string) (p part, size int, err error) {
 	switch {
 	case p.column == noColumn && l.Headings == nil:
 		return part{text: "{", column: noColumn}, 1, nil
+	case !isClosed:
+		return p, 0, errors.New("a { has no }")
+	case p.column == severalColumns:
+		return p, 0, fmt.Errorf("{%s} may be several of the table's headings; spell it as one of %s", plain.Line(inner, 50), l.listHeadings())
+	case p.column == taskNumber && slices.Contains(l.Headings, "#"):
+		return p, 0, errors.New("{#} may be the task's number or the table's column; give the column another heading")
 	case p.column == noColumn:
 		return p, 0, fmt.Errorf("{%s} is none of the table's headings, which are %s", plain.Line(inner, 50), l.listHeadings())
 	case p.column != taskNumber && l.Width() == 0:
@@ -107,6 +132,7 @@ func (l *List) placeholder(inner string) part {
 	return part{column: noColumn}
 }
 
+// column prefers a heading as it is spelt, so that a table can have both T and t.
 func (l *List) column(name string) int {
 	if name == "" {
 		return allColumns
@@ -114,7 +140,25 @@ func (l *List) column(name string) int {
 	if n, err := strconv.ParseUint(name, 10, 31); err == nil && n > 0 {
 		return int(n) - 1
 	}
-	return slices.IndexFunc(l.Headings, func(heading string) bool { return heading != "" && fold(heading) == fold(name) })
+	if exact := slices.Index(l.Headings, name); exact >= 0 {
+		return exact
+	}
+	found := noColumn
+	for i, heading := range l.Headings {
+		if heading == "" || fold(heading) != fold(name) {
+			continue
+		}
+		if found != noColumn {
+			return severalColumns
+		}
+		found = i
+	}
+	return found
+}
+
+// fold makes headings equal that differ only in letter case, or in the spaces within them.
+func fold(heading string) string {
+	return strings.ToLower(strings.Join(strings.Fields(norm.NFC.String(heading)), " "))
 }
 
 // Varies reports whether the template has a placeholder.
