@@ -81,6 +81,7 @@ func Sign(tasks []*Task, plan, campaign task.Hash, sign func(statement []byte) [
 	for _, t := range tasks {
 		label := t.Label(plan)
 		level = append(level, label.leaf())
+		t.Seal = Seal{}
 	}
 	for height := 0; len(level) > 1; height++ {
 		for i, t := range tasks {
@@ -107,7 +108,7 @@ func above(level []task.Hash) (next []task.Hash) {
 	return next
 }
 
-// Checker checks the seals of one researcher's campaign.
+// Checker checks the seals of one researcher's campaign. It is for a single goroutine.
 type Checker struct {
 	Signer   ed25519.PublicKey
 	Campaign task.Hash

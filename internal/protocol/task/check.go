@@ -21,7 +21,7 @@ func Join(plan *Plan, head Head, body Body) (*Task, error) {
 	if t.Software == nil {
 		t.Software = plan.Software
 	}
-	if t.Software == nil || len(t.Args) == 0 {
+	if t.Software == nil || t.Software.Program == "" && t.Software.Module == nil || len(t.Args) == 0 {
 		return nil, errors.New("it has no program")
 	}
 	t.Body.Inputs = slices.Concat(plan.Inputs, body.Inputs)
@@ -33,7 +33,7 @@ func (t *Task) Mounts() []Mount { return slices.Concat(t.Software.Mounts, t.Body
 
 func (t *Task) checkWords() error {
 	size := 0
-	for _, word := range slices.Concat(t.Args, t.Env, t.Software.Env) {
+	for _, word := range slices.Concat([]string{t.Software.Program}, t.Args, t.Env, t.Software.Env) {
 		if strings.ContainsRune(word, 0) {
 			return errors.New("an argument or a variable has a zero byte, which no program can be given")
 		}
@@ -54,7 +54,10 @@ func (t *Task) checkMounts() error {
 		isLink := m.Link != ""
 		isFolder := !isLink && !m.IsFile
 		if !IsAbsolute(m.Path) || IsReserved(m.Path) || isLink == (m.Tree != nil) || m.Path == "/" && !isFolder {
-			return fmt.Errorf("nothing can be put at %q", m.Path)
+			return fmt.Errorf("nothing can be put at %.200q", m.Path)
+		}
+		if isLink && !IsTarget(m.Link) {
+			return fmt.Errorf("the link %.200q has a target that no link can have", m.Path)
 		}
 	}
 	return nil
@@ -70,16 +73,18 @@ func (t *Task) checkPaths() error {
 			below = append(below, out.Path)
 		}
 	}
-	if t.Checkpoint != "" {
-		below = append(below, t.Checkpoint)
+	for _, name := range []string{t.Checkpoint, t.Stdout} {
+		if name != "" {
+			below = append(below, name)
+		}
 	}
 	for _, name := range below {
 		if !IsBelow(name) {
-			return fmt.Errorf("%q isn't inside the task's folder", name)
+			return fmt.Errorf("%.200q isn't inside the task's folder", name)
 		}
 	}
 	if t.Dir != "" && !IsAbsolute(t.Dir) {
-		return fmt.Errorf("it can't start in %q", t.Dir)
+		return fmt.Errorf("it can't start in %.200q", t.Dir)
 	}
 	return nil
 }

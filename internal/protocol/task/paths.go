@@ -28,6 +28,11 @@ func IsAbsolute(name string) bool {
 	return startsAtRoot && (below == "" || IsBelow(below))
 }
 
+// IsTarget reports whether a link can have this target. The system's limit counts a zero byte at its end.
+func IsTarget(target string) bool {
+	return target != "" && len(target) < limit.Path && !strings.ContainsRune(target, 0)
+}
+
 // Within returns a clean path relative to a folder, if it is that folder or inside it.
 func Within(folder, name string) (relative string, isWithin bool) {
 	switch {
