@@ -72,10 +72,11 @@ func readBlock(ctx context.Context, b task.Block, get Getter) (data []byte, err 
 	return data, nil
 }
 
-// totalSize returns the bytes in some blocks, unless one has a size that no block may have.
+// totalSize returns the bytes in some blocks. All but the last must be full, so that a bound on bytes is one on blocks too.
 func totalSize(blocks []task.Block) (total int64, err error) {
-	for _, b := range blocks {
-		if b.Size < 1 || b.Size > blockSize {
+	for i, b := range blocks {
+		isLast := i == len(blocks)-1
+		if b.Size < 1 || b.Size > blockSize || b.Size < blockSize && !isLast {
 			return 0, ErrDamaged
 		}
 		total += int64(b.Size)

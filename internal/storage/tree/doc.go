@@ -3,8 +3,8 @@
 // # The format
 //
 // A task.Tree has the blocks of a manifest, which is a sequence of groups. A group has some entries, and the blocks
-// into which the contents of its files are cut, one file after another. A block is packed as one byte that names its
-// form, and then its bytes: as they are, or in zstd.
+// into which the contents of its files are cut, one file after another. Only the last block of a manifest or a group
+// may be less than full. A block is packed as one byte that names its form, and then its bytes: as they are, or in zstd.
 //
 // A large file is a group of its own. Small ones share a block, since each chunk costs a round trip. Their groups end
 // by the hashes of their names, so a file that is added or changed leaves the other groups, and their chunks, the same.

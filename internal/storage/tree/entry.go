@@ -39,6 +39,20 @@ type Entry struct {
 // IsFile reports whether the entry has contents.
 func (e *Entry) IsFile() bool { return e.Kind == File || e.Kind == Program }
 
+// hasValidKind reports whether the kind is a known one, and has a target if and only if it needs one.
+func (e *Entry) hasValidKind() bool {
+	if e.Kind == Link {
+		return task.IsTarget(e.Target)
+	}
+	return e.Kind < Link && e.Target == ""
+}
+
+// longestName is as long as Linux lets the name of a file be, in bytes.
+const longestName = 255
+
+// isPath reports whether an entry may have this path. A host that failed to make a longer name would blame its own disk.
+func isPath(name string) bool { return task.IsBelow(name) && len(path.Base(name)) <= longestName }
+
 type group struct {
 	Entries []Entry      `cbor:"1,keyasint,omitempty"`
 	Blocks  []task.Block `cbor:"2,keyasint,omitempty"`

@@ -23,11 +23,25 @@ type Manifest struct {
 
 // Check refuses a handle whose totals are past the limits, before anything is fetched.
 func Check(t *task.Tree) error {
+	if t.Entries < 0 || t.Entries > limit.TreeEntries || t.Bytes < 0 || t.Bytes > limit.MaxDisk {
+		return ErrDamaged
+	}
 	size, err := totalSize(t.Manifest)
-	if err != nil || size > limit.Manifest || t.Entries < 0 || t.Entries > limit.TreeEntries || t.Bytes < 0 || t.Bytes > limit.MaxDisk {
+	if err != nil || size > longestManifest(t) {
 		return ErrDamaged
 	}
 	return nil
+}
+
+// longestManifest is more than any tree with these totals needs. A manifest is compressed, so without this bound
+// a short handle of one file could take as much of its reader's memory as the largest tree.
+func longestManifest(t *task.Tree) int64 {
+	const (
+		perEntry = 2*limit.Path + 1<<10 // with its target, its group and its last block
+		perBlock = 128
+	)
+	// The contents may be in the manifest itself.
+	return min(int64(t.Entries)*perEntry+t.Bytes/blockSize*perBlock+t.Bytes, limit.Manifest)
 }
 
 // Open reads a tree's manifest. An error that isn't the getter's is ErrDamaged.
@@ -43,21 +57,37 @@ func Open(ctx context.Context, t *task.Tree, get Getter) (*Manifest, error) {
 		}
 		data = append(data, block...)
 	}
-	m := &Manifest{get: get}
-	entries := 0
-	for len(data) > 0 {
-		g, rest, err := frame.Next[group](data)
-		entries += len(g.Entries)
-		if err != nil || len(g.Entries) == 0 || entries > t.Entries {
-			return nil, ErrDamaged
-		}
-		m.groups = append(m.groups, g)
-		data = rest
-	}
-	if err := m.checkSizes(t.Bytes); err != nil {
+	groups, err := parseGroups(data, t.Entries, t.Bytes)
+	if err != nil {
 		return nil, err
 	}
-	return m, m.checkPaths()
+	m := &Manifest{groups: groups, get: get}
+	if err := m.checkPaths(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// parseGroups holds each group to what is left of the totals before it decodes the next, which bounds its memory.
+func parseGroups(data []byte, entriesLeft int, bytesLeft int64) (groups []group, err error) {
+	for len(data) > 0 {
+		g, rest, err := frame.Next[group](data)
+		if err != nil || len(g.Entries) == 0 {
+			return nil, ErrDamaged
+		}
+		size, err := g.size()
+		entriesLeft -= len(g.Entries)
+		bytesLeft -= size
+		if err != nil || entriesLeft < 0 || bytesLeft < 0 {
+			return nil, ErrDamaged
+		}
+		groups = append(groups, g)
+		data = rest
+	}
+	if entriesLeft != 0 || bytesLeft != 0 {
+		return nil, ErrDamaged
+	}
+	return groups, nil
 }
 
 // Entries yields them all, in no particular order.
@@ -73,35 +103,27 @@ func (m *Manifest) Entries() iter.Seq[*Entry] {
 	}
 }
 
-func (m *Manifest) checkSizes(total int64) error {
-	for _, g := range m.groups {
-		inBlocks, err := totalSize(g.Blocks)
-		if err != nil {
-			return err
+// size returns the bytes of the group's files, which must be just those of its blocks.
+func (g *group) size() (int64, error) {
+	var inFiles int64
+	for _, e := range g.Entries {
+		if e.Size < 0 || e.Size > limit.Data || e.Size > 0 && !e.IsFile() {
+			return 0, ErrDamaged
 		}
-		total -= inBlocks
-		for _, e := range g.Entries {
-			if e.Size < 0 || e.Size > limit.Data || e.Size > 0 && !e.IsFile() {
-				return ErrDamaged
-			}
-			inBlocks -= e.Size
-		}
-		if inBlocks != 0 {
-			return ErrDamaged
-		}
+		inFiles += e.Size
 	}
-	if total != 0 {
-		return ErrDamaged
+	inBlocks, err := totalSize(g.Blocks)
+	if err != nil || inBlocks != inFiles {
+		return 0, ErrDamaged
 	}
-	return nil
+	return inFiles, nil
 }
 
 func (m *Manifest) checkPaths() error {
 	isFolder := map[string]bool{".": true}
 	for e := range m.Entries() {
 		_, repeats := isFolder[e.Path]
-		hasTarget := e.Target != "" && len(e.Target) <= limit.Path
-		if repeats || !task.IsBelow(e.Path) || e.Kind > Link || hasTarget != (e.Kind == Link) {
+		if repeats || !isPath(e.Path) || !e.hasValidKind() {
 			return fmt.Errorf("%w: no file may be at %.200q", ErrDamaged, e.Path)
 		}
 		isFolder[e.Path] = e.Kind == Folder
@@ -143,11 +165,14 @@ func (m *Manifest) readGroup(ctx context.Context, g *group, wants func(*Entry) b
 
 // ReadOnly passes take the file of a tree that has just one.
 func ReadOnly(ctx context.Context, t *task.Tree, get Getter, take func(*Entry, io.Reader) error) error {
+	if t.Entries != 1 {
+		return ErrDamaged
+	}
 	m, err := Open(ctx, t, get)
 	if err != nil {
 		return err
 	}
-	if len(m.groups) != 1 || len(m.groups[0].Entries) != 1 || !m.groups[0].Entries[0].IsFile() {
+	if !m.groups[0].Entries[0].IsFile() {
 		return ErrDamaged
 	}
 	return m.readGroup(ctx, &m.groups[0], All, take)

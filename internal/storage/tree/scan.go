@@ -121,6 +121,9 @@ func (s *Scanner) fileSource(name, file string, info fs.FileInfo) Source {
 	}
 	source.Open = func() (Contents, error) {
 		opened, err := os.Open(file)
+		if os.IsNotExist(err) {
+			return nil, fmt.Errorf("%s %w", file, ErrChanged)
+		}
 		if err != nil {
 			return nil, err
 		}

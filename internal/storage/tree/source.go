@@ -3,13 +3,13 @@ package tree
 import (
 	"bytes"
 	"fmt"
-	"hash/fnv"
 	"io"
 	"io/fs"
 	"path"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/javelin/javelin/internal/protocol/limit"
-	"github.com/javelin/javelin/internal/protocol/task"
 )
 
 // Source is an entry that is to be packed. Its Hash is left to the packer.
@@ -79,8 +79,9 @@ func checkSources(sources []Source) error {
 		if s.Size > limit.Data {
 			return fmt.Errorf("%s is over the limit of %s for a file; cut it into parts", s.Path, limit.MiB(limit.Data))
 		}
-		if !task.IsBelow(s.Path) {
-			return fmt.Errorf("the path %.100q is over %d bytes long, or leaves its folder", s.Path, limit.Path)
+		if !isPath(s.Path) {
+			return fmt.Errorf("the path %.100q is over %d bytes long, has a name of over %d, or leaves its folder; rename it",
+				s.Path, limit.Path, longestName)
 		}
 	}
 	return nil
@@ -126,9 +127,8 @@ func cut(sources []Source) (groups [][]Source) {
 }
 
 // endsGroup draws lots by a file's name, with a chance that grows with its size.
+// The hash must mix well, or the lots of numbered files would be alike and their groups would end in runs.
 func endsGroup(e *Entry) bool {
 	const leastWeight = 1 << 10
-	lot := fnv.New32a()
-	lot.Write([]byte(e.Path))
-	return int64(lot.Sum32()%usualGroup) < max(e.Size, leastWeight)
+	return int64(xxhash.Sum64String(e.Path)%usualGroup) < max(e.Size, leastWeight)
 }

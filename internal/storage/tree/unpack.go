@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"time"
 )
 
@@ -93,11 +94,23 @@ func writeFile(root *os.Root, e *Entry, contents io.Reader, owner Owner) error {
 // IsUnpacked reports whether a folder has all of the tree.
 func (m *Manifest) IsUnpacked(root *os.Root) bool {
 	for e := range m.Entries() {
-		if _, err := root.Lstat(e.Path); err != nil || e.IsFile() && !e.IsIn(root, e.Path) {
+		if !e.isUnpacked(root) {
 			return false
 		}
 	}
 	return true
+}
+
+func (e *Entry) isUnpacked(root *os.Root) bool {
+	switch e.Kind {
+	case Folder:
+		info, err := root.Lstat(e.Path)
+		return err == nil && info.IsDir()
+	case Link:
+		target, err := root.Readlink(e.Path)
+		return err == nil && filepath.ToSlash(target) == e.Target
+	}
+	return e.IsIn(root, e.Path)
 }
 
 // IsIn reports whether a folder has a plain file of this name, with the entry's contents.
