@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/javelin/javelin/internal/protocol/task"
 	"github.com/javelin/javelin/internal/storage/statedir"
 	"github.com/javelin/javelin/internal/storage/tree"
 )
@@ -53,11 +55,14 @@ func (c *Cache) load() error {
 		id, _, _ := strings.Cut(folder.Name(), "-")
 		stored, err := statedir.Read[record](c.recordPath(folder.Name()), recordVersion)
 		info, infoErr := folder.Info()
-		if err != nil || infoErr != nil || c.entries[ID(id)] != nil {
+		if err != nil || infoErr != nil || stored.Cost < leastCost || c.entries[ID(id)] != nil {
 			c.discard(folder.Name())
 			continue
 		}
-		e := &entry{id: ID(id), cost: stored.Cost, turn: make(chan struct{}, 1), folder: folder.Name(), isChecked: stored.Boot == boot()}
+		e := &entry{
+			id: ID(id), cost: stored.Cost, turn: make(chan struct{}, 1),
+			folder: folder.Name(), isChecked: stored.Boot == boot(), recorded: stored.Cost,
+		}
 		c.entries[e.id] = e
 		found = append(found, e)
 		used[e] = info.ModTime()
@@ -97,25 +102,43 @@ func (l *Lease) Unpack(ctx context.Context, w Want, get tree.Getter) (folder str
 		e.touched = time.Now()
 		e.isChecked = os.Chtimes(filepath.Join(c.Trees(), e.folder), time.Time{}, e.touched) == nil
 	}
-	if e.isChecked {
-		return e.folder, nil
+	isRecorded := e.isChecked && e.recorded >= l.costs[w.ID]
+	if !e.isChecked {
+		if err := c.makeWhole(ctx, e, w.Tree, get); err != nil {
+			return "", err
+		}
 	}
-	manifest, err := tree.Open(ctx, w.Tree, get)
+	if !isRecorded {
+		e.recorded = max(e.recorded, l.costs[w.ID])
+		if err := c.writeRecord(e); err != nil {
+			return "", err
+		}
+	}
+	if w.IsFile && !e.hasFile {
+		info, err := os.Lstat(filepath.Join(c.Trees(), e.folder, FilesFolder, tree.OnlyFile))
+		if err != nil || !info.Mode().IsRegular() {
+			return "", fmt.Errorf("%w: what should be one plain file is not", tree.ErrDamaged)
+		}
+		e.hasFile = true
+	}
+	return e.folder, nil
+}
+
+// makeWhole unpacks a tree, unless its folder has all of it.
+func (c *Cache) makeWhole(ctx context.Context, e *entry, t *task.Tree, get tree.Getter) error {
+	manifest, err := tree.Open(ctx, t, get)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if e.folder != "" && !c.isWhole(e.folder, manifest) {
 		c.discard(e.folder)
 		e.folder = ""
 	}
 	if e.folder == "" {
-		e.folder, err = c.unpack(ctx, w.ID, manifest)
-		if err != nil {
-			return "", err
-		}
+		e.folder, err = c.unpack(ctx, e.id, manifest)
 	}
-	e.isChecked = true
-	return e.folder, c.writeRecord(e)
+	e.isChecked = err == nil
+	return err
 }
 
 func (c *Cache) isWhole(folder string, manifest *tree.Manifest) bool {
@@ -158,7 +181,7 @@ func (c *Cache) fill(ctx context.Context, dir string, manifest *tree.Manifest) e
 
 // writeRecord needn't wait for the disk: a record that is lost or torn costs only the tree.
 func (c *Cache) writeRecord(e *entry) error {
-	data, err := json.Marshal(record{Version: recordVersion, Cost: e.cost, Boot: boot()})
+	data, err := json.Marshal(record{Version: recordVersion, Cost: e.recorded, Boot: boot()})
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,9 @@ type Want struct {
 	Tree *task.Tree
 	// Derived is the room for what is made from the tree, such as compiled code.
 	Derived int64
+	// IsFile says that the task's host will open the tree's tree.OnlyFile, which so must be a plain file.
+	// A link there would lead the host to the volunteer's own files.
+	IsFile bool
 }
 
 // WantOf refuses a handle that is past the limits.
@@ -63,7 +66,8 @@ type Cache struct {
 }
 
 type entry struct {
-	id    ID
+	id ID
+	// cost is the most that any task has wanted for the tree, since what it has derived stays.
 	cost  int64
 	users int
 	place *list.Element // in Cache.spare, or nil while a task has the tree
@@ -74,6 +78,10 @@ type entry struct {
 	folder    string
 	isChecked bool
 	touched   time.Time
+	// recorded is the cost in the tree's record.
+	recorded int64
+	// hasFile says that its tree.OnlyFile has been found to be a plain file.
+	hasFile bool
 }
 
 // Open returns the cache in dir. It removes what the tasks of an earlier run have left.
@@ -131,15 +139,22 @@ func (c *Cache) remove(name string) error {
 }
 
 // Cost is the room that some trees take together.
-func Cost(wants []Want) (cost int64) {
-	seen := make(map[ID]bool, len(wants))
+func Cost(wants []Want) int64 { return sum(costsOf(wants)) }
+
+// costsOf has each tree once. One may be wanted twice, and at two costs: as an input, and as a module to compile.
+func costsOf(wants []Want) map[ID]int64 {
+	costs := make(map[ID]int64, len(wants))
 	for _, w := range wants {
-		if !seen[w.ID] {
-			cost += w.cost()
-		}
-		seen[w.ID] = true
+		costs[w.ID] = max(costs[w.ID], w.cost())
 	}
-	return cost
+	return costs
+}
+
+func sum(costs map[ID]int64) (total int64) {
+	for _, cost := range costs {
+		total += cost
+	}
+	return total
 }
 
 // TooLarge is the refusal of a task that wouldn't fit even alone.
@@ -154,19 +169,21 @@ func (e *TooLarge) Error() string {
 type Lease struct {
 	cache   *Cache
 	entries map[ID]*entry
+	costs   map[ID]int64
 	room    int64
 }
 
 // Take waits until there is space for some trees and so much room besides. It takes all
 // or nothing, so that no two tasks can each hold what the other waits for.
 func (c *Cache) Take(ctx context.Context, wants []Want, room int64) (*Lease, error) {
-	if needed := Cost(wants) + room; needed > c.Capacity() {
+	lease := &Lease{cache: c, entries: make(map[ID]*entry, len(wants)), costs: costsOf(wants), room: room}
+	if needed := sum(lease.costs) + room; needed > c.Capacity() {
 		return nil, &TooLarge{needed, c.Capacity()}
 	}
 	for {
-		lease, freed, err := c.tryToTake(wants, room)
-		if lease != nil || err != nil {
-			return lease, err
+		isTaken, freed := c.tryToTake(lease)
+		if isTaken {
+			return lease, nil
 		}
 		select {
 		case <-freed:
@@ -176,39 +193,60 @@ func (c *Cache) Take(ctx context.Context, wants []Want, room int64) (*Lease, err
 	}
 }
 
-// tryToTake returns a lease, or else a channel that is closed when it is worth trying again.
-func (c *Cache) tryToTake(wants []Want, room int64) (*Lease, <-chan struct{}, error) {
+// tryToTake grants a lease, or else returns a channel that is closed when it is worth trying again.
+func (c *Cache) tryToTake(lease *Lease) (isTaken bool, freed <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	lease := &Lease{cache: c, entries: make(map[ID]*entry, len(wants)), room: room}
-	var more, spared int64
-	for _, w := range wants {
-		e := c.entries[w.ID]
-		switch {
-		case lease.entries[w.ID] != nil:
-			continue
-		case e == nil:
-			e = &entry{id: w.ID, cost: w.cost(), turn: make(chan struct{}, 1)}
-			more += e.cost
-		case e.users == 0:
-			spared += e.cost
-		}
-		lease.entries[w.ID] = e
+	if !c.fits(lease) {
+		c.evictCostlier(lease.costs)
 	}
-	if c.size-c.spareSize+spared+more+c.rooms+room > c.Capacity() {
+	if !c.fits(lease) {
 		if c.freed == nil {
 			c.freed = make(chan struct{})
 		}
-		return nil, c.freed, nil
+		return false, c.freed
 	}
-	for _, e := range lease.entries {
+	var more int64
+	for id, cost := range lease.costs {
+		e := c.entries[id]
+		if e == nil {
+			e = &entry{id: id, turn: make(chan struct{}, 1)}
+		}
 		c.use(e)
+		more += max(cost-e.cost, 0)
+		e.cost = max(cost, e.cost)
+		lease.entries[id] = e
 	}
 	c.size += more
-	c.rooms += room
+	c.rooms += lease.room
 	c.evict()
-	c.chunks.Lend(more + room)
-	return lease, nil, nil
+	c.chunks.Lend(more + lease.room)
+	return true, nil
+}
+
+// fits reports whether there is space for a lease, once the spare trees that it doesn't want have given way.
+func (c *Cache) fits(lease *Lease) bool {
+	needed := c.size - c.spareSize + c.rooms + lease.room
+	for id, cost := range lease.costs {
+		switch e := c.entries[id]; {
+		case e == nil:
+			needed += cost
+		case e.users == 0:
+			needed += max(cost, e.cost)
+		default:
+			needed += max(cost-e.cost, 0)
+		}
+	}
+	return needed <= c.Capacity()
+}
+
+// evictCostlier evicts the spare trees that cost more than a task wants for them. It could otherwise wait for ever.
+func (c *Cache) evictCostlier(costs map[ID]int64) {
+	for id, cost := range costs {
+		if e := c.entries[id]; e != nil && e.users == 0 && e.cost > cost {
+			c.evictSpare(e)
+		}
+	}
 }
 
 func (c *Cache) use(e *entry) {
@@ -233,10 +271,14 @@ func (c *Cache) Trim(most int64) {
 
 func (c *Cache) evictTo(most int64) {
 	for c.size > most && c.spare.Len() > 0 {
-		e := c.spare.Remove(c.spare.Back()).(*entry)
-		c.spareSize -= e.cost
-		c.forget(e)
+		c.evictSpare(c.spare.Back().Value.(*entry))
 	}
+}
+
+func (c *Cache) evictSpare(e *entry) {
+	c.spare.Remove(e.place)
+	c.spareSize -= e.cost
+	c.forget(e)
 }
 
 func (c *Cache) forget(e *entry) {
