@@ -21,7 +21,6 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/task"
-	"github.com/javelin/javelin/internal/researcher/software"
 	"github.com/javelin/javelin/internal/storage/tree"
 )
 
@@ -59,7 +58,7 @@ func (w *Writer) Write(ctx context.Context, number int, head *task.Head, result 
 		if !isLocal(head.Stdout) {
 			return errNotItsOwn
 		}
-		folders := &folders{}
+		folders := newFolders()
 		defer folders.close()
 		to, err := w.claim(number, folders, path.Dir(head.Stdout), head.Stdout)
 		if err != nil || e.IsIn(to.root, to.name) {
@@ -87,7 +86,7 @@ func (w *Writer) writeOutputs(ctx context.Context, number int, head *task.Head, 
 	if err := checkOutputs(head, manifest); err != nil {
 		return err
 	}
-	folders := &folders{}
+	folders := newFolders()
 	defer folders.close()
 	targets := map[*tree.Entry]target{}
 	for e := range manifest.Entries() {
@@ -96,7 +95,7 @@ func (w *Writer) writeOutputs(ctx context.Context, number int, head *task.Head, 
 		case e.IsFile():
 			targets[e], err = w.claim(number, folders, baseFor(out, e.Path), e.Path)
 		case isOwn:
-			err = folders.make(baseFor(out, e.Path+"/."), e.Path)
+			err = errUnwritable(e.Path, folders.make(baseFor(out, e.Path+"/."), e.Path))
 		}
 		if err != nil {
 			return err
@@ -120,59 +119,6 @@ func checkOutputs(head *task.Head, manifest *tree.Manifest) error {
 	return nil
 }
 
-// baseFor returns the part of an output's folder that the researcher has spelt out. That may pass links, as to a
-// larger disk. The rest is a host's word, and can't lead out of it.
-func baseFor(out task.Out, name string) string {
-	if !out.IsPattern && name != out.Path {
-		return out.Path
-	}
-	return out.Base()
-}
-
-// folders are the bases that one task has open.
-type folders struct {
-	roots map[string]*os.Root
-	// real has the real path of each folder that has been made.
-	real map[string]string
-}
-
-func (f *folders) open(base string) (root *os.Root, err error) {
-	if f.roots == nil {
-		f.roots = map[string]*os.Root{}
-		f.real = map[string]string{}
-	}
-	if f.roots[base] != nil {
-		return f.roots[base], nil
-	}
-	if err := os.MkdirAll(filepath.FromSlash(base), 0o777); err != nil {
-		return nil, err
-	}
-	root, err = os.OpenRoot(filepath.FromSlash(base))
-	if err == nil {
-		f.roots[base] = root
-	}
-	return root, err
-}
-
-func (f *folders) make(base, folder string) error {
-	root, err := f.open(base)
-	if err != nil || f.real[folder] != "" {
-		return err
-	}
-	relative, _ := task.Within(base, folder)
-	if err := root.MkdirAll(relative, 0o777); err != nil {
-		return err
-	}
-	f.real[folder], err = software.RealPath(filepath.FromSlash(folder))
-	return err
-}
-
-func (f *folders) close() {
-	for _, root := range f.roots {
-		_ = root.Close()
-	}
-}
-
 // target is where a file goes.
 type target struct {
 	root *os.Root
@@ -182,7 +128,7 @@ type target struct {
 // claim makes a file's folder, and settles that the file is this task's.
 func (w *Writer) claim(number int, folders *folders, base, name string) (target, error) {
 	if err := folders.make(base, path.Dir(name)); err != nil {
-		return target{}, fmt.Errorf("its output %s can't be written: %w", name, err)
+		return target{}, errUnwritable(name, err)
 	}
 	realPath := filepath.Join(folders.real[path.Dir(name)], path.Base(name))
 	if w.IsInput != nil && w.IsInput(realPath) {
@@ -204,16 +150,25 @@ func (w *Writer) claim(number int, folders *folders, base, name string) (target,
 }
 
 func (t target) write(e *tree.Entry, contents io.Reader) error {
-	if err := t.replace(e, contents); err != nil {
-		return fmt.Errorf("its output %s can't be written: %w", path.Join(filepath.ToSlash(t.root.Name()), t.name), err)
+	err := t.replace(e, contents)
+	return errUnwritable(path.Join(filepath.ToSlash(t.root.Name()), t.name), err)
+}
+
+// errUnwritable returns nil if the cause is nil.
+func errUnwritable(name string, cause error) error {
+	if cause == nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("its output %s can't be written: %w", name, cause)
 }
 
 func (t target) replace(e *tree.Entry, contents io.Reader) error {
 	mode := fs.FileMode(0o666)
 	if e.Kind == tree.Program {
 		mode = 0o777
+	}
+	if info, err := t.root.Lstat(t.name); err == nil && info.IsDir() {
+		return errors.New("it is a file in the task, and a folder here; move that away")
 	}
 	partial := path.Join(path.Dir(t.name), PartialPrefix+rand.Text()[:8])
 	file, err := t.root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)

@@ -3,11 +3,13 @@ package outputs
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"io"
 	"os"
+	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -56,35 +58,51 @@ func (p *Printer) Print(ctx context.Context, text task.Text, tag string, isTagge
 		} else {
 			tag = ""
 		}
-		return p.printLines(bufio.NewReader(contents), tag)
+		return p.printLines(contents, tag)
 	})
 }
 
-func (p *Printer) printLines(lines *bufio.Reader, prefix string) error {
-	for isMidLine := false; ; {
-		part, err := lines.ReadSlice('\n')
-		if len(part) > 0 {
-			text := string(part)
-			if !isMidLine {
-				text = prefix + text
-			}
-			if p.isTerminal {
-				text = plain.Text(text)
-			}
-			if _, err := p.out.WriteString(text); err != nil {
-				return err
-			}
-			isMidLine = part[len(part)-1] != '\n'
+func (p *Printer) printLines(contents io.Reader, prefix string) error {
+	parts := bufio.NewScanner(contents)
+	parts.Split(splitParts)
+	isMidLine := false
+	for parts.Scan() {
+		text := parts.Text()
+		if !isMidLine {
+			text = prefix + text
 		}
-		switch {
-		case errors.Is(err, io.EOF) && isMidLine && prefix != "":
-			return p.out.WriteByte('\n') // so that the next tag starts a line
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
+		isMidLine = !strings.HasSuffix(text, "\n")
+		if p.isTerminal {
+			text = plain.Text(text)
+		}
+		if _, err := p.out.WriteString(text); err != nil {
 			return err
 		}
 	}
+	if isMidLine && prefix != "" {
+		return cmp.Or(parts.Err(), p.out.WriteByte('\n')) // so that the next tag starts a line
+	}
+	return parts.Err()
+}
+
+// splitParts makes a part of each line, with its end. It cuts a long line, to bound memory, but not within a character
+// or between a carriage return and its line feed, since each part is made plain by itself.
+func splitParts(data []byte, atEOF bool) (size int, part []byte, err error) {
+	const longLine = 4 << 10
+	size = bytes.IndexByte(data, '\n') + 1
+	switch {
+	case size > 0:
+	case atEOF && len(data) > 0:
+		size = len(data)
+	case len(data) >= longLine:
+		size = len(data) - 1
+		for size > len(data)-utf8.UTFMax && !utf8.RuneStart(data[size]) {
+			size--
+		}
+	default:
+		return 0, nil, nil
+	}
+	return size, data[:size], nil
 }
 
 // Err returns any failure to write so far.
