@@ -132,21 +132,41 @@ func probe(ctx context.Context, dir string) error {
 
 var errNoExec = errors.New("no program can run from the host's folder")
 
+// advice names the likeliest obstacle. It goes by the error's text, which is all that a supervisor passes on.
 func advice(err error) string {
-	setting := func(name string) string {
-		value, _ := os.ReadFile("/proc/sys/" + name)
-		return strings.TrimSpace(string(value))
-	}
+	const manual = `"Native commands" in docs/deploy.md`
+	says := func(text string) bool { return strings.Contains(err.Error(), text) }
+	isForbidden := says(unix.EPERM.Error())
+	isDenied := says(unix.EACCES.Error())
+	profile := procText("self/attr/apparmor/current")
 	switch {
 	case errors.Is(err, errNoExec):
 		return "give --dir a folder on a disk that isn't mounted noexec"
-	case setting("user/max_user_namespaces") == "0":
-		return "allow user namespaces, as root, with `sysctl user.max_user_namespaces=10000`"
-	case setting("kernel/unprivileged_userns_clone") == "0":
+	case errors.Is(err, unix.ENOSPC) && says("making namespaces"):
+		return "the kernel allows no more namespaces: as root, raise the limit that `sysctl user` shows as 0, " +
+			"as with `sysctl user.max_user_namespaces=10000`"
+	case isForbidden && says("mounting /proc"):
+		return "a service's or a container's settings cover parts of /proc; " + manual + " has ones that don't"
+	case isForbidden && !isRoot() && procText("sys/kernel/unprivileged_userns_clone") == "0":
 		return "allow user namespaces, as root, with `sysctl kernel.unprivileged_userns_clone=1`"
-	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
-		return "AppArmor denies user namespaces: install Javelin's package, or the profile that docs/deploy.md names"
+	case (isForbidden || isDenied) && profile == "unconfined" && procText("sys/kernel/apparmor_restrict_unprivileged_userns") == "1":
+		return "AppArmor denies user namespaces: install Javelin's package, or the profile under " + manual
+	case isDenied && strings.HasSuffix(profile, "(enforce)"):
+		return "AppArmor's profile " + profile + " may forbid that; " + manual + " has the settings for containers"
+	case (isForbidden || says(unix.ENOSYS.Error())) && hasFilter():
+		return "a service's or a container's system call filter may forbid that; " + manual + " has ones that allow it"
 	}
-	return "that needs Linux 5.13 or later, user namespaces and a /proc with nothing mounted over it; " +
-		"docs/deploy.md has the settings for services and containers"
+	return "that needs Linux 5.13 or later, and the right to make user namespaces; see " + manual
+}
+
+// procText returns nothing for a file that this kernel lacks.
+func procText(name string) string {
+	text, _ := os.ReadFile("/proc/" + name)
+	return strings.TrimSpace(string(text))
+}
+
+// hasFilter reports whether this process was started under a seccomp filter.
+func hasFilter() bool {
+	mode, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
+	return mode == unix.SECCOMP_MODE_FILTER
 }
