@@ -58,5 +58,22 @@ count() { JAVELIN_INVITE=$client_invite javelin status --json | jq ".$1 | length
 # job prints where the leaves of a job on that network ran, and whether they were confined.
 job() { JAVELIN_INVITE=$client_invite timeout 200 witness "$@"; }
 
+# run ARGUMENT... is javelin run on that network, from a new folder that has the file "question".
+run() {
+	local folder
+	folder=$(mktemp -d "$work/run.XXXXXX")
+	echo "$folder" >"$folder/question"
+	(cd "$folder" && JAVELIN_INVITE=$client_invite timeout 100 javelin run --in question --out answer "$@" && cmp question answer)
+}
+
+# task prints where a command ran, and whether it was confined. A host may run it natively or as WASI.
+task() { run --wasm "$top/bin/errand.wasm" -- errand question answer; }
+
+# native_tasks WHERE expects the hosts to confine native commands, also Debian's own with their libraries.
+native_tasks() {
+	expect "a command runs natively $1, confined" "linux confined" task
+	expect "so does a shell with its tools" javelin run --with cp --with uname -- sh -c 'cp -p question answer && uname -n'
+}
+
 # says TEXT COMMAND... prints yes if the command's output has that text.
 says() { [[ $("${@:2}" 2>&1) == *"$1"* ]] && echo yes; }

@@ -49,6 +49,7 @@ check() {
 	array=$(JAVELIN_DRAIN_WITHIN=30s lend --array 1-2 --time 2 --signal B:USR1@75)
 	within 30 "each task's host joins" 2 count hosts
 	expect "guests run natively, confined" "linux confined" job
+	native_tasks "in a Slurm job"
 	job -leaves 1000 -nap 5s &>"$work/job.log" &
 	within 120 "the tasks end before their time limit" "COMPLETED COMPLETED" states "$array"
 	expect "both drained" 2 lines '^drained' "$work/javelin-$array"_*.log

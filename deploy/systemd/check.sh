@@ -47,6 +47,17 @@ host() { inside javelin host "$@" --dir /var/lib/javelin/host; }
 invite() { inside javelin invite --dir /var/lib/javelin/bns "$@"; }
 host_field() { host status --json | jq -r ".$1"; }
 
+# falls_back SETTING TEXT restarts the host with one more setting, and expects that text in its reason for refusing native commands.
+falls_back() {
+	local folder=$work/root/etc/systemd/system/javelin-host.service.d
+	mkdir -p "$folder"
+	printf '[Service]\n%s\n' "$1" >"$folder/stricter.conf"
+	inside systemctl daemon-reload
+	inside systemctl reset-failed javelin-host # or it would count as starting too often
+	inside systemctl restart javelin-host
+	within 20 "with $1 the host says why it can't confine commands" yes says "$2" host_field commands_reason
+}
+
 check() {
 	local env=$work/root/etc/javelin
 	boot
@@ -65,6 +76,13 @@ check() {
 	expect "the host is in a slice at the top" /javelin.slice/javelin-host.service inside systemctl show -P ControlGroup javelin-host
 	expect "that slice has the lowest weight" 1 inside systemctl show -P CPUWeight javelin.slice
 	expect "guests run natively under the unit, confined" "linux confined" job
+	native_tasks "under the unit"
+
+	# The unit leaves these out. Those that cover /proc can't be tried here, as nspawn keeps a bare one below its root.
+	falls_back ProtectHostname=yes "system call filter"
+	falls_back RestrictNamespaces=yes "system call filter"
+	expect "such a host runs a command as WASI, confined" "wasip1 confined" task
+	inside systemctl revert --quiet javelin-host
 
 	host set --runner wasm --slots 1 >/dev/null
 	inside systemctl restart javelin-host
