@@ -14,6 +14,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/width"
+
 	"github.com/javelin/javelin/internal/ui/progress"
 )
 
@@ -58,6 +60,7 @@ func (l *List) readTable(name string, stdin io.Reader) error {
 		return err
 	}
 	l.sources = []*source{s}
+	sums := make(totals, s.width)
 	for {
 		row, err := t.readRow(l.Headings)
 		if errors.Is(err, io.EOF) {
@@ -65,6 +68,10 @@ func (l *List) readTable(name string, stdin io.Reader) error {
 		}
 		if err != nil {
 			return err
+		}
+		isTotal := sums.add(row)
+		if isTotal {
+			return t.errorf("it has the totals of the rows above; remove it or, if it is a task, move it to the top")
 		}
 		s.spool.add(row...)
 	}
@@ -167,14 +174,26 @@ func (t *table) readRow(headings []string) ([]string, error) {
 		return nil, t.errorf("%s; fill the row in, or remove it if it is a note", misfit(row, headings))
 	case slices.Equal(row, headings):
 		return nil, t.errorf("it repeats the headings; remove it")
-	case t.reader.Comma == ',':
-		return row, nil
 	}
-	if i := slices.IndexFunc(row, decimalComma.MatchString); i >= 0 {
-		return nil, t.errorf("%s may have a decimal comma, which few programs read; write it with a point or, "+
-			"if it is meant so, save the table with commas between its cells", row[i])
+	for _, cell := range row {
+		if err := t.checkNumber(cell); err != nil {
+			return nil, err
+		}
 	}
 	return row, nil
+}
+
+// checkNumber refuses one that a person reads rightly, and that many programs would silently take for another.
+func (t *table) checkNumber(cell string) error {
+	if t.reader.Comma != ',' && decimalComma.MatchString(cell) {
+		return t.errorf("%s may have a decimal comma, which few programs read; write it with a point or, "+
+			"if it is meant so, save the table with commas between its cells", cell)
+	}
+	const typesetMinus = "\u2212"
+	if ascii := width.Fold.String(strings.ReplaceAll(cell, typesetMinus, "-")); ascii != cell && number.MatchString(ascii) {
+		return t.errorf("%s has a typeset minus or wide digits, which few programs read; type it as %s", cell, ascii)
+	}
+	return nil
 }
 
 func misfit(row, headings []string) string {

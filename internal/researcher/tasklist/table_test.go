@@ -56,6 +56,7 @@ func TestUnusualTablesAreReadAsTheyAreMeant(t *testing.T) {
 		"two lines in a cell, from a Mac": {"a,b\r\"x\ny\",2\r", []string{"a", "b"}, []string{"x\ny", "2"}},
 		"headings that differ in case":    {"T,t\n300,5\n", []string{"T", "t"}, []string{"300", "5"}},
 		"a list of numbers in a cell":     {"a,b\n\"1,2\",3\n", []string{"a", "b"}, []string{"1,2", "3"}},
+		"a total that is a value":         {"a,b\ntotal,1\n", []string{"a", "b"}, []string{"total", "1"}},
 		"separators in an only column":    {"a\nx;y|z\n", []string{"a"}, []string{"x;y|z"}},
 	}
 	for name, c := range cases {
@@ -76,20 +77,23 @@ func TestATableWithOnlyHeadingsIsAnEmptySource(t *testing.T) {
 }
 
 var badTables = map[string]string{
-	"":                        "is empty",
-	"PK\x03\x04":              "is a workbook",
-	"1,2\n3,4\n":              "line 1: the heading 1 is a number",
-	"x,1e-3\ny,1e-4\n":        "the heading 1e-3 is a number",
-	"a,b,a\n":                 `two columns have the heading "a"`,
-	"My runs,\r\n\r\na,b\r\n": "line 3: it has 2 cells for 1 heading; start the table with its headings",
-	"sep=;\na;b\n1\n":         "line 3: it has 1 cell for 2 headings",
-	"a,b\n1,2\n\uFEFFa,b\n":   "line 3: it repeats the headings",
-	"a;b\n1;0,5\n":            "line 2: 0,5 may have a decimal comma",
-	"a;b|c\n1;2|3\n":          `have both ';' and '|'`,
-	"a,b\n5\" disk,2\n":       "line 2: bare \"",
-	"a,b\n\"open,2\n3,4\n":    "line 2: extraneous or missing \"",
-	"a\nb\xe9ta\n":            "line 2: it isn't in UTF-8",
-	"a\x00,\x00b\x00\n\x00":   "line 1: it has a zero byte",
+	"a,b\nx,0.1\ny,0.2\nTotal,0.3\n": "line 4: it has the totals",
+	"a\n\u22123\n":                   "type it as -3",
+	"a\n０．５\n":                       "type it as 0.5",
+	"":                               "is empty",
+	"PK\x03\x04":                     "is a workbook",
+	"1,2\n3,4\n":                     "line 1: the heading 1 is a number",
+	"x,1e-3\ny,1e-4\n":               "the heading 1e-3 is a number",
+	"a,b,a\n":                        `two columns have the heading "a"`,
+	"My runs,\r\n\r\na,b\r\n":        "line 3: it has 2 cells for 1 heading; start the table with its headings",
+	"sep=;\na;b\n1\n":                "line 3: it has 1 cell for 2 headings",
+	"a,b\n1,2\n\uFEFFa,b\n":          "line 3: it repeats the headings",
+	"a;b\n1;0,5\n":                   "line 2: 0,5 may have a decimal comma",
+	"a;b|c\n1;2|3\n":                 `have both ';' and '|'`,
+	"a,b\n5\" disk,2\n":              "line 2: bare \"",
+	"a,b\n\"open,2\n3,4\n":           "line 2: extraneous or missing \"",
+	"a\nb\xe9ta\n":                   "line 2: it isn't in UTF-8",
+	"a\x00,\x00b\x00\n\x00":          "line 1: it has a zero byte",
 }
 
 func TestAnAmbiguousTableIsRefusedWithItsLineAndCause(t *testing.T) {
