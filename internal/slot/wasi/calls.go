@@ -1,9 +1,9 @@
 package wasi
 
 import (
-	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"time"
 
 	wasisys "github.com/tetratelabs/wazero/experimental/sys"
@@ -12,125 +12,175 @@ import (
 	"github.com/javelin/javelin/internal/protocol/task"
 )
 
-// These make a view a file system for wazero. A module can make no links.
+// These make a preopen a file system for wazero. A module can make no links.
 
-// maxOpen bounds a module's open files.
+// maxOpen bounds a module's open files. wazero has no error for too many.
 const maxOpen = 1024
 
-func errno(err error) wasisys.Errno {
-	if errors.Is(err, errReadOnly) {
-		return wasisys.EROFS
-	}
-	return wasisys.UnwrapOSError(err)
-}
+func errno(err error) wasisys.Errno { return wasisys.UnwrapOSError(err) }
 
-func (v *view) OpenFile(name string, flags wasisys.Oflag, _ fs.FileMode) (wasisys.File, wasisys.Errno) {
-	defer v.enter()()
-	if len(v.open) >= maxOpen {
-		return nil, wasisys.EIO
-	}
-	f, err := v.openFile(v.absolute(name), flags)
+// call is one of the module's, which does something to the absolute path of a name.
+func (p preopen) call(name string, how intent, do func(absolute string) error) wasisys.Errno {
+	defer p.enter()()
+	absolute, err := p.locate(name, how)
 	if err != nil {
-		return nil, errno(err)
+		return errno(err)
 	}
-	if v.open == nil {
-		v.open = map[*file]bool{}
-	}
-	v.open[f] = true
-	return f, 0
+	return errno(do(absolute))
 }
 
-func (v *view) openFile(name string, flags wasisys.Oflag) (*file, error) {
-	f := &file{view: v, path: name, appends: flags&wasisys.O_APPEND != 0}
-	mode := os.O_RDONLY
-	for flag, own := range map[wasisys.Oflag]int{wasisys.O_CREAT: os.O_CREATE, wasisys.O_EXCL: os.O_EXCL, wasisys.O_TRUNC: os.O_TRUNC} {
-		if flags&flag != 0 {
-			mode |= own
+func (p preopen) OpenFile(name string, flags wasisys.Oflag, _ fs.FileMode) (opened wasisys.File, failure wasisys.Errno) {
+	var how intent
+	if flags&wasisys.O_NOFOLLOW == 0 {
+		how |= follows
+	}
+	if flags&wasisys.O_CREAT != 0 {
+		how |= creates
+	}
+	failure = p.call(name, how, func(absolute string) error {
+		if isDevice(absolute) {
+			opened = devices[absolute](p.run)
+			return nil
 		}
-	}
-	writes := mode != os.O_RDONLY || flags&(wasisys.O_RDWR|wasisys.O_WRONLY) != 0
-	p, info, err := v.find(name, (*os.Root).Stat)
-	switch {
-	case err == nil && info.IsDir() && flags&(wasisys.O_WRONLY|wasisys.O_CREAT) != 0:
-		return nil, wasisys.EISDIR
-	case err == nil && info.IsDir():
-		f.folder = info
-		return f, nil
-	case writes:
-		v.charge(task.EntryCost)
-		mode |= os.O_RDWR
-		p, err = v.writable(name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	f.os, err = p.root.OpenFile(p.name, mode, 0o644)
-	if err == nil && writes {
-		v.written[f] = true
-	}
-	return f, err
-}
-
-func (v *view) stat(name string, how func(*os.Root, string) (fs.FileInfo, error)) (sys.Stat_t, wasisys.Errno) {
-	defer v.enter()()
-	_, info, err := v.find(v.absolute(name), how)
-	if err != nil {
-		return sys.Stat_t{}, errno(err)
-	}
-	return sys.NewStat_t(info), 0
-}
-
-func (v *view) Stat(name string) (sys.Stat_t, wasisys.Errno)  { return v.stat(name, (*os.Root).Stat) }
-func (v *view) Lstat(name string) (sys.Stat_t, wasisys.Errno) { return v.stat(name, (*os.Root).Lstat) }
-
-func (v *view) Readlink(name string) (string, wasisys.Errno) {
-	defer v.enter()()
-	p, _, err := v.find(v.absolute(name), (*os.Root).Lstat)
-	if err != nil {
-		return "", errno(err)
-	}
-	target, err := p.root.Readlink(p.name)
-	return target, errno(err)
-}
-
-// change does something to a path that must be writable.
-func (v *view) change(name string, do func(place) error) wasisys.Errno {
-	defer v.enter()()
-	p, err := v.writable(v.absolute(name))
-	if err == nil {
-		err = do(p)
-	}
-	return errno(err)
-}
-
-func (v *view) Mkdir(name string, _ fs.FileMode) wasisys.Errno {
-	if _, missing := v.Lstat(name); missing == 0 {
-		return wasisys.EEXIST
-	}
-	return v.change(name, func(p place) error {
-		v.charge(task.EntryCost)
-		return p.root.Mkdir(p.name, 0o755)
-	})
-}
-
-func (v *view) Rename(from, to string) wasisys.Errno {
-	return v.change(from, func(source place) error {
-		name := v.absolute(to)
-		target, err := v.writable(name)
+		if len(p.open) >= maxOpen {
+			return wasisys.EIO
+		}
+		f, err := p.openFile(absolute, flags)
 		if err != nil {
 			return err
 		}
-		defer v.changed(name)
-		return v.files.Rename(source.name, target.name)
+		p.open[f] = true
+		opened = f
+		return nil
+	})
+	return opened, failure
+}
+
+func (v *view) openFile(name string, flags wasisys.Oflag) (*file, error) {
+	const exclusive = wasisys.O_CREAT | wasisys.O_EXCL
+	f := &file{view: v, path: name, appends: flags&wasisys.O_APPEND != 0}
+	writes := flags&(wasisys.O_RDWR|wasisys.O_WRONLY|wasisys.O_TRUNC) != 0
+	p, info, err := v.find(name)
+	switch {
+	case err != nil && flags&wasisys.O_CREAT == 0:
+		return nil, err
+	case err != nil:
+		v.chargeEntry()
+		return f, f.openForWriting(os.O_CREATE)
+	case flags&exclusive == exclusive:
+		return nil, wasisys.EEXIST
+	case info.Mode()&fs.ModeSymlink != 0:
+		return nil, wasisys.ELOOP
+	case info.IsDir() && flags&(wasisys.O_WRONLY|wasisys.O_CREAT|wasisys.O_TRUNC) != 0:
+		return nil, wasisys.EISDIR
+	case info.IsDir():
+		f.folder = info
+		return f, nil
+	case flags&wasisys.O_TRUNC != 0:
+		return f, f.openForWriting(os.O_TRUNC)
+	case writes:
+		return f, f.openForWriting(0)
+	}
+	f.os, err = p.root.Open(p.name)
+	return f, err
+}
+
+func (f *file) openForWriting(flags int) error {
+	p, err := f.view.writable(f.path)
+	if err != nil {
+		return err
+	}
+	f.os, err = p.root.OpenFile(p.name, os.O_RDWR|flags, 0o644)
+	if err != nil {
+		return err
+	}
+	f.view.written[f] = true
+	return nil
+}
+
+func (p preopen) Stat(name string) (sys.Stat_t, wasisys.Errno)  { return p.stat(name, follows) }
+func (p preopen) Lstat(name string) (sys.Stat_t, wasisys.Errno) { return p.stat(name, 0) }
+
+func (p preopen) stat(name string, how intent) (stat sys.Stat_t, failure wasisys.Errno) {
+	failure = p.call(name, how, func(absolute string) error {
+		if isDevice(absolute) {
+			stat = deviceStat
+			return nil
+		}
+		_, info, err := p.find(absolute)
+		if err == nil {
+			stat = sys.NewStat_t(info)
+		}
+		return err
+	})
+	return stat, failure
+}
+
+func (p preopen) Readlink(name string) (target string, failure wasisys.Errno) {
+	failure = p.call(name, 0, func(absolute string) error {
+		target = p.targetOf(absolute)
+		switch {
+		case target != "":
+			return nil
+		case p.exists(absolute):
+			return wasisys.EINVAL
+		}
+		return wasisys.ENOENT
+	})
+	return target, failure
+}
+
+func (p preopen) Mkdir(name string, _ fs.FileMode) wasisys.Errno {
+	return p.call(name, creates, func(absolute string) error {
+		if p.exists(absolute) {
+			return wasisys.EEXIST
+		}
+		folder, err := p.writable(absolute)
+		if err != nil {
+			return err
+		}
+		p.chargeEntry()
+		return folder.root.Mkdir(folder.name, 0o755)
 	})
 }
 
-func (v *view) Rmdir(name string) wasisys.Errno  { return v.remove(name, true) }
-func (v *view) Unlink(name string) wasisys.Errno { return v.remove(name, false) }
+func (p preopen) Rename(from, to string) wasisys.Errno {
+	return p.call(from, 0, func(oldName string) error {
+		newName, err := p.locate(to, creates)
+		if err != nil {
+			return err
+		}
+		return p.rename(oldName, newName)
+	})
+}
 
-func (v *view) remove(name string, isFolder bool) wasisys.Errno {
-	return v.change(name, func(p place) error {
-		info, err := p.root.Lstat(p.name)
+func (v *view) rename(from, to string) error {
+	source, err := v.writable(from)
+	if err != nil {
+		return err
+	}
+	target, err := v.writable(to)
+	if err != nil {
+		return err
+	}
+	if err := v.files.Rename(source.name, target.name); err != nil {
+		return err
+	}
+	for f := range v.open {
+		if relative, hasMoved := task.Within(from, f.path); hasMoved {
+			f.path = path.Join(to, relative)
+		}
+	}
+	v.changed(to)
+	return nil
+}
+
+func (p preopen) Rmdir(name string) wasisys.Errno  { return p.remove(name, true) }
+func (p preopen) Unlink(name string) wasisys.Errno { return p.remove(name, false) }
+
+func (p preopen) remove(name string, isFolder bool) wasisys.Errno {
+	return p.call(name, 0, func(absolute string) error {
+		_, info, err := p.find(absolute)
 		switch {
 		case err != nil:
 			return err
@@ -139,20 +189,33 @@ func (v *view) remove(name string, isFolder bool) wasisys.Errno {
 		case !isFolder && info.IsDir():
 			return wasisys.EISDIR
 		}
-		return p.root.Remove(p.name)
+		own, err := p.writable(absolute)
+		if err != nil {
+			return err
+		}
+		return own.root.Remove(own.name)
 	})
 }
 
-func (v *view) Utimens(name string, accessed, modified int64) wasisys.Errno {
+func (p preopen) Utimens(name string, accessed, modified int64) wasisys.Errno {
+	return p.call(name, follows, func(absolute string) error { return p.setTimes(absolute, accessed, modified) })
+}
+
+// setTimes takes Unix nanoseconds.
+func (v *view) setTimes(name string, accessed, modified int64) error {
 	timeOf := func(nanoseconds int64) time.Time {
 		if nanoseconds == wasisys.UTIME_OMIT {
 			return time.Time{}
 		}
 		return time.Unix(0, nanoseconds)
 	}
-	return v.change(name, func(p place) error { return p.root.Chtimes(p.name, timeOf(accessed), timeOf(modified)) })
+	p, err := v.writable(name)
+	if err != nil {
+		return err
+	}
+	return p.root.Chtimes(p.name, timeOf(accessed), timeOf(modified))
 }
 
-func (*view) Chmod(string, fs.FileMode) wasisys.Errno { return wasisys.ENOSYS }
-func (*view) Link(_, _ string) wasisys.Errno          { return wasisys.ENOTSUP }
-func (*view) Symlink(_, _ string) wasisys.Errno       { return wasisys.ENOTSUP }
+func (preopen) Chmod(string, fs.FileMode) wasisys.Errno { return wasisys.ENOSYS }
+func (preopen) Link(_, _ string) wasisys.Errno          { return wasisys.ENOTSUP }
+func (preopen) Symlink(_, _ string) wasisys.Errno       { return wasisys.ENOTSUP }

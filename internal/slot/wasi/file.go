@@ -8,11 +8,14 @@ import (
 
 	wasisys "github.com/tetratelabs/wazero/experimental/sys"
 	"github.com/tetratelabs/wazero/sys"
+
+	"github.com/javelin/javelin/internal/slot/confine"
 )
 
 // file is a file or a folder that a module has open.
 type file struct {
 	view *view
+	// path is absolute, and follows the file when that is renamed.
 	path string
 
 	// These are a file's.
@@ -82,9 +85,12 @@ func (f *file) growTo(offset int64, size int) error {
 	if !f.view.written[f] {
 		return wasisys.EBADF
 	}
+	if offset > f.view.Disk {
+		f.view.server.abort(confine.OverDisk(f.view.Disk))
+	}
 	info, err := f.os.Stat()
 	if err == nil {
-		f.view.charge(max(min(offset, f.view.Disk+1)+int64(size)-info.Size(), 0))
+		f.view.charge(max(max(offset, 0)+int64(size)-info.Size(), 0))
 	}
 	return err
 }
@@ -95,7 +101,7 @@ func (f *file) sizeIfDeleted() int64 {
 		return 0
 	}
 	opened, err := f.os.Stat()
-	_, named, namedErr := f.view.find(f.path, (*os.Root).Stat)
+	_, named, namedErr := f.view.find(f.path)
 	if err != nil || namedErr == nil && os.SameFile(opened, named) {
 		return 0
 	}
@@ -125,7 +131,7 @@ func (f *file) Readdir(n int) (entries []wasisys.Dirent, _ wasisys.Errno) {
 	for len(f.unlisted) > 0 && (n <= 0 || len(entries) < n) {
 		name := f.unlisted[0]
 		f.unlisted = f.unlisted[1:]
-		if _, info, err := f.view.find(path.Join(f.path, name), (*os.Root).Lstat); err == nil {
+		if _, info, err := f.view.find(path.Join(f.path, name)); err == nil {
 			entries = append(entries, wasisys.Dirent{Ino: sys.NewStat_t(info).Ino, Name: name, Type: info.Mode().Type()})
 		}
 	}
@@ -166,8 +172,10 @@ func (f *file) SetAppend(appends bool) wasisys.Errno {
 func (*file) Sync() wasisys.Errno     { return 0 }
 func (*file) Datasync() wasisys.Errno { return 0 }
 
-// Utimens makes wazero set the times by the file's path.
-func (*file) Utimens(_, _ int64) wasisys.Errno { return wasisys.ENOSYS }
+func (f *file) Utimens(accessed, modified int64) wasisys.Errno {
+	defer f.view.enter()()
+	return errno(f.view.setTimes(f.path, accessed, modified))
+}
 
 func (f *file) Close() wasisys.Errno {
 	defer f.view.enter()()

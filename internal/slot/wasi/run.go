@@ -1,6 +1,7 @@
 package wasi
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ type run struct {
 	server *server
 	began  time.Time
 	view   *view
+	stdin  io.Reader
 
 	stopping chan struct{}
 	watcher  sync.WaitGroup
@@ -26,20 +28,21 @@ type run struct {
 	mu sync.Mutex
 	// written are the files that are open for writing.
 	written map[*file]bool
-	// used is the disk at the last count, and mayHaveGrown all that has been written since.
-	printed, used, mayHaveGrown int64
-	saves                       *confine.Saves
+	disk    diskAccount
+	// saves is nil unless the task has a checkpoint.
+	saves *confine.Saves
 }
 
-func (s *server) begin(start *confine.Start) (*run, error) {
+func (s *server) begin(start *confine.Start, stdin io.Reader) (*run, error) {
 	files, err := os.OpenRoot(filepath.Join(s.Scratch, confine.Files))
 	if err != nil {
 		return nil, err
 	}
-	t := &run{Start: start, server: s, began: time.Now(), stopping: make(chan struct{}), written: map[*file]bool{}}
-	t.view = &view{run: t, files: files, trees: map[string]*os.Root{}}
+	t := &run{Start: start, server: s, began: time.Now(), stdin: stdin, stopping: make(chan struct{}), written: map[*file]bool{}}
+	t.view = &view{run: t, files: files, trees: map[string]*os.Root{}, open: map[*file]bool{}}
 	if start.Checkpoint != "" {
 		t.saves = confine.NewSaves(t.savedState())
+		t.countFiles() // it may start with those of a checkpoint
 	}
 	t.watcher.Go(t.watch)
 	return t, nil
@@ -105,26 +108,6 @@ func (t *run) takeCheckpointIfDue() {
 	}
 }
 
-// charge is called before the task's files grow by at most so much. They are counted only when that could pass the limit.
-func (t *run) charge(growth int64) {
-	const leastBetweenCounts = 1 << 20
-	if growth > t.Disk {
-		t.server.abort(confine.OverDisk(t.Disk))
-	}
-	t.mayHaveGrown += growth
-	if t.mayHaveGrown < max(t.Disk-t.used-t.printed, leastBetweenCounts) {
-		return
-	}
-	t.used = confine.UsageOf(t.view.files, ".").Disk
-	for f := range t.view.open {
-		t.used += f.sizeIfDeleted()
-	}
-	t.mayHaveGrown = growth
-	if t.used+t.printed > t.Disk {
-		t.server.abort(confine.OverDisk(t.Disk))
-	}
-}
-
 // printer is the task's standard output or error.
 type printer struct {
 	*run
@@ -134,8 +117,8 @@ type printer struct {
 func (p printer) Write(text []byte) (int, error) {
 	const eventSize = 64 << 10
 	defer p.enter()()
-	p.printed += int64(len(text))
 	p.charge(int64(len(text)))
+	p.disk.printed += int64(len(text))
 	for part := range slices.Chunk(text, eventSize) {
 		event := &confine.Event{Stdout: part}
 		if p.isStderr {

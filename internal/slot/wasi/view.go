@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	wasisys "github.com/tetratelabs/wazero/experimental/sys"
+
 	"github.com/javelin/javelin/internal/protocol/task"
 	"github.com/javelin/javelin/internal/storage/tree"
 )
@@ -39,21 +41,11 @@ func (v *view) close() {
 	_ = v.files.Close()
 }
 
-// absolute returns the path that a module means. C's library takes the root for the current folder, so a name is
-// looked for there, unless only the real root has its first part.
-func (v *view) absolute(name string) string {
-	name = path.Clean(name)
-	first, _, _ := strings.Cut(name, "/")
-	if first != "." && v.leadsSomewhere("/"+first) && !v.exists(path.Join(v.Dir, first)) {
-		return "/" + name
-	}
-	return path.Join(v.Dir, name)
-}
-
-// leadsSomewhere reports whether a path is, or lies above, an area or a mount.
-func (v *view) leadsSomewhere(name string) bool {
-	return slices.ContainsFunc(v.Areas, func(area string) bool { return task.IsWithin(name, area) }) ||
-		len(v.mountsBelow(name)) > 0
+// isShown reports whether a path is in an area, or lies above an area or a mount. The scratch folder may have others,
+// which lay above an earlier task's mounts.
+func (v *view) isShown(name string) bool {
+	isOnItsPath := func(area string) bool { return task.IsWithin(area, name) || task.IsWithin(name, area) }
+	return slices.ContainsFunc(v.Areas, isOnItsPath) || len(v.mountsBelow(name)) > 0
 }
 
 // mountsBelow returns the paths of those at or below a path, relative to it.
@@ -67,7 +59,7 @@ func (v *view) mountsBelow(name string) (below []string) {
 }
 
 func (v *view) exists(name string) bool {
-	_, _, err := v.find(name, (*os.Root).Lstat)
+	_, _, err := v.find(name)
 	return err == nil
 }
 
@@ -97,37 +89,38 @@ func (v *view) mounted(name string) (p place, isInput, found bool) {
 
 func (v *view) scratch(name string) place { return place{v.files, path.Join(".", name)} }
 
-// find returns where a path is, by Stat or Lstat. A folder that only lies above mounts is made in the scratch folder.
-func (v *view) find(name string, stat func(*os.Root, string) (fs.FileInfo, error)) (place, fs.FileInfo, error) {
+// find returns where a resolved path is. A folder that only lies above mounts is made in the scratch folder.
+func (v *view) find(name string) (place, fs.FileInfo, error) {
 	if p, _, found := v.mounted(name); found {
-		info, err := stat(p.root, p.name)
+		info, err := p.root.Lstat(p.name)
 		if !errors.Is(err, fs.ErrNotExist) {
 			return p, info, err
 		}
 	}
 	p := v.scratch(name)
-	info, err := stat(p.root, p.name)
+	if !v.isShown(name) {
+		return p, nil, fs.ErrNotExist
+	}
+	info, err := p.root.Lstat(p.name)
 	if errors.Is(err, fs.ErrNotExist) && len(v.mountsBelow(name)) > 0 {
 		_ = p.root.MkdirAll(p.name, 0o755) // the next call fails too
-		info, err = stat(p.root, p.name)
+		info, err = p.root.Lstat(p.name)
 	}
 	return p, info, err
 }
-
-var errReadOnly = errors.New("read-only file system")
 
 // writable returns the place of a path that the task may make, change or remove.
 func (v *view) writable(name string) (place, error) {
 	isInArea := slices.ContainsFunc(v.Areas, func(area string) bool { return name != area && task.IsWithin(area, name) })
 	if !isInArea || len(v.mountsBelow(name)) > 0 {
-		return place{}, errReadOnly
+		return place{}, wasisys.EROFS
 	}
 	if p, isInput, found := v.mounted(name); found {
 		if _, err := p.root.Lstat(p.name); err == nil || !isInput {
-			return place{}, errReadOnly
+			return place{}, wasisys.EROFS
 		}
 	}
-	parent, _, err := v.find(path.Dir(name), (*os.Root).Stat)
+	parent, _, err := v.find(path.Dir(name))
 	if err == nil && parent.root != v.files {
 		err = v.files.MkdirAll(v.scratch(path.Dir(name)).name, 0o755)
 	}

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,11 +13,7 @@ import (
 	"strings"
 
 	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/experimental"
-	"github.com/tetratelabs/wazero/experimental/sysfs"
-	"github.com/tetratelabs/wazero/sys"
 
-	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/slot/child"
 	"github.com/javelin/javelin/internal/slot/confine"
 	"github.com/javelin/javelin/internal/slot/engine"
@@ -49,10 +44,8 @@ type server struct {
 	talk   *confine.Talk
 	orders chan confine.Order
 	heap   *engine.Heap
-
-	// These are nil until the first task.
-	runtime wazero.Runtime
-	module  wazero.CompiledModule
+	// module is nil until the first task.
+	module *module
 }
 
 func serve(talk *confine.Talk, setup confine.Setup) error {
@@ -61,7 +54,7 @@ func serve(talk *confine.Talk, setup confine.Setup) error {
 		child.Yield()
 	}
 	s := &server{Setup: setup, talk: talk, orders: make(chan confine.Order)}
-	s.heap = engine.WatchHeap(func() { s.abort(confine.OverMemory(s.Memory)) })
+	s.heap = engine.WatchHeap(s.abortForMemory)
 	// This lasts as long as the process, which it ends when the host has gone.
 	go func() {
 		for {
@@ -89,58 +82,37 @@ func (s *server) abort(end *confine.End) {
 	os.Exit(1)
 }
 
-// compile returns an end if the module is at fault.
-func (s *server) compile(ctx context.Context) (end *confine.End, err error) {
-	s.runtime, s.module, err = engine.Compile(ctx, s.Module, s.Compiled, s.Memory)
-	if _, isDisks := errors.AsType[*os.PathError](err); isDisks {
-		return nil, err
-	}
-	if err != nil {
-		s.module = nil
-		return confine.Failure(confine.Refused, "its module can't run: %v", err), nil
-	}
-	s.heap.Compiled()
-	return nil, nil
-}
+func (s *server) abortForMemory() { s.abort(confine.OverMemory(s.Memory)) }
 
-func (s *server) run(start *confine.Start) (*confine.End, error) {
+func (s *server) run(start *confine.Start) (end *confine.End, err error) {
 	ctx := context.Background()
 	if s.module == nil {
-		if end, err := s.compile(ctx); end != nil || err != nil {
-			return end, err
+		s.module, err = compile(ctx, s.Setup)
+		if err != nil {
+			return nil, err
 		}
+		s.heap.Compiled()
 	}
-	if _, isCommand := s.module.ExportedFunctions()["_start"]; !isCommand {
-		return confine.Failure(confine.Refused, "its module has no _start function; build it as a command for WASI preview 1"), nil
+	if s.module.refusal != nil {
+		return s.module.refusal, nil
 	}
-	memory, err := engine.ReserveMemory(engine.WholePages(s.Memory))
+	mostMemory := engine.WholePages(s.Memory)
+	memory, err := engine.ReserveMemory(mostMemory)
 	if err != nil {
 		return nil, fmt.Errorf("reserving addresses for the module's memory: %w", err)
 	}
 	defer memory.Release() //nolint:errcheck // the range is one that was reserved
-	t, err := s.begin(start)
-	if err != nil {
-		return nil, err
-	}
-	defer t.close()
 	stdin, err := s.openStdin(start)
 	if err != nil {
 		return nil, err
 	}
 	defer stdin.Close()
-
-	instance, err := s.runtime.InstantiateModule(experimental.WithMemoryAllocator(ctx, memory), s.module, s.configure(t, stdin))
-	if instance != nil {
-		_ = instance.Close(ctx) // only its files are left, and the task's end closes those too
-	}
-	if exit, exited := errors.AsType[*sys.ExitError](err); exited {
-		return &confine.End{Status: int(exit.ExitCode() & 0xff)}, nil
-	}
+	t, err := s.begin(start, stdin)
 	if err != nil {
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		return confine.Failure(confine.Killed, "its module failed: %s", plain.Line(cause, 500)), nil
+		return nil, err
 	}
-	return &confine.End{}, nil
+	defer t.close()
+	return s.module.run(ctx, s.configure(t), boundedMemory{Memory: memory, most: mostMemory, exceeded: s.abortForMemory}), nil
 }
 
 // openStdin hides the file itself, which wazero would let the module change.
@@ -152,10 +124,9 @@ func (s *server) openStdin(start *confine.Start) (io.ReadCloser, error) {
 	return struct{ io.ReadCloser }{file}, err
 }
 
-func (s *server) configure(t *run, stdin io.Reader) wazero.ModuleConfig {
-	files := wazero.NewFSConfig().(sysfs.FSConfig).WithSysFSMount(t.view, "/")
-	config := wazero.NewModuleConfig().WithName("").WithArgs(t.Args...).WithFSConfig(files).
-		WithStdin(stdin).WithStdout(printer{t, false}).WithStderr(printer{t, true}).
+func (s *server) configure(t *run) wazero.ModuleConfig {
+	config := wazero.NewModuleConfig().WithName("").WithArgs(t.Args...).WithFSConfig(preopens(t.view)).
+		WithStdin(t.stdin).WithStdout(printer{run: t}).WithStderr(printer{run: t, isStderr: true}).
 		WithRandSource(rand.Reader).WithSysWalltime().WithSysNanosleep().WithNanotime(s.heap.Nanotime, 1)
 	for _, variable := range t.Env {
 		name, value, _ := strings.Cut(variable, "=")
