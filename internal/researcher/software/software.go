@@ -214,7 +214,7 @@ func (f *finder) follow(p place) (place, error) {
 	return absolute(followLinks(p.local, func(name string) string {
 		target, _ := os.Readlink(name) // which fails for all but a link
 		if target != "" {
-			f.add(&Part{Mount: task.Mount{Path: name, Link: target, IsNative: true}})
+			f.add(&Part{Mount: task.Mount{Path: name, Link: target}})
 		}
 		return target
 	})), nil
