@@ -55,8 +55,29 @@ func (c *connection) CheckHosts(ctx context.Context, platform string) error {
 	return nil
 }
 
+// inGoTerms replaces advice about the flags of `javelin run`, which a Go program doesn't have.
+var inGoTerms = strings.NewReplacer(
+	"by --with", "as a further argument of command.Pack",
+	"--with ", "",
+	", or give --image", "",
+	"give --image, or build it for WASI and give --wasm", "build it for one of those, or as a WASI module",
+	"or give --wasm", "or as a WASI module",
+	", or start the command with its interpreter and name it by --in", "",
+)
+
 // PackProgram makes connection a task.Packer.
 func (c *connection) PackProgram(ctx context.Context, command string, with []string) (task.Program, error) {
+	program, err := c.packProgram(ctx, command, with)
+	if err == nil {
+		return program, nil
+	}
+	if reworded := inGoTerms.Replace(err.Error()); reworded != err.Error() {
+		err = errors.New(reworded)
+	}
+	return task.Program{}, err
+}
+
+func (c *connection) packProgram(ctx context.Context, command string, with []string) (task.Program, error) {
 	defer c.display.Status("")
 	found, err := software.Find(software.Request{Command: command, With: with})
 	if err != nil {

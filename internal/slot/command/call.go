@@ -3,12 +3,12 @@ package command
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/limit"
@@ -19,15 +19,19 @@ import (
 	"github.com/javelin/javelin/internal/storage/tree"
 )
 
-// calledStderr is how much of the end of its standard error a leaf gets.
-const calledStderr = 64 << 10
+// inGoTerms replaces advice about the flags of `javelin run`, which a Go program doesn't have.
+var inGoTerms = strings.NewReplacer(
+	"give --memory what it needs", "give client.Memory twice what it needs",
+	"give --cores what it needs", "give client.Cores what it needs",
+	"give --disk what it needs", "have it write less, or use hosts with a larger --disk",
+)
 
 // Answer runs a program for a Go leaf. It takes a task.Call and returns a task.Answer, both encoded. An error is the host's own.
 func (r *Runner) Answer(ctx context.Context, encoded []byte) ([]byte, error) {
 	answer := task.Answer{Status: task.NoStatus}
 	err := r.answer(ctx, encoded, &answer)
 	if end := blame(err); end != nil {
-		answer.Failure = end.Cause
+		answer.Failure = inGoTerms.Replace(end.Cause)
 		answer.TimedOut = end.Outcome == confine.TimedOut
 		err = nil
 	}
@@ -37,7 +41,10 @@ func (r *Runner) Answer(ctx context.Context, encoded []byte) ([]byte, error) {
 func (r *Runner) answer(ctx context.Context, encoded []byte, answer *task.Answer) error {
 	call, err := task.Decode[task.Call](encoded)
 	if err != nil || len(encoded) > limit.Value {
-		return refused("its arguments and files take over %s; pack large files with the program", limit.MiB(limit.Value))
+		return refused("its call can't be read")
+	}
+	if err := call.Check(); err != nil {
+		return refused("%v", err)
 	}
 	plan, err := r.planOf(ctx, call.Program)
 	if err != nil {
@@ -53,14 +60,15 @@ func (r *Runner) answer(ctx context.Context, encoded []byte, answer *task.Answer
 		return refused("%v", err)
 	}
 	j := &job{Task: t, plan: plan, text: newPrinting(), isLong: func() error { return nil }}
-	j.text.stderr.keep = calledStderr
+	j.text.stdout.keep = task.AnswerTail
+	j.text.stderr.keep = task.AnswerTail
 	j.exited = func(end *confine.End, _ time.Duration) error {
-		answer.Status = end.Status
-		answer.Stdout = j.text.short
+		answer.Stdout = j.text.stdout.last()
 		answer.Stderr = j.text.stderr.last()
 		if end.Outcome != confine.Exited {
 			return taskFault{end}
 		}
+		answer.Status = end.Status
 		return r.readBack(j, answer)
 	}
 	return r.run(ctx, j)
@@ -107,9 +115,6 @@ func taskOf(ctx context.Context, plan *task.Plan, call *task.Call) (*task.Task, 
 		return &packed.Tree, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(call.Files)) {
-		if !task.IsBelow(name) {
-			return nil, fmt.Errorf("the file %q isn't inside the program's folder", name)
-		}
 		contents, err := pack(call.Files[name])
 		if err != nil {
 			return nil, err
@@ -129,14 +134,15 @@ func taskOf(ctx context.Context, plan *task.Plan, call *task.Call) (*task.Task, 
 		}
 	}
 	t, err := task.Join(plan, head, body)
-	if err == nil {
-		t.Head.Inputs = task.CoveredBy(t.Outs, t.Mounts())
+	if err != nil {
+		return nil, err
 	}
-	return t, err
+	t.Head.Inputs = task.CoveredBy(t.Outs, t.Mounts())
+	return t, nil
 }
 
 // readBack puts what a program has printed and made into its answer.
-func (r *Runner) readBack(j *job, answer *task.Answer) (err error) {
+func (r *Runner) readBack(j *job, answer *task.Answer) error {
 	work, err := r.scratch.work()
 	if err != nil {
 		return unreadable(".", err)
@@ -146,20 +152,36 @@ func (r *Runner) readBack(j *job, answer *task.Answer) (err error) {
 	if err != nil {
 		return err
 	}
-	if tree.Total(sources)+j.text.size > limit.Value {
-		return refused("its output and files take over %s; have it write less, or run it by `javelin run`", limit.MiB(limit.Value))
+	// Each entry counts for its path too, or many empty files would make an answer of any size.
+	size := j.text.size + tree.Total(sources)
+	for _, s := range sources {
+		size += int64(len(s.Path))
 	}
+	if size > limit.Value {
+		return refused("%v", task.ErrAnswerTooLarge)
+	}
+	answer.Stdout = j.text.short
 	if j.text.file != nil {
 		answer.Stdout, err = io.ReadAll(io.NewSectionReader(j.text.file, 0, j.text.size))
-	}
-	answer.Files = map[string][]byte{}
-	for _, s := range sources {
-		if s.IsFile() && err == nil {
-			answer.Files[s.Path], err = work.ReadFile(s.Path)
+		if err != nil {
+			return err
 		}
 	}
-	if errors.Is(err, fs.ErrPermission) {
-		return refused("one of its outputs can't be read: %v", err)
-	}
+	answer.Files, err = readFiles(work, sources)
 	return err
+}
+
+func readFiles(work *os.Root, sources []tree.Source) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, s := range sources {
+		if !s.IsFile() {
+			continue
+		}
+		contents, err := work.ReadFile(s.Path)
+		if err != nil {
+			return nil, unreadable(s.Path, err)
+		}
+		files[s.Path] = contents
+	}
+	return files, nil
 }
