@@ -108,6 +108,7 @@ func main() {
 	work.Register[Rough]()
 	work.Register[Word]()
 	work.Register[Count]()
+	work.Register[Script]()
 	work.RegisterError(errCorrupt)
 	client.Main(func(ctx context.Context, c *client.Client) (err error) {
 		switch *mode {
@@ -135,6 +136,8 @@ func main() {
 			<-ctx.Done()
 		case "items":
 			err = items(ctx, c)
+		case "scripts":
+			err = scripts(ctx, c)
 		case "quit":
 			for range client.Each(ctx, c, Span{Hi: *n}) {
 				return errors.New("the loop is left")
