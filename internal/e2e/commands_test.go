@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,14 @@ func TestCommandsRunOnThisMachineWithNoInvite(t *testing.T) {
 	failing := d.shell("--out out/{}.tsv", `echo half >out/$1.tsv; echo "no licence" >&2; exit 3`, "b")
 	failing.Fails(`task 1 failed on \S+: exit status 3\n.*\n  \| no licence`, "1 of 1 task failed")
 	want(t, d.read("out/b.tsv"), "second 2\n")
+
+	t.Log("a program can find itself by its first argument, as Python finds its venv")
+	d.write("venv/pyvenv.cfg", "")
+	d.write("venv/bin/shell", readFile(t, "/bin/sh"))
+	d.write("shell", readFile(t, "/bin/sh"))
+	d.run("", "venv/bin/shell", "-c", `[ -f "${0%/*}/../pyvenv.cfg" ]`).Output()
+	d.run("--workdir out", "./shell", "-c", `[ -f "$0" ]`).Output()
+	want(t, d.run("", "./shell", "-c", `echo "$0"`).Output(), "./shell")
 
 	d.run("", "cat", "rows.csv").Fails("--in.*--with")
 	d.shell("--ok-exit 0,3", "exit $1", "0", "3").Output()
@@ -216,4 +225,25 @@ func TestAHostEvictsEnvironmentsWithinItsDisk(t *testing.T) {
 		}
 
 	}
+}
+
+func TestTheREADMEsCommands(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	d := newDesk(t, "")
+	n.Host("h")
+	d.write("docs/one.md", "two words")
+	d.write("params.csv", "gap\n11\n")
+	d.write("ref.fa", "ACGT\n")
+	d.write("align", "#!/bin/sh\nread bases <$1; echo $bases $3 >$5\n")
+	r := newReader(t, "CLIENT_WORD", n.Invite("client"))
+	r.cwd = d.dir
+	var printed string
+	for _, line := range slices.Concat(shellBlocks(t, "README.md")...) {
+		if strings.HasPrefix(line, "javelin run") {
+			r.run("XDG_CACHE_HOME=$XDG_CONFIG_HOME " + line)
+			printed += r.last + "\n"
+		}
+	}
+	want(t, printed+d.read("out/1.tsv"), "2 docs/one.md\n\n"+d.plainly("uname", "-m")+"\nACGT 11\n")
 }

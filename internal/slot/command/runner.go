@@ -207,6 +207,9 @@ func (r *Runner) startOf(j *job, needs *needs) *confine.Start {
 		Disk:    j.room,
 		Timeout: j.plan.Timeout,
 	}
+	if needs.moduleTree == nil {
+		start.Args = namingProgram(start)
+	}
 	if j.saved != nil && j.Checkpoint != "" {
 		start.Checkpoint = path.Join(task.Folder, j.Checkpoint)
 	}
@@ -223,6 +226,18 @@ func (r *Runner) startOf(j *job, needs *needs) *confine.Start {
 	}
 	start.Areas = areasOf(start.Mounts, r.Cache.Trees())
 	return start
+}
+
+// namingProgram returns arguments whose first leads to the program from the task's folder. Python finds its venv by that.
+func namingProgram(start *confine.Start) []string {
+	if len(start.Args) == 0 {
+		return nil
+	}
+	name := start.Args[0]
+	if !strings.Contains(name, "/") || path.IsAbs(name) || path.Join(start.Dir, name) == start.Program {
+		return start.Args
+	}
+	return slices.Concat([]string{start.Program}, start.Args[1:])
 }
 
 // environment lets a later value of a variable replace an earlier one.
