@@ -1,4 +1,4 @@
-# One server, and any number of hosts. docs/deploy.md has the commands.
+# One server, and any number of hosts. commands.yaml lets them run native commands. See docs/deploy.md.
 name: javelin
 
 x-confined: &confined

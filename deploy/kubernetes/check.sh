@@ -32,9 +32,18 @@ start_control_plane() {
 pods() { kubectl get pods -l "app.kubernetes.io/component=$1" -o json | jq -r '.items[].metadata.name'; }
 number() { pods "$1" | wc -l; }
 
+# confinement POD prints Podman's flags for what the pod asks of its runtime. A node's javelin.json is seccomp.json.
+confinement() {
+	kubectl get pod "$1" -o json | jq -r '.spec
+		| (select(.hostUsers == false) | "--uidmap=0:100000:65536", "--gidmap=0:100000:65536"),
+		  (select(.containers[0].securityContext.procMount == "Unmasked") | "--security-opt=unmask=ALL"),
+		  (select(.securityContext.appArmorProfile.type == "Unconfined") | "--security-opt=apparmor=unconfined"),
+		  (select(.securityContext.seccompProfile.localhostProfile == "javelin.json") | "--security-opt=seccomp=deploy/container/seccomp.json")'
+}
+
 # run_pod NAME IP starts the pod's container with its arguments and environment, and asks its probes.
 run_pod() {
-	local pod=$work/$1.json environment arguments probe
+	local pod=$work/$1.json environment arguments flags probe
 	kubectl get pod "$1" -o json | jq --arg ip "$2" --argjson secrets "$(kubectl get secrets -o json | jq 'INDEX(.items[]; .metadata.name)')" '
 		.status.podIP = $ip | . as $pod | .spec.containers[0]
 		| .env |= (map({key: .name, value: (.valueFrom
@@ -43,8 +52,9 @@ run_pod() {
 		| .env as $env | .args[] |= gsub("\\$\\((?<name>\\w+)\\)"; $env[.name])' >"$pod"
 	mapfile -t environment < <(jq -r '.env | to_entries[] | "\(.key)=\(.value)"' "$pod")
 	mapfile -t arguments < <(jq -r '.image, .args[]' "$pod")
+	mapfile -t flags < <(confinement "$1")
 	podman run -d --name "$1" --hostname "$1" --network pods --ip "$2" --read-only --cap-drop all --security-opt no-new-privileges \
-		"${environment[@]/#/--env=}" "${arguments[@]}" >/dev/null
+		"${flags[@]}" "${environment[@]/#/--env=}" "${arguments[@]}" >/dev/null
 	podman logs -f "$1" &>"$work/$1.log" &
 	for probe in livenessProbe readinessProbe; do
 		within 30 "$1 passes its $probe" ok curl -fsS "$2:$(jq -r ".$probe.httpGet as \$get | .ports[] | select(.name == \$get.port) | \"\(.containerPort)\(\$get.path)\"" "$pod")"
@@ -76,8 +86,22 @@ check() {
 	within 20 "both brokers are listed" 2 count brokers
 	within 20 "and all hosts" 3 count hosts
 	expect "guests run natively, confined" "linux confined" job
+	expect "a restricted host says why it can't confine commands" yes says "cover parts of /proc" podman exec "$host" javelin host status
+	expect "and runs one as WASI, confined" "wasip1 confined" task
 
 	mapfile -t hook < <(jq -r '.lifecycle.preStop.exec.command[]' "$work/$host.json")
 	podman exec "$host" "${hook[@]}" &>/dev/null || true # it may end with its container
 	expect "the preStop hook stops a host cleanly" 0 timeout 20 podman wait "$host"
+
+	for host in $(pods host); do podman stop "$host" >/dev/null; done
+	kubectl scale deployment host --replicas 0 >/dev/null
+	within 30 "the restricted hosts are gone" 0 number host
+	kubectl apply --warnings-as-errors --validate=strict -k deploy/kubernetes-commands >>"$work/apply.log"
+	kubectl scale deployment host --replicas 1 >/dev/null
+	within 30 "a host for native commands is admitted" 1 number host
+	expect "the baseline policy would refuse it" yes says procMount \
+		kubectl label namespace javelin --overwrite --dry-run=server pod-security.kubernetes.io/enforce=baseline
+	run_pod "$(pods host)" 10.76.0.40
+	native_tasks "in that pod"
+	expect "so do guests" "linux confined" job
 }
