@@ -40,11 +40,9 @@ func (r *Runner) needsOf(j *job) (*needs, error) {
 		n.moduleTree = j.Software.Module
 		n.mounts = slices.DeleteFunc(n.mounts, func(m task.Mount) bool { return m.IsNative })
 	}
-	trees := []*task.Tree{j.Stdin, n.moduleTree}
-	for _, m := range n.mounts {
-		trees = append(trees, m.Tree)
-	}
-	for _, t := range trees {
+	uses := []task.Mount{{Tree: j.Stdin, IsFile: true}, {Tree: n.moduleTree, IsFile: true}}
+	for _, use := range append(uses, n.mounts...) {
+		t := use.Tree
 		if t == nil {
 			continue
 		}
@@ -52,6 +50,8 @@ func (r *Runner) needsOf(j *job) (*needs, error) {
 		if err != nil {
 			return nil, err
 		}
+		// The host opens or mounts such a tree's only entry, which as a link could lead to a file of the volunteer's.
+		want.IsFile = use.IsFile
 		if t == n.moduleTree {
 			want.Derived = compiledSize * t.Bytes
 		}
