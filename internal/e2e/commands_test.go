@@ -57,6 +57,7 @@ func TestMistakesInACommandAreFoundBeforeAnythingIsSent(t *testing.T) {
 	d.write("rows.csv", "file,gap\na,1\n")
 	d.write("data/a", "a")
 	must(t, os.Symlink("../rows.csv", d.path("data/out")))
+	must(t, os.Symlink(t.TempDir(), d.path("away")))
 	d.write("foreign", forOtherProcessor(t, testnet.PlainBuild(t, prowlerSource)))
 	for _, c := range []struct{ flags, words, message string }{
 		{"", "./missing", "there is no program ./missing"},
@@ -66,6 +67,8 @@ func TestMistakesInACommandAreFoundBeforeAnythingIsSent(t *testing.T) {
 		{"--out ../up", "echo", "isn't inside the current folder"},
 		{"--in rows.csv --out rows.csv", "echo", "both an input or a program, and an output"},
 		{"--in data", "echo", "the link data/out leads to .* outside what is named"},
+		{"--out away/*.txt", "echo", "a link leads away out of the current folder"},
+		{"--out away", "echo", "a link leads away out of the current folder"},
 		{"--detach", "echo", "--job"},
 		{"", "./foreign", `linux/a\w+64`},
 	} {
@@ -130,6 +133,19 @@ func TestACampaignOfCommandsRedoesOnlyWhatHasChanged(t *testing.T) {
 	t.Log("a changed command is new tasks, and the old one's results are still kept")
 	want(t, d.shell(flags, "echo new >out/$1", "a").Output()+d.read("out/a"), "new\n")
 	want(t, computed("a", "b", "c")+d.read("out/a"), "0one\n")
+}
+
+func TestOneTasksOutputNeverReplacesAnothersInput(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "")
+	for _, name := range []string{"a.txt", "b.txt", "cases/a/deck", "cases/b/deck"} {
+		d.write(name, "input")
+	}
+	const refusal = "would replace an input"
+	d.shell("--job j --in {} --out *.txt", "echo made >a.txt; echo made >new-$1", "a.txt", "b.txt").Fails(refusal)
+	d.javelin("results j").Fails(refusal)
+	d.shell("--with mkdir --in cases/{} --out cases/", "mkdir -p cases/a; echo made >cases/a/deck; :", "a", "b").Fails(refusal)
+	want(t, d.read("a.txt")+d.read("cases/a/deck"), "inputinput")
 }
 
 func TestACommandsFileCrossesEachLinkOnce(t *testing.T) {

@@ -95,6 +95,15 @@ type output struct {
 	isFolder bool
 }
 
+// mayBeFolder is true of one that is named as a folder, or is one on this machine.
+func (o output) mayBeFolder() bool {
+	if o.IsPattern {
+		return false
+	}
+	info, err := os.Stat(filepath.FromSlash(o.Path))
+	return o.isFolder || err == nil && info.IsDir()
+}
+
 func words(templates []tasklist.Template, v tasklist.Values) (all []string) {
 	for _, t := range templates {
 		all = append(all, t.Words(v)...)
@@ -212,7 +221,7 @@ func (d *draft) softwareKey() string { return fmt.Sprintf("%q %q %q", d.args[0],
 func (d *draft) folders() (folders []string) {
 	for _, out := range d.outs {
 		folders = append(folders, out.Base())
-		if info, err := os.Stat(filepath.FromSlash(out.Path)); !out.IsPattern && (out.isFolder || err == nil && info.IsDir()) {
+		if out.mayBeFolder() {
 			folders = append(folders, out.Path)
 		}
 	}

@@ -103,6 +103,9 @@ func (b *Batch) scan(name string, all []input, found *software.Found) (*scanned,
 	if err != nil {
 		return nil, fmt.Errorf("--in %s: %w", name, err)
 	}
+	if !s.IsFile && len(b.Out) > 0 {
+		b.paths.addContents(s.Part)
+	}
 	return s, nil
 }
 

@@ -224,6 +224,9 @@ func errReplacesInput(name string) error {
 }
 
 func (p *paths) addOutputs(d *draft) error {
+	if err := p.checkLinks(d); err != nil {
+		return err
+	}
 	for _, out := range d.outs {
 		if out.IsPattern {
 			p.addPattern(out.Out)
@@ -241,6 +244,23 @@ func (p *paths) addOutputs(d *draft) error {
 		return fmt.Errorf("%s is both --stdout and --out; --stdout alone brings it back", d.stdout)
 	}
 	return p.addOutput(d.Number, "--stdout", d.stdout, false)
+}
+
+// checkLinks refuses outputs that a link would lead out of the current folder.
+func (p *paths) checkLinks(d *draft) error {
+	folders := []string{path.Dir(d.stdout)}
+	for _, out := range d.outs {
+		folders = append(folders, out.Base())
+		if out.mayBeFolder() {
+			folders = append(folders, out.Path)
+		}
+	}
+	for _, folder := range folders {
+		if !isWithin(p.current, p.realFolder(filepath.Join(p.current, filepath.FromSlash(folder)))) {
+			return outputs.CheckFolder(folder)
+		}
+	}
+	return nil
 }
 
 func (p *paths) addOutput(number int, flag, name string, isFolder bool) error {
@@ -302,6 +322,17 @@ func (p *paths) addPattern(out task.Out) {
 
 func isWithin(folder, name string) bool {
 	return task.IsWithin(filepath.ToSlash(folder), filepath.ToSlash(name))
+}
+
+// addContents keeps one task's outputs from replacing a file in another's folder.
+func (p *paths) addContents(folder *software.Part) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, source := range folder.Sources {
+		if source.IsFile() {
+			p.uses[keyOf(filepath.Join(folder.Local, filepath.FromSlash(source.Path)))] = use{isInput: true}
+		}
+	}
 }
 
 // isInput is for a file that a task has returned.

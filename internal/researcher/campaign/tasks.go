@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -17,6 +18,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/task"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/researcher/outputs"
+	"github.com/javelin/javelin/internal/researcher/software"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/ui/progress"
 )
@@ -94,12 +96,13 @@ func (c *Campaign) Deliver(ctx context.Context, results *Results, stdout *os.Fil
 	if err != nil {
 		return err
 	}
+	inputs := inputsAmongOutputs(results, items.Failures)
 	chunks := c.openChunks()
 	defer chunks.close()
 	d := &delivery{
 		KeptCommands: results.Commands,
 		checker:      seal.Checker{Signer: results.Commands.Signer, Campaign: seal.CampaignOf(name)},
-		writer:       &outputs.Writer{Get: chunks.get},
+		writer:       &outputs.Writer{Get: chunks.get, IsInput: func(realPath string) bool { return inputs[realPath] }},
 		printer:      outputs.NewPrinter(stdout, chunks.get),
 	}
 	failed, finished := items.Failures, 0
@@ -122,6 +125,26 @@ func (c *Campaign) Deliver(ctx context.Context, results *Results, stdout *os.Fil
 			progress.Number(uint64(left)), progress.Count(uint64(results.Asked()), "task"), name))
 	}
 	return err
+}
+
+// inputsAmongOutputs returns the real paths of the tasks' inputs that their --out would match, as for `--in {} --out '*.txt'`.
+func inputsAmongOutputs(results *Results, failures []Failure) map[string]bool {
+	inputs := map[string]bool{}
+	add := func(label []byte) {
+		t, _ := readHead(label) // one that is damaged has none
+		for _, name := range t.head.Inputs {
+			if realPath, err := software.RealPath(filepath.FromSlash(name)); err == nil {
+				inputs[realPath] = true
+			}
+		}
+	}
+	for r := range results.Latest() {
+		add(r.Item)
+	}
+	for _, f := range failures {
+		add(f.Label)
+	}
+	return inputs
 }
 
 func (d *delivery) take(ctx context.Context, r Result) {
