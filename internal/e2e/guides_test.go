@@ -147,8 +147,11 @@ func TestTheOperatorsGuide(t *testing.T) {
 func TestTheREADMEsNetwork(t *testing.T) {
 	t.Parallel()
 	r := newReader(t, "go run .", probe(t)) // the researcher's guide has a project of its own
-	for _, block := range shellBlocks(t, "README.md")[1:] {
+	for _, block := range shellBlocks(t, "README.md")[2:] {
 		for _, line := range block {
+			if strings.HasPrefix(line, "javelin run") { // not every machine can, so it has a test of its own
+				continue
+			}
 			if strings.HasPrefix(line, "javelin") && !strings.HasPrefix(line, "javelin new") || strings.Contains(line, "-invite") {
 				r.run(strings.NewReplacer("127.0.0.1:7480", "127.0.0.1:0", "HOST_WORD", "$(javelin invite host)", "CLIENT_WORD", "$(javelin invite client --name ada)").Replace(line))
 			}
