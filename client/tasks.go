@@ -27,9 +27,9 @@ var errDetached = fmt.Errorf("detached: %w", errInterrupted)
 type taskPool struct {
 	c   *connection
 	job *poolJob
-	// release stops the watch on the caller's context.
-	release func()
-	failed  atomic.Int64
+	// heed passes on the end of the caller's context, if it has ended. release stops the watch on that.
+	heed, release func()
+	failed        atomic.Int64
 }
 
 // OpenTasks implements taskpool.Network.
@@ -45,7 +45,12 @@ func (c *connection) OpenTasks(ctx context.Context, job taskpool.Job) (taskpool.
 	}
 	// Whatever ends the caller's context, a named job goes on.
 	running, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
-	stopWatching := context.AfterFunc(ctx, func() { interrupt(errInterrupted) })
+	p.heed = func() {
+		if ctx.Err() != nil {
+			interrupt(errInterrupted)
+		}
+	}
+	stopWatching := context.AfterFunc(ctx, p.heed)
 	p.release = func() {
 		stopWatching()
 		interrupt(nil)
@@ -169,6 +174,7 @@ func (p *taskPool) isHandedOver() bool {
 
 func (p *taskPool) Close() error {
 	defer p.release()
+	p.heed() // the watch may be late, and closing would then stop a named job
 	err := p.job.close()
 	if errors.Is(err, errDetached) {
 		return nil

@@ -135,6 +135,20 @@ func TestACampaignOfCommandsRedoesOnlyWhatHasChanged(t *testing.T) {
 	want(t, computed("a", "b", "c")+d.read("out/a"), "0one\n")
 }
 
+func TestANamedJobOfCommandsGoesOnAfterCtrlC(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	d := newDesk(t, n.Invite("client"))
+	tasks := d.run("--job j --keep-order", "echo", ":::", "a", "b")
+	testnet.Until(t, "the tasks' arrival", func() bool { return strings.Contains(d.javelin("jobs").Output(), "0 of 2") })
+	tasks.Await("waiting")
+	tasks.Signal(os.Interrupt)
+	tasks.Fails(`the job "j" is kept`)
+	n.Host("h")
+	testnet.Until(t, "the job's end", func() bool { return strings.Contains(d.javelin("jobs").Output(), "2 of 2") })
+	want(t, d.javelin("results j").Output(), "a\nb")
+}
+
 func TestOneTasksOutputNeverReplacesAnothersInput(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, "")
