@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -171,7 +172,7 @@ func (o oldNetwork) inNewFolder(args string) *testnet.Process {
 	must(t, os.WriteFile(filepath.Join(dir, "small.wasm"), []byte(smallModule), 0o644))
 	cmd := exec.Command(testnet.GoBuild(t, "./cmd/javelin"), strings.Fields(args)...)
 	cmd.Dir = dir
-	cmd.Env = append(o.researcher().env, "XDG_CACHE_HOME="+t.TempDir())
+	cmd.Env = slices.Concat(o.researcher().env, []string{"XDG_CACHE_HOME=" + t.TempDir()})
 	p := testnet.Start(t, cmd)
 	p.Output()
 	for _, name := range []string{"a", "b"} {

@@ -171,7 +171,7 @@ func (p *paths) addNamedInput(flag, name string, mayBeFolder bool) error {
 	case name == "":
 		return errEmpty(flag)
 	case errors.Is(err, fs.ErrNotExist) && strings.ContainsAny(name, "*?"):
-		return fmt.Errorf("%s %s isn't there, and an input is no pattern; name its folder, or list the files after :::", flag, name)
+		return fmt.Errorf("%s %s isn't there, and an input is no pattern; name its folder, or list the files after ::: and give --in {}", flag, name)
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s %s isn't there; check its path, which is from the current folder", flag, name)
 	case err != nil:

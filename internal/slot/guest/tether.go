@@ -64,13 +64,14 @@ func (t *Tether) Reply(publish, yield bool) (Reply, bool) {
 // its previous one. A slot that is leaving asks for nothing more.
 func (t *Tether) Report(c *Call, printed string, leaving bool) (lease.Report, error) {
 	var r lease.Report
-	if c.Stumbled != nil {
+	switch {
+	case c.Stumbled != nil:
 		t.exact = 1 // the walk has made sure that the piece is one leaf
 		r = t.Crashed(c.Stumbled.Cause, c.Stumbled.Stderr)
-	} else if t.held != nil && c.Retry {
+	case t.held != nil && c.Retry:
 		r.Update = &lease.Update{ID: t.held.ID}
 		t.held = nil
-	} else if t.held != nil && len(c.Tree) > 0 {
+	case t.held != nil && len(c.Tree) > 0:
 		var err error
 		r.Update, err = t.update(c, printed)
 		if err != nil {

@@ -152,7 +152,7 @@ func (m *mounts) make(n *node, name string, inArea bool) error {
 	switch {
 	case n.isArea:
 		return bindArea(name)
-	case n.source != "" && !(inArea && n.isInput):
+	case n.source != "" && (!inArea || !n.isInput):
 		return unix.Mount(n.source, target, "", unix.MS_BIND, "")
 	case n.source != "" && n.isLarge:
 		if err := m.overlay(n.source, name); err == nil {
