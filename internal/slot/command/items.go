@@ -30,6 +30,15 @@ type items struct {
 	checker  seal.Checker
 	// giveUp ends the slot, for a failure that is the host's.
 	giveUp func(error)
+	// heldText is what short tasks have printed for the job's log. Sending each one's by itself would cost a fifth of their rate.
+	heldText []wire.Printed
+}
+
+func (it *items) sendHeldText() {
+	for _, printed := range it.heldText {
+		it.Print(printed)
+	}
+	it.heldText = nil
 }
 
 var errNotWanted = errors.New("the task goes on elsewhere")
@@ -83,7 +92,12 @@ type itemRun struct {
 func (run *itemRun) begin(t *task.Task) {
 	j, leaf := &run.job, run.leaf
 	*j = job{Task: t, plan: run.plan, text: newPrinting(), exited: run.exited}
-	j.isLong = func() error { return wanted(leaf.Publish()) }
+	isShort := true
+	j.isLong = func() error {
+		isShort = false
+		run.sendHeldText()
+		return wanted(leaf.Publish())
+	}
 	if !leaf.IsVerified() {
 		j.saved = run.saved
 		if restored, err := task.Decode[task.Checkpoint](leaf.Saved()); err == nil {
@@ -95,7 +109,10 @@ func (run *itemRun) begin(t *task.Task) {
 		return func(printed wire.Printed) {
 			printed.Items = spec.Span{First: position, Count: 1}
 			printed.OnlyKept = onlyKept
-			run.Print(printed)
+			run.heldText = append(run.heldText, printed)
+			if !onlyKept || !isShort {
+				run.sendHeldText()
+			}
 		}
 	}
 	j.text.stderr.pass = printer(false)

@@ -55,7 +55,11 @@ func (s *slot) serve(it *items) {
 		}
 	}()
 	began := time.Now()
-	host := guest.Host{Context: s.ctx, Exchange: s.exchange, Now: func() time.Duration { return time.Since(began) }}
+	exchange := func(call *guest.Call) (guest.Reply, bool) {
+		it.sendHeldText() // which must be ahead of the results
+		return s.exchange(call)
+	}
+	host := guest.Host{Context: s.ctx, Exchange: exchange, Now: func() time.Duration { return time.Since(began) }}
 	guest.ServeItems(host, it.do)
 }
 
