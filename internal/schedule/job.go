@@ -170,6 +170,10 @@ func (s *Scheduler) Transferred(t Transfer, value []byte, err error) {
 func (s *Scheduler) flushCrew(job *Job) (slotFreed bool) {
 	decided := job.crew.Flush(s.now)
 	s.wakeAt(decided.Wake)
+	// The crew has forgotten these already, so nothing below may ask it about them.
+	for _, name := range decided.Left {
+		s.slotNamed(name).role = assigned
+	}
 	for i := range decided.Offers {
 		s.send(wire.FromHost{Job: job.ID, Offer: &decided.Offers[i]})
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/javelin/javelin/internal/home"
 	"github.com/javelin/javelin/internal/mirror"
+	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
@@ -48,6 +49,7 @@ func (p *program) describe() (err error) {
 		return err
 	}
 	p.spec = wire.Spec{Job: p.kind.Job(p.Mode), Policy: p.Policy, Memory: p.Memory, OneClass: p.OnePlatform}
+	p.spec.Job.Flags = spec.Settings{TellsItems: p.Named && p.Mode == guest.Map}.Flags()
 	if v := p.verify(); v.Quorum > 0 {
 		p.spec.Job.Verified = true
 		p.spec.Verify = &wire.Verify{Quorum: v.Quorum, Spot: v.Spot}
