@@ -59,7 +59,12 @@ func resultsCommand() *cobra.Command {
 		}
 		sheet.results = untilDone(cmd.Context(), sheet.results)
 		printed, printErr := sheet.print(*asCSV)
-		if others := results.Len() - printed; others > 0 && printErr == nil && cmd.Context().Err() == nil {
+		isWhole := printErr == nil && cmd.Context().Err() == nil
+		if missing := results.Asked() - printed; missing > 0 && isWhole && !*all {
+			fmt.Fprintf(os.Stderr, "javelin: %s left out, with no result so far; `javelin jobs %s` lists the failed and the running\n",
+				progress.Count(uint64(missing), "item"), plain.Line(args[0], 100))
+		}
+		if others := results.Len() - printed; others > 0 && isWhole {
 			fmt.Fprintf(os.Stderr, "javelin: --all prints %s of earlier runs too\n", progress.Count(uint64(others), "result"))
 		}
 		return errors.Join(readErr, printErr, results.Close(), context.Cause(cmd.Context()))

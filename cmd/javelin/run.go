@@ -72,11 +72,11 @@ The program is sent with its libraries or its interpreter. Nothing else is, unle
 func (f *runFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // the command's own flags follow it
-	flags.StringVar(&f.Rows, "rows", "", "a `table` with headings, and a task in each row")
+	flags.Var(onlyOne{&f.Rows}, "rows", "a `table` with headings, and a task in each row")
 	flags.StringArrayVar(&f.In, "in", nil, "a file or folder that the task sees at the same `path`, and can't change")
 	flags.StringArrayVar(&f.Out, "out", nil, "a file, folder or pattern that comes back to the same `path`")
-	flags.StringVar(&f.Stdin, "stdin", "", "the `path` of the task's input, which is otherwise empty")
-	flags.StringVar(&f.Stdout, "stdout", "", "a `path` for the task's output, which is otherwise printed")
+	flags.Var(onlyOne{&f.Stdin}, "stdin", "the `path` of the task's input, which is otherwise empty")
+	flags.Var(onlyOne{&f.Stdout}, "stdout", "a `path` for the task's output, which is otherwise printed")
 	flags.StringVar(&f.Workdir, "workdir", "", "the `path` of the folder that the task starts in")
 	flags.StringArrayVar(&f.With, "with", nil, "another `program` with its libraries, or a folder such as a conda environment")
 	flags.StringVar(&f.image, "image", "", "an OCI `image` as the task's root, from a registry or an archive")
@@ -90,7 +90,7 @@ func (f *runFlags) add(cmd *cobra.Command) {
 	flags.DurationVar(&f.Timeout, "timeout", 0, "kill a task after this long, such as 90m")
 	flags.IntVar(&f.Tries, "tries", 0, "the `number` of times that a failing task is started (default: once if it exits, and 3 times if it is killed)")
 	flags.IntSliceVar(&f.OKExits, "ok-exit", nil, "the exit statuses of success, as a `list` such as 0,1 (default 0)")
-	flags.StringVar(&f.Checkpoint, "checkpoint", "", "the `path` in which the program saves its state, and finds it when it starts again")
+	flags.Var(onlyOne{&f.Checkpoint}, "checkpoint", "the `path` in which the program saves its state, and finds it when it starts again")
 	flags.StringVar(&f.Job, "job", "", "keep results under this `name`, so that running again does only what is new or had failed")
 	flags.BoolVar(&f.Detach, "detach", false, "return once the network has all tasks; needs --job")
 	flags.BoolVarP(&f.KeepOrder, "keep-order", "k", false, "print in the tasks' order")
@@ -102,6 +102,20 @@ func (f *runFlags) add(cmd *cobra.Command) {
 	flags.StringVar((*string)(&f.client.Verify), "verify", "", "`how` to check hosts: spot, or the number who must agree on outputs and status, such as 2")
 	flags.StringVar(&f.Report, "report", "", "save a timeline of the job's slots in this HTML `file`")
 	flags.BoolVar(&f.local, "local", false, "stay on this machine, whatever JAVELIN_INVITE says")
+}
+
+// onlyOne is a path that a user might well repeat, as --in can be, and lose the first of.
+type onlyOne struct{ path *string }
+
+func (o onlyOne) String() string { return *o.path }
+func (onlyOne) Type() string     { return "string" }
+
+func (o onlyOne) Set(path string) error {
+	if *o.path != "" {
+		return errors.New("it is given twice, and takes only one path")
+	}
+	*o.path = path
+	return nil
 }
 
 // optionalSize has no default to show.

@@ -69,6 +69,10 @@ func TestMistakesInACommandAreFoundBeforeAnythingIsSent(t *testing.T) {
 		{"--in data", "echo", "the link data/out leads to .* outside what is named"},
 		{"--out away/*.txt", "echo", "a link leads away out of the current folder"},
 		{"--out away", "echo", "a link leads away out of the current folder"},
+		{"--rows rows.csv --joblog rows.csv", "echo {gap}", "both an input and the --joblog"},
+		{"--in rows.csv --workdir rows.csv", "echo", "--workdir rows.csv is a file"},
+		{"--stdout data", "echo", "--stdout data is a folder"},
+		{"--stdout a --stdout b", "echo", "given twice"},
 		{"--detach", "echo", "--job"},
 		{"", "./foreign", `linux/a\w+64`},
 	} {
@@ -108,6 +112,7 @@ func TestACampaignOfCommandsRedoesOnlyWhatHasChanged(t *testing.T) {
 	testnet.Until(t, "the job's end", func() bool { return strings.Contains(d.javelin("jobs").Output(), "done with 1 failed") })
 	wantMatch(t, d.javelin("jobs c").Output(), `\n2 +sh -c .* h-\w+ +exit status 1`)
 	wantMatch(t, d.javelin("logs c --item 2").Output(), `^\[item 2 on h-\w+\] at b$`)
+	d.javelin("results c --csv").Await("1 item left out")
 	elsewhere := desk{d.researcher, t.TempDir()}
 	results := elsewhere.javelin("results c")
 	results.Fails(`task 2 failed on h-`)
@@ -149,6 +154,24 @@ func TestANamedJobOfCommandsGoesOnAfterCtrlC(t *testing.T) {
 	want(t, d.javelin("results j").Output(), "a\nb")
 }
 
+func TestAHostOutlastsANamedJobThatAPipeLeavesOpen(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	d := newDesk(t, n.Invite("client"))
+	host := n.Host("h")
+	d.write("there", "")
+	tasks, values := d.runPiped("--job j --in {} --stdout {}.out", "cat", "{}")
+	_, err := fmt.Fprintln(values, "there")
+	testnet.Until(t, "the first result", func() bool { return d.has("there.out") })
+	_, laterErr := fmt.Fprintln(values, "missing")
+	must(t, err, laterErr)
+	tasks.Fails(`task 2 \(missing\)`)
+	d.run("", "true").Output()
+	if !host.Running() {
+		t.Error("the host has ended")
+	}
+}
+
 func TestOneTasksOutputNeverReplacesAnothersInput(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, "")
@@ -160,6 +183,10 @@ func TestOneTasksOutputNeverReplacesAnothersInput(t *testing.T) {
 	d.javelin("results j").Fails(refusal)
 	d.shell("--with mkdir --in cases/{} --out cases/", "mkdir -p cases/a; echo made >cases/a/deck; :", "a", "b").Fails(refusal)
 	want(t, d.read("a.txt")+d.read("cases/a/deck"), "inputinput")
+
+	beside := d.shell("--in cases/a --out cases", "echo >cases/a/index; echo >cases/$1", "made")
+	beside.Output()
+	beside.Await("cases/a/index doesn't come back")
 }
 
 func TestACommandsFileCrossesEachLinkOnce(t *testing.T) {

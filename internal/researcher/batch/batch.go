@@ -107,7 +107,9 @@ func (b *Batch) check(ctx context.Context, command, sources []string) (err error
 		return err
 	}
 	for _, file := range append(tasklist.Files(sources), b.Rows) {
-		b.paths.protect(file)
+		if err := b.paths.protect(file); err != nil {
+			return err
+		}
 	}
 	if !b.templates.softwareVaries() {
 		b.software, err = b.findSoftware(b.templates.fixed())
@@ -144,7 +146,11 @@ func (b *Batch) eachTask(ctx context.Context, do func(*draft) error) error {
 	}
 	number := b.list.Known()
 	checkAndDo := func(d *draft) error {
-		if err := b.checkTask(d); err != nil {
+		err := b.checkTask(d)
+		if errors.Is(err, errInputAndOutput) && b.paths.hasFolders {
+			return fmt.Errorf("%w; if it is an earlier run's, its folder was sent before the pipe brought this task, so give the values in a file", err)
+		}
+		if err != nil {
 			return err
 		}
 		return do(d)

@@ -101,12 +101,13 @@ func (p *paths) realFolder(folder string) string {
 }
 
 // protect keeps outputs from replacing a file that the run reads, if it is there.
-func (p *paths) protect(name string) {
-	if _, err := os.Stat(name); err == nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		_ = p.addInput(name) // no task has an output yet
+func (p *paths) protect(name string) error {
+	if _, err := os.Stat(name); err != nil {
+		return nil
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.addInput(name)
 }
 
 func (p *paths) addSoftware(found *software.Found) error {
@@ -155,6 +156,9 @@ func (p *paths) add(d *draft) error {
 
 // checkWorkdir allows one that is made for the task, or that is in one of its inputs.
 func checkWorkdir(d *draft) error {
+	if info, err := os.Stat(d.workdir); err == nil && !info.IsDir() {
+		return fmt.Errorf("--workdir %s is a file; give a folder, as {//} does", d.workdir)
+	}
 	shown := software.Shown(d.workdir)
 	isInInput := slices.ContainsFunc(d.inputs, func(in input) bool {
 		return task.IsWithin(software.Shown(in.name), shown) || task.IsWithin(shown, software.Shown(in.name))
@@ -209,6 +213,9 @@ func (p *paths) addInput(name string) error {
 	}
 	for _, realPath := range all {
 		u := p.uses[keyOf(realPath)]
+		if u.outputOf == ownOutput {
+			return fmt.Errorf("%s is both an input and the --joblog or --report, which would replace it; give that another name", name)
+		}
 		if u.outputOf != 0 {
 			return errReplacesInput(name)
 		}
@@ -218,9 +225,10 @@ func (p *paths) addInput(name string) error {
 	return nil
 }
 
+var errInputAndOutput = errors.New("is both an input or a program, and an output, which never replaces one")
+
 func errReplacesInput(name string) error {
-	return fmt.Errorf("%s is both an input or a program, and an output, which never replaces one; "+
-		"give the output another name or, in an input's folder, name the files that come back", name)
+	return fmt.Errorf("%s %w; give the output another name or, in an input's folder, name the files that come back", name, errInputAndOutput)
 }
 
 func (p *paths) addOutputs(d *draft) error {
@@ -242,6 +250,9 @@ func (p *paths) addOutputs(d *draft) error {
 	}
 	if slices.ContainsFunc(d.outs, func(out output) bool { return !out.IsPattern && out.Path == d.stdout }) {
 		return fmt.Errorf("%s is both --stdout and --out; --stdout alone brings it back", d.stdout)
+	}
+	if info, err := os.Stat(filepath.FromSlash(d.stdout)); err == nil && info.IsDir() {
+		return fmt.Errorf("--stdout %s is a folder; give a file, such as %[1]s/{#}.txt", d.stdout)
 	}
 	return p.addOutput(d.Number, "--stdout", d.stdout, false)
 }

@@ -133,3 +133,28 @@ func (c *collector) keep(source tree.Source) error {
 	}
 	return nil
 }
+
+// strayFile names one that a task has made in an input which an Out takes whole, and that so doesn't come back.
+func strayFile(t *task.Task, work *os.Root, returned []tree.Source) (stray string) {
+	if len(t.Head.Inputs) == 0 {
+		return ""
+	}
+	isReturned := map[string]bool{}
+	for _, source := range returned {
+		isReturned[source.Path] = true
+	}
+	for _, input := range t.Head.Inputs {
+		// What can't be read isn't worth a warning.
+		_ = fs.WalkDir(work.FS(), input, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() || isReturned[name] {
+				return nil
+			}
+			if info, err := entry.Info(); err == nil && info.Mode() != confine.MountPoint {
+				stray = name
+				return fs.SkipAll
+			}
+			return nil
+		})
+	}
+	return stray
+}

@@ -186,6 +186,10 @@ func (run *itemRun) packOutputs() (*task.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
+	if stray := strayFile(run.job.Task, work, sources); stray != "" {
+		const warning = "javelin: %s doesn't come back, since it is in an input that --out takes whole; give it an --out of its own\n"
+		run.job.text.stderr.add(fmt.Appendf(nil, warning, stray))
+	}
 	if unmatched != nil {
 		return nil, refused("it made nothing that matches --out %s", unmatched.Path)
 	}

@@ -84,6 +84,9 @@ func (r *run) end() *confine.End {
 	if changed := r.mounts.changedInput(); changed != "" {
 		return confine.Failure(confine.Refused, "it changed its input %s; have it work on a copy", changed)
 	}
+	if r.watcher.printed.Load() > r.Disk { // since the watcher's last look
+		return confine.OverDisk(r.Disk)
+	}
 	if r.status.Signaled() {
 		signal := r.status.Signal()
 		return confine.Failure(confine.Killed, "it died of %s (%v)", cmp.Or(unix.SignalName(signal), "a signal"), signal)
