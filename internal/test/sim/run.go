@@ -107,6 +107,10 @@ func (r *run) sendFeeds() {
 
 // hear takes a message from the home. With the job's end come the last values of its named resources.
 func (r *run) hear(msg wire.ToClient, values []lease.Write) {
+	// Results that spot checks have cast doubt on must not be reused.
+	if msg.Kept != nil && msg.Kept.Head != nil && msg.Kept.Head.Doubted {
+		r.program.campaign.mayRedo = true
+	}
 	step := r.job.Hear(msg)
 	for _, reply := range step.Replies {
 		r.stream.send(reply)
