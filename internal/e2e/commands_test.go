@@ -266,7 +266,7 @@ func TestAVolunteerCanRefuseCommandsAndTheJobSaysWhyItWaits(t *testing.T) {
 }
 
 func TestAHostEvictsEnvironmentsWithinItsDisk(t *testing.T) {
-	mostlyCopies(t)
+	mostlyUnpacks(t)
 	n := testnet.Up(t)
 	d := newDesk(t, n.Invite("client"))
 	const disk, size = 160 << 20, 24 << 20

@@ -92,7 +92,7 @@ func mostlyUnpacks(t *testing.T) {
 	t.Helper()
 	mostlyCopies(t)
 	if !testnet.All() {
-		t.Skip("it sends a whole environment to two hosts: it runs with -all or CI=true")
+		t.Skip("it sends hundreds of megabytes: it runs with -all or CI=true")
 	}
 }
 
