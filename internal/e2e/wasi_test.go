@@ -72,7 +72,8 @@ func TestACModuleFindsItsFilesAsANativeProgramDoes(t *testing.T) {
 func TestAGoModuleOnAHostThatRunsOnlyModules(t *testing.T) {
 	t.Parallel()
 	needRunner(t, "wasm")
-	n := testnet.Up(t)
+	n := testnet.BNS(t)
+	home := n.NewBroker()
 	hostFlags := []string{"--commands", "wasm", "--slot-memory", "128MiB"}
 	first := n.Host("first", hostFlags...)
 	programs := t.TempDir()
@@ -93,9 +94,10 @@ func TestAGoModuleOnAHostThatRunsOnlyModules(t *testing.T) {
 	try("it stands in for a native program", aModuleStandsInForANativeProgram)
 	try("it is confined", aModuleIsConfined)
 	try("it fails alone at a limit", aModuleFailsAloneAtALimit)
-	try("its outputs survive its host", func(t *testing.T, d moduleDesk) {
+	try("its outputs survive its host and its broker", func(t *testing.T, d moduleDesk) {
 		aModulesOutputsSurviveItsHost(t, d, func() {
 			first.Kill()
+			home.Restart()
 			n.Host("second", hostFlags...)
 		})
 	})
