@@ -85,8 +85,13 @@ func (d desk) write(name, text string) {
 
 func (d desk) read(name string) string {
 	d.t.Helper()
-	text, err := os.ReadFile(d.path(name))
-	must(d.t, err)
+	return readFile(d.t, d.path(name))
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	must(t, err)
 	return string(text)
 }
 

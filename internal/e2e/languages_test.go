@@ -157,13 +157,6 @@ func TestAProgramRunsInAnImageFromARegistryOrAFile(t *testing.T) {
 	}
 }
 
-func readFile(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	must(t, err)
-	return string(data)
-}
-
 // imageOf takes the files of each layer.
 func imageOf(t *testing.T, layers ...map[string]string) v1.Image {
 	t.Helper()

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -133,5 +132,3 @@ func BenchmarkEnvironment(b *testing.B) {
 	record(b, row{name: "its first task's whole run, s", javelin: middle(first), atMost: 2 * middle(copying)})
 	record(b, row{name: "a later run, s", javelin: middle(later), atMost: 1})
 }
-
-func middle(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -10,6 +10,7 @@ func Median(n int, sample func() float64) float64 {
 	for i := range samples {
 		samples[i] = sample()
 	}
-	slices.Sort(samples)
-	return samples[n/2]
+	return middle(samples)
 }
+
+func middle(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
