@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/transport/identity"
@@ -36,6 +37,7 @@ type door struct {
 type rulebook struct {
 	members.Rules
 	digest   string
+	about    membership.About
 	bySecret map[identity.Secret]members.Terms
 	barred   []string // the IDs of revoked brokers
 }
@@ -68,6 +70,7 @@ func (d *door) reload() error {
 	d.current = &rulebook{
 		Rules:    rules,
 		digest:   rules.Digest(),
+		about:    rules.About(),
 		bySecret: map[identity.Secret]members.Terms{},
 		barred:   rules.Verdicts.Brokers(),
 	}

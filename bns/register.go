@@ -69,6 +69,7 @@ func (s *Server) register(ctx context.Context, r *wire.Register, c *link.Conn) w
 	registered := &wire.Registered{Address: address, GossipKey: s.authority.GossipKey(), Partial: now < listingLasts, Rules: rules.digest}
 	if r.Rules != rules.digest || len(r.Bans) > 0 {
 		registered.Verdicts = rules.Verdicts
+		registered.About = &rules.about
 	}
 	return wire.Answer{Brokers: s.listings(), Seeds: s.seeds(), Registered: registered}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/javelin/javelin/internal/cluster/gossip"
 	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/storage/statedir"
 	"github.com/javelin/javelin/internal/transport/identity"
@@ -114,6 +115,9 @@ func (s *Server) openFolder(ctx context.Context, config Config) (err error) {
 	s.door, err = openDoor(config, s.authority)
 	return err
 }
+
+// About is what the operator says about the network. The caller must not change it.
+func (s *Server) About() membership.About { return s.door.rules().about }
 
 // Close releases the folder.
 func (s *Server) Close() error { return s.lock.Close() }

@@ -1,6 +1,7 @@
 package bns
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -40,7 +41,9 @@ func (c *Client) StatusWith(ctx context.Context, more wire.Hello) (wire.Status, 
 	err = askers.Wait()
 	for _, s := range each {
 		all.Brokers = append(all.Brokers, s.Brokers...)
+		all.Network = cmp.Or(all.Network, s.Network)
 		all.Hosts = append(all.Hosts, s.Hosts...)
+		all.Paused = append(all.Paused, s.Paused...)
 		all.Jobs = append(all.Jobs, s.Jobs...)
 		all.Credits = append(all.Credits, s.Credits...)
 		all.Recent = append(all.Recent, s.Recent...)

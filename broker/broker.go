@@ -21,6 +21,7 @@ import (
 	"github.com/javelin/javelin/internal/dispatch"
 	"github.com/javelin/javelin/internal/home"
 	"github.com/javelin/javelin/internal/jobkind"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/storage/chunk"
 	"github.com/javelin/javelin/internal/storage/credit"
 	"github.com/javelin/javelin/internal/storage/guestcache"
@@ -212,6 +213,9 @@ func (b *Broker) Address() string { return b.roster.Address() }
 // Names is the broker's own way into its network.
 func (b *Broker) Names() *bns.Client { return b.names }
 
+// About is what the operator says about the network. The caller must not change it.
+func (b *Broker) About() membership.About { return b.roster.About() }
+
 // Check fails while the broker can't take jobs further.
 func (b *Broker) Check() error {
 	if b.gauges().DiskFails {
@@ -245,7 +249,11 @@ func (b *Broker) keepTime(ctx context.Context) {
 			return
 		case <-ticker.C:
 			b.enforceVerdicts()
-			b.decide((*dispatch.Dispatcher).Tick)
+			about := b.About()
+			b.decide(func(core *dispatch.Dispatcher) {
+				core.SetAbout(about)
+				core.Tick()
+			})
 		case <-b.alarm.C:
 			b.decide(func(core *dispatch.Dispatcher) {
 				b.alarmAt = 0

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/bns"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/schedule"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/storage/guestcache"
@@ -78,6 +79,7 @@ type Host struct {
 	trouble     string          // why it has none
 	alarm       time.Duration   // when the scheduler is next due, or zero
 	handedBack  chan struct{}   // closed while the scheduler has handed back all work
+	face        membership.Face // as the latest broker has told it
 	lastSigned  *signedGuest
 	contributed Contributions
 }

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/javelin/javelin/bns"
@@ -59,19 +58,6 @@ func (h *Host) joinAndServe(ctx context.Context, past *attempts) error {
 	past.lostAt = time.Now()
 	past.logged = ""
 	return err
-}
-
-// explain words a failure to join for the volunteer. A browser's visitor can do nothing with advice about flags.
-func (h *Host) explain(err error) string {
-	refusal, refused := errors.AsType[*wire.Refusal](err)
-	switch {
-	case !refused || !h.config.Browser:
-		return err.Error()
-	case refusal.Reason == "full":
-		return "this server has all the hosts that it takes; the page waits for room"
-	default:
-		return refusal.Error()
-	}
 }
 
 // join backs off, unless this is the first try, and then joins a broker.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/plain"
 )
 
@@ -17,6 +18,8 @@ type Status struct {
 	CommandsReason string   `json:"commands_reason,omitempty"`
 	// Broker is empty while the host has none.
 	Broker string `json:"broker"`
+	// Network is what its operator says about it.
+	Network membership.Face `json:"network,omitzero"`
 	// Jobs are those that have slots.
 	Jobs        []Job         `json:"jobs"`
 	Contributed Contributions `json:"contributed"`
@@ -28,6 +31,7 @@ type Status struct {
 type Job struct {
 	Program    string `json:"program"`
 	Researcher string `json:"researcher"`
+	Purpose    string `json:"purpose,omitempty"`
 	Slots      int    `json:"slots"`
 	Busy       int    `json:"busy"`
 }
@@ -42,6 +46,7 @@ func (h *Host) Status() Status {
 		Runner:         string(h.config.Runner),
 		Commands:       h.config.Commands,
 		CommandsReason: h.whyNoNativeCommands,
+		Network:        h.face,
 		Contributed:    maps.Clone(h.contributed),
 	}
 	connected := h.uplink != nil
@@ -53,7 +58,13 @@ func (h *Host) Status() Status {
 	for _, job := range h.scheduler.Jobs() {
 		program := plain.Line(job.Program, 64)
 		if job.Slots > 0 {
-			status.Jobs = append(status.Jobs, Job{Program: program, Researcher: job.Researcher, Slots: job.Slots, Busy: job.Busy})
+			status.Jobs = append(status.Jobs, Job{
+				Program:    program,
+				Researcher: job.Researcher,
+				Purpose:    membership.BoundPurpose(job.Purpose),
+				Slots:      job.Slots,
+				Busy:       job.Busy,
+			})
 		} else if job.Trouble != "" && connected {
 			status.Trouble = "it can't run " + program + ": " + job.Trouble
 		}

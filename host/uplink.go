@@ -9,6 +9,7 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/transport/fetch"
 	"github.com/javelin/javelin/internal/transport/link"
@@ -43,6 +44,7 @@ func (h *Host) serve(ctx context.Context, conn *link.Conn, welcome wire.Welcome)
 	up := &uplink{session: session, outbox: link.NewOutbox[wire.FromHost](), chunks: fetch.NewChunks(session)}
 	h.update(func(time.Duration) {
 		h.uplink = up
+		h.face = membership.Face{} // a network with none says nothing
 		h.scheduler.Connect()
 	})
 	defer h.update(func(now time.Duration) {
@@ -80,7 +82,12 @@ func (h *Host) obey(control io.Reader) error {
 		if err != nil {
 			return err
 		}
-		h.update(func(now time.Duration) { h.scheduler.Obey(now, msg) })
+		h.update(func(now time.Duration) {
+			if msg.Face != nil {
+				h.face = msg.Face.Bounded()
+			}
+			h.scheduler.Obey(now, msg)
+		})
 	}
 }
 

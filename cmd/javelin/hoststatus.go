@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/javelin/javelin/host"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/ui/progress"
 	"github.com/javelin/javelin/internal/ui/quantity"
@@ -59,10 +60,14 @@ func printHostStatus(s agent.Status) {
 			plain.Line(s.Name, 80), progress.Count(uint64(s.Slots), "slot"), s.CPU, quantity.Bytes(s.SlotMemory), s.Runner)
 		printCommands(s.Status)
 	}
+	if s.Network != (membership.Face{}) {
+		fmt.Println()
+		printFace(s.Network)
+	}
 	if len(s.Jobs) > 0 {
 		fmt.Println()
-		table(s.Jobs, "", "PROGRAM\tFOR\tBUSY SLOTS", func(j host.Job) []string {
-			return []string{j.Program, j.Researcher, fmt.Sprintf("%d of %d", j.Busy, j.Slots)}
+		table(s.Jobs, "", "PROGRAM\tFOR\tBUSY SLOTS\tPURPOSE", func(j host.Job) []string {
+			return []string{j.Program, j.Researcher, fmt.Sprintf("%d of %d", j.Busy, j.Slots), j.Purpose}
 		})
 	}
 	fmt.Println()

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/transport/identity"
 )
 
@@ -35,6 +36,7 @@ func inviteCommand() *cobra.Command {
 	uses := flags.Int("uses", 0, "how many members it admits; 0 is any number")
 	rotate := flags.Bool("rotate", false, "replace it by a new word; those who have joined stay")
 	withdraw := flags.Bool("withdraw", false, "have it admit nobody more; those who have joined stay")
+	purpose := flags.String("purpose", "", "for a client's named invite, a `line` that tells volunteers what its researchers do")
 	cmd.MarkFlagsMutuallyExclusive("rotate", "withdraw")
 	change := func(t *members.Terms, known bool) (err error) {
 		switch {
@@ -42,11 +44,16 @@ func inviteCommand() *cobra.Command {
 			return fmt.Errorf("there is no %s invite named %s; `javelin invites` lists them", t.Role, t.Name)
 		case *uses < 0:
 			return errors.New("--uses can't be negative; give a number such as 20, or 0 for any")
+		case *purpose != "" && (t.Role != identity.Client || t.Name == ""):
+			return errors.New("--purpose describes a researcher, so it needs an invite as in `javelin invite client --name smith-lab`")
 		case flags.Changed("expires"):
 			t.Expires, err = parseExpiry(*expires, time.Now())
 		}
 		if flags.Changed("uses") {
 			t.MaxUses = *uses
+		}
+		if flags.Changed("purpose") {
+			t.Purpose = membership.BoundPurpose(*purpose)
 		}
 		if *rotate {
 			t.Generation++
@@ -58,6 +65,9 @@ func inviteCommand() *cobra.Command {
 		return err
 	}
 	return operatorCommand(cmd, func(ctx context.Context, dir string, args []string) error {
+		if err := checkLength("purpose", *purpose, membership.MaxPurpose); err != nil {
+			return err
+		}
 		terms, err := amendInvite(ctx, dir, identity.Role(args[0]), strings.ToLower(*name), change)
 		if err != nil || *withdraw {
 			return err

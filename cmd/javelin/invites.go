@@ -22,7 +22,8 @@ type listedInvite struct {
 	MaxUses int           `json:"max_uses,omitempty"`
 	Expires time.Time     `json:"expires,omitzero"`
 	// Closed says why it admits nobody.
-	Closed string `json:"closed,omitempty"`
+	Closed  string `json:"closed,omitempty"`
+	Purpose string `json:"purpose,omitempty"`
 }
 
 func invitesCommand() *cobra.Command {
@@ -36,7 +37,7 @@ func invitesCommand() *cobra.Command {
 		}
 		var all []listedInvite
 		for _, t := range rules.Invites.All() {
-			i := listedInvite{Role: t.Role, Name: t.Name, Uses: roll.Uses(t), MaxUses: t.MaxUses, Expires: t.Expires}
+			i := listedInvite{Role: t.Role, Name: t.Name, Uses: roll.Uses(t), MaxUses: t.MaxUses, Expires: t.Expires, Purpose: t.Purpose}
 			if err := t.Check(i.Uses, time.Now()); err != nil {
 				i.Closed = err.Error()
 			}
@@ -45,7 +46,7 @@ func invitesCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(all)
 		}
-		table(all, "", "ROLE\tNAME\tUSES\tEXPIRES\tSTATE", func(i listedInvite) []string {
+		table(all, "", "ROLE\tNAME\tUSES\tEXPIRES\tSTATE\tPURPOSE", func(i listedInvite) []string {
 			uses := strconv.Itoa(i.Uses)
 			expires := "never"
 			if i.MaxUses > 0 {
@@ -54,7 +55,7 @@ func invitesCommand() *cobra.Command {
 			if !i.Expires.IsZero() {
 				expires = i.Expires.Local().Format("2006-01-02 15:04")
 			}
-			return []string{string(i.Role), cmp.Or(i.Name, "-"), uses, expires, cmp.Or(i.Closed, "open")}
+			return []string{string(i.Role), cmp.Or(i.Name, "-"), uses, expires, cmp.Or(i.Closed, "open"), i.Purpose}
 		})
 		return nil
 	})

@@ -51,8 +51,8 @@ func rootCommand() *cobra.Command {
 		}},
 		{"For volunteers:", []*cobra.Command{hostCommand()}},
 		{"For operators:", []*cobra.Command{
-			upCommand(), bnsCommand(), brokerCommand(), inviteCommand(), invitesCommand(), membersCommand(), revokeCommand(),
-			backupCommand(), restoreCommand(),
+			upCommand(), bnsCommand(), brokerCommand(), describeCommand(), inviteCommand(), invitesCommand(), membersCommand(),
+			revokeCommand(), backupCommand(), restoreCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -89,6 +89,7 @@ func openDashboard(ctx context.Context, r running, config server.Config, ready s
 		}
 	}
 	r.web.AddDashboard(ctx, ready.Names, tabs)
+	r.web.AddAbout(ready.About)
 	r.web.SetReady(ready.Check)
 	key, source := r.web.Key()
 	if tabs != nil {

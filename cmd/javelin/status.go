@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/javelin/javelin/internal/home"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
@@ -36,6 +37,10 @@ func statusCommand() *cobra.Command {
 }
 
 func printStatus(s wire.Status) {
+	if s.Network != (membership.Face{}) {
+		printFace(s.Network)
+		fmt.Println()
+	}
 	table(s.Brokers, "No brokers.", "BROKER\tKIND\tHOSTS\tSLOTS\tLENDS TO", func(b wire.BrokerStatus) []string {
 		if b.Error != "" {
 			return []string{b.Name, "?", "?", "?", b.Error}

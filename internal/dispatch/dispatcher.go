@@ -63,6 +63,7 @@ type Dispatcher struct {
 	parents []*Parent
 	// verdicts are those that have been acted on.
 	verdicts membership.Verdicts
+	about    membership.About
 
 	// running has the broker's own jobs and those that it relays, oldest first.
 	running []*job

@@ -9,6 +9,7 @@ import (
 	"github.com/javelin/javelin/internal/placement"
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/ui/progress"
@@ -27,6 +28,7 @@ type Host struct {
 	link    ChildLink
 	holder  identityHolder
 	slots   int
+	share   int
 	browser bool
 	placed  *placement.Host
 	parts   ordered.Map[wire.JobID, *hostPart]
@@ -75,6 +77,7 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 		link:    link,
 		holder:  holder,
 		slots:   hello.Slots,
+		share:   min(max(hello.Share, 0), 100),
 		browser: hello.Browser,
 		placed:  d.slots.AddHost(id, terms, hello.Slots),
 		joined:  d.now(),
@@ -82,6 +85,9 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 	d.hosts.Put(id, h)
 	d.usable.Add(terms, h.slots)
 	d.lent.Add(terms, h.slots)
+	if d.about.Face != (membership.Face{}) {
+		h.sendFace()
+	}
 
 	d.resume(id, link, hello.Jobs, func(j *job, slots int) bool {
 		if !j.placed.Need().Suits(&terms) || !j.mayResume(hello.ChecksScores) {
@@ -215,6 +221,7 @@ func (j *job) allot(h *Host, allot wire.Allot) *hostPart {
 
 		guest, _ := j.guestFor(h.placed.Terms.Class.Platform()) // or the host wouldn't suit the job
 		msg.Start = new(*j.start)
+		msg.Purpose = j.d.about.Purposes[j.start.Researcher]
 		msg.Guests = []wire.Guest{guest}
 	}
 	p.slots = allot.Slots

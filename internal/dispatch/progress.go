@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -61,45 +60,6 @@ func (j *ownJob) progress() wire.Progress {
 			p.Lacking = append(p.Lacking, platform)
 		}
 	}
-	p.Waiting = cmp.Or(j.home.DiskTrouble(), j.dataTrouble, status.Stuck, j.waitsForClient(), status.Waiting)
-	isIdlePool := j.start.Spec.Pool && j.stats.Roots == 0
-	if p.Waiting == "" && p.Hosts == 0 && !isIdlePool {
-		p.Waiting = j.whyNoHosts(p.Leaves+p.Requeued > 0)
-	}
+	p.Waiting = j.whyWaiting(status, &p)
 	return p
-}
-
-func (j *ownJob) waitsForClient() string {
-	switch {
-	case j.home.Attached():
-		return ""
-	case len(j.missing) > 0:
-		return "data is damaged or missing on the broker; run the program again, so that it can send that"
-	case !j.home.Mark.Sealed && j.stats.Roots == 0:
-		return "its client has more items to send"
-	}
-	return ""
-}
-
-func (j *ownJob) whyNoHosts(hasHadSome bool) string {
-	switch {
-	case j.d.usable.Empty() && hasHadSome:
-		return "no hosts are connected at the moment"
-	case j.d.usable.Empty():
-		return "no hosts have joined yet; a volunteer starts one with `javelin host` and a host's invite"
-	case j.home.Paused():
-		return "results are piling up until the program takes them"
-	}
-	_, unsuited := j.placed.Need().Explain(&j.d.usable)
-	return cmp.Or(j.unfitReason(), unsuited, j.lendersReason(), "other jobs have all the slots")
-}
-
-// lendersReason is a lending broker's word on why it has no slots for the job, if any has one.
-func (j *job) lendersReason() string {
-	for _, p := range j.lenders.Values() {
-		if p.usage.Waiting != "" {
-			return p.usage.Waiting
-		}
-	}
-	return ""
 }

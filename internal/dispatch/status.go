@@ -149,7 +149,8 @@ func (j *ownJob) holderName(child string) string {
 
 // Status describes the broker at this address. Of others' jobs a viewer sees only the load.
 func (d *Dispatcher) Status(address string, viewer Viewer, withRecent bool) *wire.Status {
-	s := &wire.Status{Jobs: d.jobStatuses(viewer), Hosts: d.hostStatuses(address)}
+	s := &wire.Status{Jobs: d.jobStatuses(viewer), Network: d.about.Face}
+	s.Hosts, s.Paused = d.hostStatuses(address)
 	if withRecent && viewer.IsOperator {
 		for _, ended := range slices.Backward(d.recent) {
 			s.Recent = append(s.Recent, ended.status)
@@ -158,21 +159,22 @@ func (d *Dispatcher) Status(address string, viewer Viewer, withRecent bool) *wir
 	for _, jobs := range [][]wire.JobStatus{s.Jobs, s.Recent} {
 		for i := range jobs {
 			jobs[i].Broker = address
+			jobs[i].Purpose = d.about.Purposes[jobs[i].Researcher]
 		}
 	}
 
 	self := wire.BrokerStatus{
 		Name:      address,
 		Secondary: d.config.Secondary,
-		Hosts:     d.hosts.Len(),
+		Hosts:     len(s.Hosts),
 		MaxHosts:  d.config.MaxHosts,
 		LendsTo:   []string{},
 	}
 	for _, parent := range d.parents {
 		self.LendsTo = append(self.LendsTo, parent.address)
 	}
-	for _, h := range d.hosts.Values() {
-		self.Slots += h.slots
+	for _, h := range s.Hosts {
+		self.Slots += h.Slots
 	}
 	s.Brokers = []wire.BrokerStatus{self}
 	return s
@@ -203,28 +205,6 @@ func onlyLoad(s wire.JobStatus) wire.JobStatus {
 	s.Reason = ""
 	s.Errors = nil
 	return s
-}
-
-func (d *Dispatcher) hostStatuses(address string) (statuses []wire.HostStatus) {
-	for _, h := range d.hosts.Values() {
-		s := wire.HostStatus{
-			Name:     h.info.Name,
-			ID:       h.info.ID,
-			Broker:   address,
-			Platform: h.placed.Terms.Class.Platform(),
-			Slots:    h.slots,
-			Browser:  h.browser,
-		}
-		for _, p := range h.parts.Values() {
-			s.Busy += p.busySlots() * p.job.placed.Need().Cores
-			s.Benched = s.Benched || p.unfit != nil
-		}
-		statuses = append(statuses, s)
-	}
-	slices.SortFunc(statuses, func(a, b wire.HostStatus) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
-	})
-	return statuses
 }
 
 // Readings is home.Table.Readings, with the items that slots are on.

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -25,6 +26,7 @@ func (s *Scheduler) Hello() *wire.HostHello {
 		ChecksScores: true,
 		Features:     s.terms.features(),
 		Disk:         s.terms.Disk,
+		Share:        cmp.Or(s.terms.Share, 100),
 	}
 }
 
@@ -62,6 +64,9 @@ func (s *Scheduler) Obey(now time.Duration, msg wire.ToHost) {
 	job := s.findJob(msg.Job)
 	if job == nil {
 		return
+	}
+	if msg.Start != nil {
+		job.purpose = msg.Purpose
 	}
 	job.crew.Settle(msg.Scores)
 	if msg.Answer != nil {

@@ -37,6 +37,7 @@ type Job struct {
 	settings   spec.Settings
 	program    string // the name of the client's program
 	researcher string // who signed the guest
+	purpose    string // the broker's line on that researcher
 	refusal    error  // why the guest must not run, or nil
 	memory     int64  // each slot's limit
 	reuseKey   string // equal for jobs that one slot can serve in turn

@@ -5,9 +5,9 @@ import "github.com/javelin/javelin/internal/protocol/wire"
 // JobStatus is what a host is doing for one job.
 type JobStatus struct {
 	ID wire.JobID
-	// Program is the name that the client gave, and is not safe to print as it is.
-	Program    string
-	Researcher string
+	// Program is the name that the client gave, and Purpose is the broker's word. Neither is safe to print as it is.
+	Program, Purpose string
+	Researcher       string
 	// Slots counts the job's slots, and Busy those that hold a piece.
 	Slots, Busy int
 	// Trouble is why the job's slots last failed to start, if they ever did.
@@ -18,7 +18,7 @@ type JobStatus struct {
 func (s *Scheduler) Jobs() []JobStatus {
 	var all []JobStatus
 	for _, job := range s.jobs {
-		status := JobStatus{ID: job.ID, Program: job.program, Researcher: job.researcher, Trouble: job.trouble}
+		status := JobStatus{ID: job.ID, Program: job.program, Purpose: job.purpose, Researcher: job.researcher, Trouble: job.trouble}
 		for _, slot := range s.slots {
 			if slot.job != job {
 				continue

@@ -13,6 +13,7 @@ import (
 	"github.com/javelin/javelin/broker"
 	"github.com/javelin/javelin/internal/cluster/gossip"
 	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/storage/backup"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/transport/link"
@@ -48,6 +49,8 @@ type Ready struct {
 	Names *bns.Client
 	// Check says why the server can't do its work at the moment.
 	Check func() error
+	// About is what the operator says about the network at the moment.
+	About func() membership.About
 }
 
 // Run serves until ctx ends.
@@ -125,16 +128,13 @@ func (s *server) announceLoneBNS() error {
 	if err != nil {
 		return err
 	}
-	return s.announce(s.address, operator, func() error { return nil })
+	return s.announce(Ready{Address: s.address, Names: operator, Check: func() error { return nil }, About: s.names.About})
 }
 
-func (s *server) announce(address string, names *bns.Client, check func() error) error {
-	return s.config.Ready(Ready{
-		Address: address,
-		Created: s.names != nil && s.names.Created,
-		Names:   names.Via(link.Route{Self: address, Local: local(s.listener.Addr())}),
-		Check:   check,
-	})
+func (s *server) announce(ready Ready) error {
+	ready.Created = s.names != nil && s.names.Created
+	ready.Names = ready.Names.Via(link.Route{Self: ready.Address, Local: local(s.listener.Addr())})
+	return s.config.Ready(ready)
 }
 
 func (s *server) brokerConfig() (broker.Config, error) {
@@ -183,7 +183,9 @@ func (s *server) runBroker(ctx context.Context) error {
 	group.Go(func() error { return b.Run(ctx) })
 	select {
 	case <-b.Listed():
-		group.Go(func() error { return s.announce(b.Address(), b.Names(), b.Check) })
+		group.Go(func() error {
+			return s.announce(Ready{Address: b.Address(), Names: b.Names(), Check: b.Check, About: b.About})
+		})
 	case <-ctx.Done():
 	}
 	return group.Wait()

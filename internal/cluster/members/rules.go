@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/storage/statedir"
 )
 
@@ -24,8 +25,13 @@ func ReadRules(dir string) (Rules, error) {
 }
 
 func merged(old, news Rules) Rules {
+	face := old.Face
+	if news.Face.Changed > face.Changed || face == (membership.DatedFace{}) {
+		face = news.Face
+	}
 	return Rules{
 		Version:  rulesVersion,
+		Face:     face,
 		Invites:  old.Invites.With(news.Invites...),
 		Verdicts: old.Verdicts.With(news.Verdicts...),
 	}

@@ -128,6 +128,9 @@ func (l *run) hear(r reply) error {
 		if len(r.answer.Registered.Verdicts) > 0 {
 			l.learnVerdicts(r.answer.Registered.Verdicts)
 		}
+		if about := r.answer.Registered.About; about != nil {
+			l.learnAbout(*about)
+		}
 		l.accept(r.answer)
 		return nil
 	}

@@ -3,11 +3,13 @@ package roster
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/cluster/members"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/storage/statedir"
 	"github.com/javelin/javelin/internal/transport/identity"
 )
@@ -18,12 +20,13 @@ const (
 	bansAtOnce = 1000
 )
 
-// verdicts is what a broker knows of who is barred. It is stored, for a start with no name service.
+// verdicts is what a broker knows of the network's rules. It is stored, for a start with no name service.
 type verdicts struct {
 	Version int              `json:"version"`
 	All     members.Verdicts `json:"all"`
 	// Unsent are this broker's own bans, until a name server lists them.
 	Unsent []members.Verdict `json:"unsent"`
+	About  membership.About  `json:"about,omitzero"`
 }
 
 func (r *Roster) verdictsFile() string { return filepath.Join(r.broker.Dir, "verdicts.json") }
@@ -71,6 +74,23 @@ func (r *Roster) learnVerdicts(theirs members.Verdicts) {
 	r.unsaved = r.unsaved || !slices.Equal(all, r.verdicts.All) || len(unsent) != len(r.verdicts.Unsent)
 	r.verdicts.All = all
 	r.verdicts.Unsent = unsent
+}
+
+// About is what the operator says about the network. It is replaced, and never changed.
+func (r *Roster) About() membership.About {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.verdicts.About
+}
+
+func (r *Roster) learnAbout(about membership.About) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	known := r.verdicts.About
+	if about.Face != known.Face || !maps.Equal(about.Purposes, known.Purposes) {
+		r.verdicts.About = about
+		r.unsaved = true
+	}
 }
 
 func (r *Roster) saveVerdicts() {

@@ -18,6 +18,8 @@ type Terms struct {
 	Expires   time.Time `json:"expires,omitzero"`
 	MaxUses   int       `json:"max_uses,omitempty"`
 	Withdrawn bool      `json:"withdrawn,omitempty"`
+	// Purpose, on a client's named invite, tells volunteers what its researchers do.
+	Purpose string `json:"purpose,omitempty"`
 	// Changed orders two versions of the terms, in Unix nanoseconds.
 	Changed int64 `json:"changed"`
 }

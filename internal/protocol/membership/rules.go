@@ -8,9 +8,10 @@ import (
 
 // Rules is what the operator and the brokers have decided. Commands change its file while the name service runs.
 type Rules struct {
-	Version  int      `json:"version"`
-	Invites  Invites  `json:"invites"`
-	Verdicts Verdicts `json:"verdicts"`
+	Version  int       `json:"version"`
+	Invites  Invites   `json:"invites"`
+	Verdicts Verdicts  `json:"verdicts"`
+	Face     DatedFace `json:"face,omitzero"`
 }
 
 // Digest is equal for equal rules.

@@ -6,6 +6,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/activity"
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/mail"
+	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/spec"
 )
 
@@ -27,6 +28,9 @@ type ToHost struct {
 	Letters []mail.Letter `cbor:"10,keyasint,omitempty"`
 	// Juror is the host below that a verified job's Order is for. With no Order, it is to sit the job out for a moment.
 	Juror string `cbor:"11,keyasint,omitempty"`
+	// Face is of the network, and not of a job. Purpose goes with a Start, and is that of the job's researcher.
+	Face    *membership.Face `cbor:"12,keyasint,omitempty"`
+	Purpose string           `cbor:"13,keyasint,omitempty"`
 }
 
 // Start links the child's level of a job to the parent's.

@@ -123,6 +123,8 @@ type Registered struct {
 	// Verdicts come if the digest of the Rules is news.
 	Rules    string              `cbor:"4,keyasint,omitempty"`
 	Verdicts membership.Verdicts `cbor:"5,keyasint,omitempty"`
+	// About comes with them, unless the name server is of release 1.
+	About *membership.About `cbor:"6,keyasint,omitempty"`
 }
 
 // RenewEvery is how often a broker registers.

@@ -1,14 +1,20 @@
 package wire
 
-import "github.com/javelin/javelin/internal/protocol/activity"
+import (
+	"github.com/javelin/javelin/internal/protocol/activity"
+	"github.com/javelin/javelin/internal/protocol/membership"
+)
 
 // Status is a broker's state or, merged, a network's. Its JSON is public.
 type Status struct {
-	Brokers []BrokerStatus `json:"brokers"`
-	Hosts   []HostStatus   `json:"hosts"`
-	Jobs    []JobStatus    `json:"jobs"`
-	Credits []Account      `json:"credits,omitempty"`
-	Recent  []JobStatus    `json:"recent,omitempty"`
+	Network membership.Face `json:"network,omitzero"`
+	Brokers []BrokerStatus  `json:"brokers"`
+	Hosts   []HostStatus    `json:"hosts"`
+	// Paused hosts are connected, but lend nothing for now.
+	Paused  []HostStatus `json:"paused_hosts,omitempty"`
+	Jobs    []JobStatus  `json:"jobs"`
+	Credits []Account    `json:"credits,omitempty"`
+	Recent  []JobStatus  `json:"recent,omitempty"`
 }
 
 // BrokerStatus describes a broker, whose name is its address.
@@ -35,6 +41,19 @@ type HostStatus struct {
 	Busy     int    `json:"busy"`
 	Benched  bool   `json:"benched"`
 	Browser  bool   `json:"browser"`
+	// CPU is each slot's percent of a core. A host of release 1 doesn't tell.
+	CPU int `json:"cpu_percent,omitempty"`
+	// SlotMemory is the most that a slot may have, and Disk the most that a command may.
+	SlotMemory int64 `json:"slot_memory,omitempty"`
+	Disk       int64 `json:"disk,omitempty"`
+	// Commands is on, wasm or off.
+	Commands string `json:"commands,omitempty"`
+	// Selective says that the host works only for some researchers, and Draining that it is only finishing its leaves.
+	Selective bool  `json:"selective,omitempty"`
+	Draining  bool  `json:"draining,omitempty"`
+	Pause     Pause `json:"paused,omitempty"`
+	// Frozen counts the leaves that it keeps in memory, to go on with later.
+	Frozen int `json:"frozen,omitempty"`
 }
 
 // JobStatus describes a job.
@@ -71,6 +90,8 @@ type JobStatus struct {
 	Failures uint64 `json:"failures"`
 	// Errors are the last few of those.
 	Errors []PieceError `json:"errors,omitempty"`
+	// Purpose is the operator's line on the job's researcher.
+	Purpose string `json:"purpose,omitempty"`
 }
 
 // PieceError is the failure of a piece or, with none, of its job.
@@ -85,6 +106,8 @@ type Held struct {
 	By      string `json:"by"`
 	Seconds int64  `json:"seconds"`
 	Backups int    `json:"backups"`
+	// Frozen says that the piece's leaf stands still, on a host that is paused or away, or has another job.
+	Frozen bool `json:"frozen,omitempty"`
 }
 
 // Ended reports whether the job is only kept: it is over, or its program has stopped it.
