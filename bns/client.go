@@ -15,10 +15,10 @@ import (
 type Client struct {
 	Member *identity.Member
 	book   book
-	route  link.Route
 
-	mu   sync.Mutex
-	last string // the broker that was last joined
+	mu    sync.Mutex
+	route link.Route
+	last  string // the broker that was last joined
 }
 
 func newClient(member *identity.Member, stored identity.Stored, e Enrolment) *Client {
@@ -34,8 +34,18 @@ func IsFinal(err error) bool {
 	return refusal != nil && refusal.Final || errors.Is(err, identity.ErrStranger) || errors.Is(err, link.ErrVersion)
 }
 
-// SetRoute must not be called while c is in use.
-func (c *Client) SetRoute(r link.Route) { c.route = r }
+// SetRoute changes the way out, for the calls that start afterwards.
+func (c *Client) SetRoute(r link.Route) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.route = r
+}
+
+func (c *Client) currentRoute() link.Route {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.route
+}
 
 // NameServers lists the addresses in this member's invite, and those that it has learnt.
 func (c *Client) NameServers() []string { return c.book.nameServers() }
@@ -47,7 +57,7 @@ func (c *Client) Ask(ctx context.Context, query *wire.Query) (wire.Answer, error
 
 // AskAt is Ask among the given name servers.
 func (c *Client) AskAt(ctx context.Context, query *wire.Query, nameServers ...string) (wire.Answer, error) {
-	reply, err := ask(ctx, c.route, nameServers, c.Member.DialTLS(identity.BNS), query)
+	reply, err := ask(ctx, c.currentRoute(), nameServers, c.Member.DialTLS(identity.BNS), query)
 	if err == nil {
 		renewed := false
 		if query.Enrol == nil && reply.Certificate != nil {
@@ -79,7 +89,7 @@ func (c *Client) Rejoin(ctx context.Context, hello *wire.Hello) (*link.Conn, wir
 
 // Greet says hello to one broker. It doesn't change which broker counts as last joined.
 func (c *Client) Greet(ctx context.Context, address string, hello *wire.Hello) (*link.Conn, wire.Welcome, error) {
-	conn, err := c.route.Dial(ctx, address, c.Member.DialTLS(identity.Broker))
+	conn, err := c.currentRoute().Dial(ctx, address, c.Member.DialTLS(identity.Broker))
 	if err != nil {
 		return nil, wire.Welcome{}, err
 	}

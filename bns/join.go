@@ -119,7 +119,7 @@ func (j *joining) run(s *search) (outcome, error) {
 }
 
 func (j *joining) dial(address string) {
-	conn, err := j.client.route.Dial(j.ctx, address, j.client.Member.DialTLS(identity.Broker))
+	conn, err := j.client.currentRoute().Dial(j.ctx, address, j.client.Member.DialTLS(identity.Broker))
 	j.outcomes <- outcome{address: address, conn: conn, err: err}
 }
 

@@ -49,7 +49,7 @@ func (c *Client) locate(ctx context.Context, id string) string {
 	answer, _ := c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}}) // the caller tries again later
 	others := slices.DeleteFunc(answer.Brokers, func(b wire.Listing) bool { return b.Secondary || b.Address == c.Broker() })
 	address, _ := firstOf(ctx, addresses(others), func(ctx context.Context, address string) (string, error) {
-		conn, err := c.route.Dial(ctx, address, c.Member.DialTLS(identity.Broker))
+		conn, err := c.currentRoute().Dial(ctx, address, c.Member.DialTLS(identity.Broker))
 		if err != nil {
 			return "", err
 		}

@@ -51,6 +51,9 @@ func (b *Broker) serveHost(ctx context.Context, conn *link.Conn, hello wire.Hell
 		return refusal
 	}
 	log := b.config.Log.With("host", name)
+	if hello.Host.Pause != "" {
+		log = log.With("paused", true)
+	}
 	log.Info("host joined", "slots", hello.Host.Slots, "platform", plain.Line(string(hello.Host.Class), 48))
 	b.serveChild(ctx, c, log, "host left")
 	return nil

@@ -59,6 +59,9 @@ func (b *Broker) lendToOne(ctx context.Context) {
 	for pause(ctx, dispatch.TickEvery) {
 		if all := b.primaries(); len(all) > 0 {
 			address := all[rand.IntN(len(all))]
+			if known := slices.IndexFunc(all, b.relaysFor); known >= 0 {
+				address = all[known] // it may have been out of reach for long, but only it knows the leaves here
+			}
 			b.lendWhile(ctx, address, func() bool { return b.relaysFor(address) })
 		}
 	}

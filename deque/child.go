@@ -18,6 +18,10 @@ type child struct {
 	backups []*piece // the pieces that it holds beside a first holder
 	queue   queue    // the pending pieces that it has published to this level
 
+	rating Rating
+	// away says that the child has no link, and keeps only the leases in which it has a stake.
+	away bool
+
 	// The state of the child's current link.
 	rejoining bool          // its first Status, which lists what it holds, hasn't come yet
 	granted   uint64        // how many grants it has been sent
@@ -49,6 +53,7 @@ func (l *Level) AttachRelay(name string) {
 	}
 	l.unlink(c)
 	c.rejoining = true
+	c.away = false
 }
 
 // unlink forgets what a child said on its last link. The child keeps its leases.
@@ -83,16 +88,30 @@ func (l *Level) Detach(name string) {
 	if c == nil {
 		return
 	}
-	for c.queue.oldest != nil {
-		p := c.queue.oldest
-		l.dequeue(p)
-		l.inbox.pushNewest(p)
-	}
+	l.emptyQueue(c)
 	l.takeBack(c, slices.Concat(c.held, c.backups))
 	l.unlink(c)
 	l.positions[c.position] = nil
 	l.vacant = append(l.vacant, c.position)
 	delete(l.children, name)
+}
+
+// emptyQueue moves what a child has published to the inbox.
+func (l *Level) emptyQueue(c *child) {
+	for c.queue.oldest != nil {
+		p := c.queue.oldest
+		l.dequeue(p)
+		l.inbox.pushNewest(p)
+	}
+}
+
+// Quiet returns for how long a child that holds pieces has reported on none.
+func (l *Level) Quiet(name string, now time.Duration) time.Duration {
+	c := l.children[name]
+	if c == nil || len(c.held)+len(c.backups) == 0 {
+		return 0
+	}
+	return now - c.lastActive
 }
 
 // Published reports whether the child has pieces waiting at this level.

@@ -38,11 +38,19 @@
 // less the results that came with those changes. So a new home can start from
 // any copy, and take updates that were meant for the old one.
 //
+// # Long leaves
+//
+// A holder tells of its stake in a piece whose leaf is long: how long that has
+// run, and whether it is frozen. A child whose link breaks keeps those leases, as
+// frozen ones. Stakes decide only when a piece gets another holder, and which of
+// several is told to stop, so the argument above holds whatever they say.
+//
 // # Why the job ends
 //
 // Every unfinished leaf is in a queue or leased to a child that knows of it:
 //
-//   - A link that breaks detaches the child, which re-queues all it held.
+//   - A link that breaks re-queues all that the child held with no stake.
+//   - A piece whose leases are all frozen gets another holder within a day.
 //   - A child that attaches replays its unacknowledged updates and then lists
 //     what it holds. The parent revokes what it disagrees with, and re-queues
 //     what is missing from the list.

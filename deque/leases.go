@@ -9,13 +9,14 @@ import (
 )
 
 // maxPastHolders is how many of a piece's holders are remembered.
-const maxPastHolders = 4
+const maxPastHolders = maxHolders
 
 // Lease describes a held piece.
 type Lease struct {
 	Child   string
 	Age     time.Duration // the time since the piece was granted or last reported on
 	Backups int           // how many other children hold a copy
+	Frozen  bool          // its leaf runs nowhere at the moment
 }
 
 // Leases returns the oldest leases, at most n.
@@ -23,7 +24,7 @@ func (l *Level) Leases(n int, now time.Duration) []Lease {
 	var all []Lease
 	for _, c := range l.children {
 		for _, p := range c.held {
-			all = append(all, Lease{Child: c.name, Age: now - p.since, Backups: len(p.backups)})
+			all = append(all, Lease{Child: c.name, Age: now - p.since, Backups: len(p.backups), Frozen: p.isFrozen()})
 		}
 	}
 	slices.SortFunc(all, func(a, b Lease) int {
@@ -46,12 +47,20 @@ func (p *piece) rememberHolder(name string) {
 // hold leases p to c. If p has a holder already, c becomes a backup.
 func (l *Level) hold(c *child, p *piece) {
 	p.rememberHolder(c.name)
+	if len(p.stakes) > 0 {
+		l.addStake(c, p)
+		l.stakesChanged(p)
+	}
 	if p.holder != nil {
 		p.backups = append(p.backups, c)
 		c.backups = append(c.backups, p)
 		return
 	}
 	l.dequeue(p)
+	l.makeHolder(c, p)
+}
+
+func (l *Level) makeHolder(c *child, p *piece) {
 	p.holder = c
 	p.heldIndex = len(c.held)
 	c.held = append(c.held, p)
@@ -62,9 +71,9 @@ func (l *Level) hold(c *child, p *piece) {
 // release ends c's lease on p, and reports whether p is left with no holder.
 // When the first holder goes, the oldest backup takes its place.
 func (l *Level) release(c *child, p *piece) (unheld bool) {
+	l.dropStake(c, p)
 	if p.holder != c {
-		p.backups = slices.DeleteFunc(p.backups, func(other *child) bool { return other == c })
-		c.backups = slices.DeleteFunc(c.backups, func(other *piece) bool { return other == p })
+		c.removeBackup(p)
 		return false
 	}
 	c.removeHeld(p)
@@ -74,9 +83,15 @@ func (l *Level) release(c *child, p *piece) (unheld bool) {
 		return true
 	}
 	successor := p.backups[0]
-	l.release(successor, p)
-	l.hold(successor, p)
+	successor.removeBackup(p)
+	p.rememberHolder(successor.name)
+	l.makeHolder(successor, p)
 	return false
+}
+
+func (c *child) removeBackup(p *piece) {
+	p.backups = slices.DeleteFunc(p.backups, func(other *child) bool { return other == c })
+	c.backups = slices.DeleteFunc(c.backups, func(other *piece) bool { return other == p })
 }
 
 // removeHeld takes p out of c.held in constant time, by moving the last piece into its place.

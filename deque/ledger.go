@@ -34,14 +34,16 @@ type piece struct {
 	holder       *child
 	heldIndex    int // its index in holder.held
 	backups      []*child
+	stakes       []*stake // one for each holder, or none unless its leaf is long
 	pastHolders  []string // its latest holders, oldest first, who may claim it again after a disconnection
 
-	since        time.Duration // when it was last leased, or queued after a crash
-	mute         time.Duration // in a relay that was granted the piece as a backup copy, that grant's Mute
-	backupsGiven int           // how many backup copies of it have been granted in all
-	isJoin       bool          // Decide made the piece from its parts' results
-	publisher    *child        // in a home that ranks its work, the child that gave the piece up
-	stolen       bool          // its next grant is to be marked as a steal
+	since           time.Duration // when it was last leased, or queued after a crash
+	mute            time.Duration // in a relay that was granted the piece as a backup copy, that grant's Mute
+	backupsGiven    int           // how many backup copies of it have been granted in all
+	hasCrashedAside bool          // one of several holders has crashed on it, which didn't count against it
+	isJoin          bool          // Decide made the piece from its parts' results
+	publisher       *child        // in a home that ranks its work, the child that gave the piece up
+	stolen          bool          // its next grant is to be marked as a steal
 }
 
 func (p *piece) node() lease.Node {

@@ -34,6 +34,9 @@ type Level struct {
 	steals        []*steal // the steals that were sent to children, oldest first
 	awaitedSteals int      // how many of the steals are neither answered nor expired
 
+	stakes stakeBook
+	now    time.Duration // of the latest Flush
+
 	// What a later Flush must see to.
 	grantChecks   []grantCheck // oldest first
 	toAcknowledge []*child
@@ -78,7 +81,7 @@ type Stats struct {
 	Seeks    int64  // unless zero, a crashed piece waits for a slot with this much memory
 	Steals   uint64 // pieces that one child published and another took
 	Missed   uint64 // steals that found nothing
-	Requeued uint64 // pieces that were queued again because their holder lost them
+	Requeued uint64 // pieces that were queued again because their holder lost them, or copied because it stands still
 	Backups  uint64 // backup copies granted, at this level only
 }
 
@@ -137,14 +140,17 @@ func (l *Level) Stats() Stats {
 	s.Roots = len(l.ledger.roots)
 	s.Size = l.ledger.size
 	s.Backlog = l.inbox.size
-	s.Spare = l.spare() > 0
+	s.Spare = l.spare() > 0 || l.stakes.wantsSlot
 	return s
 }
 
 // Flush schedules on the events so far and returns what follows from them.
 func (l *Level) Flush(now time.Duration) Effects {
+	l.now = now
 	l.dateEvents(now)
 	l.expireSteals(now)
+	l.reviewStakes(now)
+	l.copyOverdue()
 	l.retryOnLargerHosts(now)
 	l.retryCrashed(now)
 	l.serveThieves()
@@ -160,6 +166,7 @@ func (l *Level) Flush(now time.Duration) Effects {
 	l.checkGrants(now)
 	l.backUpStragglers(now)
 	l.dateEvents(now) // the grants of backup copies
+	l.forgetEmptied()
 	if l.isRelay() {
 		l.reportUp(now)
 	}
@@ -177,6 +184,10 @@ func (l *Level) dateEvents(now time.Duration) {
 	for _, c := range l.undatedChildren {
 		c.lastActive = now
 	}
+	for _, s := range l.stakes.undated {
+		s.at = now
+	}
+	l.stakes.undated = nil
 	clear(l.undatedPieces) // so that the data of finished pieces can be collected
 	l.undatedPieces = l.undatedPieces[:0]
 	l.undatedChildren = l.undatedChildren[:0]

@@ -64,7 +64,7 @@ func (l *Level) retryOnLargerHost(p *piece, now time.Duration) {
 		l.grant(thief, p, 0)
 		return
 	}
-	willAsk := slices.ContainsFunc(l.positions, func(c *child) bool { return isLarge(c) && len(c.held) > 0 })
+	willAsk := slices.ContainsFunc(l.positions, func(c *child) bool { return isLarge(c) && c.willAsk() })
 	if willAsk || now < p.since+largerHostPatience {
 		l.dequeue(p)
 		l.tooLarge.pushNewest(p)

@@ -29,7 +29,9 @@ func (l *Level) Snapshot() []lease.Node {
 			if p.parent == nil {
 				n.Priority = p.priority
 			}
-			if p.holder != nil {
+			if leader := p.leader(p.isFrozen(), l.now); leader != nil {
+				n.Holder = leader.by.name
+			} else if p.holder != nil {
 				n.Holder = p.holder.name
 			}
 			nodes = append(nodes, n)

@@ -52,8 +52,9 @@ func (l *Level) handleUpdate(c *child, u *lease.Update) error {
 	switch {
 	case p == nil:
 		l.refuse(c, u)
-	case handedBack, u.Crashed() && len(p.backups) > 0:
+	case handedBack, u.Crashed() && p.outlivesCrash(c):
 		// To apply a crash would retire the piece's ID, and so stop its other holders for no reason.
+		p.hasCrashedAside = p.hasCrashedAside || !handedBack
 		unheld := l.release(c, p)
 		if unheld {
 			l.publish(c, p)
@@ -65,6 +66,15 @@ func (l *Level) handleUpdate(c *child, u *lease.Update) error {
 		l.apply(c, p, u)
 	}
 	return nil
+}
+
+// outlivesCrash reports whether another holder than c may yet finish p. A frozen one may never go on,
+// so it is spared only one crash of a copy.
+func (p *piece) outlivesCrash(c *child) bool {
+	if len(p.stakes) == 0 || !p.hasCrashedAside {
+		return len(p.backups) > 0
+	}
+	return slices.ContainsFunc(p.stakes, func(s *stake) bool { return s.by != c && !s.frozen })
 }
 
 // commitsAllowed asks the function that was given to Guard, if any.
@@ -198,6 +208,9 @@ func (l *Level) handleStatus(c *child, s *lease.Status) {
 		l.reconcile(c, s.Held)
 	}
 	l.closeSteals(c, s.Answered)
+	for _, told := range s.Stakes {
+		l.noteStake(c, told)
+	}
 
 	// Grants that the child had not received when it wrote s will meet part of what it wants.
 	received := min(s.Got, c.granted)
@@ -231,6 +244,8 @@ func (l *Level) reconcile(c *child, held []lease.ID) {
 		p := l.claimLease(c, id)
 		if p == nil {
 			revoke = append(revoke, id)
+		} else {
+			l.noteStake(c, lease.Stake{ID: id}) // the same Status has those that still stand
 		}
 	}
 	leased := slices.Concat(c.held, c.backups)

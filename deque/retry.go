@@ -105,7 +105,7 @@ func (l *Level) grantOrWait(p *piece, now time.Duration, kinds []childTest) bool
 			if c == nil || !isOfKind(c, p) {
 				continue
 			}
-			if len(c.held) > 0 { // it will ask when it has finished
+			if c.willAsk() {
 				return true
 			}
 			if now < c.lastActive+retryAfter { // its next request may be on its way

@@ -32,7 +32,7 @@ type readyJoin struct {
 // serveThieves grants pending pieces until they or the thieves run out.
 func (l *Level) serveThieves() {
 	for l.parked.first != nil && (l.inbox.oldest != nil || l.withQueued.count() > 0) {
-		thief := l.parked.takeTurn()
+		thief := l.nextThief()
 		p := l.choosePiece(thief)
 		if owner := cmp.Or(p.queue.owner, p.publisher); owner != nil && owner != thief {
 			l.stats.Steals++

@@ -68,7 +68,12 @@ func (l *Level) backUpStragglers(now time.Duration) {
 		return
 	}
 	l.nextReview = now + reviewEvery
-	patience := l.patience()
+	usualLeaf := l.usualLeaf()
+	l.copyForIdle(now, usualLeaf)
+	patience := unknownQuiet
+	if usualLeaf > 0 {
+		patience = stragglesAfter(usualLeaf)
+	}
 	for _, c := range l.positions {
 		if c != nil && len(c.held) > 0 {
 			l.backUpIfQuiet(c, now, patience)
@@ -85,7 +90,7 @@ func (l *Level) backUpIfQuiet(c *child, now, patience time.Duration) {
 		return
 	}
 	for _, p := range c.held {
-		if len(p.backups) >= maxBackups {
+		if len(p.backups) >= maxBackups || len(p.stakes) > 0 {
 			continue
 		}
 		// Each further copy waits twice as long, in case the piece is simply long.
@@ -98,9 +103,9 @@ func (l *Level) backUpIfQuiet(c *child, now, patience time.Duration) {
 	}
 }
 
-// patience returns how late a child's report may be before the child is a straggler.
+// usualLeaf returns how long a long leaf takes, or zero if no leaf has finished.
 // It goes by the median child, so that a slow one doesn't excuse itself.
-func (l *Level) patience() time.Duration {
+func (l *Level) usualLeaf() time.Duration {
 	var longest []time.Duration
 	for _, c := range l.positions {
 		if c != nil && c.longestLeaf > 0 {
@@ -108,11 +113,10 @@ func (l *Level) patience() time.Duration {
 		}
 	}
 	if len(longest) == 0 {
-		return unknownQuiet
+		return 0
 	}
 	slices.Sort(longest)
-	median := longest[(len(longest)-1)/2]
-	return minQuiet + 2*median
+	return longest[(len(longest)-1)/2]
 }
 
 // backUp grants a copy of p to a parked child. The copy stays mute for as long as p's holder has been quiet.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/javelin/javelin/internal/ordered"
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
 )
@@ -32,6 +33,9 @@ type uplink struct {
 	urgent   []*root // those with a large change, a commit or a fatal failure
 	finished []*root // those that are done
 	streamed int     // the bytes in their yields that the client is waiting for
+
+	// restaked are the pieces whose stakes the parent hasn't heard of.
+	restaked ordered.Set[*piece]
 
 	pace           time.Duration // the time between checkpoints, as the parent has set it
 	lastCheckpoint time.Duration
@@ -75,6 +79,9 @@ func (l *Level) Disconnect() {
 
 // Settled reports whether a relay holds nothing that its parent doesn't have.
 func (l *Level) Settled() bool { return len(l.ledger.roots) == 0 && len(l.up.unacked) == 0 }
+
+// HasUnsent reports whether a relay has done work that its parent may not have.
+func (l *Level) HasUnsent() bool { return len(l.up.dirty) > 0 || len(l.up.unacked) > 0 }
 
 // Obey takes in an order from a relay's parent.
 func (l *Level) Obey(o lease.Order) {
@@ -182,10 +189,10 @@ func (u *uplink) queueUpdate(update *lease.Update) {
 func (u *uplink) handBack(id lease.ID) { u.queueUpdate(&lease.Update{ID: id}) }
 
 // serveParent answers the parent's steals, except those for which a child may yet give up work.
-// A relay with no children gives up everything unasked.
+// A relay with no child that could take them gives up all its pending pieces unasked.
 func (l *Level) serveParent() {
 	u := l.up
-	if u.online() && len(l.children) == 0 {
+	if u.online() && len(l.children) == l.frozenSlots() {
 		l.giveAllToParent()
 	}
 	for u.openSteals > 0 {
@@ -255,20 +262,23 @@ func (l *Level) reportUp(now time.Duration) {
 	// That the relay wants less can wait for the pace. That it wants more can't, since a slot is idle.
 	checkpointed := l.checkpointIfDue(now, want < u.toldWant)
 	if !u.online() {
+		u.restaked.Take() // a new link starts with all that stand
 		return
 	}
-	hasAnswers := u.sent < len(u.unacked) || u.answeredSteals > 0
+	stakes := l.takeStakes(now)
+	hasAnswers := u.sent < len(u.unacked) || u.answeredSteals > 0 || len(stakes) > 0
 	spareDoubled := min(l.spare(), maxOpenSteals) > 2*u.toldSpare
 	if u.state == linkNew || checkpointed || hasAnswers || want > u.toldWant || spareDoubled {
-		l.sendBatch(want)
+		l.sendBatch(want, stakes)
 	}
 }
 
 // sendBatch sends the reports that have not gone out on this link, with a Status on the last.
-func (l *Level) sendBatch(want int) {
+func (l *Level) sendBatch(want int, stakes []lease.Stake) {
 	u := l.up
 	status := &lease.Status{
 		Want:     want,
+		Stakes:   stakes,
 		Got:      u.grantsReceived,
 		Spare:    l.spare(),
 		Answered: u.answeredSteals,

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/schedule"
+	"github.com/javelin/javelin/internal/slot/child"
 	"github.com/javelin/javelin/internal/slot/command"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/slot/supervisor"
@@ -58,7 +60,10 @@ func (h *Host) prepareCommands(ctx context.Context, p *prepared) (err error) {
 		return nil
 	}
 	dir := h.treesDir()
-	p.trees, err = treecache.Open(dir, p.caches.data, supervisor.Owner())
+	p.trees = h.trees
+	if p.trees == nil {
+		p.trees, err = treecache.Open(dir, p.caches.data, supervisor.Owner())
+	}
 	if err != nil || p.terms.Commands != CommandsOn || h.config.TrustsSandbox && p.terms.Runner == sandbox.Native {
 		return err
 	}
@@ -96,7 +101,7 @@ func (h *Host) TrimTrees(most int64) {
 func (h *Host) HasTree(id treecache.ID) bool { return h.trees != nil && h.trees.Has(id) }
 
 // commandsOf describes a slot that may run commands. The caller holds the lock.
-func (h *Host) commandsOf(launch schedule.Launch) command.Config {
+func (h *Host) commandsOf(launch schedule.Launch, control *child.Control) command.Config {
 	slot := launch.Slot
 	config := command.Config{
 		Cache:     h.trees,
@@ -105,10 +110,11 @@ func (h *Host) commandsOf(launch schedule.Launch) command.Config {
 		Host:      h.label(),
 		HostSlots: h.config.Slots,
 		Memory:    slot.CommandMemory,
-		Share:     h.config.Share,
-		Cores:     slot.Cores,
-		Lowest:    h.config.Lowest,
-		Print:     func(printed wire.Printed) { h.passOn(slot, printed) },
+
+		Cores:   slot.Cores,
+		Control: control,
+		Cramped: func() { h.update(func(now time.Duration) { h.scheduler.LacksDisk(now, slot) }) },
+		Print:   func(printed wire.Printed) { h.passOn(slot, printed) },
 	}
 	if h.config.Commands == CommandsOn {
 		config.Platform = h.Platform()

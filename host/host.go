@@ -59,29 +59,36 @@ type Host struct {
 	workers    sync.WaitGroup // the clock, slots, downloads and transfers
 	alarmMoved chan struct{}  // tells keepTime
 
-	// Adjust changes these, under the lock and only while the host isn't running.
-	config Config
+	// New sets these for good.
 	guests *guestcache.Store
 	data   fetch.Cache
-	trees  *treecache.Cache // nil if the host runs no commands
+
+	// Adjust changes these and the config's Terms, under the lock.
+	config Config
+	trees  *treecache.Cache // nil until the host has been allowed commands
 	// whyNoNativeCommands is set if the volunteer allows them, and the host can't confine them.
 	whyNoNativeCommands string
 
 	// Run's goroutine owns this.
 	everJoined bool
 
-	mu          sync.Mutex
-	scheduler   *schedule.Scheduler
-	jobs        map[*schedule.Job]*jobFiles
-	slots       map[*schedule.Slot]*slotProcess
-	working     context.Context // ends the workers, after the host has handed back its work
-	uplink      *uplink         // nil while the host has no broker
-	trouble     string          // why it has none
-	alarm       time.Duration   // when the scheduler is next due, or zero
-	handedBack  chan struct{}   // closed while the scheduler has handed back all work
-	face        membership.Face // as the latest broker has told it
-	lastSigned  *signedGuest
-	contributed Contributions
+	mu         sync.Mutex
+	scheduler  *schedule.Scheduler
+	jobs       map[*schedule.Job]*jobFiles
+	slots      map[*schedule.Slot]*slotProcess
+	working    context.Context // ends the workers, after the host has handed back its work
+	uplink     *uplink         // nil while the host has no broker
+	trouble    string          // why it has none
+	alarm      time.Duration   // when the scheduler is next due, or zero
+	handedBack chan struct{}   // closed while the scheduler has handed back all work
+	face       membership.Face // as the latest broker has told it
+	// interrupt ends the connection, or the wait for one, so that the host says a new Hello.
+	interrupt context.CancelFunc
+	// brokerKnowsNoPause says that the latest broker is of release 1.
+	brokerKnowsNoPause bool
+	endedSlotsCPU      time.Duration
+	lastSigned         *signedGuest
+	contributed        Contributions
 }
 
 // New chooses a runner and enrols the host, waiting for the BNS if it must.
@@ -98,6 +105,7 @@ func New(ctx context.Context, config Config) (*Host, error) {
 		jobs:        map[*schedule.Job]*jobFiles{},
 		slots:       map[*schedule.Slot]*slotProcess{},
 		handedBack:  make(chan struct{}),
+		interrupt:   func() {},
 		contributed: Contributions{},
 	}
 	h.data.Log = config.Log
@@ -114,6 +122,8 @@ func New(ctx context.Context, config Config) (*Host, error) {
 			return nil, err
 		}
 	}
+	h.guests = ready.caches.guests
+	h.data.Store = ready.caches.data
 	h.adopt(ready)
 	h.register(config.Metrics)
 	return h, nil

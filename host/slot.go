@@ -9,6 +9,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/schedule"
+	"github.com/javelin/javelin/internal/slot/child"
 	"github.com/javelin/javelin/internal/slot/command"
 	"github.com/javelin/javelin/internal/slot/guest"
 	"github.com/javelin/javelin/internal/slot/sandbox"
@@ -19,17 +20,19 @@ import (
 type slotProcess struct {
 	replies chan guest.Reply // has room for the answer to the one open call
 	kill    context.CancelFunc
+	control *child.Control
 }
 
 func (h *Host) startSlot(launch schedule.Launch) {
 	slot := launch.Slot
 	ctx, kill := context.WithCancel(h.working)
 	replies := make(chan guest.Reply, 1)
-	h.slots[slot] = &slotProcess{replies: replies, kill: kill}
+	control := child.NewControl(child.Hold{Share: h.config.Share, Lowest: h.config.Lowest})
+	h.slots[slot] = &slotProcess{replies: replies, kill: kill, control: control}
 	pin := h.jobs[launch.Job].guest.Again() // a warm slot outlasts its job
-	run := &slotRun{Host: h, slot: slot, program: pin, replies: replies, isPlan: launch.Job.IsPlan()}
+	run := &slotRun{Host: h, slot: slot, spec: h.sandboxSpec(slot, pin, control), replies: replies, isPlan: launch.Job.IsPlan()}
 	if slot.CommandMemory > 0 {
-		run.commands = command.NewRunner(h.commandsOf(launch))
+		run.commands = command.NewRunner(h.commandsOf(launch, control))
 	}
 	h.workers.Go(func() {
 		defer pin.Release()
@@ -39,7 +42,10 @@ func (h *Host) startSlot(launch schedule.Launch) {
 }
 
 func (h *Host) killSlot(slot *schedule.Slot) {
-	h.slots[slot].kill()
+	process := h.slots[slot]
+	used, _ := process.control.CPU()
+	h.endedSlotsCPU += used
+	process.kill()
 	delete(h.slots, slot)
 }
 
@@ -47,7 +53,7 @@ func (h *Host) killSlot(slot *schedule.Slot) {
 type slotRun struct {
 	*Host
 	slot    *schedule.Slot
-	program *guestcache.Pin
+	spec    sandbox.Spec
 	replies <-chan guest.Reply
 	// commands is nil unless the slot may run some. isPlan says that it does nothing else, and has no guest's process.
 	commands *command.Runner
@@ -56,10 +62,10 @@ type slotRun struct {
 
 func (h *slotRun) start(ctx context.Context) (sandbox.Slot, error) {
 	if h.isPlan {
-		return command.Start(ctx, h.commands, h.program.Path)
+		return command.Start(ctx, h.commands, h.spec.Guest)
 	}
 	show := func(text []byte) { h.passOn(h.slot, wire.Printed{Text: text}) }
-	return h.config.Start(ctx, h.sandboxSpec(h.slot, h.program), show)
+	return h.config.Start(ctx, h.spec, show)
 }
 
 // run starts a process, and passes its calls to the scheduler and the replies back, until it ends.
@@ -87,7 +93,10 @@ func (h *slotRun) run(ctx context.Context) sandbox.Ending {
 		if len(call.Profile) > 0 {
 			h.passOn(slot, wire.Printed{Profile: call.Profile})
 		}
-		h.update(func(now time.Duration) { err = h.scheduler.Called(now, slot, &call, printed) })
+		h.update(func(now time.Duration) {
+			h.measureCPU(slot, h.spec.Control)
+			err = h.scheduler.Called(now, slot, &call, printed)
+		})
 		if err != nil {
 			return process.Close(err)
 		}
@@ -107,21 +116,25 @@ func (h *slotRun) runCommand(ctx context.Context, process sandbox.Slot, call []b
 		answer.Error = ""
 		answer.Value, err = h.commands.Answer(ctx, call)
 	}
-	if err == nil {
-		_ = process.Send(&guest.Reply{Answer: &answer}) // Receive sees a dead process too
+	if err != nil {
+		return err
 	}
-	return err
+	reply := guest.Reply{Answer: &answer}
+	h.update(func(now time.Duration) { reply.StoodStill = h.scheduler.TakeExcused(now, h.slot) })
+	_ = process.Send(&reply) // Receive sees a dead process too
+	return nil
 }
 
-func (h *Host) sandboxSpec(slot *schedule.Slot, program *guestcache.Pin) sandbox.Spec {
+func (h *Host) sandboxSpec(slot *schedule.Slot, program *guestcache.Pin, control *child.Control) sandbox.Spec {
 	spec := sandbox.Spec{
-		Runner: h.config.Runner,
-		Guest:  program.Path,
-		Cache:  program.Derived,
-		Memory: slot.Memory,
-		Share:  h.config.Share,
-		Cores:  slot.Cores,
-		Lowest: h.config.Lowest,
+		Runner:  h.config.Runner,
+		Guest:   program.Path,
+		Cache:   program.Derived,
+		Memory:  slot.Memory,
+		Share:   h.config.Share,
+		Cores:   slot.Cores,
+		Lowest:  h.config.Lowest,
+		Control: control,
 	}
 	if h.config.Compiled != "" {
 		hash := filepath.Base(filepath.Dir(program.Path))

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"maps"
+	"time"
 
 	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/plain"
@@ -20,7 +21,7 @@ type Status struct {
 	Broker string `json:"broker"`
 	// Network is what its operator says about it.
 	Network membership.Face `json:"network,omitzero"`
-	// Jobs are those that have slots.
+	// Jobs are those that have slots, or frozen leaves.
 	Jobs        []Job         `json:"jobs"`
 	Contributed Contributions `json:"contributed"`
 	// Trouble is why the host has no broker, or can't run a job that it has been given.
@@ -34,10 +35,16 @@ type Job struct {
 	Purpose    string `json:"purpose,omitempty"`
 	Slots      int    `json:"slots"`
 	Busy       int    `json:"busy"`
+	// Frozen counts the leaves that stand still in memory.
+	Frozen int `json:"frozen,omitempty"`
 }
 
 // Status may be called at any time.
 func (h *Host) Status() Status {
+	h.update(func(now time.Duration) {
+		h.measureAllCPU()
+		h.scheduler.CountTime(now)
+	})
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	status := Status{
@@ -57,13 +64,14 @@ func (h *Host) Status() Status {
 	}
 	for _, job := range h.scheduler.Jobs() {
 		program := plain.Line(job.Program, 64)
-		if job.Slots > 0 {
+		if job.Slots > 0 || job.Frozen > 0 {
 			status.Jobs = append(status.Jobs, Job{
 				Program:    program,
 				Researcher: job.Researcher,
 				Purpose:    membership.BoundPurpose(job.Purpose),
 				Slots:      job.Slots,
 				Busy:       job.Busy,
+				Frozen:     job.Frozen,
 			})
 		} else if job.Trouble != "" && connected {
 			status.Trouble = "it can't run " + program + ": " + job.Trouble

@@ -36,6 +36,9 @@ func (h *Host) carryOut(effects *schedule.Effects) {
 	for _, slot := range effects.Kill {
 		h.killSlot(slot)
 	}
+	for _, slot := range effects.Freeze {
+		h.slots[slot].control.Freeze(slot.Frozen())
+	}
 	for _, launch := range effects.Start {
 		h.startSlot(launch)
 	}
@@ -102,11 +105,22 @@ func (h *Host) keepTime(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-timer.C:
-			h.update(func(time.Duration) { h.alarm = 0 })
+			h.ring()
 		case <-h.alarmMoved:
 			h.mu.Lock()
 			timer.Reset(h.alarm - h.now())
 			h.mu.Unlock()
 		}
 	}
+}
+
+func (h *Host) ring() {
+	memory := h.measureMemory()
+	h.update(func(time.Duration) {
+		h.alarm = 0
+		h.measureAllCPU()
+		for slot, resident := range memory {
+			h.scheduler.HasMemory(slot, resident)
+		}
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/transport/fetch"
 	"github.com/javelin/javelin/internal/transport/link"
 )
@@ -29,9 +30,9 @@ type uplink struct {
 	chunks  *fetch.Chunks
 }
 
-// serve works for a broker until the connection breaks or, after ctx ends, all work is handed back.
+// serve works for a broker until the connection breaks, the turn ends or, after ctx ends, all work is handed back.
 // It returns why the connection ended.
-func (h *Host) serve(ctx context.Context, conn *link.Conn, welcome wire.Welcome) error {
+func (h *Host) serve(ctx, turn context.Context, conn *link.Conn, welcome wire.Welcome) error {
 	defer conn.Close()
 	session, err := link.Multiplex(context.WithoutCancel(ctx), conn, welcome.Timeout)
 	if err != nil {
@@ -42,26 +43,40 @@ func (h *Host) serve(ctx context.Context, conn *link.Conn, welcome wire.Welcome)
 		return session.Close(err)
 	}
 	up := &uplink{session: session, outbox: link.NewOutbox[wire.FromHost](), chunks: fetch.NewChunks(session)}
+	var hello *wire.HostHello
+	var label string
+	var runner sandbox.Runner
 	h.update(func(time.Duration) {
 		h.uplink = up
 		h.face = membership.Face{} // a network with none says nothing
-		h.scheduler.Connect()
+		h.scheduler.Connect(welcome.Features)
+		h.brokerKnowsNoPause = !welcome.Features.Include(wire.LongLeaves)
+		if h.staysAway() {
+			h.interrupt()
+		}
+		hello = h.scheduler.Hello()
+		label = h.label()
+		runner = h.config.Runner
 	})
 	defer h.update(func(now time.Duration) {
 		h.uplink = nil
 		h.scheduler.Disconnect(now)
 	})
 	h.counters.connections.Inc()
-	h.config.Log.Info("lending slots",
-		"host", h.label(), "broker", h.names.Broker(), "slots", h.config.Slots, "runner", h.config.Runner)
+	if hello.Pause == "" {
+		h.config.Log.Info("lending slots", "host", label, "broker", h.names.Broker(), "slots", hello.Slots, "runner", runner)
+	}
 
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	workers.Go(func() { up.write(control) })
 	workers.Go(func() {
-		h.refreshUntilDone(ctx, session)
+		h.refreshUntilDone(turn, session)
 		if ctx.Err() != nil {
-			h.leave(up)
+			h.handBack(up)
+		}
+		if turn.Err() != nil {
+			up.hangUp()
 		}
 	})
 	return session.Close(h.obey(control))
@@ -105,23 +120,26 @@ func (h *Host) refreshUntilDone(ctx context.Context, session *link.Session) {
 	}
 }
 
-// leave hands back all work, and then ends the session if the broker doesn't.
-func (h *Host) leave(up *uplink) {
+// handBack returns once all work is on its way to the broker, or the session has ended.
+func (h *Host) handBack(up *uplink) {
 	h.config.Log.Info("handing back work")
 	var handedBack <-chan struct{}
 	h.update(func(time.Duration) {
 		h.scheduler.Stop()
 		handedBack = h.handedBack
 	})
-	sessionEnded := up.session.Context().Done()
 	select {
-	case <-sessionEnded:
+	case <-up.session.Context().Done():
 	case <-handedBack:
 	}
+}
+
+// hangUp sends what is waiting, and then ends the session if the broker doesn't.
+func (up *uplink) hangUp() {
 	up.outbox.Close()
 	select {
-	case <-sessionEnded:
+	case <-up.session.Context().Done():
 	case <-time.After(hangUpWithin):
-		up.session.End(errors.New("the host is stopping"))
+		up.session.End(errors.New("the host has hung up"))
 	}
 }

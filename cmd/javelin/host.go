@@ -32,8 +32,7 @@ func hostCommand() *cobra.Command {
 	invite := inviteFlag(cmd, "a host's invite, needed on the first start")
 	changes := settingsFlags(cmd)
 	cmd.AddCommand(hostStatusCommand(), setCommand(), drainCommand(), installCommand(), uninstallCommand(), serviceCommand(),
-		pauseCommand(agent.Pause, "Hand back all work, and take none until resume, even after a restart"),
-		pauseCommand(agent.Resume, "Take work again after pause"))
+		pauseCommand(), resumeCommand())
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if !cmd.Flags().Changed("dir") {
 			config.Dir, err = agent.ClaimDir(cmd.Context(), config.Dir)
@@ -78,23 +77,44 @@ func dirSubcommand(use, short string, run func(ctx context.Context, dir string) 
 	return cmd
 }
 
-func pauseCommand(command agent.Command, short string) *cobra.Command {
-	return hostSubcommand(string(command), short, func(ctx context.Context, dir string) error {
-		s, err := agent.Tell(ctx, dir, command)
-		if errors.Is(err, agent.ErrStopped) {
-			s, err = pauseStopped(dir, command == agent.Pause)
+func pauseCommand() *cobra.Command {
+	var keep bool
+	cmd := hostSubcommand("pause", "Hand back all work, and take none until resume, even after a restart", func(ctx context.Context, dir string) error {
+		if keep {
+			return setPause(ctx, dir, agent.PauseKeeping, "paused")
 		}
-		if err != nil {
-			return err
-		}
-		if s.State == "waiting" {
-			fmt.Println(string(command) + "d")
-		} else {
-			printState(s)
-		}
-		printWarnings(os.Stderr, s)
-		return nil
+		return setPause(ctx, dir, agent.Pause, "paused")
 	})
+	cmd.Flags().BoolVar(&keep, "keep", false, "freeze long leaves in memory, and go on with them at resume")
+	return cmd
+}
+
+func resumeCommand() *cobra.Command {
+	return hostSubcommand("resume", "Take work again after pause", func(ctx context.Context, dir string) error {
+		return setPause(ctx, dir, agent.Resume, "resumed")
+	})
+}
+
+// setPause prints the host's new state or, while it has yet to hear of any work, the word done.
+func setPause(ctx context.Context, dir string, command agent.Command, done string) error {
+	s, err := agent.Tell(ctx, dir, command)
+	if errors.Is(err, agent.ErrStopped) {
+		s, err = pauseStopped(dir, command != agent.Resume)
+	}
+	if err != nil {
+		return err
+	}
+	isDeaf := command == agent.PauseKeeping && s.ID != "" && !s.Paused
+	switch {
+	case isDeaf:
+		return errors.New("the running agent is older than this command, and can't keep its leaves; leave out --keep, or restart the agent")
+	case s.State == "waiting" || s.State == "idle":
+		fmt.Println(done)
+	default:
+		printState(s)
+	}
+	printWarnings(os.Stderr, s)
+	return nil
 }
 
 // pauseStopped pauses or resumes a host whose agent isn't running.

@@ -16,7 +16,9 @@ import (
 func settingsFlags(cmd *cobra.Command) func() map[string]string {
 	flags := new(agent.Settings).Flags()
 	cmd.Flags().AddFlagSet(flags)
-	for name, values := range map[string][]string{"runner": {"auto", "native", "wasm"}, "priority": {"lowest", "normal"}, "commands": {"on", "wasm", "off"}} {
+	for name, values := range map[string][]string{
+		"runner": {"auto", "native", "wasm"}, "priority": {"lowest", "normal"}, "commands": {"on", "wasm", "off"}, "long-leaves": {"keep", "drop"},
+	} {
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flags are there
 	}
 	return func() map[string]string {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -44,6 +45,16 @@ func printState(s agent.Status) {
 		s.State += ": " + s.Reason
 	}
 	fmt.Println(plain.Line(s.State, 1000))
+	frozen := 0
+	for _, j := range s.Jobs {
+		frozen += j.Frozen
+	}
+	switch {
+	case frozen == 1:
+		fmt.Println("1 leaf is frozen in memory, to go on later; `javelin host pause` drops it")
+	case frozen > 1:
+		fmt.Println(frozen, "leaves are frozen in memory, to go on later; `javelin host pause` drops them")
+	}
 }
 
 func printWarnings(w io.Writer, s agent.Status) {
@@ -66,8 +77,8 @@ func printHostStatus(s agent.Status) {
 	}
 	if len(s.Jobs) > 0 {
 		fmt.Println()
-		table(s.Jobs, "", "PROGRAM\tFOR\tBUSY SLOTS\tPURPOSE", func(j host.Job) []string {
-			return []string{j.Program, j.Researcher, fmt.Sprintf("%d of %d", j.Busy, j.Slots), j.Purpose}
+		table(s.Jobs, "", "PROGRAM\tFOR\tBUSY SLOTS\tFROZEN\tPURPOSE", func(j host.Job) []string {
+			return []string{j.Program, j.Researcher, fmt.Sprintf("%d of %d", j.Busy, j.Slots), strconv.Itoa(j.Frozen), j.Purpose}
 		})
 	}
 	fmt.Println()

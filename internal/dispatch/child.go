@@ -27,7 +27,7 @@ type ChildLink interface {
 type Child interface {
 	// Hear takes in a message. After an error the connection must be closed.
 	Hear(msg jobkind.Message) error
-	// Leave re-queues all that the child held. A repeat does nothing.
+	// Leave re-queues all that the child held, but for the long leaves that it may come back with. A repeat does nothing.
 	Leave()
 
 	// jobOf returns a running job in which the child has a part, or nil.
@@ -47,6 +47,10 @@ func (d *Dispatcher) resume(id string, link ChildLink, had map[wire.JobID]int, g
 	}
 	for _, j := range slices.Clone(d.running) {
 		j.role.childLacks(id)
+		if j.ledger.IsAway(id) {
+			j.ledger.Detach(id)
+			j.Flush()
+		}
 	}
 	d.mustDivide = true
 }

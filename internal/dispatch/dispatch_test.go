@@ -17,11 +17,11 @@ func isEnd(msg wire.ToHost) bool { return msg.End }
 
 func TestAWaitingJobIsToldWhy(t *testing.T) {
 	for want, hosts := range map[string][]wire.HostHello{
-		"no hosts have joined yet": nil,
-		"--allow NAME,ada":         {{Slots: 1, Class: linux, Memory: 4 << 30, Allow: []string{"bob"}}},
-		"hosts offer at most":      {oneSlot()},
-		"built for wasip1/wasm":    {oneSlot(), {Slots: 1, Class: "wasip1/wasm", Memory: 4 << 30}},
-		"other jobs have all":      {{Slots: 1, Class: linux, Memory: 4 << 30}},
+		"no hosts are connected": nil,
+		"--allow NAME,ada":       {{Slots: 1, Class: linux, Memory: 4 << 30, Allow: []string{"bob"}}},
+		"hosts offer at most":    {oneSlot()},
+		"built for wasip1/wasm":  {oneSlot(), {Slots: 1, Class: "wasip1/wasm", Memory: 4 << 30}},
+		"other jobs have all":    {{Slots: 1, Class: linux, Memory: 4 << 30}},
 	} {
 		r := newRig(t)
 		for i, hello := range hosts {

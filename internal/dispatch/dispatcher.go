@@ -61,6 +61,9 @@ type Dispatcher struct {
 	lenders ordered.Map[string, *Lender]
 	clients ordered.Set[*Client]
 	parents []*Parent
+	// paused counts the paused ones among the hosts, by cause.
+	paused    map[wire.Pause]int
+	histories ordered.Map[string, *history]
 	// verdicts are those that have been acted on.
 	verdicts membership.Verdicts
 	about    membership.About
@@ -101,6 +104,7 @@ func New(config Config) *Dispatcher {
 		home:   table,
 		values: jobkind.NewValueCache(config.ResourceMemory),
 		byID:   map[wire.JobID]*job{},
+		paused: map[wire.Pause]int{},
 	}
 }
 

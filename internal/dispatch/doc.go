@@ -10,6 +10,7 @@
 //	job.go, part.go                  what every running job has, and a child's part in it
 //	own.go, relayed.go               what a job has only at its home, and only at a lending broker
 //	slots.go                         the dealings with package placement
+//	long.go, presence.go             hosts' long leaves; their pauses, and how they have tended to stay
 //	bench.go                         hosts that can't run a job, and jobs that no host can run
 //	progress.go, status.go           what users are told
 package dispatch

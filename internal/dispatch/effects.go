@@ -65,7 +65,7 @@ type Gauges struct {
 // Gauges returns the current figures.
 func (d *Dispatcher) Gauges() Gauges {
 	g := Gauges{
-		Hosts:         d.hosts.Len(),
+		Hosts:         d.hosts.Len() - d.pausedHosts(),
 		Lenders:       d.lenders.Len(),
 		Clients:       d.clients.Len(),
 		Running:       len(d.running),

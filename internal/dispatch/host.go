@@ -17,26 +17,31 @@ import (
 
 const (
 	maxClassLength = 48
-	// offlineWork is how long a host goes on without its broker.
+	// offlineWork is how long a host is taken to have worked without a broker, beyond any absence that this one has seen.
 	offlineWork = 10 * time.Minute
 )
 
 // Host is one connection of a volunteer's agent or browser.
 type Host struct {
-	d       *Dispatcher
-	info    wire.HostInfo
-	link    ChildLink
-	holder  identityHolder
-	slots   int
-	share   int
+	d      *Dispatcher
+	info   wire.HostInfo
+	link   ChildLink
+	holder identityHolder
+	slots  int
+	share  int
+	// speed and freezes are as in its hello.
+	speed   int
+	freezes bool
+	history *history
+	pause   wire.Pause
 	browser bool
 	placed  *placement.Host
 	parts   ordered.Map[wire.JobID, *hostPart]
-	// withdrawn says that the host's slots are no longer on offer: it is only finishing its leaves, or has gone.
+	// withdrawn says that the host's slots are no longer on offer: it is paused, is only finishing its leaves, or has gone.
 	withdrawn bool
 
-	// joined is when it connected, and credited the slots' time that it has had credit for since.
-	joined, credited time.Duration
+	// credited is the slots' time that it has had credit for, none of which can be from before creditFrom.
+	creditFrom, credited time.Duration
 }
 
 // AddHost admits a host, in place of any earlier connection of the same member.
@@ -55,7 +60,8 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 		holder = earlier.holder
 		earlier.link.Drop(ErrReplaced)
 		earlier.Leave()
-	case d.Room() <= 0:
+	}
+	if hello.Pause == "" && d.Room() <= 0 || hello.Pause != "" && d.pausedHosts() >= d.config.MaxHosts {
 		return nil, refuse("full", false, "it is full, with its limit of %s; this host waits for room, "+
 			"or the operator can raise --max-hosts", progress.Count(uint64(d.config.MaxHosts), "host"))
 	}
@@ -71,20 +77,29 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 	if terms.Features.Include(wire.WideSlots) {
 		terms.Slots = hello.Slots
 	}
+	history := d.historyOf(id)
 	h := &Host{
-		d:       d,
-		info:    wire.HostInfo{ID: id, Name: name, Class: string(terms.Class)},
-		link:    link,
-		holder:  holder,
-		slots:   hello.Slots,
-		share:   min(max(hello.Share, 0), 100),
-		browser: hello.Browser,
-		placed:  d.slots.AddHost(id, terms, hello.Slots),
-		joined:  d.now(),
+		d:          d,
+		info:       wire.HostInfo{ID: id, Name: name, Class: string(terms.Class)},
+		link:       link,
+		holder:     holder,
+		slots:      hello.Slots,
+		share:      min(max(hello.Share, 0), 100),
+		browser:    hello.Browser,
+		placed:     d.slots.AddHost(id, terms, hello.Slots),
+		speed:      hello.Speed,
+		freezes:    hello.Freezes,
+		history:    history,
+		creditFrom: max(history.lastHeard, d.now()-wire.KeepLongFor) - offlineWork,
 	}
 	d.hosts.Put(id, h)
 	d.usable.Add(terms, h.slots)
 	d.lent.Add(terms, h.slots)
+	if hello.Pause != "" {
+		_ = h.setPause(hello.Pause) // there is room
+	} else {
+		history.setLending(true, d.now())
+	}
 	if d.about.Face != (membership.Face{}) {
 		h.sendFace()
 	}
@@ -93,14 +108,18 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 		if !j.placed.Need().Suits(&terms) || !j.mayResume(hello.ChecksScores) {
 			return false
 		}
-		j.allot(h, wire.Allot{Slots: d.slots.Resume(j.placed, h.placed, slots)})
+		var allot wire.Allot
+		if !h.withdrawn {
+			allot.Slots = d.slots.Resume(j.placed, h.placed, slots)
+		}
+		j.allot(h, allot)
 		return true
 	})
 	return h, nil
 }
 
 // Room is how many more hosts the broker takes.
-func (d *Dispatcher) Room() int { return d.config.MaxHosts - d.hosts.Len() }
+func (d *Dispatcher) Room() int { return d.config.MaxHosts - d.hosts.Len() + d.pausedHosts() }
 
 // Leave implements Child.
 func (h *Host) Leave() {
@@ -109,6 +128,8 @@ func (h *Host) Leave() {
 	}
 	h.d.hosts.Delete(h.info.ID)
 	h.withdraw()
+	h.forgetPause()
+	h.history.lastHeard = h.d.now()
 	for _, p := range slices.Clone(h.parts.Values()) {
 		held, _ := p.load()
 		p.job.role.noteActivity(wire.Activity{Host: h.info.Name, Left: true, Held: held > 0})
@@ -122,6 +143,7 @@ func (h *Host) withdraw() {
 		return
 	}
 	h.withdrawn = true
+	h.history.setLending(false, h.d.now())
 	h.d.slots.RemoveHost(h.placed)
 	h.d.usable.Add(h.placed.Terms, -h.slots)
 	h.d.lent.Add(h.placed.Terms, -h.slots)
@@ -133,9 +155,16 @@ func (h *Host) Hear(msg jobkind.Message) error {
 	if msg.Leaving {
 		h.withdraw()
 	}
+	if msg.Pause != "" {
+		return h.setPause(msg.Pause)
+	}
 	p := h.parts.Get(msg.Job)
 	if p == nil {
 		return nil // the job has ended, or this connection has been replaced
+	}
+	if msg.Long != nil {
+		p.hearLong(*msg.Long)
+		return nil
 	}
 	j := p.job
 	for _, activity := range msg.Activity {
@@ -172,14 +201,19 @@ func (h *Host) jobOf(id wire.JobID) *job {
 	return nil
 }
 
-// stamp puts the host's name on its work, and holds its time to what its slots have had.
+// allowBusy holds the time that a host claims to what its slots have had.
+func (h *Host) allowBusy(claimed time.Duration) time.Duration {
+	possible := time.Duration(h.slots) * (h.d.now() - h.creditFrom)
+	busy := min(max(claimed, 0), possible-h.credited)
+	h.credited += busy
+	return busy
+}
+
+// stamp puts the host's name on its work.
 func (h *Host) stamp(yield *lease.Yield) {
 	own := lease.Credit{Host: h.info.ID, Name: h.info.Name, Leaves: yield.Leaves}
-	possible := time.Duration(h.slots) * (h.d.now() - h.joined + offlineWork)
 	for _, claimed := range yield.Credits {
-		busy := min(max(claimed.Busy, 0), possible-h.credited)
-		own.Busy += busy
-		h.credited += busy
+		own.Busy += h.allowBusy(claimed.Busy)
 	}
 	yield.Credits = nil
 	if own.Leaves > 0 || own.Busy > 0 {
@@ -200,6 +234,9 @@ type hostPart struct {
 	restUntil time.Duration
 	// barred says that placement has been told to keep the job off the host.
 	barred bool
+	// long is what the host said of its long leaves, at longAt.
+	long   wire.LongWork
+	longAt time.Duration
 }
 
 // Put also notes that the host's load may have changed.
@@ -227,10 +264,12 @@ func (j *job) allot(h *Host, allot wire.Allot) *hostPart {
 	p.slots = allot.Slots
 	p.hunger = 0
 	p.idle = 0
+	p.reportFrozen()
 	p.Put(msg)
 
 	if isNew {
 		p.join()
+		p.rate()
 		memory := j.placed.Need().SlotMemory(&h.placed.Terms)
 		j.ledger.SetSlotMemory(h.info.ID, memory, memory)
 	}
@@ -245,6 +284,7 @@ func (p *hostPart) remove() {
 	p.host.parts.Delete(p.job.id)
 	if !p.job.ended {
 		p.setBarred(false)
+		p.job.d.slots.SetFrozen(p.job.placed, p.host.placed, 0)
 		p.leave()
 	}
 }

@@ -10,8 +10,13 @@ import (
 // hostStatuses describes the hosts that lend their slots, and those that are paused.
 func (d *Dispatcher) hostStatuses(address string) (lending, paused []wire.HostStatus) {
 	for _, h := range d.hosts.Values() {
-		lending = append(lending, h.status(address))
+		if h.pause == "" {
+			lending = append(lending, h.status(address))
+		} else {
+			paused = append(paused, h.status(address))
+		}
 	}
+	slices.SortFunc(paused, byName)
 	slices.SortFunc(lending, byName)
 	return lending, paused
 }
@@ -34,10 +39,12 @@ func (h *Host) status(address string) wire.HostStatus {
 		Commands:   commandsOf(terms.Features),
 		Disk:       terms.Disk,
 		Selective:  len(terms.Allow) > 0,
-		Draining:   h.withdrawn,
+		Draining:   h.withdrawn && h.pause == "",
+		Pause:      h.pause,
 	}
 	for _, p := range h.parts.Values() {
 		s.Busy += p.busySlots() * p.job.placed.Need().Cores
+		s.Frozen += p.long.Frozen
 		s.Benched = s.Benched || p.unfit != nil
 	}
 	return s

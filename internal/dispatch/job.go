@@ -100,6 +100,7 @@ func (j *job) begin() {
 	j.d.byID[j.id] = j
 	j.placed = j.d.slots.AddJob(j.id, j.need())
 	j.placed.Run = j.start.Run
+	j.placed.Stake = j.stakeOn
 	j.d.mustDivide = true
 }
 

@@ -50,7 +50,7 @@ func (p *part) join() {
 	p.job.role.childJoined(p.child.ID)
 }
 
-// leave re-queues all that the child held.
+// leave re-queues all that the child held, but for its long leaves.
 func (p *part) leave() {
 	p.left = true
 	p.recount()
@@ -114,13 +114,18 @@ func (p *part) recount() {
 
 // dismissAll ends every child's part. If the job goes on, what they held is re-queued.
 func (j *job) dismissAll(tellEnd func(*part)) {
+	dismiss := func(p *part, remove func()) {
+		tellEnd(p)
+		remove()
+		if !j.ended {
+			j.ledger.Detach(p.child.ID) // with the End it drops its long leaves too
+		}
+	}
 	for _, p := range slices.Clone(j.hosts.Values()) {
-		tellEnd(&p.part)
-		p.remove()
+		dismiss(&p.part, p.remove)
 	}
 	for _, p := range slices.Clone(j.lenders.Values()) {
-		tellEnd(&p.part)
-		p.remove()
+		dismiss(&p.part, p.remove)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// orphanedAfter is how long a broker goes on with a job whose parent is out of reach.
+	// orphanedAfter is how long a broker goes on with a job whose parent is out of reach, unless it has long leaves.
 	orphanedAfter = 2 * time.Minute
 	// refetchAfter is the wait after a guest couldn't be fetched.
 	refetchAfter = 10 * time.Second
@@ -31,6 +31,8 @@ type relayedJob struct {
 	parent        *Parent
 	parentAddress string
 	lostAt        time.Duration
+	// hasLongWork says that some leaf has been long since the parent was lost.
+	hasLongWork bool
 
 	// parentsDemand and offered are the parent's latest word on the job's claim, and on its guests.
 	parentsDemand wire.Demand
@@ -82,6 +84,7 @@ func (d *Dispatcher) relayedJobs() (jobs []*relayedJob) {
 
 func (j *relayedJob) link(parent *Parent) {
 	j.parent = parent
+	j.hasLongWork = false
 	j.parentAddress = parent.address
 	// This parent may have heard nothing of the job's hosts.
 	j.sentUsage = wire.Usage{}
@@ -151,15 +154,28 @@ func (j *relayedJob) tick() {
 		j.fetchGuests()
 		j.sendUsage()
 		j.sendActivity()
-	case j.d.now()-j.lostAt > orphanedAfter:
+	case j.d.now()-j.lostAt > j.patience():
 		j.end()
 	}
+}
+
+// patience is how long the job may go on with no parent.
+func (j *relayedJob) patience() time.Duration {
+	isLong := func(p *hostPart) bool { return p.long.Running+p.long.Frozen > 0 }
+	j.hasLongWork = j.hasLongWork || j.ledger.HasStakes() || slices.ContainsFunc(j.hosts.Values(), isLong)
+	if j.hasLongWork && j.start.Spec.Job.Ranks == 0 {
+		return wire.KeepLongFor
+	}
+	return orphanedAfter
 }
 
 func (j *relayedJob) sendUsage() {
 	usage := j.usage()
 	if usage.Hosts == 0 {
 		usage.Waiting = cmp.Or(j.unfitReason(), j.lendersReason(), j.termsReason())
+	}
+	if j.d.lent.Empty() {
+		usage.Waiting = cmp.Or(usage.Waiting, j.d.pausedReason())
 	}
 	if usage != j.sentUsage {
 		j.sentUsage = usage

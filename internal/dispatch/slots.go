@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"slices"
-	"time"
 
 	"github.com/javelin/javelin/internal/jobkind"
 	"github.com/javelin/javelin/internal/ordered"
@@ -10,9 +9,6 @@ import (
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
-
-// evictAfter is how long a leaf may hold on to a slot that is another job's due.
-const evictAfter = 3 * time.Second
 
 // need is what the job asks of a host at the moment.
 func (j *job) need() placement.Need {
@@ -90,7 +86,7 @@ func (d *Dispatcher) updateClaims() {
 func (j *job) applyChange(h *Host, change placement.Change) {
 	allot := wire.Allot{Slots: change.Slots}
 	if change.Evicted {
-		allot.Within = evictAfter
+		allot.Within = j.timeToLeave(h)
 	}
 	isNew := !j.hosts.Has(h)
 	p := j.allot(h, allot)

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/javelin/javelin/internal/jobkind"
 	"github.com/javelin/javelin/internal/protocol/wire"
@@ -11,10 +12,26 @@ import (
 func (j *ownJob) whyWaiting(status jobkind.Status, p *wire.Progress) string {
 	reason := cmp.Or(j.home.DiskTrouble(), j.dataTrouble, status.Stuck, j.waitsForClient(), status.Waiting)
 	isIdlePool := j.start.Spec.Pool && j.stats.Roots == 0
-	if reason == "" && p.Hosts == 0 && !isIdlePool {
-		return j.whyNoHosts(p.Leaves+p.Requeued > 0)
+	if reason != "" || isIdlePool {
+		return reason
 	}
-	return reason
+	frozen, areAll := j.ledger.Frozen()
+	switch {
+	case p.Hosts == 0 && frozen > 0:
+		return j.whyNoHosts() + "; " + wordFrozen(frozen) + " kept"
+	case p.Hosts == 0:
+		return j.whyNoHosts()
+	case areAll:
+		return wordFrozen(frozen) + " on hosts that are paused, away or at other jobs, and will be started again elsewhere if that lasts"
+	}
+	return ""
+}
+
+func wordFrozen(leaves int) string {
+	if leaves == 1 {
+		return "1 unfinished leaf is"
+	}
+	return fmt.Sprint(leaves, " unfinished leaves are")
 }
 
 func (j *ownJob) waitsForClient() string {
@@ -29,16 +46,18 @@ func (j *ownJob) waitsForClient() string {
 	return ""
 }
 
-func (j *ownJob) whyNoHosts(hasHadSome bool) string {
+func (j *ownJob) whyNoHosts() string {
 	switch {
-	case j.d.usable.Empty() && hasHadSome:
-		return "no hosts are connected at the moment"
 	case j.d.usable.Empty():
-		return "no hosts have joined yet; a volunteer starts one with `javelin host` and a host's invite"
+		const none = "no hosts are connected at the moment; a volunteer starts one with `javelin host` and a host's invite"
+		return cmp.Or(j.d.pausedReason(), j.lendersReason(), none)
 	case j.home.Paused():
 		return "results are piling up until the program takes them"
 	}
 	_, unsuited := j.placed.Need().Explain(&j.d.usable)
+	if paused := j.d.pausedReason(); unsuited != "" && paused != "" {
+		unsuited += " (" + paused + ")"
+	}
 	return cmp.Or(j.unfitReason(), unsuited, j.lendersReason(), "other jobs have all the slots")
 }
 

@@ -175,7 +175,7 @@ func TestAJobWaitsForHostsAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t)
 	client := submit(t, n, "")
-	client.Await("waiting: no hosts have joined yet.*javelin host")
+	client.Await("waiting: no hosts are connected.*javelin host")
 	want(t, n.Status().Jobs[0].State, "waiting")
 	n.Host("late")
 	want(t, client.Output(), "8")

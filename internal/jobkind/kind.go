@@ -26,7 +26,7 @@ import (
 
 // Kind is not safe for concurrent use. Its owner reports an event, calls Flush, and does what the Step says.
 type Kind interface {
-	// Join starts a link to a child, and Leave ends it, which re-queues all that the child held.
+	// Join starts a link to a child, and Leave ends it, which re-queues all that the child held but for its long leaves.
 	Join(child *Child)
 	Leave(id string)
 	// Link names who is above the job from now on: its client at the home, and otherwise the parent broker.

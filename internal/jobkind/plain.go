@@ -28,7 +28,7 @@ func (k *plainKind) Join(child *Child) {
 
 func (k *plainKind) Leave(id string) {
 	k.children.Delete(id)
-	k.Ledger.Detach(id)
+	k.Ledger.Lose(id)
 }
 
 func (k *plainKind) Link(name string) {

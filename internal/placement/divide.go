@@ -16,7 +16,7 @@ type Change struct {
 	Job   wire.JobID
 	Host  *Host
 	Slots int
-	// Evicted says that the slots were taken as another job's due, which can't wait for a long leaf.
+	// Evicted says that the slots were taken as another job's due, which can't wait for a long leaf to end.
 	Evicted bool
 }
 
@@ -77,6 +77,10 @@ func (t *Table) Divide(now time.Duration) []Change {
 			t.vacate(j)
 		}
 	}
+	fair := t.fairShare()
+	for _, j := range t.jobs {
+		t.returnToFrozen(j, fair)
+	}
 	for _, j := range t.jobs {
 		t.takeWarm(j)
 	}
@@ -85,7 +89,6 @@ func (t *Table) Divide(now time.Duration) []Change {
 		t.seek(j)
 	}
 	if len(t.jobs) > 1 {
-		fair := t.fairShare()
 		for _, r := range rules {
 			t.apply(r, fair)
 		}
@@ -204,7 +207,7 @@ func (t *Table) moveOne(r rule, givers []*Job, to *Job, fair int) bool {
 		if j == to || !r.allows(t, j, to, fair) || from != nil && byRight(j, from) <= 0 {
 			continue
 		}
-		if h := r.among(j).find(to, j.mustKeep()); h != nil && r.findsRoom(j, to, h) {
+		if h := j.cheapest(r.among(j), to); h != nil && r.findsRoom(j, to, h) {
 			from, host = j, h
 		}
 	}

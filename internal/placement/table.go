@@ -3,7 +3,7 @@
 // A slot of a job that asks for several cores takes that many of its host's. Shares go by cores.
 //
 // Researchers who can use more slots get equal numbers, and so do one researcher's jobs. No slot stays idle
-// while another job has work for it, and as few slots as possible change jobs.
+// while another job has work for it, and as few slots as possible change jobs, first those with least work to lose.
 //
 // The owner of a [Table] tells it of each change, and then calls [Table.Divide]. The table keeps what it has
 // worked out, so a division costs the slots that move, and a look at each pair of jobs. It never reads every host.
@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/javelin/javelin/internal/ordered"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
@@ -56,6 +57,8 @@ type Job struct {
 	// Run is the client's run that started the job.
 	Run string
 	Claim
+	// Stake, unless nil, returns the least work that the job would lose with one of its busy slots on a host.
+	Stake func(*Host) time.Duration
 
 	need   Need
 	owner  *researcher
@@ -69,6 +72,8 @@ type Job struct {
 	slots  int
 	// The hosts on which the job has any slots, slots with no work at the moment, and slots that have stayed so.
 	holding, unused, idle hostSet
+	// frozen has the hosts on which a leaf of the job waits for a slot, and for how long that has run.
+	frozen ordered.Map[*Host, time.Duration]
 	// sought is the host whose slot meets Seeks.
 	sought *Host
 	// gaveIdle says that the job has given up an idle slot in this division, and so doesn't want it straight back.
@@ -117,6 +122,7 @@ func (t *Table) RemoveHost(h *Host) {
 	}
 	for _, j := range t.jobs {
 		delete(j.barred, h)
+		j.frozen.Delete(h)
 	}
 	t.slots -= h.slots
 	t.hosts.Delete(h)

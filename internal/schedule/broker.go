@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -26,20 +25,28 @@ func (s *Scheduler) Hello() *wire.HostHello {
 		ChecksScores: true,
 		Features:     s.terms.features(),
 		Disk:         s.terms.Disk,
-		Share:        cmp.Or(s.terms.Share, 100),
+		Share:        s.terms.percent(),
+		Speed:        s.terms.slotSpeed(),
+		Freezes:      s.terms.Freezes,
+		Pause:        s.pause,
 	}
 }
 
-// Connect starts a link to a broker. Each job stays silent until that broker sends its Start.
-func (s *Scheduler) Connect() {
+// Connect starts a link to a broker that has these features. Each job stays silent until that broker sends its Start.
+func (s *Scheduler) Connect(broker wire.Features) {
 	s.connected = true
+	s.brokerWaits = broker.Include(wire.LongLeaves)
+	if s.pause != "" {
+		s.send(wire.FromHost{Pause: s.pause}) // the pause may be newer than the Hello
+	}
 	if s.phase == draining {
 		s.send(wire.FromHost{Leaving: true})
 	}
 }
 
-// Disconnect notes that the link is broken. Work goes on for ten minutes, and its reports wait.
+// Disconnect notes that the link is broken. Work goes on for ten minutes, long leaves to their end, and reports wait.
 func (s *Scheduler) Disconnect(now time.Duration) {
+	s.setTime(now)
 	s.connected = false
 	s.disconnectedAt = now
 	s.effects.Messages = nil
@@ -51,13 +58,13 @@ func (s *Scheduler) Disconnect(now time.Duration) {
 
 // Barred notes that the network has shut this host out. Its jobs end, since no broker would take their results.
 func (s *Scheduler) Barred(now time.Duration) {
-	s.now = now
+	s.setTime(now)
 	s.endJobs()
 }
 
 // Obey takes in a message from the broker, between Connect and Disconnect.
 func (s *Scheduler) Obey(now time.Duration, msg wire.ToHost) {
-	s.now = now
+	s.setTime(now)
 	if msg.Start != nil {
 		s.link(msg.Job, msg.Start, msg.Guests)
 	}
@@ -75,7 +82,7 @@ func (s *Scheduler) Obey(now time.Duration, msg wire.ToHost) {
 	for _, letter := range msg.Letters {
 		job.crew.Letter(letter)
 	}
-	if msg.Allot != nil && s.phase == lending {
+	if msg.Allot != nil && s.phase == lending && s.pause == "" {
 		job.allotment = *msg.Allot
 	}
 	if msg.Order != nil {
@@ -100,6 +107,7 @@ func (s *Scheduler) link(id wire.JobID, start *wire.Start, guests []wire.Guest) 
 	job.linked = true
 	job.epoch = start.Epoch
 	job.running.told = nil // this broker may have heard nothing
+	job.long = longLeaves{}
 	job.noteItemsMayDiffer()
 	job.crew.Connect()
 	job.crew.Settle(start.Scores)

@@ -28,8 +28,9 @@ func TestWorkDoneWithoutABrokerIsReportedOnceTheJobIsLinkedAgain(t *testing.T) {
 
 func TestJobsEndAfterTenMinutesWithoutABroker(t *testing.T) {
 	r := newRig(t, 1)
-	r.startBusy("job", wire.Start{})
+	slot, _ := r.startBusy("job", wire.Start{})
 	r.disconnect()
+	r.finish(slot)
 	r.pass(10*time.Minute - time.Nanosecond)
 	equal(t, "jobs just before", len(r.jobs), 1)
 	r.pass(time.Nanosecond)

@@ -27,7 +27,7 @@ type Death struct {
 
 // Died takes in the end of a slot's process. The slot's job gets a new one, unless this one never started.
 func (s *Scheduler) Died(now time.Duration, slot *Slot, death Death) {
-	s.now = now
+	s.setTime(now)
 	if slot.state == dead {
 		return
 	}
@@ -55,6 +55,9 @@ func (s *Scheduler) blamePiece(slot *Slot, cause, stderr string) {
 
 // kill ends a slot. Any piece that it holds goes back, as last reported and with no blame.
 func (s *Scheduler) kill(slot *Slot) {
+	if slot.busy() {
+		s.countTime(slot, 0)
+	}
 	s.recordIdle(slot)
 	if slot.inCrew() {
 		slot.job.crew.Remove(slot.Name)
@@ -66,23 +69,25 @@ func (s *Scheduler) kill(slot *Slot) {
 	s.effects.Kill = append(s.effects.Kill, slot)
 }
 
-// expireSlots kills the slots that have passed a deadline.
+// expireSlots kills or freezes the slots that have passed a deadline.
 func (s *Scheduler) expireSlots() {
 	for _, slot := range slices.Backward(s.slots) { // killing a slot moves only those after it
+		if slot.isOutdated && slot.inTimedLeaf() {
+			s.countTime(slot, 0) // which allows for a lower share
+		}
 		switch {
 		case slot.killAt != 0 && s.now >= slot.killAt:
 			s.killOverdue(slot)
 		case slot.inTimedLeaf() && s.now >= slot.leafDue:
 			s.killForLeafTimeout(slot)
+		case slot.leaveBy != 0 && s.now >= slot.leaveBy:
+			s.freezeOrKill(slot)
 		}
 	}
 }
 
-// killOverdue blames no guest if the host itself has missed the deadline: the slot was then frozen with it.
 func (s *Scheduler) killOverdue(slot *Slot) {
-	const lateness = 5 * time.Second
-	hostWasAwake := s.now < slot.killAt+lateness
-	if slot.job != nil && slot.state == starting && hostWasAwake {
+	if slot.job != nil && slot.state == starting {
 		s.giveUp(slot.job, wire.Unfit{Cause: "it took too long to start", GuestsFault: true})
 	}
 	s.kill(slot)
@@ -99,12 +104,13 @@ func (s *Scheduler) killForLeafTimeout(slot *Slot) {
 
 func (s *Scheduler) wakeForDeadlines(slot *Slot) {
 	s.wakeAt(slot.killAt)
+	s.wakeAt(slot.leaveBy)
 	if slot.inTimedLeaf() {
-		s.wakeAt(slot.leafDue)
+		s.wakeAt(min(slot.leafDue, s.now+watchTimedEvery))
 	}
 }
 
 // inTimedLeaf reports whether the slot is running a leaf that has a time limit.
 func (slot *Slot) inTimedLeaf() bool {
-	return slot.leafDue != 0 && slot.state != calling && slot.busy()
+	return slot.leafDue != 0 && slot.state != calling && !slot.frozen && slot.busy()
 }

@@ -101,12 +101,12 @@ func TestASlotThatNeverCallsIsGivenUp(t *testing.T) {
 	equal(t, "cause", r.onlyUnfit().Cause, "it took too long to start")
 }
 
-func TestASlotThatSleptWithItsHostIsStartedAgain(t *testing.T) {
+func TestASlotThatSleptWithItsHostStillHasItsTimeToStart(t *testing.T) {
 	r := newRig(t, 1)
 	r.offer("job", wire.Start{}, "ada", 1)
 	r.finishFetches()
 	effects := r.Flush(r.now + time.Hour)
-	if len(effects.Kill) != 1 || len(effects.Start) != 1 || len(effects.Unfit) > 0 {
+	if len(effects.Kill) > 0 || len(effects.Unfit) > 0 || effects.Wake != r.now+time.Hour+5*time.Minute {
 		t.Errorf("got %+v", effects)
 	}
 }

@@ -27,7 +27,10 @@
 //     its work may rest on something that its home no longer has, such as the answer behind a bound's score.
 //   - [Scheduler.Died], when a slot's process ends.
 //   - [Scheduler.Stop] or [Scheduler.Drain], to hand back all work. [Scheduler.HandedBack] says when that is done.
-//   - [Scheduler.Reset] or [Scheduler.SetTerms], to drop all work at once.
+//   - [Scheduler.Pause], likewise, but long leaves may stay frozen. After [Scheduler.Resume] or [Scheduler.SetTerms] the
+//     owner connects anew, since only a Hello offers slots.
+//   - [Scheduler.UsedCPU] and [Scheduler.HasMemory], with what the owner has measured of a slot.
+//   - [Scheduler.Reset], to drop all work at once.
 //
 // A [*Job] and a [*Slot] are handles, by which the owner finds its own files and processes. An event about a job that
 // has ended, or a slot that was killed, is ignored, so the owner needn't guard against late ones.

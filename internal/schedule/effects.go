@@ -18,6 +18,8 @@ type Effects struct {
 	Replies []Reply
 	// Kill lists the slots whose processes must end, if they haven't.
 	Kill []*Slot
+	// Freeze lists the slots whose processes must now stand still, or go on again, as Slot.Frozen says.
+	Freeze []*Slot
 	// Start lists the slots that need a process. Each process then reports through Called and Died.
 	Start []Launch
 	// Fetch lists the jobs whose guests are needed. Answer each with Fetched, FetchFailed or FetchInterrupted.
@@ -57,11 +59,11 @@ type Transfer struct {
 	Put  []byte
 }
 
-// Work is what one slot did between two calls, whether or not another host did the same first.
+// Work is what one slot has done since its last, whether or not another host did the same first.
 type Work struct {
 	Researcher string
 	Leaves     uint64
-	Time       time.Duration // scaled by the slot's share of a core
+	Time       time.Duration // of the processor
 }
 
 // Trouble is something that went wrong in a job.

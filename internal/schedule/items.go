@@ -26,7 +26,7 @@ type runningItems struct {
 // items returns those among which the slot is, or none if its job doesn't keep track of that.
 func (slot *Slot) items() spec.Span {
 	switch {
-	case !slot.job.settings.TellsItems || !slot.busy():
+	case !slot.job.settings.TellsItems || !slot.busy() || slot.frozen:
 		return spec.Span{}
 	case slot.item != 0:
 		return spec.Span{First: slot.item - 1, Count: 1}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// offlineFor is how long a host with no broker goes on with its jobs.
+	// offlineFor is how long a host with no broker goes on with its jobs. After that it only finishes its long leaves.
 	offlineFor = 10 * time.Minute
 	// maxJobs is more than any broker runs.
 	maxJobs = 1024
@@ -53,6 +53,10 @@ type Job struct {
 	// tiedToHome is set if the job has named resources, or has stored an output from here. Only its home has those.
 	tiedToHome bool
 
+	long longLeaves
+	// longestDone is the longest of the long leaves whose results the broker may not have.
+	longestDone time.Duration
+
 	activity    timeline.Recorder
 	running     runningItems
 	droppedText uint64 // printed bytes that were lost, and that the broker hasn't been told of
@@ -69,15 +73,15 @@ func (j *Job) TieToHome() { j.tiedToHome = true }
 
 func (s *Scheduler) beginJob(id wire.JobID, start *wire.Start, program wire.Guest) *Job {
 	asked := start.Spec
-	memory := s.terms.slotMemory(asked.Memory)
+
 	job := &Job{
 		ID:         id,
 		Guest:      program,
 		spec:       asked,
 		settings:   asked.Job.Settings(),
 		program:    start.Program,
-		memory:     memory,
-		reuseKey:   fmt.Sprintf("%q %s %d %q", start.Run, program.Hash, memory, asked.Job.Flags),
+		memory:     s.terms.slotMemory(asked.Memory),
+		reuseKey:   fmt.Sprintf("%q %s %d %q", start.Run, program.Hash, max(asked.Memory, s.terms.Memory), asked.Job.Flags),
 		crew:       crew.New(s.terms.Label, &asked, s.random.Uint64()),
 		tiedToHome: len(asked.Job.Resources) > 0,
 	}
@@ -88,7 +92,7 @@ func (s *Scheduler) beginJob(id wire.JobID, start *wire.Start, program wire.Gues
 }
 
 func (s *Scheduler) endJob(job *Job) {
-	for _, slot := range s.slots {
+	for _, slot := range slices.Clone(s.slots) {
 		if slot.job == job {
 			s.release(slot)
 		}
@@ -110,13 +114,22 @@ func (s *Scheduler) expireJobs() {
 	if s.connected || len(s.jobs) == 0 {
 		return
 	}
-	due := s.disconnectedAt + offlineFor
-	if s.now < due {
-		s.wakeAt(due)
+	if !s.isWindingDown() {
+		s.wakeAt(s.disconnectedAt + offlineFor)
 		return
 	}
-	s.endJobs()
+	lastDue := s.disconnectedAt + wire.KeepLongFor
+	for _, job := range slices.Clone(s.jobs) {
+		if s.longestOf(job) == 0 || s.now >= lastDue {
+			s.endJob(job)
+		} else {
+			s.wakeAt(lastDue)
+		}
+	}
 }
+
+// isWindingDown reports whether the host has had no broker for so long that others will have done its pending work.
+func (s *Scheduler) isWindingDown() bool { return !s.connected && s.now >= s.disconnectedAt+offlineFor }
 
 // giveUp tells the broker that this host can't start a job's slots. The broker may allot some again later.
 func (s *Scheduler) giveUp(job *Job, why wire.Unfit) {

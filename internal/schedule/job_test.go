@@ -77,13 +77,13 @@ func TestATransferIsAwaitedOnlyWhileItsSlotAndJobLast(t *testing.T) {
 func TestWorkIsCreditedToTheSignerAtTheSlotsShareOfACore(t *testing.T) {
 	r := newRigWith(t, schedule.Terms{Slots: 1, Share: 50})
 	slot, piece := r.startBusy("job", wire.Start{})
-	r.pass(2 * time.Second)
+	r.pass(time.Second)
 	r.poll(slot)
-	r.pass(6 * time.Second)
+	r.pass(3 * time.Second)
 	r.finish(slot)
 	r.pass(time.Second)
 
-	equal(t, "first stretch", r.work[0], schedule.Work{Researcher: "ada", Time: time.Second})
-	equal(t, "second stretch", r.work[1], schedule.Work{Researcher: "ada", Leaves: 1, Time: 3 * time.Second})
-	equal(t, "time that the broker hears of", r.onlyUpdate(piece).Yield.Credits[0].Busy, 4*time.Second)
+	equal(t, "first stretch", r.work[0], schedule.Work{Researcher: "ada", Time: time.Second / 2})
+	equal(t, "second stretch", r.work[1], schedule.Work{Researcher: "ada", Leaves: 1, Time: 3 * time.Second / 2})
+	equal(t, "time that the broker hears of", r.onlyUpdate(piece).Yield.Credits[0].Busy, 2*time.Second)
 }

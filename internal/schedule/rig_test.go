@@ -46,11 +46,11 @@ type rig struct {
 	connected bool
 	pieces    lease.Mint
 
-	jobs    map[wire.JobID]*schedule.Job // those that haven't ended
-	slots   []*schedule.Slot             // all that were ever started, oldest first
-	killed  map[*schedule.Slot]bool
-	waiting map[*schedule.Slot]bool        // the slots whose calls have had no reply
-	replies map[*schedule.Slot]guest.Reply // the latest to each slot
+	jobs           map[wire.JobID]*schedule.Job // those that haven't ended
+	slots          []*schedule.Slot             // all that were ever started, oldest first
+	killed, frozen map[*schedule.Slot]bool
+	waiting        map[*schedule.Slot]bool        // the slots whose calls have had no reply
+	replies        map[*schedule.Slot]guest.Reply // the latest to each slot
 
 	// The effects so far. A test empties a list to look only at what follows.
 	sent      []wire.FromHost
@@ -75,6 +75,7 @@ func newRigWith(t *testing.T, terms schedule.Terms) *rig {
 		pieces:    lease.Mint{Origin: 7},
 		jobs:      map[wire.JobID]*schedule.Job{},
 		killed:    map[*schedule.Slot]bool{},
+		frozen:    map[*schedule.Slot]bool{},
 		waiting:   map[*schedule.Slot]bool{},
 		replies:   map[*schedule.Slot]guest.Reply{},
 	}
@@ -132,8 +133,15 @@ func (r *rig) trackSlots(effects *schedule.Effects) {
 	for _, launch := range effects.Start {
 		r.slots = append(r.slots, launch.Slot)
 	}
-	if alive := len(r.slots) - len(r.killed); alive > r.terms.Slots {
-		r.t.Fatalf("%d processes are alive on a host of %d slots", alive, r.terms.Slots)
+	for _, slot := range effects.Freeze {
+		if r.killed[slot] || r.frozen[slot] == slot.Frozen() {
+			r.t.Fatalf("%s is frozen or thawed to no effect", slot.Name)
+		}
+		r.frozen[slot] = slot.Frozen()
+	}
+	awake := slices.DeleteFunc(slices.Clone(r.slots), func(slot *schedule.Slot) bool { return r.killed[slot] || r.frozen[slot] })
+	if len(awake) > r.terms.Slots {
+		r.t.Fatalf("%d processes are awake on a host of %d slots", len(awake), r.terms.Slots)
 	}
 }
 
@@ -153,7 +161,7 @@ func (r *rig) pass(d time.Duration) {
 func (r *rig) connect() {
 	r.t.Helper()
 	r.connected = true
-	r.Connect()
+	r.Connect(wire.AllFeatures)
 	r.flush()
 }
 

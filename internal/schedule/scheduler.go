@@ -8,7 +8,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
-// StopWithin is how long a slot has to hand back its work after [Scheduler.Stop].
+// StopWithin is how long a slot has to hand back its work after [Scheduler.Stop] or [Scheduler.Pause].
 const StopWithin = time.Second
 
 // Config is what a Scheduler needs.
@@ -47,6 +47,13 @@ type Scheduler struct {
 	phase          phase
 	connected      bool
 	disconnectedAt time.Duration
+	// dueAt is the Wake of the last Flush.
+	dueAt time.Duration
+	// brokerWaits says that the latest broker has the feature wire.LongLeaves.
+	brokerWaits bool
+	// pause is empty unless the host is paused, and keepsPaused says that it then keeps its long leaves.
+	pause       wire.Pause
+	keepsPaused bool
 
 	jobs         []*Job  // oldest first
 	slots        []*Slot // oldest first
@@ -62,29 +69,42 @@ func New(config Config) *Scheduler {
 
 // Flush acts on the events so far and on the time, and returns what the owner must do.
 func (s *Scheduler) Flush(now time.Duration) Effects {
-	s.now = now
+	s.setTime(now)
 	s.expireSlots()
 	s.expireJobs()
-	// A slot that leaves one job may be what an earlier job is waiting for.
-	for slotFreed := true; slotFreed; {
-		slotFreed = false
-		for _, job := range s.jobs {
-			s.meetAllotment(job)
-			freed := s.flushCrew(job)
-			slotFreed = slotFreed || freed
-		}
+	for again := true; again; {
+		again = s.settle()
 	}
 	for _, slot := range s.slots {
+		s.announceFreezes(slot)
 		s.wakeForDeadlines(slot)
 		s.recordIfSlow(slot)
 	}
 	for _, job := range s.jobs {
 		s.sendOverdueActivity(job)
 		s.sendOverdueItems(job)
+		s.tellOfLong(job)
 	}
 	effects := s.effects
 	s.effects = Effects{}
+	s.dueAt = effects.Wake
 	return effects
+}
+
+// settle takes one round of decisions on slots, and reports whether that may have made room or news for another.
+func (s *Scheduler) settle() (again bool) {
+	for _, job := range s.jobs {
+		s.meetAllotment(job)
+		// A slot that leaves one job may be what an earlier job is waiting for.
+		slotFreed := s.flushCrew(job)
+		again = again || slotFreed
+	}
+	if again {
+		return true
+	}
+	dropped := s.dropFrozen()
+	restaked := s.noteStakes()
+	return dropped || restaked
 }
 
 // Stop hands back all work, and takes no more until Reset. A slot that is still in its leaf after StopWithin is killed.
@@ -95,7 +115,7 @@ func (s *Scheduler) Stop() {
 	s.withdrawSlots(StopWithin)
 }
 
-// Drain takes no more work, for good, and lets the running leaves finish however long they take.
+// Drain takes no more work, for good, and lets the running leaves finish however long they take. Frozen ones are lost.
 func (s *Scheduler) Drain() {
 	s.phase = draining
 	s.withdrawSlots(0)
@@ -111,14 +131,15 @@ func (s *Scheduler) withdrawSlots(within time.Duration) {
 	}
 }
 
-// HandedBack reports whether, after Stop or Drain, every slot has left its job.
+// HandedBack reports whether, after Stop, Drain or Pause, every slot has left its job or is frozen.
 func (s *Scheduler) HandedBack() bool {
-	return s.phase != lending && !slices.ContainsFunc(s.slots, func(slot *Slot) bool { return slot.job != nil })
+	isAtWork := func(slot *Slot) bool { return slot.job != nil && !slot.frozen }
+	return (s.phase != lending || s.pause != "") && !slices.ContainsFunc(s.slots, isAtWork)
 }
 
 // Reset kills every slot and ends every job, and undoes a Stop. The host must have no broker.
 func (s *Scheduler) Reset(now time.Duration) {
-	s.now = now
+	s.setTime(now)
 	for len(s.slots) > 0 {
 		s.kill(s.slots[0])
 	}

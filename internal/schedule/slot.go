@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
@@ -58,10 +59,29 @@ type Slot struct {
 	job      *Job // nil while it is warm
 	knowsJob bool // a reply has told the guest of its job
 
-	call       openCall
-	repliedAt  time.Duration
-	stepBegan  time.Duration // the last reply, other than those to requests from inside a step
-	unreported time.Duration // core time that the slot has used since it last reported on its piece
+	isPlan bool // it runs commands and no guest
+	share  int  // its percent of a core when it started
+	// isOutdated says that it started under terms that have since changed, and so gets no further piece.
+	isOutdated bool
+
+	// frozen says that it has stood still since frozenAt. announcedFrozen is what the owner was last told of that.
+	frozen, announcedFrozen bool
+	frozenAt                time.Duration
+	resident                int64 // its memory, as last measured
+
+	// Its processor time, as last measured and as last counted, which was at countedAt.
+	cpu, countedCPU, countedAt time.Duration
+	isMetered                  bool
+
+	call      openCall
+	stepBegan time.Duration // the last reply, other than those to requests from inside a step
+	// unreportedSince is when it last reported on its piece, and unreported the core time that is yet to be claimed.
+	unreportedSince, unreported time.Duration
+	// toldStake is what its crew last heard, all but for the time.
+	toldStake lease.Stake
+	// stillInLeaf is for how long it has stood still since it last reported a leaf, and excused what
+	// the guest has yet to take off its leaf's clock.
+	stillInLeaf, excused time.Duration
 
 	item       int  // as in the latest call from between two steps
 	hasPrinted bool // since the last reply
@@ -69,6 +89,7 @@ type Slot struct {
 	// Deadlines, which are zero if there is none.
 	leafDue time.Duration // when the running leaf passes its job's time limit
 	killAt  time.Duration
+	leaveBy time.Duration // when it is frozen, unless it has left its job
 
 	// What the job's timeline last recorded for this slot, and in which row.
 	recorded activityState
@@ -101,6 +122,8 @@ func (s *Scheduler) startSlot(job *Job) *Slot {
 		Memory:   job.memory,
 		Cores:    job.settings.Cores,
 		reuseKey: job.reuseKey,
+		isPlan:   job.IsPlan(),
+		share:    s.terms.percent(),
 		killAt:   s.now + s.terms.wallTime(startWithin),
 	}
 	switch {
@@ -118,12 +141,15 @@ func (s *Scheduler) startSlot(job *Job) *Slot {
 // Called takes in a guest's call, and the end of what the guest printed since its previous one. The guest then waits
 // for one of Effects.Replies. An error means that it broke the protocol: end its process, and call Died.
 func (s *Scheduler) Called(now time.Duration, slot *Slot, call *guest.Call, printed string) error {
-	s.now = now
+	s.setTime(now)
 	switch slot.state {
 	case dead:
 		return nil
 	case starting, stale:
 		slot.killAt = 0 // it has called in time
+	}
+	if slot.busy() {
+		s.countCall(slot, call)
 	}
 	slot.state = calling
 	slot.call = openCall{at: now, inLeaf: call.Within, isRequest: call.Aside != nil}
@@ -138,26 +164,11 @@ func (s *Scheduler) Called(now time.Duration, slot *Slot, call *guest.Call, prin
 		s.enlist(slot)
 		return nil
 	}
-	if slot.busy() {
-		s.countWork(slot, call)
-	}
 	err := slot.job.crew.Call(slot.Name, call, printed)
 	if !slot.busy() {
 		s.recordIdle(slot)
 	}
 	return err
-}
-
-// countWork credits the time since a busy slot's last reply. A call that reports on its piece carries that time along.
-func (s *Scheduler) countWork(slot *Slot, call *guest.Call) {
-	used := s.terms.coreTime(s.now - slot.repliedAt)
-	s.effects.Work = append(s.effects.Work, Work{Researcher: slot.job.researcher, Leaves: call.Leaves, Time: used})
-	slot.unreported += used
-	call.Busy = 0
-	if len(call.Tree) > 0 {
-		call.Busy = slot.unreported
-		slot.unreported = 0
-	}
 }
 
 // reply completes the crew's answer to a slot's open call, and starts the slot's clocks.
@@ -169,14 +180,23 @@ func (s *Scheduler) reply(slot *Slot, reply guest.Reply) {
 		slot.knowsJob = true
 	}
 	slot.state = running
-	slot.repliedAt = s.now
+	slot.countedAt = s.now
+	reply.StoodStill = slot.excused
+	slot.excused = 0
 	reply.Printed = slot.hasPrinted
 	slot.hasPrinted = false
 	slot.job.noteItemsMayDiffer()
 
 	newPiece := reply.Piece != nil
+	if !slot.call.isRequest {
+		slot.unreportedSince += s.now - slot.call.at // it had nothing to lose by waiting
+	}
 	if newPiece {
 		slot.unreported = 0
+		slot.unreportedSince = s.now
+		slot.countedCPU = slot.cpu
+		slot.stillInLeaf = 0
+		slot.toldStake = lease.Stake{}
 		slot.item = 0
 		s.recordPiece(slot, reply.Piece)
 	}
@@ -193,6 +213,9 @@ func (s *Scheduler) reply(slot *Slot, reply guest.Reply) {
 
 // markStale gives a slot whose work nobody needs a moment to call, which is cheaper than starting another process.
 func (s *Scheduler) markStale(slot *Slot) {
+	if slot.frozen {
+		return // it can't call, and so may not stay
+	}
 	slot.state = stale
 	slot.killAt = s.now + s.terms.wallTime(staleFor)
 }

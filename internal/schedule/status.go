@@ -10,6 +10,8 @@ type JobStatus struct {
 	Researcher       string
 	// Slots counts the job's slots, and Busy those that hold a piece.
 	Slots, Busy int
+	// Frozen counts the leaves that stand still, which have none of those slots.
+	Frozen int
 	// Trouble is why the job's slots last failed to start, if they ever did.
 	Trouble string
 }
@@ -21,6 +23,10 @@ func (s *Scheduler) Jobs() []JobStatus {
 		status := JobStatus{ID: job.ID, Program: job.program, Purpose: job.purpose, Researcher: job.researcher, Trouble: job.trouble}
 		for _, slot := range s.slots {
 			if slot.job != job {
+				continue
+			}
+			if slot.frozen {
+				status.Frozen++
 				continue
 			}
 			status.Slots += slot.Cores
@@ -40,7 +46,7 @@ func (s *Scheduler) StartedSlots() int { return len(s.slots) }
 func (s *Scheduler) BusySlots() int {
 	busy := 0
 	for _, slot := range s.slots {
-		if slot.busy() {
+		if slot.busy() && !slot.frozen {
 			busy += slot.Cores
 		}
 	}

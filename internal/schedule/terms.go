@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/wire"
@@ -20,8 +21,13 @@ type Terms struct {
 	Slots   int
 	// Memory is each slot's limit, in bytes. A job that needs more may have up to MaxMemory, which must not be less.
 	Memory, MaxMemory int64
-	// Share, unless zero, is each slot's percent of a core.
-	Share int
+	// AllMemory and MostSlots, unless zero, bound all the slots together, frozen ones included.
+	AllMemory int64
+	MostSlots int
+	// Freezes says that a leaf which loses its slot may stay in memory.
+	Freezes bool
+	// Share, unless zero, is each slot's percent of a core. Speed, unless zero, is a whole core's, in percent of a usual one.
+	Share, Speed int
 	// Allow, unless empty, lists the only researchers to work for.
 	Allow []string
 	// Commands are the features for those that the host runs, and Disk is the most that one may have.
@@ -29,19 +35,37 @@ type Terms struct {
 	Disk     int64
 }
 
-// SetTerms is a Reset to new terms, since the jobs and slots in hand were set up under the old ones.
-// The host must have no broker, which learns of the terms from the next Hello.
+// SetTerms ends the jobs that the new terms rule out. The slots in hand were set up under the old ones, so each only
+// finishes its leaf, and waits frozen if there is no core for it. The broker learns of the terms from the next Hello.
 func (s *Scheduler) SetTerms(now time.Duration, terms Terms) {
-	s.Reset(now)
+	s.CountTime(now)
+	hasOtherGuests := terms.Class != s.terms.Class
 	s.terms = terms
+	for _, slot := range slices.Clone(s.slots) {
+		slot.isOutdated = true
+		s.freezeOrKill(slot)
+	}
+	for _, job := range slices.Clone(s.jobs) {
+		job.memory = terms.slotMemory(job.spec.Memory)
+		_, job.refusal = s.vet(job.Guest, &job.spec)
+		if hasOtherGuests || job.refusal != nil || job.settings.Cores > terms.Slots {
+			s.endJob(job)
+		}
+	}
 }
 
 func (t *Terms) features() wire.Features {
+	features := t.Commands | wire.MoreTries | wire.LongLeaves
 	if t.Threads {
-		return t.Commands | wire.MoreTries | wire.WideSlots
+		features |= wire.WideSlots
 	}
-	return t.Commands | wire.MoreTries
+	return features
 }
+
+func (t *Terms) percent() int { return cmp.Or(t.Share, 100) }
+
+// slotSpeed is in percent of a usual core.
+func (t *Terms) slotSpeed() int { return max(cmp.Or(t.Speed, 100)*t.percent()/100, 1) }
 
 // slotMemory is the limit for the slots of a job that needs so many bytes.
 func (t *Terms) slotMemory(need int64) int64 { return min(max(t.Memory, need), t.MaxMemory) }
@@ -49,7 +73,7 @@ func (t *Terms) slotMemory(need int64) int64 { return min(max(t.Memory, need), t
 // wallTime is how long a slot takes, at its share of a core, to get so much of the core's time.
 func (t *Terms) wallTime(coreTime time.Duration) time.Duration {
 	const forever = 365 * 24 * time.Hour // keeps the product from overflowing
-	return min(coreTime, forever) / time.Duration(cmp.Or(t.Share, 100)) * 100
+	return min(coreTime, forever) / time.Duration(t.percent()) * 100
 }
 
 // coreTime is the inverse of wallTime.

@@ -54,7 +54,7 @@ func (b *ballot) isOpenCheck() bool { return b.entry != nil && !b.closed }
 func (b *ballot) awaited() int {
 	n := len(b.unmatched)
 	for _, r := range b.runs {
-		if r.state == runActive {
+		if r.state == runActive || r.mayReturn {
 			n++
 		}
 	}

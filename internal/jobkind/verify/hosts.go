@@ -26,7 +26,9 @@ type attachedHost struct {
 }
 
 // hasSlots reports whether h is attached, and has slots for the job, busy or free.
-func (h *attachedHost) hasSlots() bool { return h != nil && h.demand+len(h.runs) > 0 }
+func (h *attachedHost) hasSlots() bool {
+	return h != nil && (h.demand > 0 || slices.ContainsFunc(h.runs, func(r *run) bool { return !r.stake.frozen }))
+}
 
 // anyClass is the class of all hosts when the client can compare results.
 const anyClass = "any"
@@ -55,8 +57,16 @@ func (j *Jury) Attach(host Host) {
 
 // Detach ends the link to the host with this ID. The host may come back, and go on with its runs.
 func (j *Jury) Detach(host string) {
-	if j.hostByID[host] == nil {
+	h := j.hostByID[host]
+	if h == nil {
 		return
+	}
+	for _, r := range h.runs {
+		j.freeze(r)
+		if r.stake.frozen && r.state == runActive {
+			r.mayReturn = true
+			j.leftWithStakes[host] = true
+		}
 	}
 	j.removeHost(host)
 	j.lastDeparture = max(j.now, 1)

@@ -62,11 +62,12 @@ type Jury struct {
 	lastDeparture time.Duration   // when a host that may come back last left, or zero if none has
 
 	// What is known of all hosts that the job has met, by their IDs.
-	seen         map[string]bool
-	caught       []string       // banned by this jury
-	distrusted   []string       // no more of their claims go unchecked
-	wrongAnswers map[string]int // how many of a host's answers were outvoted
-	unchecked    map[string]int // how many of a host's claims entered the ledger without being repeated
+	seen           map[string]bool
+	leftWithStakes map[string]bool
+	caught         []string       // banned by this jury
+	distrusted     []string       // no more of their claims go unchecked
+	wrongAnswers   map[string]int // how many of a host's answers were outvoted
+	unchecked      map[string]int // how many of a host's claims entered the ledger without being repeated
 
 	paused bool
 	failed bool
@@ -94,17 +95,18 @@ type Effects struct {
 // New returns the jury of a home's ledger. Nothing else may change that ledger. The seed must be secret.
 func New(config Config, ledger *deque.Level, seed uint64, now time.Duration) *Jury {
 	j := &Jury{
-		config:       config,
-		rand:         rand.New(rand.NewPCG(seed, 0)),
-		began:        now,
-		now:          now,
-		ledger:       ledger,
-		runs:         map[lease.ID]*run{},
-		hostByID:     map[string]*attachedHost{},
-		classSizes:   map[string]int{},
-		seen:         map[string]bool{},
-		wrongAnswers: map[string]int{},
-		unchecked:    map[string]int{},
+		config:         config,
+		rand:           rand.New(rand.NewPCG(seed, 0)),
+		began:          now,
+		now:            now,
+		ledger:         ledger,
+		runs:           map[lease.ID]*run{},
+		hostByID:       map[string]*attachedHost{},
+		classSizes:     map[string]int{},
+		seen:           map[string]bool{},
+		leftWithStakes: map[string]bool{},
+		wrongAnswers:   map[string]int{},
+		unchecked:      map[string]int{},
 	}
 	j.ids.Origin = j.rand.Uint64() // hosts see the origin, so it can't be the seed
 	j.draft = newDraft(ledger, j.rand.Uint64())

@@ -80,7 +80,11 @@ func (j *Jury) Receive(host string, parsed Parsed) error {
 
 // handleStatus takes in what a host holds, and how many more runs it wants.
 func (j *Jury) handleStatus(h *attachedHost, s *lease.Status) {
+	j.forgetAbsent(h.ID)
 	j.resumeRuns(h, s.Held)
+	for _, told := range s.Stakes {
+		j.noteStake(h, told)
+	}
 	// Grants that the host had not received when it wrote s will meet part of what it wants.
 	received := min(s.Got, h.granted)
 	underway := int(min(h.granted-received, limit.Slots))
@@ -98,6 +102,7 @@ func (j *Jury) resumeRuns(h *attachedHost, held []lease.ID) {
 			j.order(h.ID, lease.Order{Revoke: []lease.ID{id}})
 		case r.state == runLost:
 			j.setRunState(r, runActive)
+			r.stake = runStake{} // the same Status has those that still stand
 			h.runs = append(h.runs, r)
 		}
 	}

@@ -23,6 +23,9 @@ type run struct {
 	trial  guest.Trial // as it was when the run began; the ballot's may have been fixed since
 	began  time.Duration
 	state  runState
+	stake  runStake
+	// mayReturn says that the run is lost, but has so much at stake that its ballot still counts on it.
+	mayReturn bool
 }
 
 type runState uint8
@@ -84,15 +87,16 @@ func (j *Jury) review() {
 	}
 }
 
-// markLateRuns stops counting on b's overdue runs, if any host is free to make a backup.
+// markLateRuns stops counting on b's overdue runs. One that isn't frozen is overdue only if a host is free to make a backup.
 func (j *Jury) markLateRuns(b *ballot, patience time.Duration) {
-	if j.demand == 0 {
-		return
-	}
 	for _, r := range b.runs {
+		if r.stake.frozen {
+			j.giveUpIfFrozenTooLong(r)
+			continue
+		}
 		// Each further backup waits twice as long, in case the piece is simply long.
 		allowed := (patience + 2*r.trial.Budget) << min(b.backups, 10)
-		if r.state == runActive && j.now-r.began > allowed {
+		if j.demand > 0 && r.state == runActive && j.now-r.began > allowed {
 			j.setRunState(r, runLate)
 			b.backups++
 			j.stats.Backups++

@@ -193,6 +193,20 @@ type Status struct {
 	Requeued uint32 `cbor:"7,keyasint,omitempty"`
 	// Missed counts the steals that found nothing, here and below.
 	Missed uint32 `cbor:"8,keyasint,omitempty"`
+	// Stakes are those that have changed. The first Status on a link has all.
+	Stakes []Stake `cbor:"9,keyasint,omitempty"`
+}
+
+// Stake is the unreported work in a piece whose leaf is long. It stands, and grows unless it is frozen, until
+// another replaces it or the lease ends.
+type Stake struct {
+	ID ID `cbor:"1,keyasint"`
+	// Ran is for how long the leaf has run. Zero says that its work is lost, so that nothing is at stake.
+	Ran time.Duration `cbor:"2,keyasint,omitempty"`
+	// Speed, unless zero, is that of its slot, in percent of a usual core.
+	Speed int `cbor:"3,keyasint,omitempty"`
+	// Frozen says that the leaf stands still in its host's memory.
+	Frozen bool `cbor:"4,keyasint,omitempty"`
 }
 
 // Report travels from a child to its parent.

@@ -24,7 +24,7 @@ type HostHello struct {
 	Disk int64 `cbor:"11,keyasint,omitempty"`
 	// Share, unless zero, is each slot's percent of a core.
 	Share int `cbor:"12,keyasint,omitempty"`
-	// Speed, unless zero, is that of a whole core, in percent of a usual one.
+	// Speed, unless zero, is that of each slot, in percent of a usual core.
 	Speed int `cbor:"13,keyasint,omitempty"`
 	// Freezes says that the host can keep a leaf in memory while another job has its slot.
 	Freezes bool `cbor:"14,keyasint,omitempty"`
@@ -45,6 +45,9 @@ const (
 
 // StickFor is how long a child with work in hand waits for its broker to restart, before it turns to another.
 const StickFor = 12 * time.Second
+
+// KeepLongFor is how long a child with no parent keeps its long leaves, and their results.
+const KeepLongFor = 7 * 24 * time.Hour
 
 // LenderHello offers a broker's hosts to a primary.
 type LenderHello struct {

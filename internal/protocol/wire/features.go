@@ -17,9 +17,11 @@ const (
 	// Commands is running existing programs as WASI modules, and NativeCommands running them as they are.
 	Commands
 	NativeCommands
+	// LongLeaves is telling of leaves that run long, or waiting for those when they stand still. No job needs it.
+	LongLeaves
 
 	// AllFeatures are this release's.
-	AllFeatures = MoreTries | WideSlots | Pools | Commands | NativeCommands
+	AllFeatures = MoreTries | WideSlots | Pools | Commands | NativeCommands | LongLeaves
 )
 
 // Include reports whether f has all that are needed.

@@ -49,7 +49,7 @@ type Start struct {
 // Allot is the number of a host's slots that a job is to have.
 type Allot struct {
 	Slots int `cbor:"1,keyasint,omitempty"`
-	// Within, unless zero, is how long a slot that must leave may go on with its leaf.
+	// Within, unless zero, is how long a slot that must leave may go on with its leaf. That is then frozen, or else lost.
 	Within time.Duration `cbor:"2,keyasint,omitempty"`
 }
 
@@ -84,6 +84,20 @@ type FromHost struct {
 	Leaving bool `cbor:"13,keyasint,omitempty"`
 	// Activity may come with anything else.
 	Activity []Activity `cbor:"14,keyasint,omitempty"`
+	// Pause says that the host lends nothing more on this link.
+	Pause Pause     `cbor:"15,keyasint,omitempty"`
+	Long  *LongWork `cbor:"16,keyasint,omitempty"`
+}
+
+// LongWork sums up a host's long leaves in one job, for its own broker. Each replaces the one before.
+type LongWork struct {
+	Running int `cbor:"1,keyasint,omitempty"`
+	Frozen  int `cbor:"2,keyasint,omitempty"`
+	// Youngest is for how long the latest of the running ones has run, and OldestFrozen the same of the first to be thawed.
+	Youngest     time.Duration `cbor:"3,keyasint,omitempty"`
+	OldestFrozen time.Duration `cbor:"4,keyasint,omitempty"`
+	// Busy is the processor time that they have used since the last such message. No report will claim it again.
+	Busy time.Duration `cbor:"5,keyasint,omitempty"`
 }
 
 // Activity is what one host's slots have done in a job. The host's broker fills in its name.

@@ -150,6 +150,15 @@ func (c *Crew) Busy(slot string) bool { return c.member(slot).tether.Holds() }
 // Work returns the piece that the slot is on, or nil.
 func (c *Crew) Work(slot string) []byte { return c.member(slot).tether.Work() }
 
+// Held returns the ID of that piece, or zero.
+func (c *Crew) Held(slot string) lease.ID { return c.member(slot).tether.Held() }
+
+// IsAwaited reports whether others may be waiting for the slot's leaf: it has ranks, or has asked for a lock.
+func (c *Crew) IsAwaited(slot string) bool {
+	m := c.member(slot)
+	return m.seat != nil || m.locksAs != (lease.ID{})
+}
+
 // Crashed removes a slot whose guest died by its own doing.
 func (c *Crew) Crashed(slot, cause, stderr string) {
 	// The tether's own reports are well formed.

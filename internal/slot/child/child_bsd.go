@@ -15,3 +15,6 @@ func cpuTime(*os.Process) (time.Duration, bool) { return 0, false }
 
 // Yield gives this process the lowest priority.
 func Yield() { _ = syscall.Setpriority(syscall.PRIO_PROCESS, 0, 20) }
+
+// YieldFor does the same for a child.
+func YieldFor(child *os.Process) { _ = syscall.Setpriority(syscall.PRIO_PROCESS, child.Pid, 20) }

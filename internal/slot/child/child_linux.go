@@ -3,6 +3,7 @@ package child
 import (
 	"errors"
 	"os"
+	"strconv"
 	"syscall"
 	"time"
 	"unsafe"
@@ -29,10 +30,18 @@ func Yield() {
 	_ = unix.Setpriority(unix.PRIO_PGRP, 0, 19) // of the group, since that of a process is just one thread's
 }
 
+// YieldFor does the same for a child.
+func YieldFor(child *os.Process) {
+	yieldSession(strconv.Itoa(child.Pid))
+	_ = unix.Setpriority(unix.PRIO_PGRP, child.Pid, 19)
+}
+
 // YieldSession is the part of Yield that is the session's.
-func YieldSession() {
+func YieldSession() { yieldSession("self") }
+
+func yieldSession(process string) {
 	for range 20 {
-		if !errors.Is(os.WriteFile("/proc/self/autogroup", []byte("19"), 0), unix.EAGAIN) {
+		if !errors.Is(os.WriteFile("/proc/"+process+"/autogroup", []byte("19"), 0), unix.EAGAIN) {
 			break
 		}
 		time.Sleep(50 * time.Millisecond)

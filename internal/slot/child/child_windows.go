@@ -21,6 +21,13 @@ func Apart() *syscall.SysProcAttr {
 // Yield gives this process the lowest priority.
 func Yield() { _ = windows.SetPriorityClass(windows.CurrentProcess(), windows.IDLE_PRIORITY_CLASS) }
 
+// YieldFor does the same for a child.
+func YieldFor(child *os.Process) {
+	_ = child.WithHandle(func(handle uintptr) {
+		_ = windows.SetPriorityClass(windows.Handle(handle), windows.IDLE_PRIORITY_CLASS)
+	})
+}
+
 var ntdll = windows.NewLazySystemDLL("ntdll.dll")
 
 // hostsJob ends its processes when this one does, even those that are suspended. It is never closed.
@@ -32,8 +39,8 @@ var hostsJob = sync.OnceValue(func() windows.Handle {
 	return job
 })
 
-// Suspend stops a child, or lets it go on. That fails only if it has exited.
-func Suspend(child *os.Process, stop bool) {
+// signalStop stops a child, or lets it go on. That fails only if it has exited.
+func signalStop(child *os.Process, stop bool) {
 	_ = child.WithHandle(func(handle uintptr) {
 		call := "NtResumeProcess"
 		if stop {

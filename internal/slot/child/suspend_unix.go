@@ -7,8 +7,8 @@ import (
 	"syscall"
 )
 
-// Suspend stops a child, or lets it go on. That fails only if it has exited.
-func Suspend(child *os.Process, stop bool) {
+// signalStop stops a child, or lets it go on. That fails only if it has exited.
+func signalStop(child *os.Process, stop bool) {
 	if stop {
 		_ = child.Signal(syscall.SIGSTOP)
 	} else {

@@ -52,8 +52,8 @@ func (r *Runner) answer(ctx context.Context, encoded []byte, answer *task.Answer
 	}
 	// A leaf's deadline is by the clock, and a plan's time by the core.
 	plan.Timeout = call.Timeout
-	if r.Share > 0 && call.Timeout > time.Millisecond {
-		plan.Timeout = call.Timeout / 100 * time.Duration(r.Share)
+	if hold, _ := r.Control.Hold(); hold.Share > 0 && call.Timeout > time.Millisecond {
+		plan.Timeout = call.Timeout / 100 * time.Duration(hold.Share)
 	}
 	t, err := taskOf(ctx, plan, &call)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/task"
 	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/slot/child"
 	"github.com/javelin/javelin/internal/slot/confine"
 	"github.com/javelin/javelin/internal/slot/supervisor"
 	"github.com/javelin/javelin/internal/slot/wasi"
@@ -44,9 +45,12 @@ type Config struct {
 	HostSlots int
 
 	// These are as in a confine.Setup.
-	Memory       int64
-	Share, Cores int
-	Lowest       bool
+	Memory int64
+	Cores  int
+	// Control freezes and measures the slot, and has its share and its priority.
+	Control *child.Control
+	// Cramped, unless nil, is called when a task must wait for the disk that other tasks have.
+	Cramped func()
 	// Print passes on a task's text.
 	Print func(wire.Printed)
 }
@@ -65,7 +69,10 @@ type Runner struct {
 }
 
 // NewRunner returns one that the caller must close.
-func NewRunner(config Config) *Runner { return &Runner{Config: config} }
+func NewRunner(config Config) *Runner {
+	config.Control.Report(0, 0) // which says that the slot's tasks are measured, before there is one
+	return &Runner{Config: config}
+}
 
 // Close ends the sandbox, and removes its files.
 func (r *Runner) Close() {
@@ -142,7 +149,7 @@ func (r *Runner) run(ctx context.Context, j *job) (err error) {
 		}
 	}
 	j.room = r.roomFor(j.plan, treecache.Cost(needs.wants))
-	lease, err := r.Cache.Take(ctx, needs.wants, j.room)
+	lease, err := r.Cache.TakeOrTell(ctx, needs.wants, j.room, r.Cramped)
 	if err != nil {
 		return err
 	}
@@ -161,6 +168,9 @@ func (r *Runner) run(ctx context.Context, j *job) (err error) {
 		return err
 	}
 	if err := r.restore(ctx, j); err != nil {
+		return err
+	}
+	if err := r.Control.AwaitThaw(ctx); err != nil {
 		return err
 	}
 	began := time.Now()
@@ -183,6 +193,9 @@ func (r *Runner) tidy(j *job) {
 }
 
 func (r *Runner) get(ctx context.Context, hash task.Hash) ([]byte, error) {
+	if err := r.Control.AwaitThaw(ctx); err != nil {
+		return nil, err
+	}
 	return r.Data.Get(ctx, wire.Chunk{Hash: hash})
 }
 
@@ -258,7 +271,7 @@ func (r *Runner) environment(t *task.Task) (env []string) {
 
 // follow runs a task to its end. After an error the sandbox must be closed.
 func (r *Runner) follow(ctx context.Context, j *job, start *confine.Start) (*confine.End, error) {
-	r.sandbox.begin(start)
+	r.sandbox.begin(ctx, start)
 	defer r.sandbox.end()
 	long := time.NewTimer(longTask)
 	defer long.Stop()
@@ -285,6 +298,9 @@ func (r *Runner) follow(ctx context.Context, j *job, start *confine.Start) (*con
 }
 
 func (r *Runner) take(j *job, event *confine.Event) error {
+	if use := event.Use; use != nil {
+		r.Control.Report(use.CPU, use.Memory)
+	}
 	if err := j.text.add(event.Stdout, event.Stderr); err != nil || !event.Frozen {
 		return err
 	}
@@ -301,7 +317,9 @@ func (r *Runner) useSandbox(ctx context.Context, module string) error {
 		return nil
 	}
 	r.closeSandbox()
-	setup := confine.Setup{Trees: r.Cache.Trees(), Scratch: r.scratch.dir, Memory: r.Memory, Share: r.Share, Cores: r.Cores, Lowest: r.Lowest}
+	hold, _ := r.Control.Hold()
+	hold.Frozen = false // which no Setup can say
+	setup := confine.Setup{Trees: r.Cache.Trees(), Scratch: r.scratch.dir, Memory: r.Memory, Share: hold.Share, Cores: r.Cores, Lowest: hold.Lowest}
 	launch := supervisor.Launch
 	if module != "" {
 		setup.Module = filepath.Join(setup.Trees, module, treecache.FilesFolder, tree.OnlyFile)
@@ -312,7 +330,7 @@ func (r *Runner) useSandbox(ctx context.Context, module string) error {
 	if err != nil {
 		return fmt.Errorf("starting a sandbox: %w", err)
 	}
-	r.sandbox = newSandbox(process, module, r.Share)
+	r.sandbox = newSandbox(process, module, r.Control, hold)
 	return nil
 }
 

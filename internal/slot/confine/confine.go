@@ -11,6 +11,7 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/task"
+	"github.com/javelin/javelin/internal/slot/child"
 )
 
 // Files is the folder, in a slot's scratch folder, that stands for the task's root. A task's areas are the folders
@@ -34,6 +35,8 @@ type Order struct {
 	Start *Start `cbor:"1,keyasint,omitempty"`
 	// Thaw answers an event that says Frozen.
 	Thaw bool `cbor:"2,keyasint,omitempty"`
+	// Hold comes alone, at any time, and replaces what the Setup says.
+	Hold *child.Hold `cbor:"3,keyasint,omitempty"`
 }
 
 // Start begins a task.
@@ -76,6 +79,15 @@ type Event struct {
 	Frozen bool `cbor:"3,keyasint,omitempty"`
 	// End comes once no process of the task is left.
 	End *End `cbor:"4,keyasint,omitempty"`
+	// Use comes only from a supervisor, whose tasks the host can't measure itself.
+	Use *Use `cbor:"5,keyasint,omitempty"`
+}
+
+// Use is the processor time that tasks have had since the last event that told of it, and the memory that they have now.
+type Use struct {
+	_      struct{} `cbor:",toarray"`
+	CPU    time.Duration
+	Memory int64
 }
 
 // Outcome is how a task ended.

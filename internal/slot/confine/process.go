@@ -16,12 +16,13 @@ import (
 	"github.com/javelin/javelin/internal/protocol/limit"
 )
 
-// Process is the host's end of the talk. One goroutine uses it, and ends with Close.
+// Process is the host's end of the talk. One goroutine uses it, and ends with Close. Any may Send.
 type Process struct {
 	// Events is closed when the process has ended.
 	Events <-chan Event
 	OS     *os.Process
 
+	sending sync.Mutex
 	orders  *os.File
 	workers sync.WaitGroup
 	closing chan struct{}
@@ -108,7 +109,11 @@ func (p *Process) Await(ctx context.Context) error {
 }
 
 // Send leaves the news of a dead process to Events.
-func (p *Process) Send(order Order) { _ = frame.Write(p.orders, &order) }
+func (p *Process) Send(order Order) {
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	_ = frame.Write(p.orders, &order)
+}
 
 // Close ends the process, with all that it has started. It returns why the process had ended, if it had.
 func (p *Process) Close() error {

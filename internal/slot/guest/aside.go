@@ -25,6 +25,10 @@ var errAbandoned = errors.New("this piece goes on elsewhere; return this error f
 func (s *server) interject(a *Aside) (Reply, error) {
 	s.talking.Lock()
 	defer s.talking.Unlock()
+	return s.interjectLocked(a)
+}
+
+func (s *server) interjectLocked(a *Aside) (Reply, error) {
 	if s.abandoned.Load() {
 		return Reply{}, errAbandoned
 	}

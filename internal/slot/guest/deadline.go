@@ -3,10 +3,15 @@ package guest
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// stopwatch measures a slot's time, less what its steps have spent waiting for data and locks.
+// askAfter is how old a leaf's last word from its host may be when it reads its deadline. Only the host knows whether
+// the slot has been frozen meanwhile.
+const askAfter = time.Second
+
+// stopwatch measures a slot's time, less what its steps have spent waiting for data and locks, or frozen.
 type stopwatch struct {
 	now func() time.Duration
 
@@ -14,6 +19,28 @@ type stopwatch struct {
 	waiting bool
 	// since is when the current wait began, and waited the length of all earlier ones.
 	since, waited time.Duration
+	// excuses counts the times that the slot has stood still.
+	excuses atomic.Int64
+}
+
+func (s *stopwatch) excuse(stoodStill time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.waited += stoodStill
+	s.excuses.Add(1)
+}
+
+// catchUp hears from the host, unless the slot has just done so. It fails while another call waits for its reply.
+func (s *server) catchUp() (isCurrent bool) {
+	if s.Far || s.Now()-time.Duration(s.listened.Load()) < askAfter {
+		return true
+	}
+	isFree := s.talking.TryLock()
+	if isFree {
+		defer s.talking.Unlock()
+		_, _ = s.interjectLocked(&Aside{}) // the walk finds out for itself if its piece is gone
+	}
+	return isFree
 }
 
 func (s *stopwatch) read() time.Duration {
@@ -45,6 +72,9 @@ type leafContext struct {
 	context.Context
 	clock        *stopwatch
 	began, limit time.Duration
+	// catchUp brings the clock up to date, and excuses is the clock's count when the leaf began.
+	catchUp func() (isCurrent bool)
+	excuses int64
 
 	mu          sync.Mutex
 	err         error
@@ -53,8 +83,8 @@ type leafContext struct {
 	sawDeadline bool
 }
 
-func newLeafContext(parent context.Context, clock *stopwatch, limit time.Duration) *leafContext {
-	return &leafContext{Context: parent, clock: clock, began: clock.read(), limit: limit}
+func newLeafContext(parent context.Context, clock *stopwatch, limit time.Duration, catchUp func() bool) *leafContext {
+	return &leafContext{Context: parent, clock: clock, began: clock.read(), limit: limit, catchUp: catchUp, excuses: clock.excuses.Load()}
 }
 
 func (c *leafContext) left() time.Duration { return c.limit - (c.clock.read() - c.began) }
@@ -63,6 +93,7 @@ func (c *leafContext) Deadline() (time.Time, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.sawDeadline = true
+	c.endIfDue()
 	return time.Now().Add(c.left()), true
 }
 
@@ -95,12 +126,16 @@ func (c *leafContext) ring() {
 	defer c.mu.Unlock()
 	c.endIfDue()
 	if c.err == nil {
-		c.timer.Reset(max(c.left(), time.Millisecond))
+		c.timer.Reset(max(c.left(), 10*time.Millisecond))
 	}
 }
 
 func (c *leafContext) endIfDue() {
-	if c.err == nil && c.left() <= 0 {
+	if c.err != nil {
+		return
+	}
+	isCurrent := c.catchUp()
+	if isCurrent && c.left() <= 0 {
 		c.end(context.DeadlineExceeded)
 	}
 }
@@ -114,7 +149,7 @@ func (c *leafContext) end(err error) {
 }
 
 // finish ends the context of a leaf that has returned. A leaf that has read its deadline may have planned
-// to stop just short of it, so its result counts as cut short once it has used half of its time.
+// to stop just short of it, so its result counts as cut short once it has used half of its time, or has been frozen.
 func (c *leafContext) finish() (expired, cutShort bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -123,12 +158,13 @@ func (c *leafContext) finish() (expired, cutShort bool) {
 		return true, true
 	}
 	c.end(context.Canceled)
-	return false, c.sawDeadline && c.left() < c.limit/2
+	wasFrozen := c.clock.excuses.Load() != c.excuses
+	return false, c.sawDeadline && (c.left() < c.limit/2 || wasFrozen)
 }
 
 // doTimed runs a leaf that has a deadline.
 func (w *walk[W, R]) doTimed(leaf W) (result R, err error) {
-	ctx := newLeafContext(w.ctx, &w.clock, w.deadline)
+	ctx := newLeafContext(w.ctx, &w.clock, w.deadline, w.catchUp)
 	result, err = leaf.Do(ctx)
 	var expired bool
 	expired, w.cutShort = ctx.finish()

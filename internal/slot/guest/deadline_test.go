@@ -13,10 +13,32 @@ func newStopwatch() *stopwatch {
 	return &stopwatch{now: func() time.Duration { return time.Since(began) }}
 }
 
+func alwaysCurrent() bool { return true }
+
+func TestAFrozenLeafKeepsItsTimeButMayHavePlannedByTheOldDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		clock := newStopwatch()
+		var frozenFor time.Duration
+		ctx := newLeafContext(t.Context(), clock, time.Minute, func() bool {
+			if frozenFor > 0 {
+				clock.excuse(frozenFor)
+				frozenFor = 0
+			}
+			return true
+		})
+		ctx.Deadline()
+		frozenFor = time.Hour
+		time.Sleep(time.Hour + time.Second)
+		if expired, cutShort := ctx.finish(); expired || !cutShort {
+			t.Errorf("expired %v, cut short %v", expired, cutShort)
+		}
+	})
+}
+
 func TestWaitsForDataDontCountTowardsADeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		clock := newStopwatch()
-		ctx := newLeafContext(t.Context(), clock, time.Minute)
+		ctx := newLeafContext(t.Context(), clock, time.Minute, alwaysCurrent)
 		done := ctx.Done()
 		clock.stop()
 		time.Sleep(2 * time.Minute)
@@ -39,7 +61,7 @@ func TestAResultIsCutShortIfItsDeadlineMayHaveShapedIt(t *testing.T) {
 		{31 * time.Second, true, true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			ctx := newLeafContext(t.Context(), newStopwatch(), time.Minute)
+			ctx := newLeafContext(t.Context(), newStopwatch(), time.Minute, alwaysCurrent)
 			if c.readsDeadline {
 				ctx.Deadline()
 			}

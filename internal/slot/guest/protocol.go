@@ -122,6 +122,8 @@ type Reply struct {
 	Share int `cbor:"9,keyasint,omitempty"`
 	// Printed says that the guest has printed since the last reply.
 	Printed bool `cbor:"10,keyasint,omitempty"`
+	// StoodStill is the time since the last call that is not to count against a leaf's deadline, as when the slot was frozen.
+	StoodStill time.Duration `cbor:"11,keyasint,omitempty"`
 }
 
 // A piece that crashes its slot is retried with ever shorter strides between

@@ -133,6 +133,9 @@ func (s *server) call(c *Call) bool {
 
 func (s *server) exchange(c *Call) (Reply, bool) {
 	reply, ok := s.Exchange(c)
+	if reply.StoodStill > 0 {
+		s.clock.excuse(reply.StoodStill)
+	}
 	if reply.Job == nil {
 		s.view.Hear(reply.Scores...)
 	}

@@ -37,6 +37,14 @@ func (t *Tether) Work() []byte {
 	return t.held.Data
 }
 
+// Held returns the ID of that piece, or zero.
+func (t *Tether) Held() lease.ID {
+	if t.held == nil {
+		return lease.ID{}
+	}
+	return t.held.ID
+}
+
 // Obey takes in an order from the level.
 func (t *Tether) Obey(o lease.Order) {
 	if len(o.Revoke) > 0 {

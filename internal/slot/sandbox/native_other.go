@@ -5,7 +5,8 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"os"
+
+	"github.com/javelin/javelin/internal/slot/child"
 )
 
 var errNoNative = errors.New("it needs Linux on amd64 or arm64")
@@ -13,4 +14,4 @@ var errNoNative = errors.New("it needs Linux on amd64 or arm64")
 func probeNative(context.Context) error { return errNoNative }
 func becomeNative(launch) error         { return errNoNative }
 
-func (*process) watchNative(context.Context, *os.Process, int64) error { return errNoNative }
+func (*process) watchNative(context.Context, *child.Process, int, int64) error { return errNoNative }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/slot/child"
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
@@ -54,6 +55,9 @@ func callIsOpen(turns uint64) bool { return turns%2 == 1 }
 // Start runs a guest until ctx ends. What it prints goes to show, in whole
 // lines where it has them, and always before the call that follows.
 func Start(ctx context.Context, spec Spec, show func(text []byte)) (Slot, error) {
+	if spec.Control == nil {
+		spec.Control = child.NewControl(child.Hold{Share: spec.Share})
+	}
 	p := &process{spec: spec, exited: make(chan struct{}), answered: make(chan struct{}, 1)}
 	if err := places().Acquire(ctx, 1); err != nil {
 		return nil, fmt.Errorf("starting a slot: %w", err)
@@ -123,10 +127,12 @@ func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- e
 		started <- err
 		return
 	}
+	slot := p.spec.Control.Attach(cmd.Process)
+	defer slot.Detach()
 	if p.spec.Runner == Native {
-		p.workers.Go(func() { p.kill(p.watchNative(ctx, cmd.Process, program.Size())) })
-	} else if p.spec.Share > 0 && p.spec.Share < 100 {
-		p.workers.Go(func() { p.govern(ctx, cmd.Process) })
+		p.workers.Go(func() { p.kill(p.watchNative(ctx, slot, cmd.Process.Pid, program.Size())) })
+	} else {
+		p.workers.Go(func() { p.govern(ctx, slot) })
 	}
 	started <- nil
 	p.ending = cmd.Wait()

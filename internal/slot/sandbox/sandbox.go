@@ -67,6 +67,8 @@ type Spec struct {
 	Share  int    // of each core, in percent, unless zero
 	Cores  int    // how many it may use, if more than one
 	Lowest bool   // gives the process the lowest priority
+	// Control, unless nil, freezes and measures the slot, and has the share from then on.
+	Control *child.Control `json:"-"`
 }
 
 // launch is what the child is told.

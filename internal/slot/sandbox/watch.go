@@ -5,7 +5,6 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/javelin/javelin/internal/slot/child"
 )
@@ -16,8 +15,8 @@ const restAfter = 40
 // watchNative enforces what an unprivileged process can't ask of the kernel: a bound on one process's
 // threads and their time, and on the memory that RLIMIT_DATA lets through.
 // It returns the reason to kill the slot, or nil once the slot is being ended.
-func (p *process) watchNative(ctx context.Context, slot *os.Process, programSize int64) error {
-	status, err := openStatus(slot.Pid)
+func (p *process) watchNative(ctx context.Context, slot *child.Process, pid int, programSize int64) error {
+	status, err := openStatus(pid)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnwatched, err)
 	}
@@ -29,7 +28,7 @@ func (p *process) watchNative(ctx context.Context, slot *os.Process, programSize
 	defer tick.Close()
 	defer context.AfterFunc(ctx, func() { _ = tick.Close() })()
 	limits := guard{memory: p.spec.Memory - programSize, moreThreads: int64(threadsPerCore * max(p.spec.Cores-1, 0))}
-	throttle := child.NewThrottle(slot, p.spec.Share, p.spec.Cores)
+	throttle := child.NewThrottle(slot, p.spec.Cores)
 	var turns uint64 // at the last look
 	waited := 0      // looks in a row that found the same call open
 	for tick.await() {
@@ -51,8 +50,8 @@ func (p *process) watchNative(ctx context.Context, slot *os.Process, programSize
 }
 
 // rest stops a slot until its call is answered.
-func (p *process) rest(slot *os.Process, turns uint64) {
-	child.Suspend(slot, true)
+func (p *process) rest(slot *child.Process, turns uint64) {
+	slot.Suspend(true)
 	for p.turns.Load() == turns {
 		select {
 		case <-p.exited:
@@ -60,5 +59,5 @@ func (p *process) rest(slot *os.Process, turns uint64) {
 		case <-p.answered:
 		}
 	}
-	child.Suspend(slot, false)
+	slot.Suspend(false)
 }

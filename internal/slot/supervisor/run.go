@@ -21,6 +21,8 @@ const (
 	firstMoment = 2 * time.Millisecond
 	// reapEvery is how often a task's orphans are reaped, at least.
 	reapEvery = 250 * time.Millisecond
+	// useEvery is how often the host hears what a task uses.
+	useEvery = 500 * time.Millisecond
 	// eventSize is the printed text past which an event is sent at once.
 	eventSize = 64 << 10
 )
@@ -38,9 +40,10 @@ type run struct {
 	status *unix.WaitStatus
 
 	// next has the text that was printed since the last event, which was sent at lastSent.
-	next     confine.Event
-	lastSent time.Time
-	watcher  *watcher
+	next      confine.Event
+	lastSent  time.Time
+	useToldAt time.Duration
+	watcher   *watcher
 	// checkpoint is nil if the task has none.
 	checkpoint *checkpoint
 }
@@ -55,7 +58,24 @@ func (s *supervisor) run(start *confine.Start) *confine.Event {
 		end.IsLast = true
 	}
 	r.next.End = end
+	r.next.Use = s.takeUse(0)
 	return &r.next
+}
+
+func (s *supervisor) takeUse(memory int64) *confine.Use {
+	total := s.share.total()
+	use := &confine.Use{CPU: total - s.told, Memory: memory}
+	s.told = total
+	return use
+}
+
+// tellUse lets the host count a long task while it runs.
+func (r *run) tellUse() {
+	if time.Since(r.began) < r.useToldAt+useEvery || r.talk.Hold().Frozen {
+		return
+	}
+	r.useToldAt = time.Since(r.began)
+	r.talk.Send(&confine.Event{Use: r.takeUse(r.watcher.memory.Load())})
 }
 
 func (r *run) toEnd() (*confine.End, error) {
@@ -76,7 +96,7 @@ func (r *run) toEnd() (*confine.End, error) {
 	r.killAll()
 	r.drain()
 	// Short tasks end before the watcher's first look, and owe for their time too.
-	time.Sleep(r.share.owed(time.Since(r.supervisor.began), nil))
+	time.Sleep(r.share.owed(time.Since(r.supervisor.began), nil, r.talk.Hold().Share))
 	return cmp.Or(verdict, r.end()), nil
 }
 
@@ -159,6 +179,7 @@ func (r *run) follow() {
 			r.watcher.start(r.began)
 		}
 		r.sendIfDue()
+		r.tellUse()
 		r.takeCheckpointIfDue()
 		patience := reapEvery
 		if !isOld || r.unsent() > 0 || r.checkpoint != nil {

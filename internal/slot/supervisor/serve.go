@@ -35,12 +35,14 @@ type supervisor struct {
 	began time.Time
 	// While a task has a watcher, that has the share.
 	share share
+	// told is the part of the share's time that the host has heard of.
+	told time.Duration
 }
 
 func serve(talk *confine.Talk, setup confine.Setup) (err error) {
 	runtime.LockOSThread()
 	s := &supervisor{Setup: setup, talk: talk, saves: -1, buffer: make([]byte, 64<<10), began: time.Now()}
-	s.share = share{governor: child.NewGovernor(setup.Share, setup.Cores)}
+	s.share.governor = child.NewGovernor(setup.Share, setup.Cores)
 	if os.Geteuid() != taskUser {
 		s.user = &syscall.Credential{Uid: taskUser, Gid: taskUser}
 	}

@@ -23,11 +23,16 @@ const (
 	lookThrift  = 20
 	// maxOwed is more than a task can come to owe unless it keeps waking itself.
 	maxOwed = 5 * time.Second
+	// A task that its host has frozen is looked at every frozenWatch. It may use frozenSlack of each core
+	// before it has stopped, and any more means that it wakes itself.
+	frozenWatch = 250 * time.Millisecond
+	frozenSlack = time.Second
 )
 
 // watcher holds a task to its limits. It has a goroutine for what changes fast and is cheap to read, and one for the rest.
 type watcher struct {
 	setup *confine.Setup
+	talk  *confine.Talk
 	task  *confine.Start
 	files *os.Root
 	// share counts from epoch.
@@ -36,6 +41,8 @@ type watcher struct {
 
 	// printed counts the task's bytes. besides is the memory that the last survey found beyond what is resident.
 	printed atomic.Int64
+	// memory is all that the task had at the last look.
+	memory  atomic.Int64
 	besides atomic.Pointer[otherMemory]
 
 	// stopping is nil until the goroutines are started.
@@ -44,14 +51,12 @@ type watcher struct {
 
 	mu      sync.Mutex
 	verdict *confine.End
-	// The task stands still while it is throttled, or since frozenAt. frozenFor adds up its earlier checkpoints.
-	throttled bool
-	frozenAt  time.Time
-	frozenFor time.Duration
+	// The task stands still while it is throttled, and while its checkpoint is taken.
+	throttled, saving bool
 }
 
 func newWatcher(s *supervisor, start *confine.Start) *watcher {
-	return &watcher{setup: &s.Setup, task: start, files: s.files, share: &s.share, epoch: s.began}
+	return &watcher{setup: &s.Setup, talk: s.talk, task: start, files: s.files, share: &s.share, epoch: s.began}
 }
 
 // start does nothing after its first call.
@@ -94,7 +99,10 @@ func (w *watcher) kill(verdict *confine.End) {
 }
 
 func (w *watcher) watchProcesses(began time.Time) {
+	var stopwatch child.Stopwatch
+	var usedAwake time.Duration // at the last look at which the task wasn't frozen
 	wasOver := false
+	isLowest := w.setup.Lowest
 	for goesOn := true; goesOn; {
 		ids := listIDs()
 		if len(ids) > limit.Processes {
@@ -102,9 +110,18 @@ func (w *watcher) watchProcesses(began time.Time) {
 			return
 		}
 		all := readProcesses(ids)
-		owed := w.share.owed(time.Since(w.epoch), all)
-		w.throttle(owed > 0)
+		hold := w.talk.Hold()
+		owed := w.share.owed(time.Since(w.epoch), all, hold.Share)
+		w.throttle(owed > 0 || hold.Frozen)
+		if !hold.Frozen || usedAwake == 0 {
+			usedAwake = w.share.total()
+		}
+		if hold.Lowest && !isLowest {
+			isLowest = true
+			_ = unix.Setpriority(unix.PRIO_USER, taskUser, 19) // which reaches only this namespace's processes
+		}
 		largest, total := w.memoryOf(all)
+		w.memory.Store(total)
 		// A child that is yet to exec shares its parent's memory, and so counts it twice for a moment.
 		isOver := total > w.setup.Memory
 		switch {
@@ -112,17 +129,26 @@ func (w *watcher) watchProcesses(began time.Time) {
 			w.kill(tooManyProcesses())
 		case largest > w.setup.Memory || isOver && wasOver:
 			w.kill(confine.OverMemory(w.setup.Memory))
-		case w.isLate(began):
+		case w.isLate(&stopwatch, time.Since(began), hold):
 			w.kill(confine.OverTime(w.task.Timeout))
-		case owed > child.AtShare(maxOwed, w.setup.Share):
+		case w.share.total()-usedAwake > frozenSlack*time.Duration(max(w.setup.Cores, 1)):
+			w.kill(confine.Failure(confine.Killed, "it wouldn't stand still while its host was paused"))
+		case owed > child.AtShare(maxOwed, hold.Share):
 			w.kill(confine.Failure(confine.Killed, "it wouldn't keep to its cores; give --cores what it needs"))
 		}
 		wasOver = isOver
-		if owed == 0 {
-			owed = child.WatchEvery
-		}
-		goesOn = w.pause(min(owed, child.WatchEvery))
+		goesOn = w.pause(untilNextLook(owed, hold))
 	}
+}
+
+func untilNextLook(owed time.Duration, hold child.Hold) time.Duration {
+	switch {
+	case hold.Frozen:
+		return frozenWatch
+	case owed > 0:
+		return min(owed, child.WatchEvery)
+	}
+	return child.WatchEvery
 }
 
 func tooManyProcesses() *confine.End {
@@ -162,16 +188,22 @@ func (w *watcher) memoryOf(all []process) (largest, total int64) {
 	return largest, private + max(shared, mappedShared) + other.kernel
 }
 
-func (w *watcher) isLate(began time.Time) bool {
+func (w *watcher) isLate(stopwatch *child.Stopwatch, age time.Duration, hold child.Hold) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	isCounting := w.task.Timeout > 0 && w.frozenAt.IsZero()
-	return isCounting && time.Since(began)-w.frozenFor > child.AtShare(w.task.Timeout, w.setup.Share)
+	hold.Frozen = hold.Frozen || w.saving
+	return w.task.Timeout > 0 && stopwatch.Look(age, hold) > w.task.Timeout
 }
 
 func (w *watcher) watchFiles() {
-	s := surveyor{files: w.files, lowest: w.setup.Lowest}
+	s := surveyor{files: w.files}
 	for rest := surveyEvery; w.pause(rest); {
+		hold := w.talk.Hold()
+		if hold.Frozen {
+			rest = frozenWatch
+			continue
+		}
+		s.lowest = hold.Lowest
 		began := time.Now()
 		found := s.survey(listProcesses())
 		w.besides.Store(&found.memory)
@@ -198,20 +230,19 @@ func (w *watcher) throttle(throttled bool) {
 func (w *watcher) freeze() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.frozenAt = time.Now()
+	w.saving = true
 	w.signal()
 }
 
 func (w *watcher) thaw() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.frozenFor += time.Since(w.frozenAt)
-	w.frozenAt = time.Time{}
+	w.saving = false
 	w.signal()
 }
 
 func (w *watcher) signal() {
-	if w.throttled || !w.frozenAt.IsZero() {
+	if w.throttled || w.saving {
 		_ = unix.Kill(-1, unix.SIGSTOP) // these fail only if nothing is left
 	} else {
 		_ = unix.Kill(-1, unix.SIGCONT)
@@ -221,12 +252,16 @@ func (w *watcher) signal() {
 // share holds all of a slot's tasks to their cores.
 type share struct {
 	governor child.Governor
-	// used only grows. counted is the sum that the kernel gave at the last look, which was at lookedAt.
-	used, counted, lookedAt time.Duration
+	// counted is the sum that the kernel gave at the last look, which was at lookedAt.
+	counted, lookedAt time.Duration
+	// used is in nanoseconds, and only grows. Any goroutine may read it.
+	used atomic.Int64
 }
 
+func (s *share) total() time.Duration { return time.Duration(s.used.Load()) }
+
 // owed returns how long the slot must stand still, given its live processes.
-func (s *share) owed(now time.Duration, all []process) time.Duration {
+func (s *share) owed(now time.Duration, all []process, percent int) time.Duration {
 	var reaped unix.Rusage
 	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &reaped) // the arguments are valid
 	counted := time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano())
@@ -236,8 +271,9 @@ func (s *share) owed(now time.Duration, all []process) time.Duration {
 	// A child's time may be missed or counted twice at the look when it passes to its parent. So
 	// a fall earns nothing, and a rise is no more than the machine could have given.
 	possible := (now - s.lookedAt + 2*clockTick) * time.Duration(runtime.NumCPU())
-	s.used += min(max(counted-s.counted, 0), possible)
+	s.used.Add(int64(min(max(counted-s.counted, 0), possible)))
 	s.counted = counted
 	s.lookedAt = now
-	return s.governor.Look(now, s.used)
+	s.governor.SetShare(percent)
+	return s.governor.Look(now, s.total())
 }

@@ -63,21 +63,22 @@ func (t *run) enter() (leave func()) {
 
 // watch ends the task at its time limit, and notices when a checkpoint of several files has come to rest.
 func (t *run) watch() {
-	var late, look <-chan time.Time
-	if t.Timeout > 0 {
-		late = time.After(child.AtShare(t.Timeout, t.server.Share))
-	}
-	if t.saves != nil {
+	var look <-chan time.Time
+	var stopwatch child.Stopwatch
+	if t.Timeout > 0 || t.saves != nil {
 		look = time.Tick(100 * time.Millisecond)
 	}
 	for {
 		select {
 		case <-t.stopping:
 			return
-		case <-late:
+		case <-look:
+		}
+		if t.Timeout > 0 && stopwatch.Look(time.Since(t.began), t.server.talk.Hold()) > t.Timeout {
 			t.mu.Lock() // for good
 			t.server.abort(confine.OverTime(t.Timeout))
-		case <-look:
+		}
+		if t.saves != nil {
 			t.mu.Lock()
 			t.takeCheckpointIfDue()
 			t.mu.Unlock()
@@ -103,7 +104,7 @@ func (t *run) takeCheckpointIfDue() {
 	from, state := time.Since(t.began), t.savedState()
 	if t.saves.IsDue(from, state) {
 		t.server.talk.Send(&confine.Event{Frozen: true})
-		<-t.server.orders
+		t.server.talk.Next()
 		t.saves.Taken(from, time.Since(t.began), state)
 	}
 }

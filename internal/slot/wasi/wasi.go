@@ -41,9 +41,9 @@ func Launch(ctx context.Context, setup confine.Setup) (*confine.Process, error) 
 // server is the state that outlasts a task.
 type server struct {
 	confine.Setup
-	talk   *confine.Talk
-	orders chan confine.Order
-	heap   *engine.Heap
+	talk *confine.Talk
+
+	heap *engine.Heap
 	// module is nil until the first task.
 	module *module
 }
@@ -53,18 +53,12 @@ func serve(talk *confine.Talk, setup confine.Setup) error {
 	if setup.Lowest {
 		child.Yield()
 	}
-	s := &server{Setup: setup, talk: talk, orders: make(chan confine.Order)}
+	s := &server{Setup: setup, talk: talk}
 	s.heap = engine.WatchHeap(s.abortForMemory)
-	// This lasts as long as the process, which it ends when the host has gone.
-	go func() {
-		for {
-			s.orders <- talk.Next()
-		}
-	}()
 	talk.Send(&confine.Event{})
 	for {
 		s.heap.Waiting.Lock()
-		order := <-s.orders
+		order := talk.Next()
 		s.heap.Waiting.Unlock()
 		end, err := s.run(order.Start)
 		if err != nil {

@@ -199,7 +199,19 @@ func (s *Store) makeRoom(cost int64) error {
 }
 
 // Capacity is the space that the store was given.
-func (s *Store) Capacity() int64 { return s.capacity }
+func (s *Store) Capacity() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.capacity
+}
+
+// SetCapacity changes that space. What is held or lent stays.
+func (s *Store) SetCapacity(capacity int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.capacity = capacity
+	_ = s.makeRoom(0)
+}
 
 // Lend takes some of the store's space for other files, and evicts chunks to free it. A negative amount gives space back.
 func (s *Store) Lend(bytes int64) {

@@ -53,6 +53,13 @@ func Open(dir string, capacity int64) (*Store, error) {
 	return s, os.MkdirAll(s.incoming(), 0o700)
 }
 
+// SetCapacity changes the store's space, from the next blob on.
+func (s *Store) SetCapacity(capacity int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.capacity = capacity
+}
+
 func (s *Store) incoming() string { return filepath.Join(s.dir, "incoming") }
 
 func (s *Store) pin(name string) *Pin {

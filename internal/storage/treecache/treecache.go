@@ -106,6 +106,14 @@ func (c *Cache) Trees() string { return filepath.Join(c.dir, treesFolder) }
 // Capacity is the most that one task can have, with its trees.
 func (c *Cache) Capacity() int64 { return c.chunks.Capacity() }
 
+// Refit is for when the chunks' capacity has changed. What tasks are using stays until they end.
+func (c *Cache) Refit() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.evict()
+	c.wakeWaiting()
+}
+
 // Has reports whether a tree is here, without checking it.
 func (c *Cache) Has(id ID) bool {
 	c.mu.Lock()
@@ -176,6 +184,11 @@ type Lease struct {
 // Take waits until there is space for some trees and so much room besides. It takes all
 // or nothing, so that no two tasks can each hold what the other waits for.
 func (c *Cache) Take(ctx context.Context, wants []Want, room int64) (*Lease, error) {
+	return c.TakeOrTell(ctx, wants, room, nil)
+}
+
+// TakeOrTell is Take, and calls waits, unless that is nil, each time before it waits.
+func (c *Cache) TakeOrTell(ctx context.Context, wants []Want, room int64, waits func()) (*Lease, error) {
 	lease := &Lease{cache: c, entries: make(map[ID]*entry, len(wants)), costs: costsOf(wants), room: room}
 	if needed := sum(lease.costs) + room; needed > c.Capacity() {
 		return nil, &TooLarge{needed, c.Capacity()}
@@ -184,6 +197,9 @@ func (c *Cache) Take(ctx context.Context, wants []Want, room int64) (*Lease, err
 		isTaken, freed := c.tryToTake(lease)
 		if isTaken {
 			return lease, nil
+		}
+		if waits != nil {
+			waits()
 		}
 		select {
 		case <-freed:
@@ -308,6 +324,10 @@ func (l *Lease) Release() {
 	}
 	c.rooms -= l.room
 	c.chunks.Lend(-l.room)
+	c.wakeWaiting()
+}
+
+func (c *Cache) wakeWaiting() {
 	if c.freed != nil {
 		close(c.freed)
 		c.freed = nil

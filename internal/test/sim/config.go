@@ -46,7 +46,10 @@ type Config struct {
 	// Spread makes the hosts' speeds lie evenly between 1 and this, around a mean of one Tree.Leaf a leaf.
 	Spread float64
 	// Churn is the share of hosts that fall silent each minute, each to be replaced by a new one.
-	Churn float64
+	Churn  float64
+	Habits Habits
+	// Long adds the faults that a long leaf may outlive. Drops makes hosts drop a leaf that loses its slot, and not freeze it.
+	Long, Drops bool
 	// MessageCost is a broker's time for each message that it takes in or sends.
 	MessageCost time.Duration
 
@@ -82,6 +85,8 @@ type Hardware struct {
 	Class wire.Class
 	// Memory is each slot's.
 	Memory int64
+	// Speed, unless zero, is in percent of the speed at which a leaf takes Tree.Leaf.
+	Speed int
 }
 
 // The classes for which every program has a guest.
@@ -115,9 +120,11 @@ type Outcome struct {
 
 	// These are of all jobs.
 	Steals, Missed, Requeued, Backups uint64
-	Crashes                           int // of slots
-	Reruns, Stalls                    int // of leaves with locks
-	Messages                          int // between hosts and brokers
+	Crashes, Freezes                  int // of slots
+	// Computed is the time for which slots have run, and Credited the part of it that hosts have had credit for.
+	Computed, Credited time.Duration
+	Reruns, Stalls     int // of leaves with locks
+	Messages           int // between hosts and brokers
 	// HomeBusy is the time that the first primary spent on messages.
 	HomeBusy time.Duration
 	Mishaps

@@ -45,6 +45,8 @@ func (p *process) loseOneLink(patience time.Duration) {
 func (h *host) strike(patience time.Duration) {
 	switch fault := h.rand.IntN(7); {
 	case h.dead:
+	case h.Long && h.rand.IntN(2) == 0:
+		h.strikeLong(patience)
 	case fault < 3:
 		h.cutOff(patience)
 	case fault == 3:

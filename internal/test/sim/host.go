@@ -13,7 +13,12 @@ type host struct {
 	process
 	// place is the host's number, which the host that replaces it takes over.
 	place     int
+	terms     schedule.Terms
 	scheduler *schedule.Scheduler
+	// site is that of the broker which it last joined.
+	site *site
+	// onlineAt is when it can next reach any.
+	onlineAt time.Duration
 	// link is nil unless a broker has welcomed the host.
 	link  *childLink
 	slots []*slot
@@ -31,14 +36,17 @@ func (w *world) startHost(name string, place int) *host {
 	h := &host{process: process{world: w, name: name, offset: w.about(24 * time.Hour)}, place: place}
 	h.flush = h.carryOut
 	hardware := w.hardware(place)
+	h.terms = schedule.Terms{
+		Label:     name,
+		Class:     hardware.Class,
+		Slots:     w.Slots,
+		Memory:    hardware.Memory,
+		MaxMemory: hardware.Memory,
+		Speed:     hardware.Speed,
+		Freezes:   !w.Drops,
+	}
 	h.scheduler = schedule.New(schedule.Config{
-		Terms: schedule.Terms{
-			Label:     name,
-			Class:     hardware.Class,
-			Slots:     w.Slots,
-			Memory:    hardware.Memory,
-			MaxMemory: hardware.Memory,
-		},
+		Terms:          h.terms,
 		Seed:           w.rand.Uint64(),
 		CheckSignature: func(wire.Guest) (schedule.Signer, error) { return anyone{}, nil },
 	})
@@ -46,13 +54,21 @@ func (w *world) startHost(name string, place int) *host {
 	return h
 }
 
-// connect dials any broker, and does so again whenever the link breaks.
+// connect dials any broker or, with long leaves in hand, the last one. It does so again whenever the link breaks.
 func (h *host) connect() {
 	if h.verdicts.Stands(h.name, true) {
 		h.scheduler.Barred(h.Now())
 		return
 	}
-	parent := h.sites[h.rand.IntN(len(h.sites))].broker
+	if h.now < h.onlineAt {
+		h.after(h.onlineAt-h.now, h.connect)
+		return
+	}
+	site := h.sites[h.rand.IntN(len(h.sites))]
+	if h.scheduler.LongestLeaf() > 0 {
+		site = h.site
+	}
+	parent := site.broker
 	link := h.dialAsChild(parent, func() {
 		if h.link != nil {
 			h.link = nil
@@ -66,13 +82,21 @@ func (h *host) connect() {
 		func() (dispatch.Child, *wire.Refusal) { return parent.core.AddHost(h.name, h.name, hello, link) },
 		func() {
 			h.link = link
-			h.scheduler.Connect()
+			h.site = site
+			features := wire.AllFeatures
+			if h.Habits.Release1 {
+				features &^= wire.LongLeaves
+			}
+			h.scheduler.Connect(features)
 		})
 }
 
 func (h *host) carryOut() {
 	effects := h.scheduler.Flush(h.Now())
 	for _, msg := range effects.Messages {
+		if h.Habits.Release1 {
+			msg = asOfRelease1(msg)
+		}
 		uplink{h.link}.Put(msg)
 	}
 	for _, reply := range effects.Replies {
@@ -80,6 +104,14 @@ func (h *host) carryOut() {
 	}
 	for _, handle := range effects.Kill {
 		h.killSlot(handle)
+	}
+	for _, handle := range effects.Freeze {
+		if handle.Frozen() {
+			h.outcome.Freezes++
+			h.slotFor(handle).standStill()
+		} else {
+			h.slotFor(handle).goOn(true)
+		}
 	}
 	for _, launch := range effects.Start {
 		h.startSlot(launch.Slot)
@@ -94,7 +126,7 @@ func (h *host) carryOut() {
 func (h *host) die() {
 	h.dead = true
 	for _, s := range h.slots {
-		s.stop()
+		s.end()
 	}
 }
 

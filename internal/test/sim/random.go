@@ -31,7 +31,7 @@ func Random(seed uint64) Config {
 	}
 	if d.oneIn(4) {
 		for range c.Hosts {
-			c.Hardware = append(c.Hardware, Hardware{pick(d, AMD64, ARM64), pick[int64](d, 256<<20, 2<<30)})
+			c.Hardware = append(c.Hardware, Hardware{Class: pick(d, AMD64, ARM64), Memory: pick[int64](d, 256<<20, 2<<30)})
 		}
 	}
 	first := d.job(&c, pick(d, 100, 100, 100, 600))
@@ -46,7 +46,7 @@ func Random(seed uint64) Config {
 		other := d.job(&c, 60)
 		other.StartAt = time.Duration(d.Int64N(int64(length)))
 		if d.oneIn(4) {
-			other.CancelAt = other.StartAt + 1 + time.Duration(d.Int64N(int64(c.length(other.Tree))))
+			other.CancelAt = other.StartAt + d.upTo(c.length(other.Tree))
 		}
 		c.Others = append(c.Others, other)
 	}
@@ -56,6 +56,38 @@ func Random(seed uint64) Config {
 	}
 	return c
 }
+
+// RandomLong is Random with leaves of seconds to minutes, which hosts freeze and keep through their absences.
+func RandomLong(seed uint64) Config {
+	c := Random(seed)
+	d := dice{rand.New(rand.NewPCG(seed, 3))}
+	c.Long = true
+	c.Drops = d.oneIn(5)
+	c.Slow = min(c.Slow, 5)
+	lengthen := func(tree *Tree) {
+		tree.Leaves = min(tree.Leaves, 30)
+		tree.Failing = min(tree.Failing, tree.Leaves)
+		tree.Crashing = min(tree.Crashing, tree.Leaves)
+		tree.Leaf = pick(d, 2*time.Second, 12*time.Second, 100*time.Second)
+		if tree.Shares { // a lock is taken from a leaf that keeps others waiting for long
+			tree.Leaf = 2 * time.Second
+		}
+	}
+	lengthen(&c.Tree)
+	length := c.length(c.Tree) + c.Tree.Leaf
+	c.FaultEvery = length / time.Duration(c.Faults+1)
+	for i := range c.Others {
+		other := &c.Others[i]
+		lengthen(&other.Tree)
+		other.StartAt = time.Duration(d.Int64N(int64(length)))
+		if other.CancelAt > 0 {
+			other.CancelAt = other.StartAt + d.upTo(c.length(other.Tree))
+		}
+	}
+	return c
+}
+
+func (d dice) upTo(most time.Duration) time.Duration { return 1 + time.Duration(d.Int64N(int64(most))) }
 
 func (d dice) isPool(job Job) bool {
 	return job.Mode == guest.Map && !job.Release1 && !d.oneIn(3)

@@ -49,9 +49,11 @@ func Run(c Config) (Outcome, error) {
 	w := &world{Config: c, rand: rand.New(rand.NewPCG(c.Seed, 2))}
 	w.records = records{start: c.Verify.Record, passed: map[string]int{}}
 	w.build()
-	defer w.stopSlots()
+
 	w.runToEnd()
 
+	w.stopSlots()
+	w.outcome.Credited = w.records.credited
 	w.outcome.Leaves = c.Tree.Leaves
 	w.outcome.HomeBusy = w.sites[0].broker.spent
 	if w.err != nil {
@@ -78,6 +80,7 @@ func (w *world) build() {
 	w.at(w.began, func() {
 		w.strikeLater(w.Faults)
 		w.churnLater()
+		w.beginHabits()
 		if w.script != nil {
 			w.script(w)
 		}
@@ -86,7 +89,7 @@ func (w *world) build() {
 
 func (w *world) runToEnd() {
 	// This is far above what any run needs, and ends one that is stuck in a loop.
-	mostEvents := 5_000_000 + 100*w.Tree.Leaves
+	mostEvents := 5_000_000 + 100*w.Tree.Leaves + 10_000*w.Hosts*int(w.Tree.Leaf/time.Hour)
 	for n := 0; w.err == nil && w.unfinished > 0; n++ {
 		if n == mostEvents || w.quietFor() > longestQuiet {
 			w.fail(w.describeHang())

@@ -113,7 +113,9 @@ func TestIdleHostsAreSilent(t *testing.T) {
 	everyWay(t, base, func(t *testing.T, c Config) {
 		short := simulate(t, c)
 		c.Tree.Leaf = 9 * time.Minute
-		if long := simulate(t, c); long.Messages != short.Messages || long.Steals > 3 {
+		// Only the three busy hosts speak, of their leaves' time, and ever more seldom.
+		const mostOfEach = 32
+		if long := simulate(t, c); long.Messages > short.Messages+3*mostOfEach || long.Steals > 3 {
 			t.Errorf("after 10 s %+v\nafter 9 minutes %+v", short, long)
 		}
 	})
@@ -168,7 +170,7 @@ func TestIdleHostsOvertakeAStraggler(t *testing.T) {
 }
 
 func TestABackupDoesntDisplaceAHolderThatIsNearlyDone(t *testing.T) {
-	base := Config{Tree: Tree{Leaves: 1, Width: 2, Leaf: 15 * time.Minute}, Hosts: 3, Slots: 1, Delay: time.Millisecond}
+	base := Config{Tree: Tree{Leaves: 1, Width: 2, Leaf: 7 * time.Hour}, Hosts: 3, Slots: 1, Delay: time.Millisecond, Tick: time.Minute}
 	everyWay(t, base, func(t *testing.T, c Config) {
 		if o := simulate(t, c); o.Backups != 1 || o.Elapsed > c.Tree.Leaf+time.Second {
 			t.Errorf("%+v", o)

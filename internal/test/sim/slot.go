@@ -27,6 +27,16 @@ type slot struct {
 	crashed bool
 	resume  func() (*guest.Call, bool)
 	stop    func()
+
+	// next, unless nil, makes the guest's next call. The guest has been working towards that since runsFrom.
+	next     func()
+	runsFrom time.Duration
+	// plans numbers the times that this call has been put on the timeline, of which only the latest counts.
+	plans int
+	// stops counts the reasons for which the slot stands still, since stoppedAt. unseen is the part of such time that
+	// the guest's own clock would have shown.
+	stops             int
+	stoppedAt, unseen time.Duration
 }
 
 type slotKey struct{}
@@ -60,7 +70,7 @@ func (h *host) slotFor(handle *schedule.Slot) *slot {
 func (h *host) killSlot(handle *schedule.Slot) {
 	h.slots = slices.DeleteFunc(h.slots, func(s *slot) bool {
 		if s.handle == handle {
-			s.stop()
+			s.end()
 		}
 		return s.handle == handle
 	})
@@ -77,16 +87,75 @@ func (s *slot) run(reply guest.Reply) {
 func (s *slot) runToNextCall() {
 	h := s.host
 	call, alive := s.resume()
-	h.after(s.clock+pipeDelay-h.now, func() {
+	s.next = func() {
 		switch {
 		case !slices.Contains(h.slots, s):
 		case alive:
+			if call.Longest > 0 {
+				call.Longest += s.unseen
+				s.unseen = 0
+			}
 			h.fail(h.scheduler.Called(h.Now(), s.handle, call, ""))
 		default:
 			h.outcome.Crashes++
 			h.scheduler.Died(h.Now(), s.handle, schedule.Death{Blame: schedule.BlameGuest, Cause: "exit status 2"})
 		}
+	}
+	s.stoppedAt = h.now
+	s.planCall()
+}
+
+func (s *slot) planCall() {
+	h := s.host
+	if s.stops > 0 || s.next == nil {
+		return
+	}
+	s.runsFrom = h.now
+	plan := s.plans
+	h.at(s.clock+pipeDelay, func() {
+		if s.plans == plan {
+			call := s.next
+			s.countRun()
+			s.next = nil
+			h.handle(call)
+		}
 	})
+}
+
+// countRun ends a stretch in which the guest computes.
+func (s *slot) countRun() {
+	if s.next != nil && s.stops == 0 {
+		s.host.outcome.Computed += s.host.now - s.runsFrom
+	}
+	s.plans++
+}
+
+func (s *slot) standStill() {
+	if s.stops == 0 {
+		s.countRun()
+		s.stoppedAt = s.host.now
+	}
+	s.stops++
+}
+
+// goOn undoes one standStill.
+func (s *slot) goOn(clockRanOn bool) {
+	s.stops--
+	if s.stops > 0 {
+		return
+	}
+	stood := s.host.now - s.stoppedAt
+	s.clock += stood
+	if clockRanOn {
+		s.unseen += stood
+	}
+	s.planCall()
+}
+
+func (s *slot) end() {
+	s.countRun()
+	s.next = nil
+	s.stop()
 }
 
 // loseSlot cuts one of the host's slots off, through no fault of its piece.

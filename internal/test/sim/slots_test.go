@@ -7,8 +7,8 @@ import (
 )
 
 func TestOnePlatformIsChosenAmongTheHostsThatSuitTheJob(t *testing.T) {
-	small := slices.Repeat([]Hardware{{AMD64, 1 << 30}}, 8)
-	large := slices.Repeat([]Hardware{{ARM64, 16 << 30}}, 2)
+	small := slices.Repeat([]Hardware{{Class: AMD64, Memory: 1 << 30}}, 8)
+	large := slices.Repeat([]Hardware{{Class: ARM64, Memory: 16 << 30}}, 2)
 	c := Config{
 		Tree:     Tree{Leaves: 40, Width: 4, Leaf: time.Second},
 		Options:  Options{OnePlatform: true, Memory: 8 << 30},
@@ -29,7 +29,7 @@ func TestALeafThatRunsOutOfMemoryIsTriedOnALargerHost(t *testing.T) {
 	c := Config{
 		Tree:     Tree{Leaves: 20, Width: 4, Leaf: 200 * time.Millisecond, LargeNeeds: 600 << 20},
 		Slots:    1,
-		Hardware: []Hardware{{AMD64, 2 << 30}, {AMD64, 256 << 20}, {AMD64, 256 << 20}, {AMD64, 512 << 20}},
+		Hardware: []Hardware{{Class: AMD64, Memory: 2 << 30}, {Class: AMD64, Memory: 256 << 20}, {Class: AMD64, Memory: 256 << 20}, {Class: AMD64, Memory: 512 << 20}},
 		Delay:    time.Millisecond,
 	}
 	rival := Job{Tree: Tree{Leaves: 100, Width: 4, Leaf: 200 * time.Millisecond}, Options: Options{Researcher: 1}}

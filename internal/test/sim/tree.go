@@ -126,6 +126,9 @@ func (p Span) cost(h *host, tree *Tree) time.Duration {
 	if h.Spread > 0 {
 		cost = time.Duration(float64(h.about(cost)) / h.speed(h.place))
 	}
+	if speed := h.hardware(h.place).Speed; speed > 0 {
+		cost = cost * 100 / time.Duration(speed)
+	}
 	if h.place == 0 && h.Slow > 0 {
 		cost *= time.Duration(h.Slow)
 	}

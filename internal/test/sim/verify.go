@@ -123,9 +123,16 @@ type records struct {
 	// start is every host's record when the run begins.
 	start  int
 	passed map[string]int
+	// credited is the time of all hosts' credit.
+	credited time.Duration
 }
 
-func (r *records) Add([]lease.Credit)    {}
+func (r *records) Add(credits []lease.Credit) {
+	for _, credit := range credits {
+		r.credited += credit.Busy
+	}
+}
+
 func (r *records) Pass(id, _ string)     { r.passed[id]++ }
 func (r *records) Distrust(id, _ string) { r.passed[id] = -r.start }
 func (r *records) Record(id string) int  { return r.start + r.passed[id] }

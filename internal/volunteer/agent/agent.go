@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/host"
+	"github.com/javelin/javelin/internal/protocol/membership"
+	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/slot/sandbox"
 	"github.com/javelin/javelin/internal/storage/statedir"
 )
@@ -26,7 +28,10 @@ const (
 type lender interface {
 	Run(ctx context.Context) error
 	Adjust(ctx context.Context, terms host.Terms) error
+	Pause(ctx context.Context, cause wire.Pause, keep bool)
+	Resume()
 	Drain() <-chan struct{}
+	SlotsCPU() time.Duration
 	Status() host.Status
 }
 
@@ -38,6 +43,8 @@ type state struct {
 	Paused  bool `json:"paused"`
 	// Contributed is by researcher.
 	Contributed host.Contributions `json:"contributed"`
+	// Network is what the host last heard of it, for a status with no broker.
+	Network membership.Face `json:"network,omitzero"`
 }
 
 func statePath(dir string) string { return filepath.Join(dir, "agent.json") }
@@ -58,10 +65,12 @@ type agent struct {
 	host    lender
 	sensors sensors
 	memory  int64 // the machine's, in bytes
+	speed   int   // of its cores
 
 	settings *Settings
 	terms    host.Terms
-	earlier  state             // the stored state when the agent started, with Paused kept up to date
+	earlier  state             // the stored state when the agent started, with Paused and Network kept up to date
+	keeps    bool              // whether the volunteer's own pause keeps the long leaves
 	saved    host.Contribution // the host's total when the state was last stored
 	gate     gate
 	reason   string   // why the host must not work
@@ -69,8 +78,8 @@ type agent struct {
 	cramped  string   // why it lends fewer slots than the volunteer chose, if the system's limits are the cause
 	unsaved  error    // why the state isn't stored, until a later try succeeds
 
-	stop    context.CancelFunc // nil unless the host runs
-	ended   chan error         // gets the result of each of the host's runs
+	stop    context.CancelFunc // nil unless the host runs, paused or not
+	ended   chan error         // gets the result of the host's run
 	drained <-chan struct{}    // nil unless the host is draining
 }
 
@@ -87,6 +96,7 @@ func Run(ctx context.Context, config host.Config, changes map[string]string, adj
 	if err != nil {
 		return err
 	}
+	a.speed = measureSpeed()
 	if err := Change(ctx, a.dir, changes, a.memory); err != nil {
 		return err
 	}
@@ -157,6 +167,7 @@ func (a *agent) load() error {
 	if err != nil {
 		return err
 	}
+	terms.Speed = a.speed
 	terms.Slots, a.cramped = sandbox.SlotsThatFit(terms.Slots)
 	if a.cramped != "" {
 		a.log.Warn(a.cramped)
@@ -175,8 +186,9 @@ func (a *agent) note(c Command) error {
 		return errors.New("it is draining, which can't be taken back; start `javelin host` again when it has stopped")
 	}
 	switch c {
-	case Pause, Resume:
-		a.earlier.Paused = c == Pause
+	case Pause, PauseKeeping, Resume:
+		a.earlier.Paused = c != Resume
+		a.keeps = c == PauseKeeping
 		a.save()
 		return nil
 	case Reload:
@@ -195,7 +207,8 @@ func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func
 		err = errors.Join(err, a.halt())
 		a.saveNews()
 	}()
-	err = a.look(ctx)
+	a.look(ctx)
+	a.start(ctx)
 	for err == nil {
 		select {
 		case <-ctx.Done():
@@ -207,7 +220,7 @@ func (a *agent) loop(ctx context.Context, requests <-chan request, adjusted func
 			a.stop = nil
 			return err
 		case <-look.C:
-			err = a.look(ctx)
+			a.look(ctx)
 		case <-save.C:
 			a.saveNews()
 		case r := <-requests:
@@ -226,36 +239,40 @@ func (a *agent) answer(ctx context.Context, r request, adjusted func(host.Terms)
 	refusal := a.note(r.command)
 	if !a.terms.Equal(was) && a.drained == nil {
 		adjusted(a.terms)
-		haltErr := a.halt()
-		err = errors.Join(haltErr, a.host.Adjust(ctx, a.terms))
+		err = a.host.Adjust(ctx, a.terms)
 	}
 	if r.command == Drain && a.drained == nil {
 		a.drained = a.host.Drain()
 	}
 	if r.command != Ask && err == nil {
-		err = a.look(ctx)
+		a.look(ctx)
 	}
 	r.reply <- a.status(a.host.Status(), errors.Join(refusal, err))
 	return err
 }
 
-// look starts or stops the host, as the machine's state demands.
-func (a *agent) look(ctx context.Context) error {
+// look pauses or resumes the host, as the machine's state demands.
+func (a *agent) look(ctx context.Context) {
 	was := a.reason
-	r := a.sense()
-	a.reason = a.gate.look(a.settings, a.earlier.Paused, r)
-	switch {
-	case a.reason != "":
-		if a.reason != was {
-			a.log.Info("not working", "cause", a.reason)
-		}
-		return a.halt()
-	case a.stop == nil && a.drained == nil:
-		var running context.Context
-		running, a.stop = context.WithCancel(ctx)
-		go func() { a.ended <- a.host.Run(running) }()
+	var cause wire.Pause
+	cause, a.reason = a.gate.look(a.settings, a.earlier.Paused, a.sense())
+	if cause == "" {
+		a.host.Resume()
+		return
 	}
-	return nil
+	if a.reason != was {
+		a.log.Info("not working", "cause", a.reason)
+	}
+	keep := a.terms.Freezes
+	if cause == wire.PausedByHand {
+		keep = a.keeps
+	}
+	a.host.Pause(ctx, cause, keep)
+}
+
+func (a *agent) start(ctx context.Context) {
+	ctx, a.stop = context.WithCancel(ctx)
+	go func() { a.ended <- a.host.Run(ctx) }()
 }
 
 func (a *agent) sense() (r reading) {
@@ -269,7 +286,7 @@ func (a *agent) sense() (r reading) {
 		}
 	}
 	if a.settings.busyAt > 0 {
-		r.load, err = a.sensors.load()
+		r.load, err = a.sensors.load(a.host.SlotsCPU())
 		if err != nil {
 			a.blind = append(a.blind, "can't tell whether the machine is busy, so it works as if idle: "+err.Error())
 		}
@@ -291,9 +308,13 @@ func (a *agent) halt() error {
 func (a *agent) save() {
 	now := a.earlier
 	if a.host != nil {
-		this := a.host.Status().Contributed
-		now.Contributed = now.Contributed.With(this)
-		a.saved = this.Total()
+		status := a.host.Status()
+		if hasHeardOfNetwork(status) {
+			a.earlier.Network = status.Network
+			now.Network = status.Network
+		}
+		now.Contributed = now.Contributed.With(status.Contributed)
+		a.saved = status.Contributed.Total()
 	}
 	a.unsaved = statedir.Write(statePath(a.dir), now)
 	if a.unsaved != nil {
@@ -303,7 +324,12 @@ func (a *agent) save() {
 
 // saveNews saves only if the stored state is behind.
 func (a *agent) saveNews() {
-	if a.unsaved != nil || a.host.Status().Contributed.Total() != a.saved {
+	status := a.host.Status()
+	if a.unsaved != nil || status.Contributed.Total() != a.saved || status.Network != a.earlier.Network && hasHeardOfNetwork(status) {
 		a.save()
 	}
+}
+
+func hasHeardOfNetwork(status host.Status) bool {
+	return status.Broker != "" || status.Network != (membership.Face{})
 }

@@ -14,14 +14,18 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/host"
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // fake is a machine and the host on it.
 type fake struct {
 	mu               sync.Mutex
 	battery, running bool
-	others           float64
-	blind            error
+	// pause is why the host is paused, and keeps says that it keeps its leaves meanwhile.
+	pause  wire.Pause
+	keeps  bool
+	others float64
+	blind  error
 }
 
 func (f *fake) set(change func()) {
@@ -35,7 +39,7 @@ func (f *fake) onBattery() (on bool, err error) {
 	return on, nil
 }
 
-func (f *fake) load() (load float64, err error) {
+func (f *fake) load(time.Duration) (load float64, err error) {
 	f.set(func() { load, err = f.others, f.blind })
 	return load, err
 }
@@ -47,6 +51,13 @@ func (f *fake) Run(ctx context.Context) error {
 	return nil
 }
 
+func (f *fake) Pause(_ context.Context, cause wire.Pause, keep bool) {
+	f.set(func() { f.pause, f.keeps = cause, keep })
+}
+
+func (f *fake) Resume() { f.set(func() { f.pause = "" }) }
+
+func (*fake) SlotsCPU() time.Duration                  { return 0 }
 func (*fake) Adjust(context.Context, host.Terms) error { return nil }
 func (*fake) Drain() <-chan struct{}                   { return nil }
 func (*fake) Status() host.Status                      { return host.Status{Broker: "there"} }
@@ -71,8 +82,8 @@ func lend(t *testing.T, settings map[string]string, test func(f *fake, check fun
 			requests <- request{Ask, reply}
 			s := <-reply
 			f.set(func() {
-				if f.running != (reason == "") || !strings.Contains(s.Reason, reason) {
-					t.Errorf("at %s: running is %v, with %+v; want the reason %q", time.Now().Format(time.TimeOnly), f.running, s, reason)
+				if !f.running || (f.pause == "") != (reason == "") || !strings.Contains(s.Reason, reason) {
+					t.Errorf("at %s: paused %q, with %+v; want the reason %q", time.Now().Format(time.TimeOnly), f.pause, s, reason)
 				}
 			})
 			return s
@@ -91,6 +102,20 @@ func TestWorkStopsOnBatteryAndOutsideTheHoursAndResumesUnaided(t *testing.T) {
 		check(14*time.Hour+59*time.Minute, "outside the hours")
 		check(time.Minute, "")
 	})
+}
+
+func TestAnAutomaticPauseKeepsLongLeavesUnlessTheVolunteerDropsThem(t *testing.T) {
+	for choice, keeps := range map[string]bool{"": true, "keep": true, "Drop": false} {
+		lend(t, map[string]string{"long-leaves": choice}, func(f *fake, check func(time.Duration, string) Status) {
+			f.set(func() { f.battery = true })
+			check(lookEvery, "on battery")
+			f.set(func() {
+				if f.pause != wire.PausedOnBattery || f.keeps != keeps {
+					t.Errorf("with %q, the host is paused %q, and keeps: %v", choice, f.pause, f.keeps)
+				}
+			})
+		})
+	}
 }
 
 func TestOnlySustainedLoadStopsWorkAndOnlyByChoice(t *testing.T) {

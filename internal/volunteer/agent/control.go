@@ -27,12 +27,14 @@ type Command string
 
 // The commands. Each is answered with a Status.
 const (
-	Ask    Command = "status"
-	Pause  Command = "pause"
-	Resume Command = "resume"
-	Drain  Command = "drain"
-	Stop   Command = "stop"
-	Reload Command = "reload"
+	Ask   Command = "status"
+	Pause Command = "pause"
+	// PauseKeeping freezes the long leaves that Pause would drop.
+	PauseKeeping Command = "pause-keeping"
+	Resume       Command = "resume"
+	Drain        Command = "drain"
+	Stop         Command = "stop"
+	Reload       Command = "reload"
 )
 
 const controlVersion = 1

@@ -3,6 +3,8 @@ package agent
 import (
 	"fmt"
 	"time"
+
+	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
 // Other programs' load must last this long to stop the work, and be gone for this long to let it go on.
@@ -21,8 +23,8 @@ type gate struct {
 	turning time.Time // since when the load has disagreed with busy, or zero if it agrees
 }
 
-// look returns why the host must not work, or nothing.
-func (g *gate) look(s *Settings, paused bool, r reading) string {
+// look returns why the host must not work, for its broker and for its volunteer, or nothing.
+func (g *gate) look(s *Settings, paused bool, r reading) (cause wire.Pause, reason string) {
 	high := s.busyAt > 0 && r.load >= float64(s.busyAt)
 	switch {
 	case high == g.busy || s.busyAt == 0:
@@ -36,13 +38,13 @@ func (g *gate) look(s *Settings, paused bool, r reading) string {
 	}
 	switch {
 	case paused:
-		return "it is paused; `javelin host resume` lets it go on"
+		return wire.PausedByHand, "it is paused; `javelin host resume` lets it go on"
 	case r.onBattery && !s.onBattery:
-		return "the machine is on battery; `javelin host set --on-battery` would allow that"
+		return wire.PausedOnBattery, "the machine is on battery; `javelin host set --on-battery` would allow that"
 	case !s.hours.allow(r.now):
-		return fmt.Sprintf("it is outside the hours %v", s.hours)
+		return wire.PausedForHours, fmt.Sprintf("it is outside the hours %v", s.hours)
 	case g.busy:
-		return fmt.Sprintf("other programs are using over %d%% of the machine", s.busyAt)
+		return wire.PausedWhileBusy, fmt.Sprintf("other programs are using over %d%% of the machine", s.busyAt)
 	}
-	return ""
+	return "", ""
 }

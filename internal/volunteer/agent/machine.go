@@ -9,6 +9,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/mem"
@@ -19,7 +20,8 @@ import (
 type sensors interface {
 	onBattery() (bool, error)
 	// load is the percent of all cores that other programs have used since the last call.
-	load() (float64, error)
+	// It takes all the processor time that the host's slots have used so far.
+	load(slots time.Duration) (float64, error)
 }
 
 // Memory returns the machine's memory in bytes, or the limit of this container or service if that is less.
@@ -51,29 +53,25 @@ func groupMemory(root fs.FS) uint64 {
 // machine is the real sensors. It keeps the processor times of its last reading, in seconds.
 type machine struct {
 	all, idle float64
-	own       map[int32]float64 // of the agent and its slots, by process ID
+	own       float64 // of the agent and its slots
 }
 
 func (*machine) onBattery() (bool, error) { return onBattery() }
 
-func (m *machine) load() (float64, error) {
+func (m *machine) load(slots time.Duration) (float64, error) {
 	times, err := cpu.Times(false)
 	if err != nil || len(times) == 0 {
 		return 0, errors.Join(errors.New("the system gives no processor times"), err)
 	}
 	t, was := times[0], *m
 	m.idle = t.Idle + t.Iowait + t.Steal
-	m.own = map[int32]float64{}
+
 	m.all = m.idle + t.User + t.Nice + t.System + t.Irq + t.Softirq
-	self := &process.Process{Pid: int32(os.Getpid())}
-	slots, _ := self.Children() // an error if there are none
-	own := 0.0
-	for _, p := range append(slots, self) {
-		if t, err := p.Times(); err == nil {
-			m.own[p.Pid] = t.User + t.System
-			own += m.own[p.Pid] - was.own[p.Pid]
-		}
+	m.own = slots.Seconds()
+	if agent, err := (&process.Process{Pid: int32(os.Getpid())}).Times(); err == nil {
+		m.own += agent.User + agent.System
 	}
+	own := m.own - was.own
 	switch passed := m.all - was.all; {
 	case m.all == 0:
 		return 0, errors.New("the system's processor times stand still")

@@ -111,6 +111,14 @@ func (s *Settings) Flags() *pflag.FlagSet {
 		}
 		return nil
 	})
+	add("long-leaves", "choice", "keep", "what becomes of a long leaf when the host must stop it: "+
+		"keep it frozen in memory, or drop it and free that", func(text string) error {
+		s.lend.Freezes = strings.EqualFold(text, "keep")
+		if !s.lend.Freezes && !strings.EqualFold(text, "drop") {
+			return errors.New("give keep or drop")
+		}
+		return nil
+	})
 	add("allow", listKind, "anyone", "the researchers to work for, by invite name or id, separated by commas", s.setAllow)
 	add("runner", "kind", string(sandbox.Auto), "how guests are confined: auto, native or wasm", func(text string) error {
 		s.lend.Runner = sandbox.Runner(strings.ToLower(text))
@@ -200,6 +208,7 @@ func (s *Settings) terms(machine int64) (host.Terms, error) {
 		return t, fmt.Errorf("--memory comes to %s, too little for one slot of %s; raise it, as in --memory %dMiB",
 			quantity.Bytes(all), quantity.Bytes(needed), needed>>20+1)
 	}
+	t.AllMemory = all
 	t.Slots = int(min(int64(t.Slots), all/t.Memory))
 	return t, nil
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ type Status struct {
 	// Reason says why nothing runs.
 	Reason   string   `json:"reason,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Paused says that the volunteer has paused the host by hand.
+	Paused bool `json:"paused,omitempty"`
 	host.Status
 	Slots      int   `json:"slots"`
 	CPU        int   `json:"cpu_percent"`
@@ -27,7 +30,11 @@ type Status struct {
 
 func (a *agent) status(h host.Status, err error) Status {
 	s := Status{Status: h, Warnings: a.warnings(), Slots: a.terms.Slots, CPU: a.terms.Share, SlotMemory: a.terms.Memory}
+	s.Paused = a.earlier.Paused
 	s.Contributed = a.earlier.Contributed.With(h.Contributed)
+	if h.Broker == "" {
+		s.Network = cmp.Or(h.Network, a.earlier.Network)
+	}
 	if err != nil {
 		s.Error = err.Error()
 	}
@@ -80,6 +87,8 @@ func Stopped(dir string) (Status, error) {
 	s := Status{State: "stopped", Reason: "no agent is running in " + dir + "; `javelin host` starts one"}
 	s.Jobs = []host.Job{}
 	s.Contributed = stored.Contributed.With(nil)
+	s.Network = stored.Network
+	s.Paused = stored.Paused
 	if stored.Paused {
 		s.Reason += ", paused"
 	}
