@@ -172,8 +172,11 @@ func (l *Level) guessLength(p *piece, usualLeaf time.Duration) time.Duration {
 
 // secondsLeft is how long a run is expected to take yet, with its host's absences, if its leaf has this length.
 func (s *stake) secondsLeft(length, now time.Duration) float64 {
-	return (length - s.workBy(now)).Seconds() / (s.speed * s.by.rating.presence())
+	return (length - s.workBy(now)).Seconds() / s.worth()
 }
+
+// worth is the work that a run is expected to do in a unit of time.
+func (s *stake) worth() float64 { return s.speed * s.by.rating.presence() }
 
 // copyStaked grants p to the best thief that doesn't hold it. The copy is mute until it has caught up.
 func (l *Level) copyStaked(p *piece) {
@@ -198,7 +201,8 @@ func (l *Level) copyStaked(p *piece) {
 	l.grant(thief, p, catchUp)
 }
 
-// trim ends the runs of p that have little chance to finish first. While other work waits, one run is enough.
+// trim ends the runs of p that are behind. While slots are idle the runner-up goes on, in case the first one's host
+// leaves, unless its own host is outclassed.
 func (l *Level) trim(p *piece, usualLeaf time.Duration) {
 	if p.leader(false, l.now).ranBy(l.now) > stragglesAfter(usualLeaf) {
 		return // it may be stuck, and its copies are the remedy
@@ -206,11 +210,13 @@ func (l *Level) trim(p *piece, usualLeaf time.Duration) {
 	length := l.guessLength(p, usualLeaf)
 	left := func(s *stake) float64 { return s.secondsLeft(length, l.now) }
 	running := slices.DeleteFunc(slices.Clone(p.stakes), func(s *stake) bool { return s.frozen })
-	best := slices.MinFunc(running, func(a, b *stake) int { return cmp.Compare(left(a), left(b)) })
-	for _, s := range running {
+	slices.SortStableFunc(running, func(a, b *stake) int { return cmp.Compare(left(a), left(b)) })
+	best := running[0]
+	for place, s := range running[1:] {
 		isSettled := s.workBy(l.now) < best.workBy(l.now) || best.ranBy(l.now) >= provenAfter
-		isSpare := l.inbox.count > 0 || left(s) > outclassed*left(best)
-		if s != best && best.told && isSettled && isSpare {
+		isOutclassed := outclassed*s.worth() < best.worth()
+		isSpare := l.inbox.count > 0 || place > 0 || isOutclassed && left(s) > outclassed*left(best)
+		if best.told && isSettled && isSpare {
 			l.revoke(s.by, p)
 		}
 	}

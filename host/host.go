@@ -76,12 +76,13 @@ type Host struct {
 	scheduler  *schedule.Scheduler
 	jobs       map[*schedule.Job]*jobFiles
 	slots      map[*schedule.Slot]*slotProcess
-	working    context.Context // ends the workers, after the host has handed back its work
-	uplink     *uplink         // nil while the host has no broker
-	trouble    string          // why it has none
-	alarm      time.Duration   // when the scheduler is next due, or zero
-	handedBack chan struct{}   // closed while the scheduler has handed back all work
-	face       membership.Face // as the latest broker has told it
+	dying      map[*slotProcess]bool // killed, and not yet gone
+	working    context.Context       // ends the workers, after the host has handed back its work
+	uplink     *uplink               // nil while the host has no broker
+	trouble    string                // why it has none
+	alarm      time.Duration         // when the scheduler is next due, or zero
+	handedBack chan struct{}         // closed while the scheduler has handed back all work
+	face       membership.Face       // as the latest broker has told it
 	// interrupt ends the connection, or the wait for one, so that the host says a new Hello.
 	interrupt context.CancelFunc
 	// brokerKnowsNoPause says that the latest broker is of release 1.
@@ -104,6 +105,7 @@ func New(ctx context.Context, config Config) (*Host, error) {
 		config:      config,
 		jobs:        map[*schedule.Job]*jobFiles{},
 		slots:       map[*schedule.Slot]*slotProcess{},
+		dying:       map[*slotProcess]bool{},
 		handedBack:  make(chan struct{}),
 		interrupt:   func() {},
 		contributed: Contributions{},

@@ -2,6 +2,8 @@ package host
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/wire"
@@ -9,7 +11,7 @@ import (
 
 // Pause hands back the host's work, and takes none until Resume. With keep, the leaves that don't end within a second
 // are frozen in memory. The host stays connected, so that its broker knows why it is idle, and can say which of
-// those leaves are no longer wanted. Pause returns once no slot runs.
+// those leaves are no longer wanted. Pause returns once no slot runs, and the others' memory is free.
 func (h *Host) Pause(ctx context.Context, cause wire.Pause, keep bool) {
 	h.update(func(now time.Duration) {
 		h.measureAllCPU()
@@ -18,15 +20,25 @@ func (h *Host) Pause(ctx context.Context, cause wire.Pause, keep bool) {
 	h.mu.Lock()
 	handedBack := h.handedBack
 	h.mu.Unlock()
-	select {
-	case <-handedBack:
-	case <-ctx.Done():
-	}
+	await(ctx, handedBack)
+
+	var dying []*slotProcess
 	h.update(func(time.Duration) {
+		dying = slices.Collect(maps.Keys(h.dying))
 		if h.staysAway() && h.uplink != nil {
 			h.interrupt()
 		}
 	})
+	for _, process := range dying {
+		await(ctx, process.ended)
+	}
+}
+
+func await(ctx context.Context, done <-chan struct{}) {
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
 }
 
 // Resume undoes Pause. Frozen leaves go on at once, even with no broker.

@@ -21,6 +21,8 @@ type slotProcess struct {
 	replies chan guest.Reply // has room for the answer to the one open call
 	kill    context.CancelFunc
 	control *child.Control
+	// ended is closed once its processes are gone.
+	ended chan struct{}
 }
 
 func (h *Host) startSlot(launch schedule.Launch) {
@@ -28,7 +30,8 @@ func (h *Host) startSlot(launch schedule.Launch) {
 	ctx, kill := context.WithCancel(h.working)
 	replies := make(chan guest.Reply, 1)
 	control := child.NewControl(child.Hold{Share: h.config.Share, Lowest: h.config.Lowest})
-	h.slots[slot] = &slotProcess{replies: replies, kill: kill, control: control}
+	process := &slotProcess{replies: replies, kill: kill, control: control, ended: make(chan struct{})}
+	h.slots[slot] = process
 	pin := h.jobs[launch.Job].guest.Again() // a warm slot outlasts its job
 	run := &slotRun{Host: h, slot: slot, spec: h.sandboxSpec(slot, pin, control), replies: replies, isPlan: launch.Job.IsPlan()}
 	if slot.CommandMemory > 0 {
@@ -38,6 +41,10 @@ func (h *Host) startSlot(launch schedule.Launch) {
 		defer pin.Release()
 		ending := run.run(ctx)
 		h.update(func(now time.Duration) { h.scheduler.Died(now, slot, death(ending)) })
+		h.mu.Lock()
+		delete(h.dying, process)
+		h.mu.Unlock()
+		close(process.ended)
 	})
 }
 
@@ -46,6 +53,7 @@ func (h *Host) killSlot(slot *schedule.Slot) {
 	used, _ := process.control.CPU()
 	h.endedSlotsCPU += used
 	process.kill()
+	h.dying[process] = true
 	delete(h.slots, slot)
 }
 

@@ -24,6 +24,8 @@ type Status struct {
 	// Jobs are those that have slots, or frozen leaves.
 	Jobs        []Job         `json:"jobs"`
 	Contributed Contributions `json:"contributed"`
+	// Fetching, unless empty, is a program that the host is downloading.
+	Fetching string `json:"-"`
 	// Trouble is why the host has no broker, or can't run a job that it has been given.
 	Trouble string `json:"-"`
 }
@@ -64,6 +66,9 @@ func (h *Host) Status() Status {
 	}
 	for _, job := range h.scheduler.Jobs() {
 		program := plain.Line(job.Program, 64)
+		if job.Fetching {
+			status.Fetching = program
+		}
 		if job.Slots > 0 || job.Frozen > 0 {
 			status.Jobs = append(status.Jobs, Job{
 				Program:    program,

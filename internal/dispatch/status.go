@@ -128,7 +128,7 @@ func (j *ownJob) status() wire.JobStatus {
 	s.SecondsLeft = int64(j.display.left / time.Second)
 	s.Slowest = j.display.timeline.Slowest(shownLeases, j.age())
 	for _, l := range j.kind.Status(j.d.now(), shownLeases).Leases {
-		s.Held = append(s.Held, wire.Held{By: j.holderName(l.Child), Seconds: int64(l.Age / time.Second), Backups: l.Backups})
+		s.Held = append(s.Held, wire.Held{By: j.holderName(l.Child), Seconds: int64(l.Age / time.Second), Backups: l.Backups, Frozen: l.Frozen})
 	}
 	return s
 }

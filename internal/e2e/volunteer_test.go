@@ -45,6 +45,16 @@ func (v volunteer) awaitStatus(parts ...string) {
 	}
 }
 
+// niceness is empty for a process that has ended.
+func niceness(pid int) string {
+	const niceField = 18
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if fields := strings.Fields(string(stat)); len(fields) > niceField {
+		return fields[niceField]
+	}
+	return ""
+}
+
 func TestAVolunteerPausesResumesAndDrains(t *testing.T) {
 	t.Parallel()
 	n, v := testnet.Up(t), volunteer{t, t.TempDir()}
@@ -60,9 +70,7 @@ func TestAVolunteerPausesResumesAndDrains(t *testing.T) {
 
 	v.run("set --allow ada --allow bob").Output()
 	v.awaitStatus("working", "probe-built  ada", "CONTRIBUTED TO")
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", agent.Children()[0]))
-	const niceField = 18
-	want(t, strings.Fields(string(stat))[niceField], "19")
+	want(t, niceness(agent.Children()[0]), "19")
 
 	want(t, v.run("pause").Output()[:23], "suspended: it is paused")
 	if slots := agent.Children(); len(slots) > 0 {

@@ -12,6 +12,8 @@ type JobStatus struct {
 	Slots, Busy int
 	// Frozen counts the leaves that stand still, which have none of those slots.
 	Frozen int
+	// Fetching says that its guest is on the way.
+	Fetching bool
 	// Trouble is why the job's slots last failed to start, if they ever did.
 	Trouble string
 }
@@ -21,6 +23,7 @@ func (s *Scheduler) Jobs() []JobStatus {
 	var all []JobStatus
 	for _, job := range s.jobs {
 		status := JobStatus{ID: job.ID, Program: job.program, Purpose: job.purpose, Researcher: job.researcher, Trouble: job.trouble}
+		status.Fetching = job.guestState == guestFetching
 		for _, slot := range s.slots {
 			if slot.job != job {
 				continue

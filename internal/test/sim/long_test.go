@@ -111,12 +111,20 @@ func TestAJobWaitsForAFrozenLeafByTheWorkAtStake(t *testing.T) {
 	}
 }
 
-func TestACopyGivesWayToALeafThatComesBack(t *testing.T) {
+func TestALeafThatComesBackBeatsItsCopy(t *testing.T) {
 	c := hoursLong(1, 2)
 	c.script = withAHost(2*time.Hour, func(h *host) { h.sleep(30*time.Minute, time.Second) })
+	wantAbout(t, "the job", simulate(t, c).Elapsed, 3*time.Hour+30*time.Minute)
+}
+
+func TestWhileWorkWaitsALeafRunsOnlyWhereItIsFurthest(t *testing.T) {
+	// The other host copies the sleeper's leaf at three hours, ahead of the rest, and is further on when that wakes.
+	c := hoursLong(5, 2)
+	c.Tree.Width = 8 // so that each item is a root, and no host has the next one at hand
+	c.script = withAHost(5*time.Minute, func(h *host) { h.sleep(4*time.Hour, time.Second) })
 	o := simulate(t, c)
-	wantAbout(t, "the job", o.Elapsed, 3*time.Hour+30*time.Minute)
-	wantAbout(t, "the leaf, and its copy's quarter of an hour", o.Computed, 3*time.Hour+15*time.Minute)
+	wantAbout(t, "all the computing", o.Computed, 15*time.Hour+5*time.Minute)
+	wantAbout(t, "the job", o.Elapsed, 10*time.Hour+5*time.Minute)
 }
 
 func TestANewJobGetsItsShareAndCostsALongLeafNothing(t *testing.T) {

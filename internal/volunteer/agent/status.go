@@ -56,6 +56,9 @@ func (a *agent) status(h host.Status, err error) Status {
 	case h.Broker == "":
 		s.State = "waiting"
 		s.Reason = "it has no broker: " + h.Trouble
+	case h.Fetching != "":
+		s.State = "idle"
+		s.Reason = "it is downloading the program " + h.Fetching
 	case h.Trouble != "":
 		s.State = "idle"
 		s.Reason = h.Trouble

@@ -45,6 +45,8 @@ func perform(ctx context.Context, s Span) (r Result, err error) {
 	case "nap":
 		fmt.Println("napping")
 		time.Sleep(time.Duration(number()) * time.Millisecond)
+	case "outlast":
+		return r, outlastAFreeze(ctx, time.Duration(number())*time.Millisecond)
 	case "meet":
 		fmt.Println("waiting for the others")
 		time.Sleep(time.Hour)
@@ -132,4 +134,18 @@ func attempt() string {
 		return "denied"
 	}
 	return "done"
+}
+
+// outlastAFreeze returns once the leaf has stood still for so long, with its context's error.
+func outlastAFreeze(ctx context.Context, length time.Duration) error {
+	fmt.Println("began")
+	for last := time.Now(); ctx.Err() == nil; {
+		time.Sleep(20 * time.Millisecond)
+		now := time.Now()
+		if now.Sub(last) > length {
+			break
+		}
+		last = now
+	}
+	return ctx.Err()
 }
