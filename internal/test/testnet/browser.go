@@ -10,11 +10,23 @@ import (
 	"testing"
 )
 
-// Browser is a headless Chromium, driven by the WebDriver protocol. It can reach only loopback.
+// Browser is a headless browser, driven by the WebDriver protocol. It can reach only loopback, and accepts any certificate.
 type Browser struct {
-	t   testing.TB
-	url string
+	Kind BrowserKind
+	t    testing.TB
+	url  string
+	// bidiURL is where Firefox takes the commands of WebDriver BiDi.
+	bidiURL string
 }
+
+// BrowserKind is a make of browser.
+type BrowserKind string
+
+// The browsers that the pages are tested in.
+const (
+	Chromium BrowserKind = "chromium"
+	Firefox  BrowserKind = "firefox"
+)
 
 // InsecureName leads to loopback, but the browser doesn't take it for this machine.
 const InsecureName = "insecure.test"
@@ -22,41 +34,64 @@ const InsecureName = "insecure.test"
 // Object is a command's parameters.
 type Object = map[string]any
 
-// NewBrowser starts a browser that ends with the test.
+// InEachBrowser runs a test in a new browser of each kind, as subtests, one after the other.
+func InEachBrowser(t *testing.T, test func(t *testing.T, browser *Browser)) {
+	t.Helper()
+	for _, kind := range []BrowserKind{Chromium, Firefox} {
+		t.Run(string(kind), func(t *testing.T) { test(t, kind.Start(t)) })
+	}
+}
+
+// NewBrowser starts a Chromium that ends with the test.
 func NewBrowser(t testing.TB) *Browser {
 	t.Helper()
-	chromium, noBrowser := exec.LookPath("chromium")
-	if _, noDriver := exec.LookPath("chromedriver"); noBrowser != nil || noDriver != nil {
-		Skip(t, "tests in a browser need chromium and chromedriver")
+	return Chromium.Start(t)
+}
+
+// Start starts a browser that ends with the test.
+func (kind BrowserKind) Start(t testing.TB) *Browser {
+	t.Helper()
+	startDriver := startChromedriver
+	if kind == Firefox {
+		startDriver = startGeckodriver
 	}
+	driverURL, capabilities := startDriver(t)
+	capabilities["acceptInsecureCerts"] = true
+
+	b := &Browser{Kind: kind, t: t, url: driverURL + "/session"}
+	var session struct {
+		SessionID    string
+		Capabilities struct{ WebSocketURL string }
+	}
+	b.request(http.MethodPost, "", Object{"capabilities": Object{"alwaysMatch": capabilities}}, &session)
+	b.url += "/" + session.SessionID
+	b.bidiURL = session.Capabilities.WebSocketURL
+	t.Cleanup(func() { b.request(http.MethodDelete, "", Object{}, nil) })
+	return b
+}
+
+// runDriver starts a WebDriver server with a home of its own, and returns its URL. The pattern finds the port in its output.
+func runDriver(t testing.TB, cmd *exec.Cmd, portPattern string) (url string) {
+	t.Helper()
 	scratch, err := os.MkdirTemp("", "browser") //nolint:usetesting // a test's own folder has too long a name for Chromium's sockets
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(scratch) })
-	cmd := exec.Command("chromedriver", "--port=0")
-	cmd.Env = []string{"TMPDIR=" + scratch, "XDG_CONFIG_HOME=" + scratch, "XDG_CACHE_HOME=" + scratch}
+	for _, folder := range []string{"HOME", "TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"} {
+		cmd.Env = append(cmd.Env, folder+"="+scratch)
+	}
 	driver := Start(t, cmd)
-	b := &Browser{t: t}
-	Until(t, "chromedriver's port", func() bool {
-		port := regexp.MustCompile(`successfully on port (\d+)\.`).FindStringSubmatch(driver.Stdout())
-		if port != nil {
-			b.url = "http://127.0.0.1:" + port[1] + "/session"
-		}
-		return port != nil
+	announcement := regexp.MustCompile(portPattern)
+	var port []string
+	Until(t, "the port of "+cmd.Path, func() bool {
+		port = announcement.FindStringSubmatch(driver.Stdout())
+		return port != nil || !driver.Running()
 	})
-	flags := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--disable-dev-shm-usage", "--no-first-run", "--no-proxy-server", "--disable-sync",
-		"--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP " + InsecureName + " 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+	if port == nil {
+		t.Fatalf("%s has ended", cmd.Path)
 	}
-	if os.Geteuid() == 0 {
-		flags = append(flags, "--no-sandbox") // or it won't start
-	}
-	var session struct{ SessionID string }
-	b.request(http.MethodPost, "", Object{"capabilities": Object{"alwaysMatch": Object{"goog:chromeOptions": Object{"binary": chromium, "args": flags}}}}, &session)
-	b.url += "/" + session.SessionID
-	t.Cleanup(func() { b.request(http.MethodDelete, "", Object{}, nil) })
-	return b
+	return "http://127.0.0.1:" + port[1]
 }
 
 // Do sends a command, such as "/url".

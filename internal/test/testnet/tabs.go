@@ -52,15 +52,13 @@ func (b *Browser) Press(keys string) {
 	b.Do("/actions", Object{"actions": []Object{{"type": "key", "id": "keys", "actions": actions}}})
 }
 
-// DevTools sends a command of Chromium's own protocol.
-func (b *Browser) DevTools(command string, parameters Object) {
-	b.t.Helper()
-	b.Do("/goog/cdp/execute", Object{"cmd": command, "params": parameters})
-}
-
-// Resize gives the page a screen.
+// Resize gives the current tab a screen. Firefox has no phone's mode, and takes only the size.
 func (b *Browser) Resize(width, height int, phone bool) {
 	b.t.Helper()
+	if b.Kind == Firefox {
+		b.bidi("browsingContext.setViewport", Object{"context": b.Tab(), "viewport": Object{"width": width, "height": height}})
+		return
+	}
 	b.DevTools("Emulation.setDeviceMetricsOverride", Object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": phone})
 }
 
