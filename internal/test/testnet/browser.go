@@ -103,7 +103,11 @@ func (b *Browser) Do(command string, parameters Object) {
 // Eval returns a JavaScript expression's value in the page, as text.
 func (b *Browser) Eval(expression string) (value string) {
 	b.t.Helper()
-	b.request(http.MethodPost, "/execute/sync", Object{"script": "return (async () => String(" + expression + "))()", "args": []int{}}, &value)
+	promise := "(async () => String(" + expression + "))()"
+	if b.Kind == Firefox {
+		return b.evalInFirefox(promise)
+	}
+	b.request(http.MethodPost, "/execute/sync", Object{"script": "return " + promise, "args": []int{}}, &value)
 	return value
 }
 

@@ -1,6 +1,7 @@
 package testnet
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -77,19 +78,38 @@ func firefoxPreferences(proxy netip.AddrPort) Object {
 	}
 }
 
-// bidi sends a command of WebDriver BiDi, which can do what the older protocol can't, such as make a page narrower than any window.
-func (b *Browser) bidi(method string, parameters Object) {
+// evalInFirefox awaits a promise of text among the page's own scripts. The older protocol would hide their constants from it.
+func (b *Browser) evalInFirefox(promise string) string {
 	b.t.Helper()
-	ctx := b.t.Context()
+	var outcome struct {
+		Result           struct{ Value string }
+		ExceptionDetails *struct{ Text string }
+	}
+	b.bidi("script.evaluate", Object{"expression": promise, "target": Object{"context": b.Tab()}, "awaitPromise": true}, &outcome)
+	if outcome.ExceptionDetails != nil {
+		b.t.Fatalf("%s: %s", promise, outcome.ExceptionDetails.Text)
+	}
+	return outcome.Result.Value
+}
+
+// bidi sends a command of WebDriver BiDi, which can do what the older protocol can't, such as make a page narrower than any window.
+func (b *Browser) bidi(method string, parameters Object, result any) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
 	conn, _, err := websocket.Dial(ctx, b.bidiURL, nil) //nolint:bodyclose // the connection owns the body
 	if err != nil {
 		b.t.Fatal(err)
 	}
 	defer conn.CloseNow() //nolint:errcheck // the answer has come
+	conn.SetReadLimit(-1)
 	if err := wsjson.Write(ctx, conn, Object{"id": 1, "method": method, "params": parameters}); err != nil {
 		b.t.Fatal(err)
 	}
-	var answer struct{ Type, Message string }
+	answer := struct {
+		Type, Message string
+		Result        any
+	}{Result: result}
 	err = wsjson.Read(ctx, conn, &answer)
 	if err != nil || answer.Type != "success" {
 		b.t.Fatalf("%s: %v %s", method, err, answer.Message)

@@ -35,11 +35,26 @@ func (b *Browser) Await(condition string) {
 // Click clicks on an element, as a person would.
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
-	var element map[string]string
-	b.request(http.MethodPost, "/element", Object{"using": "css selector", "value": selector}, &element)
-	for _, id := range element {
+	for _, id := range b.find(selector) {
 		b.Do("/element/"+id+"/click", Object{})
 	}
+}
+
+// DoubleClick clicks twice in quick succession.
+func (b *Browser) DoubleClick(selector string) {
+	b.t.Helper()
+	element := b.find(selector)
+	b.request(http.MethodPost, "/execute/sync", Object{"script": `arguments[0].scrollIntoView({block: "center"})`, "args": []any{element}}, nil)
+	down, up := Object{"type": "pointerDown", "button": 0}, Object{"type": "pointerUp", "button": 0}
+	actions := []Object{{"type": "pointerMove", "origin": element, "x": 0, "y": 0}, down, up, down, up}
+	b.Do("/actions", Object{"actions": []Object{{"type": "pointer", "id": "mouse", "actions": actions}}})
+}
+
+// find returns WebDriver's reference to an element, whose one value is the element's id.
+func (b *Browser) find(selector string) (element map[string]string) {
+	b.t.Helper()
+	b.request(http.MethodPost, "/element", Object{"using": "css selector", "value": selector}, &element)
+	return element
 }
 
 // Press types keys.
@@ -56,7 +71,7 @@ func (b *Browser) Press(keys string) {
 func (b *Browser) Resize(width, height int, phone bool) {
 	b.t.Helper()
 	if b.Kind == Firefox {
-		b.bidi("browsingContext.setViewport", Object{"context": b.Tab(), "viewport": Object{"width": width, "height": height}})
+		b.bidi("browsingContext.setViewport", Object{"context": b.Tab(), "viewport": Object{"width": width, "height": height}}, nil)
 		return
 	}
 	b.DevTools("Emulation.setDeviceMetricsOverride", Object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": phone})
