@@ -103,6 +103,7 @@ func (b *Browser) CloseTab(next string) {
 func (b *Browser) Volunteer(site, name string) {
 	b.t.Helper()
 	b.Open(site + "volunteer")
+	b.Await(`!byId("offer").hidden`)
 	b.Eval(`(cores.value = 1, byId("name").value = "` + name + `")`)
 	b.Click("#start")
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"slices"
 )
 
 const (
@@ -16,8 +15,20 @@ const (
 
 var errNotWasm = errors.New("the guest is no WebAssembly module with one plain memory")
 
-// limitMemory returns a module whose memory has a maximum, which is the only limit that a browser enforces.
-func limitMemory(module []byte, most int64) ([]byte, error) {
+// memoryDeclaration is where a module declares its memory, and how many pages that has at the start.
+type memoryDeclaration struct {
+	from, to   int
+	leastPages uint64
+}
+
+// patch replaces the bytes of a module from one offset up to another.
+type patch struct {
+	From int    `json:"from"`
+	To   int    `json:"to"`
+	With []byte `json:"with"`
+}
+
+func findMemory(module []byte) (memoryDeclaration, error) {
 	rest, ok := bytes.CutPrefix(module, []byte(wasmHeader))
 	// A second memory section would make the module invalid.
 	for ok && len(rest) > 0 {
@@ -25,7 +36,6 @@ func limitMemory(module []byte, most int64) ([]byte, error) {
 		if n <= 0 || size > uint64(len(rest)-1-n) {
 			break
 		}
-		before := module[:len(module)-len(rest)]
 		body := rest[1+n:][:size]
 		after := rest[1+n:][size:]
 		if rest[0] != memorySection {
@@ -39,11 +49,19 @@ func limitMemory(module []byte, most int64) ([]byte, error) {
 		if n <= 0 {
 			break
 		}
-		if least > uint64(most/wasmPage) {
-			return nil, errors.New("the guest needs more memory at its start than a slot has")
-		}
-		limits := binary.AppendUvarint(binary.AppendUvarint([]byte{1, hasMaximum}, least), uint64(most/wasmPage))
-		return slices.Concat(before, []byte{memorySection, byte(len(limits))}, limits, after), nil
+		return memoryDeclaration{from: len(module) - len(rest), to: len(module) - len(after), leastPages: least}, nil
 	}
-	return nil, errNotWasm
+	return memoryDeclaration{}, errNotWasm
+}
+
+// limit returns the patch that gives the memory a maximum, which is the only limit that a browser enforces.
+// The page applies it, so that one download serves slots of every size.
+func (m memoryDeclaration) limit(most int64) (patch, error) {
+	mostPages := uint64(most / wasmPage)
+	if m.leastPages > mostPages {
+		return patch{}, errors.New("the guest needs more memory at its start than a slot has")
+	}
+	limits := binary.AppendUvarint(binary.AppendUvarint([]byte{1, hasMaximum}, m.leastPages), mostPages)
+	section := append([]byte{memorySection, byte(len(limits))}, limits...)
+	return patch{From: m.from, To: m.to, With: section}, nil
 }

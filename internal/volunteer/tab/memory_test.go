@@ -1,6 +1,7 @@
 package tab
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/tetratelabs/wazero"
@@ -14,10 +15,15 @@ func FuzzLimitMemory(f *testing.F) {
 	f.Fuzz(func(t *testing.T, module []byte) {
 		engine := wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfigInterpreter())
 		defer engine.Close(t.Context())
-		limited, err := limitMemory(module, 100*wasmPage)
+		memory, err := findMemory(module)
 		if err != nil {
 			return
 		}
+		change, err := memory.limit(100 * wasmPage)
+		if err != nil {
+			return
+		}
+		limited := slices.Concat(module[:change.From], change.With, module[change.To:])
 		if _, err := engine.CompileModule(t.Context(), module); err != nil {
 			return
 		}

@@ -1,7 +1,6 @@
 package tab
 
 import (
-	"context"
 	"log/slog"
 	"net/http"
 	"net/netip"
@@ -56,7 +55,7 @@ func New(config Config) (s *Server, err error) {
 		places: make(chan struct{}, config.MaxHosts+spareVisits),
 		ration: ratelimit.New(visitBurst, visitEvery),
 	}
-	s.programs.inUse = map[programName]*program{}
+	s.programs.held = map[string]*heldProgram{}
 	s.caches, err = host.OpenCaches(filepath.Join(config.Dir, "browsers"), limit.HostDisk)
 	return s, err
 }
@@ -86,16 +85,15 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, from netip.Addr, 
 		return
 	}
 	defer conn.CloseNow() //nolint:errcheck // the page sees it closed either way
-	conn.SetReadLimit(headSize + partSize)
-	v := &visit{server: s, conn: conn, slots: map[uint32]*slot{}}
-	v.ctx, v.end = context.WithCancel(r.Context())
+	conn.SetReadLimit(headSize + partFromPage)
+	v := s.newVisit(r.Context(), conn)
 	defer v.end()
 	impatience := time.AfterFunc(link.Patience, v.end)
 	hello, err := v.read(func() {})
 	impatience.Stop()
 	switch {
 	case err != nil:
-	case hello.Version != version || hello.Slots == nil:
+	case hello.Version != version || hello.Wish == nil:
 		v.tell(toPage{Reload: true})
 	case !admits(hello.Key):
 		v.tell(toPage{NeedKey: true})
@@ -106,15 +104,15 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request, from netip.Addr, 
 
 // admit enrols the page's host and runs it. If no name service answers, the page is left to try again.
 func (s *Server) admit(v *visit, hello fromPage) {
-	names, identity, err := s.Names.Visit(v.ctx, hello.Identity, terms(hello, 1).Name)
+	names, identity, err := s.Names.Visit(v.ctx, hello.Identity, hostName(hello.Name))
 	switch {
 	case err == nil:
 		names.Prefer(s.Broker)
 		v.tell(toPage{Identity: &identity})
-		v.lend(hello, names)
+		v.lend(hello.Name, *hello.Wish, names)
 	case bns.IsFinal(err):
-		v.tell(toPage{Refusal: err.Error()})
+		v.tell(toPage{Refusal: host.ExplainToVisitor(err)})
 	default:
-		v.tell(toPage{Status: &status{Trouble: "the network can't enrol anyone at the moment"}})
+		v.tell(toPage{Postponed: host.ExplainToVisitor(err)})
 	}
 }

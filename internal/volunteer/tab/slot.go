@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
-	"slices"
 	"sync"
 
 	"github.com/javelin/javelin/internal/protocol/frame"
@@ -16,12 +14,8 @@ import (
 	"github.com/javelin/javelin/internal/slot/sandbox"
 )
 
-const (
-	// places is how many compiled programs a page keeps.
-	places = 4
-	// maxUnread bounds what all of a page's guests have sent ahead of their host.
-	maxUnread = limit.Frame
-)
+// maxUnread bounds what all of a page's guests have sent ahead of their host.
+const maxUnread = limit.Frame
 
 // slot is a Web Worker. It is a sandbox.Slot.
 type slot struct {
@@ -32,6 +26,8 @@ type slot struct {
 	end    context.CancelCauseFunc
 	output *sandbox.Output
 	pieces uint64 // counts those that the guest has been sent
+	// started takes the slot out of its visit's count of those that are starting. Further calls do nothing.
+	started func()
 
 	mu      sync.Mutex
 	unread  bytes.Buffer  // frames from the guest that its host has yet to read
@@ -47,11 +43,21 @@ func (e exit) Error() string { return plain.Line(e.Cause, 300) }
 func (v *visit) start(ctx context.Context, spec sandbox.Spec, show func([]byte)) (sandbox.Slot, error) {
 	s := &slot{visit: v, memory: spec.Memory, output: sandbox.NewOutput(show), arrived: make(chan struct{}, 1)}
 	s.ctx, s.end = context.WithCancelCause(ctx)
+	v.starting.Add(1)
+	s.started = sync.OnceFunc(func() { v.starting.Add(-1) })
+	select {
+	case v.launched <- struct{}{}:
+	default:
+	}
+	downloading, stopTimer := context.WithTimeoutCause(ctx, downloadWithin, errSlowLink)
+	defer stopTimer()
 	// Programs arrive in order, and so each is still in its place when its slot starts.
 	v.sending.Lock()
 	defer v.sending.Unlock()
-	place, err := v.sendProgram(spec)
-	if err != nil {
+	place, err := v.placeProgram(downloading, spec)
+	// A page that leaves loses its slot below. A failed start would count against its host.
+	if err != nil && !errors.Is(err, errGone) {
+		s.started()
 		s.end(err)
 		return nil, err
 	}
@@ -65,74 +71,6 @@ func (v *visit) start(ctx context.Context, spec sandbox.Spec, show func([]byte))
 	v.mu.Unlock()
 	v.tell(toPage{Start: s.id, Program: place})
 	return s, nil
-}
-
-// sendProgram returns a program's place at the page. If the page lacks it, it replaces the oldest one there.
-func (v *visit) sendProgram(spec sandbox.Spec) (place int, err error) {
-	name := programName{spec.Guest, spec.Memory}
-	place = slices.Index(v.programs[:], name)
-	if place >= 0 {
-		return place, nil
-	}
-	program, done, err := v.server.programs.open(spec)
-	if err != nil {
-		return 0, err
-	}
-	defer done()
-	place = v.nextPlace
-	v.nextPlace = (v.nextPlace + 1) % places
-	v.programs[place] = name
-	v.send(kindProgram, uint32(place), program)
-	v.tell(toPage{Compile: &place})
-	return place, nil
-}
-
-// programs holds each guest in memory once, for as long as any page is being sent it.
-type programs struct {
-	mu    sync.Mutex
-	inUse map[programName]*program
-}
-
-type programName struct {
-	guest  string
-	memory int64
-}
-
-type program struct {
-	load  func() ([]byte, error)
-	users int
-}
-
-// open returns a guest with its memory limited. Unless it fails, the caller must call done.
-func (ps *programs) open(spec sandbox.Spec) (module []byte, done func(), err error) {
-	ps.mu.Lock()
-	name := programName{spec.Guest, spec.Memory}
-	p := ps.inUse[name]
-	if p == nil {
-		p = &program{load: sync.OnceValues(func() ([]byte, error) {
-			module, err := os.ReadFile(spec.Guest)
-			if err != nil {
-				return nil, errors.New("the server has lost the program") // the cause would name its folders
-			}
-			return limitMemory(module, spec.Memory)
-		})}
-		ps.inUse[name] = p
-	}
-	p.users++
-	ps.mu.Unlock()
-	done = func() {
-		ps.mu.Lock()
-		defer ps.mu.Unlock()
-		p.users--
-		if p.users == 0 {
-			delete(ps.inUse, name)
-		}
-	}
-	module, err = p.load()
-	if err != nil {
-		done()
-	}
-	return module, done, err
 }
 
 // take queues a message from the guest. The socket's reader calls it, and must never wait for one slot. What a
@@ -187,6 +125,7 @@ func (s *slot) Receive() (guest.Call, string, error) {
 		case len(call.Printed) > 0:
 			s.output.Add(call.Printed)
 		case call.Pieces == s.pieces: // or else it crossed the latest piece; see guest.Far
+			s.started()
 			return call, s.output.Settle(), nil
 		}
 	}
@@ -208,6 +147,7 @@ func (s *slot) Exited() <-chan struct{} { return s.ctx.Done() }
 func (s *slot) Close(talkErr error) sandbox.Ending {
 	v := s.visit
 	s.end(talkErr)
+	s.started()
 	v.mu.Lock()
 	delete(v.slots, s.id)
 	v.mu.Unlock()

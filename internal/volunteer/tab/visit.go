@@ -1,6 +1,7 @@
 package tab
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -22,9 +23,9 @@ import (
 )
 
 const (
-	// statusEvery is also the heartbeat: the page answers each status, which a frozen one can't.
-	statusEvery = time.Second
-	maxSlots    = 128
+	maxSlots = 128
+	// leastMemory is the smallest slot that a page may lend.
+	leastMemory = 256 << 20
 )
 
 var errGone = errors.New("the page is gone")
@@ -36,14 +37,36 @@ type visit struct {
 	ctx    context.Context
 	end    context.CancelFunc
 	unread atomic.Int64 // the bytes that wait in all the slots
+	// starting counts the slots whose guests have yet to make a call.
+	starting atomic.Int32
+	// launched wakes sendStatuses, so that a page knows of a job before its program comes.
+	launched chan struct{}
 
-	sending   sync.Mutex // guards programs and nextPlace
-	programs  [places]programName
+	// These hold the latest that listen has heard, until it is taken.
+	wishes   chan wish
+	receipts chan receipt
+
+	sending   sync.Mutex // guards programs, nextPlace and offers
+	programs  [places]placedProgram
 	nextPlace int
+	offers    uint32
 
 	mu     sync.Mutex
 	slots  map[uint32]*slot
 	serial uint32
+}
+
+func (s *Server) newVisit(ctx context.Context, conn *websocket.Conn) *visit {
+	v := &visit{
+		server:   s,
+		conn:     conn,
+		launched: make(chan struct{}, 1),
+		wishes:   make(chan wish, 1),
+		receipts: make(chan receipt, 1),
+		slots:    map[uint32]*slot{},
+	}
+	v.ctx, v.end = context.WithCancel(ctx)
+	return v
 }
 
 func (v *visit) write(kind websocket.MessageType, data []byte) {
@@ -59,7 +82,7 @@ func (v *visit) tell(msg toPage) {
 
 // send writes binary data in parts, so that a large message doesn't hold up the heartbeat.
 func (v *visit) send(kind byte, number uint32, data []byte) {
-	for part := range slices.Chunk(data, partSize) {
+	for part := range slices.Chunk(data, partToPage) {
 		if v.ctx.Err() == nil {
 			head := binary.BigEndian.AppendUint32([]byte{kind}, number)
 			v.write(websocket.MessageBinary, append(head, part...))
@@ -94,9 +117,8 @@ func (v *visit) slot(id uint32) *slot {
 	return v.slots[id]
 }
 
-// listen passes on the number of slots that the page wishes to lend, until the page is gone or silent.
-// A new wish replaces one that hasn't been taken.
-func (v *visit) listen(wishes chan int) {
+// listen passes on what the page says, until the page is gone or silent.
+func (v *visit) listen() {
 	defer v.end()
 	silence := time.AfterFunc(v.server.Timeout, v.end)
 	defer silence.Stop()
@@ -108,40 +130,41 @@ func (v *visit) listen(wishes chan int) {
 		if s := v.slot(msg.Exited); s != nil {
 			s.end(exit{msg})
 		}
-		if msg.Slots != nil {
-			select {
-			case <-wishes:
-			default:
-			}
-			wishes <- *msg.Slots
+		if msg.Wish != nil {
+			replace(v.wishes, *msg.Wish)
+		}
+		if msg.Receipt != nil {
+			replace(v.receipts, *msg.Receipt)
 		}
 	}
 }
 
-// terms gives the slots half of the device's memory. Browsers that don't tell it count as having 4 GiB.
-func terms(hello fromPage, slots int) host.Terms {
-	const least = 256 << 20
-	device := int64(4 << 30)
-	if hello.Memory > 0 {
-		device = int64(min(hello.Memory, 1024) * (1 << 30))
+// replace puts a value in a channel of one, in place of any that hasn't been taken. The caller is its only sender.
+func replace[T any](latest chan T, value T) {
+	select {
+	case <-latest:
+	default:
 	}
-	t := host.Terms{Name: plain.Line(hello.Name, 64), Slots: min(max(slots, 1), maxSlots), Runner: sandbox.Wasm, Browser: true}
-	if t.Name == "" {
-		t.Name = "browser"
-	}
-	// In few sizes, since each makes a program of its own.
-	most := min(device/2/int64(t.Slots), limit.SlotMemory)
-	t.Memory = least
-	for 2*t.Memory <= most {
-		t.Memory *= 2
-	}
-	return t
+	latest <- value
 }
 
-// lend runs the page's host with as many slots as it wishes, until the visit ends.
-func (v *visit) lend(hello fromPage, names *bns.Client) {
+func hostName(given string) string { return cmp.Or(plain.Line(given, 64), "browser") }
+
+// terms brings a wish within the limits.
+func (w wish) terms(name string) host.Terms {
+	return host.Terms{
+		Name:    hostName(name),
+		Slots:   min(max(w.Slots, 1), maxSlots),
+		Memory:  min(max(w.Memory, leastMemory), limit.SlotMemory),
+		Runner:  sandbox.Wasm,
+		Browser: true,
+	}
+}
+
+// lend runs the page's host as the page wishes, until the visit ends.
+func (v *visit) lend(name string, wanted wish, names *bns.Client) {
 	h, err := host.New(v.ctx, host.Config{
-		Terms:   terms(hello, 1),
+		Terms:   wanted.terms(name),
 		Names:   names,
 		Caches:  v.server.caches,
 		Start:   v.start,
@@ -149,53 +172,43 @@ func (v *visit) lend(hello fromPage, names *bns.Client) {
 		Metrics: metrics.New(),
 	})
 	if err != nil {
-		v.tell(toPage{Refusal: err.Error()})
+		v.tell(toPage{Refusal: host.ExplainToVisitor(err)})
 		return
 	}
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer v.end()
-	wishes := make(chan int, 1)
-	workers.Go(func() { v.listen(wishes) })
-	workers.Go(func() { v.sendStatuses(h) })
-	for slots := *hello.Slots; v.ctx.Err() == nil; {
-		slots, err = v.runUntilWish(h, hello, slots, wishes)
+	paused := make(chan struct{}, 1)
+	workers.Go(v.listen)
+	workers.Go(func() { v.sendStatuses(h, paused) })
+	for v.ctx.Err() == nil {
+		if wanted.Slots <= 0 {
+			replace(paused, struct{}{})
+		}
+		wanted, err = v.runUntilWish(h, name, wanted)
 		if err != nil {
-			v.tell(toPage{Refusal: err.Error()})
+			v.tell(toPage{Refusal: host.ExplainToVisitor(err)})
 			return
 		}
 	}
 }
 
-// sendStatuses keeps the page up to date until the visit ends.
-func (v *visit) sendStatuses(h *host.Host) {
-	tick := time.Tick(min(statusEvery, v.server.Timeout/3))
-	for v.ctx.Err() == nil {
-		s := h.Status()
-		v.tell(toPage{Status: &status{Status: s, Trouble: s.Trouble}})
-		select {
-		case <-tick:
-		case <-v.ctx.Done():
-		}
-	}
-}
-
-// runUntilWish lends so many slots, or none, until the page wishes for another number, which it returns.
-func (v *visit) runUntilWish(h *host.Host, hello fromPage, slots int, wishes <-chan int) (next int, err error) {
+// runUntilWish lends what is wanted, which may be nothing, until the page has another wish, which it returns.
+func (v *visit) runUntilWish(h *host.Host, name string, wanted wish) (next wish, err error) {
 	ctx, stop := context.WithCancel(v.ctx)
 	defer stop()
 	var ended chan error
-	if slots > 0 {
-		if err := h.Adjust(ctx, terms(hello, slots)); err != nil {
-			return 0, err
+	if wanted.Slots > 0 {
+		if err := h.Adjust(ctx, wanted.terms(name)); err != nil {
+			return next, err
 		}
 		ended = make(chan error)
 		go func() { ended <- h.Run(ctx) }()
 	}
 	select {
 	case err := <-ended:
-		return 0, err
-	case next = <-wishes:
+		return next, err
+	case next = <-v.wishes:
 	case <-v.ctx.Done():
 		h.Drain() // so that it starts no slot in place of those that are lost
 		v.mu.Lock()

@@ -3,31 +3,27 @@
 // Slots carries bytes between a socket and the workers that the server starts. It decides nothing.
 // The messages are those of internal/volunteer/tab, and the mailbox is described in worker.js.
 class Slots {
-  static talk = 0;
-  static program = 2;
   static mailboxSize = 256 << 10;
 
   constructor(socket) {
     this.socket = socket;
     this.slots = new Map();
     this.programs = [];
-    this.parts = [];
   }
 
-  receive(buffer) {
-    const head = new DataView(buffer), data = new Uint8Array(buffer, 5), slot = this.slots.get(head.getUint32(1));
-    if (head.getUint8(0) === Slots.program) {
-      this.parts.push(data);
-    } else if (slot) {
-      slot.queue.push(data);
-      this.deliver(slot);
-    }
+  receive(id, data) {
+    const slot = this.slots.get(id);
+    if (!slot) return;
+    slot.queue.push(data);
+    this.deliver(slot);
   }
 
-  compile(place) {
-    this.programs[place] = new Blob(this.parts).arrayBuffer().then(WebAssembly.compile);
+  // program is the promise of a module's bytes, and the patch limits its memory.
+  compile(place, program, patch) {
+    const limit = Uint8Array.from(atob(patch.with), letter => letter.charCodeAt(0));
+    const patched = bytes => new Blob([bytes.slice(0, patch.from), limit, bytes.slice(patch.to)]).arrayBuffer();
+    this.programs[place] = program.then(patched).then(WebAssembly.compile);
     this.programs[place].catch(() => {}); // each slot that needs it says so
-    this.parts = [];
   }
 
   start(id, place) {
