@@ -35,11 +35,26 @@ func (b *Browser) Await(condition string) {
 // Click clicks on an element, as a person would.
 func (b *Browser) Click(selector string) {
 	b.t.Helper()
-	var element map[string]string
-	b.request(http.MethodPost, "/element", Object{"using": "css selector", "value": selector}, &element)
-	for _, id := range element {
+	for _, id := range b.find(selector) {
 		b.Do("/element/"+id+"/click", Object{})
 	}
+}
+
+// DoubleClick clicks twice in quick succession.
+func (b *Browser) DoubleClick(selector string) {
+	b.t.Helper()
+	element := b.find(selector)
+	b.request(http.MethodPost, "/execute/sync", Object{"script": `arguments[0].scrollIntoView({block: "center"})`, "args": []any{element}}, nil)
+	down, up := Object{"type": "pointerDown", "button": 0}, Object{"type": "pointerUp", "button": 0}
+	actions := []Object{{"type": "pointerMove", "origin": element, "x": 0, "y": 0}, down, up, down, up}
+	b.Do("/actions", Object{"actions": []Object{{"type": "pointer", "id": "mouse", "actions": actions}}})
+}
+
+// find returns WebDriver's reference to an element, whose one value is the element's id.
+func (b *Browser) find(selector string) (element map[string]string) {
+	b.t.Helper()
+	b.request(http.MethodPost, "/element", Object{"using": "css selector", "value": selector}, &element)
+	return element
 }
 
 // Press types keys.
@@ -52,15 +67,13 @@ func (b *Browser) Press(keys string) {
 	b.Do("/actions", Object{"actions": []Object{{"type": "key", "id": "keys", "actions": actions}}})
 }
 
-// DevTools sends a command of Chromium's own protocol.
-func (b *Browser) DevTools(command string, parameters Object) {
-	b.t.Helper()
-	b.Do("/goog/cdp/execute", Object{"cmd": command, "params": parameters})
-}
-
-// Resize gives the page a screen.
+// Resize gives the current tab a screen. Firefox has no phone's mode, and takes only the size.
 func (b *Browser) Resize(width, height int, phone bool) {
 	b.t.Helper()
+	if b.Kind == Firefox {
+		b.bidi("browsingContext.setViewport", Object{"context": b.Tab(), "viewport": Object{"width": width, "height": height}}, nil)
+		return
+	}
 	b.DevTools("Emulation.setDeviceMetricsOverride", Object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": phone})
 }
 
@@ -90,6 +103,7 @@ func (b *Browser) CloseTab(next string) {
 func (b *Browser) Volunteer(site, name string) {
 	b.t.Helper()
 	b.Open(site + "volunteer")
+	b.Await(`!byId("offer").hidden`)
 	b.Eval(`(cores.value = 1, byId("name").value = "` + name + `")`)
 	b.Click("#start")
 }
