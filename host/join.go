@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/javelin/javelin/bns"
@@ -86,13 +87,9 @@ func (h *Host) joinAndServe(ctx, turn context.Context, past *attempts) error {
 // join backs off, unless this is the first try, and then joins a broker.
 //
 // Only the host's own broker can use the work in hand, and that broker may just be restarting, so for a while the
-// host tries no other. The longer its leaves have run, the longer that is. A secondary would come back knowing
-// nothing, and so isn't waited for.
+// host tries no other. A secondary would come back knowing nothing, and so isn't waited for.
 func (h *Host) join(ctx context.Context, past *attempts) (*link.Conn, wire.Welcome, error) {
-	h.mu.Lock()
-	loyalty := min(max(h.scheduler.LongestLeaf(), wire.StickFor), longestLoyalty)
-	h.mu.Unlock()
-	loyal, cancel := context.WithDeadline(ctx, past.lostAt.Add(loyalty))
+	loyal, cancel := context.WithDeadline(ctx, past.lostAt.Add(wire.StickFor))
 	defer cancel()
 	hasJobs := len(h.hello().Host.Jobs) > 0
 	if hasJobs && loyal.Err() == nil && !h.names.AtSecondary() {
@@ -101,14 +98,8 @@ func (h *Host) join(ctx context.Context, past *attempts) (*link.Conn, wire.Welco
 			if err == nil || wire.RefusedFor(err, wire.ReasonBarred) {
 				return conn, welcome, err
 			}
-			if time.Since(past.lostAt) > wire.StickFor {
-				return nil, welcome, err // so that the volunteer is told, and the stake is weighed anew
-			}
 		}
 		past.retry = backoff.Backoff{}
-	}
-	if ctx.Err() != nil {
-		return nil, wire.Welcome{}, ctx.Err()
 	}
 	if past.tried {
 		running := past.retry.Wait(ctx)
@@ -117,10 +108,35 @@ func (h *Host) join(ctx context.Context, past *attempts) (*link.Conn, wire.Welco
 		}
 	}
 	past.tried = true
-	if h.config.Names != nil {
+	switch {
+	case h.config.Names != nil:
 		return h.names.Rejoin(ctx, h.hello())
+	case time.Since(past.lostAt) < h.loyalty() && !h.names.AtSecondary():
+		return h.joinWithLongLeaves(ctx)
 	}
 	return h.names.Join(ctx, h.hello())
+}
+
+// loyalty is how long the host's long leaves are worth waiting for their broker: as long as they have run.
+func (h *Host) loyalty() time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return min(h.scheduler.LongestLeaf(), longestLoyalty)
+}
+
+// joinWithLongLeaves joins the host's own broker, or one to which their job has moved. Any other would end them.
+func (h *Host) joinWithLongLeaves(ctx context.Context) (*link.Conn, wire.Welcome, error) {
+	conn, welcome, ownErr := h.names.Rejoin(ctx, h.hello())
+	if ownErr == nil || wire.RefusedFor(ownErr, wire.ReasonBarred) {
+		return conn, welcome, ownErr
+	}
+	hello := h.hello()
+	hello.Host.SeeksHome = true
+	conn, welcome, err := h.names.Join(ctx, hello)
+	if err != nil {
+		return nil, welcome, fmt.Errorf("it waits with its long leaves for %w", ownErr)
+	}
+	return conn, welcome, nil
 }
 
 func (h *Host) hello() *wire.Hello {

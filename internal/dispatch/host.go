@@ -51,6 +51,8 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 	switch {
 	case hello.Slots < 1 || hello.Slots > limit.Slots || len(hello.Jobs) > maxResumed:
 		return nil, refuse("slots", true, "a host lends 1 to %d slots; correct --slots", limit.Slots)
+	case hello.SeeksHome && !d.isHomeOfAny(hello.Jobs):
+		return nil, refuse("elsewhere", false, "it doesn't have the job of this host's long leaves, so the host waits for its own broker")
 	case earlier != nil:
 		passed := earlier.holder.passTo(holder.instance)
 		if !passed {
@@ -116,6 +118,15 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 		return true
 	})
 	return h, nil
+}
+
+func (d *Dispatcher) isHomeOfAny(jobs map[wire.JobID]int) bool {
+	for id := range jobs {
+		if d.ownJob(id) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // Room is how many more hosts the broker takes.

@@ -118,6 +118,35 @@ func TestALongTaskOutlivesAllThatHappensToALaptop(t *testing.T) {
 	wantBeganOnce(t, task)
 }
 
+func TestAHostWithALongLeafWaitsForItsHomeThoughAnotherBrokerIsThere(t *testing.T) {
+	mostlyWaits(t)
+	n := testnet.BNS(t)
+	home := n.NewBroker()
+	d := newDesk(t, n.Invite("client"))
+	l := newLaptop(t, n)
+	task := d.shell("--job long --with sleep", patient, "patient-one")
+	task.Await("began")
+	task.Kill() // or it would carry the job to the other broker
+	n.NewBroker()
+
+	n.Await("a long leaf", func(s wire.Status) bool { return s.Jobs[0].Seconds > 5 })
+	home.Kill()
+	l.agent.Await("it waits with its long leaves")
+	home.Restart()
+	must(t, syscall.Kill(l.find("patient-one"), syscall.SIGUSR1))
+	again := d.shell("--job long --with sleep", patient, "patient-one")
+	want(t, again.Output(), "finished")
+}
+
+// mostlyWaits is Parallel for a test whose time goes on real time limits.
+func mostlyWaits(t *testing.T) {
+	t.Helper()
+	if testnet.Race() || !testnet.All() {
+		t.Skip("it waits out real time limits: it runs with -all or CI=true, and without -race")
+	}
+	t.Parallel()
+}
+
 func TestAnotherJobFreezesALongTaskAndDoesNotEndIt(t *testing.T) {
 	t.Parallel()
 	n := testnet.Up(t)
@@ -178,10 +207,7 @@ func (l laptop) freezeFor(length time.Duration, client *testnet.Process) {
 }
 
 func TestFrozenTimeCountsAgainstNoTimeLimit(t *testing.T) {
-	if testnet.Race() || !testnet.All() {
-		t.Skip("it waits out real time limits: it runs with -all or CI=true, and without -race")
-	}
-	t.Parallel()
+	mostlyWaits(t)
 	const frozenFor = 22 * time.Second
 	t.Run("a Go leaf", func(t *testing.T) {
 		t.Parallel()

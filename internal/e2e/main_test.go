@@ -53,7 +53,7 @@ func mostlyCopies(t *testing.T) {
 	}
 }
 
-// mostlyBrowses is Parallel for a test whose time is Chromium's, on routes of the server that lighter tests take too.
+// mostlyBrowses is Parallel for a test whose time is a browser's, on routes of the server that lighter tests take too.
 func mostlyBrowses(t *testing.T) {
 	t.Helper()
 	t.Parallel()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/test/testnet"
@@ -50,6 +51,21 @@ func TestReleaseOneWorksInOneNetworkWithThisOne(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAPausedHostLeavesABrokerOfReleaseOneAndComesBackWithItsLeaf(t *testing.T) {
+	first, current := bothReleases(t)
+	n := testnet.BNS(t)
+	n.With(first.Javelin).NewBroker()
+	l := newLaptop(t, n)
+	client := n.Client(current.Client, strings.Fields("-n 1 -act outlast -arg 2000")...)
+	client.Await("began")
+	wantMatch(t, l.run("pause --keep").Output(), "frozen in memory")
+	n.Await("no host", func(s wire.Status) bool { return len(s.Hosts) == 0 })
+	time.Sleep(2 * time.Second) // which is what the leaf waits for
+	l.run("resume").Output()
+	client.Output()
+	wantBeganOnce(t, client)
 }
 
 func runClient(n *testnet.Network, client, args string) string {

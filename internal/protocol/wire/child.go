@@ -30,6 +30,8 @@ type HostHello struct {
 	Freezes bool `cbor:"14,keyasint,omitempty"`
 	// Pause, unless empty, is why the host lends nothing for now. It connects again when it does.
 	Pause Pause `cbor:"15,keyasint,omitempty"`
+	// SeeksHome says that the host would rather wait for its own broker, unless this one is the home of one of its Jobs.
+	SeeksHome bool `cbor:"16,keyasint,omitempty"`
 }
 
 // Pause is why a host doesn't work. It completes the sentence "The host is paused".
