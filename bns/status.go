@@ -18,27 +18,16 @@ func (c *Client) Status(ctx context.Context) (wire.Status, error) {
 	return c.StatusWith(ctx, wire.Hello{})
 }
 
-// StatusWith is Status with the Credits and Recent jobs that more asks for.
+// StatusWith is Status with the Credits, Recent jobs and History that more asks for.
 func (c *Client) StatusWith(ctx context.Context, more wire.Hello) (wire.Status, error) {
 	// The lists are empty and not nil, so that JSON has arrays.
 	all := wire.Status{Brokers: []wire.BrokerStatus{}, Hosts: []wire.HostStatus{}, Jobs: []wire.JobStatus{}}
-	answer, err := c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}})
+	brokers, err := c.Brokers(ctx)
 	if err != nil {
-		answer.Brokers = c.hearsay(ctx)
-		if len(answer.Brokers) == 0 {
-			return all, err
-		}
+		return all, err
 	}
-	each := make([]wire.Status, len(answer.Brokers))
-	var askers errgroup.Group
-	askers.SetLimit(32)
-	for i, broker := range answer.Brokers {
-		askers.Go(func() error {
-			each[i] = c.statusOf(ctx, broker.Address, more)
-			return ctx.Err()
-		})
-	}
-	err = askers.Wait()
+	each := c.StatusOfEach(ctx, brokers, func(string) wire.Hello { return more })
+	var past []wire.JobStatus
 	for _, s := range each {
 		all.Brokers = append(all.Brokers, s.Brokers...)
 		all.Network = cmp.Or(all.Network, s.Network)
@@ -47,9 +36,43 @@ func (c *Client) StatusWith(ctx context.Context, more wire.Hello) (wire.Status, 
 		all.Jobs = append(all.Jobs, s.Jobs...)
 		all.Credits = append(all.Credits, s.Credits...)
 		all.Recent = append(all.Recent, s.Recent...)
+		if s.History != nil {
+			past = append(past, s.History.Jobs...)
+		}
 	}
 	all.Credits = credit.Ranked(all.Credits)
-	return all, err
+	if more.History != nil {
+		all.History = &wire.History{Jobs: past}
+	}
+	return all, ctx.Err()
+}
+
+// Brokers returns the addresses of all brokers, by a name server's word or else by a broker's.
+func (c *Client) Brokers(ctx context.Context) ([]string, error) {
+	answer, err := c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}})
+	if err == nil {
+		return addresses(answer.Brokers), nil
+	}
+	if heard := c.hearsay(ctx); len(heard) > 0 {
+		return addresses(heard), nil
+	}
+	return nil, err
+}
+
+// StatusOfEach returns a status for each broker, with an Error for one that doesn't answer. more says what else to ask it for.
+func (c *Client) StatusOfEach(ctx context.Context, brokers []string, more func(address string) wire.Hello) []wire.Status {
+	each := make([]wire.Status, len(brokers))
+	var askers errgroup.Group
+	askers.SetLimit(32)
+	for i, address := range brokers {
+		hello := more(address)
+		askers.Go(func() error {
+			each[i] = c.statusOf(ctx, address, hello)
+			return nil
+		})
+	}
+	_ = askers.Wait() // none fails
+	return each
 }
 
 // hearsay lists the first remembered broker that answers, and those that it knows.
@@ -73,7 +96,7 @@ func (c *Client) statusOf(ctx context.Context, address string, hello wire.Hello)
 		return silentBroker(address, err.Error())
 	}
 	_ = conn.Close()
-	if welcome.Status == nil {
+	if welcome.Status == nil || len(welcome.Status.Brokers) == 0 {
 		return silentBroker(address, "it sent no status")
 	}
 	for i := range welcome.Status.Brokers {

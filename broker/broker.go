@@ -79,6 +79,7 @@ type Broker struct {
 	pins                 pins
 	data                 fetch.Cache
 	peers                peers
+	past                 *pastJobs
 	downloads, transfers *ratelimit.Queue
 	// readers has an element for each reading that is under way.
 	readers chan struct{}
@@ -191,6 +192,9 @@ func (b *Broker) openStores() (err error) {
 	if err != nil {
 		return err
 	}
+	if err := b.loadHistory(); err != nil {
+		return err
+	}
 	b.journal, err = journal.Open(dir, b.config.Volatile)
 	return err
 }
@@ -233,7 +237,7 @@ func (b *Broker) Run(ctx context.Context) error {
 		lend = b.lendToOne
 	}
 	var workers sync.WaitGroup
-	for _, work := range []func(context.Context){lend, b.keepTime, b.keepSaving, b.keepReading, b.keepCredit, b.keepStores} {
+	for _, work := range []func(context.Context){lend, b.keepTime, b.keepSaving, b.keepReading, b.keepCredit, b.keepHistory, b.keepStores} {
 		workers.Go(func() { work(ctx) })
 	}
 	workers.Wait()

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/javelin/javelin/internal/dispatch"
-	"github.com/javelin/javelin/internal/protocol/activity"
 	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
@@ -59,9 +58,8 @@ func (b *Broker) serve(ctx context.Context, conn *link.Conn, hello wire.Hello) *
 	case hello.Status:
 		b.answer(conn, wire.Welcome{Status: b.status(viewer, hello)})
 		return nil
-	case hello.Timeline != nil:
-		view := ask(b, func(core *dispatch.Dispatcher) *activity.View { return core.Timeline(*hello.Timeline, viewer) })
-		b.answer(conn, wire.Welcome{Timeline: view})
+	case hello.Timeline != nil || hello.Detail != "":
+		b.answer(conn, b.describeJob(hello, viewer))
 		return nil
 	case hello.Read != nil:
 		return b.sendKept(conn, hello.Read, viewer)
@@ -79,8 +77,14 @@ func (b *Broker) serve(ctx context.Context, conn *link.Conn, hello wire.Hello) *
 
 func (b *Broker) status(viewer dispatch.Viewer, hello wire.Hello) *wire.Status {
 	address := b.roster.Address()
-	status := ask(b, func(core *dispatch.Dispatcher) *wire.Status { return core.Status(address, viewer, hello.Recent) })
+	status := ask(b, func(core *dispatch.Dispatcher) *wire.Status { return core.Status(address, viewer) })
 	status.Credits = b.topCredit(hello.Credits)
+	if hello.Recent && viewer.IsOperator {
+		status.Recent = b.recentJobs()
+	}
+	if hello.History != nil {
+		status.History = b.historySince(*hello.History, viewer)
+	}
 	return status
 }
 

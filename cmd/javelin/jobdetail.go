@@ -114,7 +114,7 @@ func (d *jobDetail) printHeld() {
 	}
 	if len(held) > 0 {
 		fmt.Println()
-		table(held, "", "OLDEST PIECES ON\tFOR", func(h wire.Held) []string { return []string{h.By, seconds(h.Seconds)} })
+		table(held, "", "OLDEST PIECES ON\tFOR", func(h wire.Held) []string { return []string{holderOf(h), seconds(h.Seconds)} })
 	}
 }
 

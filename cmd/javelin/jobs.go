@@ -16,6 +16,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/researcher/campaign"
 	"github.com/javelin/javelin/internal/researcher/clientdir"
+	"github.com/javelin/javelin/internal/storage/history"
 	"github.com/javelin/javelin/internal/transport/identity"
 )
 
@@ -27,6 +28,18 @@ func (a *access) onNetwork() bool { return a.invite() != "" || a.cmd.Flags().Cha
 func ownJobs(status wire.Status, self identity.Peer) []wire.JobStatus {
 	jobs := slices.DeleteFunc(status.Jobs, func(j wire.JobStatus) bool { return j.Owner != self.ID && self.Role != identity.Broker })
 	slices.SortStableFunc(jobs, func(a, b wire.JobStatus) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	return jobs
+}
+
+// withPast adds the jobs of brokers' histories, the newest last. Seconds is each one's age, as it is in a status.
+func withPast(listed, past []wire.JobStatus) []wire.JobStatus {
+	jobs := history.Merge(listed, past)
+	slices.Reverse(jobs)
+	for i, j := range jobs {
+		if j.BeganAt != 0 {
+			jobs[i].Seconds = int64(max(time.Since(time.UnixMilli(j.BeganAt)), 0) / time.Second)
+		}
+	}
 	return jobs
 }
 
@@ -56,8 +69,13 @@ func jobsCommand() *cobra.Command {
 	}
 	access := accessFlags(cmd, "the client's invite; without one, list the named jobs that ran on this machine alone")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	withHistory := cmd.Flags().Bool("history", false, "also list the ended jobs whose results aren't kept, as the dashboard does")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 1 && args[0] != "all" {
+		isOfOneJob := len(args) == 1 && args[0] != "all"
+		if *withHistory && (isOfOneJob || !access.onNetwork()) {
+			return errors.New("--history lists all your jobs on a network; give --invite or --dir, and no job's name")
+		}
+		if isOfOneJob {
 			return showJob(cmd.Context(), access, args[0], *asJSON)
 		}
 		if !access.onNetwork() {
@@ -67,12 +85,19 @@ func jobsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		status, err := names.Status(cmd.Context())
+		var more wire.Hello
+		if *withHistory {
+			more.History = &wire.HistoryMark{}
+		}
+		status, err := names.StatusWith(cmd.Context(), more)
 		if err != nil {
 			return err
 		}
 		jobs := ownJobs(status, names.Member.Peer)
 		warnOfSilence(status, jobs, account)
+		if *withHistory {
+			jobs = withPast(jobs, status.History.Jobs)
+		}
 		if others := account.Elsewhere(); len(others) > 0 {
 			fmt.Fprintln(os.Stderr, "javelin: these were started with another invite, and only that one reaches them:", plain.Line(strings.Join(others, ", "), 500))
 		}

@@ -25,6 +25,8 @@ type running struct {
 	log     *slog.Logger
 	metrics *metrics.Registry
 	web     *web.Server
+	// group waits for what runs beside the role.
+	group *errgroup.Group
 }
 
 // serve makes cmd run a role until it is stopped, with logs and with what --web serves.
@@ -49,6 +51,7 @@ func serve(cmd *cobra.Command, dir *string, served string, run func(context.Cont
 		ctx, stop := context.WithCancel(cmd.Context())
 		defer stop()
 		group, ctx := errgroup.WithContext(ctx)
+		r.group = group
 		if site.Address == "" && site != (web.Config{}) {
 			return errors.New("the --web-… flags need an address, as in --web :7480")
 		}
@@ -88,7 +91,11 @@ func openDashboard(ctx context.Context, r running, config server.Config, ready s
 			return err
 		}
 	}
-	r.web.AddDashboard(ctx, ready.Names, tabs)
+	keepWatch := r.web.AddDashboard(ctx, ready.Names, tabs)
+	r.group.Go(func() error {
+		keepWatch()
+		return nil
+	})
 	r.web.AddAbout(ready.About)
 	r.web.SetReady(ready.Check)
 	key, source := r.web.Key()

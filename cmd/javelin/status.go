@@ -11,6 +11,8 @@ import (
 	"github.com/javelin/javelin/internal/home"
 	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/ui/progress"
+	"github.com/javelin/javelin/internal/ui/quantity"
 )
 
 func statusCommand() *cobra.Command {
@@ -52,18 +54,44 @@ func printStatus(s wire.Status) {
 		return []string{b.Name, kind, fmt.Sprintf("%d of %d", b.Hosts, b.MaxHosts), fmt.Sprint(b.Slots), strings.Join(b.LendsTo, " ")}
 	})
 	fmt.Println()
-	table(s.Hosts, "No hosts.", "HOST\tBROKER\tPLATFORM\tBUSY SLOTS", func(h wire.HostStatus) []string {
-		busy := fmt.Sprintf("%d of %d", h.Busy, h.Slots)
-		if h.Benched {
-			busy += ", benched"
-		}
-		if h.Browser {
-			h.Platform = "browser"
-		}
-		return []string{h.Name, h.Broker, h.Platform, busy}
-	})
+	table(slices.Concat(s.Hosts, s.Paused), "No hosts.", "HOST\tBROKER\tPLATFORM\tCPU\tSLOT MEMORY\tCOMMANDS\tBUSY SLOTS", hostCells)
 	fmt.Println()
 	printJobs(s.Jobs)
+}
+
+// hostCells has a dash for what a host or broker of release 1 doesn't tell.
+func hostCells(h wire.HostStatus) []string {
+	if h.Browser {
+		h.Platform = "browser"
+	}
+	cpu, memory := "-", "-"
+	if h.CPU > 0 {
+		cpu = fmt.Sprintf("%d%%", h.CPU)
+	}
+	if h.SlotMemory > 0 {
+		memory = quantity.Bytes(h.SlotMemory)
+	}
+	return []string{h.Name, h.Broker, h.Platform, cpu, memory, cmp.Or(h.Commands, "-"), loadOf(h)}
+}
+
+func loadOf(h wire.HostStatus) string {
+	load := fmt.Sprintf("%d of %d", h.Busy, h.Slots)
+	if h.Pause != "" {
+		load = "paused " + string(h.Pause)
+	}
+	if h.Frozen > 0 {
+		load += fmt.Sprintf(", %d frozen", h.Frozen)
+	}
+	if h.Draining && h.Pause == "" {
+		load += ", finishing"
+	}
+	if h.Benched {
+		load += ", benched"
+	}
+	if h.Selective {
+		load += ", for some researchers"
+	}
+	return load
 }
 
 func printJobs(jobs []wire.JobStatus) {
@@ -81,13 +109,27 @@ func printJobs(jobs []wire.JobStatus) {
 		}
 		oldest := "-"
 		if len(j.Held) > 0 {
-			oldest = seconds(j.Held[0].Seconds) + " on " + j.Held[0].By
+			oldest = seconds(j.Held[0].Seconds) + " on " + holderOf(j.Held[0])
 		}
 		return []string{
 			cmp.Or(j.ID, "-"), name, j.Program, client,
-			seconds(j.Seconds), fmt.Sprint(j.Slots), fmt.Sprint(j.Leaves), partDone(j), timeLeft(j), oldest, stateOf(j),
+			seconds(j.Seconds), fmt.Sprint(j.Slots), leavesOf(j), partDone(j), timeLeft(j), oldest, stateOf(j),
 		}
 	})
+}
+
+func holderOf(piece wire.Held) string {
+	if piece.Frozen {
+		return piece.By + ", frozen"
+	}
+	return piece.By
+}
+
+func leavesOf(j wire.JobStatus) string {
+	if j.Ranks > 0 {
+		return progress.Count(uint64(j.Ranks), "rank")
+	}
+	return fmt.Sprint(j.Leaves)
 }
 
 // partDone counts items where the job has them. In a tree the share is only an estimate.
@@ -98,12 +140,14 @@ func partDone(j wire.JobStatus) string {
 		return fmt.Sprintf("%d of %d", finished-min(j.Failures, j.Leaves), j.Items)
 	case j.State == home.Done:
 		return "100%"
+	case j.Ranks > 0:
+		return "-"
 	}
 	return fmt.Sprintf("%d%%", min(int(100*j.Share), 99))
 }
 
 func timeLeft(j wire.JobStatus) string {
-	if j.SecondsLeft == 0 || j.Ended() {
+	if j.SecondsLeft == 0 || j.State != "running" {
 		return "-"
 	}
 	return seconds(j.SecondsLeft)
@@ -111,7 +155,10 @@ func timeLeft(j wire.JobStatus) string {
 
 func stateOf(j wire.JobStatus) string {
 	state := j.State
-	if j.Failures > 0 && j.State != home.Failed {
+	switch {
+	case j.State == home.Done && j.Failures > 1 && j.Failures >= max(j.Items, j.Leaves+j.Reused):
+		state = fmt.Sprintf("all %d failed", j.Failures)
+	case j.Failures > 0 && j.State != home.Failed:
 		state += fmt.Sprintf(" with %d failed", j.Failures)
 	}
 	return strings.TrimSuffix(state+": "+j.Reason, ": ")

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/frame"
@@ -18,6 +19,11 @@ import (
 const (
 	// shownErrors is how many of a job's last failures its status lists.
 	shownErrors = 5
+	// keptFailures is how many its detail has, and keptText how many of the last bytes that an unnamed job has printed.
+	keptFailures = 100
+	keptText     = 16 << 10
+	// textOverhead is charged against keptText for each piece of text, which bounds their number too.
+	textOverhead = 32
 	// shownSlots is how many of a job's busy slots a reader is told of.
 	shownSlots = 10_000
 )
@@ -31,6 +37,10 @@ type display struct {
 	rate   float64
 	left   time.Duration
 	errors []wire.PieceError
+	// text is the last that an unnamed job has printed, and textSize what that is charged.
+	text     []wire.HostText
+	textSize int
+	textCut  bool
 	// running has, by its name, the items that each host's slots are on.
 	running map[string][]runningItems
 }
@@ -114,12 +124,36 @@ func (d *display) noteFailures(encoded []byte) (count uint64) {
 }
 
 func (d *display) noteFailure(f lease.Failure) {
-	if len(d.errors) == shownErrors {
-		d.errors = slices.Clone(d.errors[1:]) // a status may still have the old list
+	if len(d.errors) == keptFailures {
+		d.errors = d.errors[1:] // no element is ever overwritten, since a status may still have it
 	}
 	d.errors = append(d.errors, wire.PieceError{
 		Piece: plain.Line(f.Piece, 200),
 		Host:  plain.Line(f.Host, 80),
 		Cause: plain.Line(f.Why(), 500),
 	})
+}
+
+func (d *display) lastErrors() []wire.PieceError {
+	return slices.Clone(d.errors[max(len(d.errors)-shownErrors, 0):])
+}
+
+func (d *display) noteText(printed *wire.Printed) {
+	const most = keptText - textOverhead
+	d.textCut = d.textCut || printed.Dropped > 0 || len(printed.Text) > most
+	if len(printed.Text) == 0 {
+		return
+	}
+	text := strings.ToValidUTF8(string(printed.Text[max(len(printed.Text)-most, 0):]), "?")
+	d.text = append(d.text, wire.HostText{Host: printed.Host, Text: text})
+	d.textSize += textOverhead + len(text)
+	for d.textSize > keptText {
+		d.textSize -= textOverhead + len(d.text[0].Text)
+		d.text = d.text[1:]
+		d.textCut = true
+	}
+}
+
+func (d *display) detail(status wire.JobStatus) wire.JobDetail {
+	return wire.JobDetail{Status: status, Failures: slices.Clone(d.errors), Text: slices.Clone(d.text), TextCut: d.textCut}
 }

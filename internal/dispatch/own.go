@@ -252,7 +252,13 @@ func (j *ownJob) print(text *wire.Printed, weight int) bool {
 	return link != nil && link.Offer(wire.ToClient{Printed: text}, weight, limit.Printed)
 }
 
-func (j *ownJob) keepText(text wire.Printed) { j.home.KeepText(text) }
+func (j *ownJob) keepText(text wire.Printed) {
+	if j.home.Name == nil {
+		j.display.noteText(&text)
+	} else {
+		j.home.KeepText(text)
+	}
+}
 
 // cantStart fails the job, unless it has run before, or is verified and has only the word of too few hosts.
 func (j *ownJob) cantStart(last *part) {
@@ -289,8 +295,8 @@ func (j *ownJob) Conclude(end *wire.End) {
 func (j *ownJob) Stop() {
 	if !j.home.Retired {
 		j.d.effects.Counts.Ended = append(j.d.effects.Counts.Ended, j.home.Outcome)
-		j.remember()
 	}
+	j.remember()
 	j.stop(func(p *part) {
 		if !j.home.EndIsSafe() && !p.child.Lends {
 			p.Put(wire.ToHost{Allot: &wire.Allot{}})
@@ -299,5 +305,12 @@ func (j *ownJob) Stop() {
 	})
 }
 
-// age is the time on the job's timeline, which starts again with its home.
-func (j *ownJob) age() time.Duration { return j.d.now() - j.display.since }
+// age is the time on the job's timeline, which starts again with its home, and stands still while the job is stopped.
+func (j *ownJob) age() time.Duration {
+	age := j.d.now() - j.display.since
+	if j.suspended {
+		ran := time.Duration(j.home.EndedAt-j.home.BeganAt()) * time.Millisecond
+		age -= min(max(j.home.Age()-ran, 0), age)
+	}
+	return age
+}

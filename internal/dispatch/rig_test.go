@@ -254,7 +254,7 @@ func (s *fakeStream) refusedFor(reason string) bool {
 
 // statusOf is the operator's view of a job, which is zero if there is none.
 func (r *rig) statusOf(id wire.JobID) wire.JobStatus {
-	for _, job := range r.Status("self", Viewer{IsOperator: true}, false).Jobs {
+	for _, job := range r.Status("self", Viewer{IsOperator: true}).Jobs {
 		if job.ID == string(id) {
 			return job
 		}

@@ -7,16 +7,12 @@ import (
 
 	"github.com/javelin/javelin/internal/home"
 	"github.com/javelin/javelin/internal/jobkind"
+	"github.com/javelin/javelin/internal/protocol/spec"
 	"github.com/javelin/javelin/internal/protocol/wire"
-	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
-const (
-	// shownLeases is how many of a job's oldest leases its status lists.
-	shownLeases = 20
-	// recentJobs is how many ended jobs the dashboard can still show.
-	recentJobs = 10
-)
+// shownLeases is how many of a job's oldest leases its status lists.
+const shownLeases = 20
 
 // Viewer is a member who asks about jobs. An operator has a broker's rights, and may see all.
 type Viewer struct {
@@ -24,35 +20,8 @@ type Viewer struct {
 	IsOperator bool
 }
 
-func (v Viewer) maySee(owner string) bool { return v.IsOperator || v.ID == owner }
-
-// endedJob is what the dashboard shows of a job that is over.
-type endedJob struct {
-	status   wire.JobStatus
-	timeline *timeline.Timeline
-	age      time.Duration
-}
-
-// remember keeps what is to be shown of a job that has just ended.
-func (j *ownJob) remember() {
-	p := j.progress()
-	j.home.Summary = wire.JobStatus{
-		Steals:   p.Steals,
-		Requeued: p.Requeued,
-		Backups:  p.Backups,
-		Errors:   j.display.errors,
-	}
-	status := keptStatus(j.home)
-	status.State = j.home.Outcome
-	status.Reason = ""
-	status.Hosts = len(j.used)
-
-	d := j.d
-	if len(d.recent) == recentJobs {
-		d.recent = slices.Delete(d.recent, 0, 1)
-	}
-	d.recent = append(d.recent, endedJob{status, j.display.timeline, j.age()})
-}
+// MaySee reports whether the viewer may know more than the load of this owner's jobs.
+func (v Viewer) MaySee(owner string) bool { return v.IsOperator || v.ID == owner }
 
 // keptStatus describes a job as far as its home knows it.
 func keptStatus(h *home.Job) wire.JobStatus {
@@ -65,6 +34,9 @@ func keptStatus(h *home.Job) wire.JobStatus {
 	s.Steal = h.Start.Spec.Policy.String()
 	s.Verify = jobkind.TraitsOf(&h.Start.Spec).Verify
 	s.Seconds = int64(h.Age() / time.Second)
+	s.BeganAt = h.BeganAt()
+	s.Ranks = h.Start.Spec.Job.Ranks
+	s.Commands = h.Start.Spec.Job.Type == spec.PlanType
 	s.Attached = h.Attached()
 	s.Leaves = h.Mark.Leaves
 	s.Share = boundShare(h.Mark.Share)
@@ -81,13 +53,16 @@ func keptStatus(h *home.Job) wire.JobStatus {
 	if h.Name != nil {
 		s.Name = h.Name.Name
 		s.Number = h.Name.Ordinal + 1
+		s.Kept = true
 	}
 	// An end that a restart would undo is not yet one.
 	switch {
 	case h.EndIsSafe():
 		s.State = h.Outcome
+		s.EndedAt = h.EndedAt
 	case h.IsStopped():
 		s.State = home.Stopped
+		s.EndedAt = h.EndedAt
 	default:
 		setWaiting(&s, h.DiskTrouble())
 	}
@@ -123,9 +98,12 @@ func (j *ownJob) status() wire.JobStatus {
 	s.Steals = p.Steals
 	s.Requeued = p.Requeued
 	s.Backups = p.Backups
-	s.Errors = j.display.errors
-	s.Rate = j.display.rate
-	s.SecondsLeft = int64(j.display.left / time.Second)
+	s.Errors = j.display.lastErrors()
+	// The pace of a job that stands still says nothing of its end.
+	if s.Reason == "" {
+		s.Rate = j.display.rate
+		s.SecondsLeft = int64(j.display.left / time.Second)
+	}
 	s.Slowest = j.display.timeline.Slowest(shownLeases, j.age())
 	for _, l := range j.kind.Status(j.d.now(), shownLeases).Leases {
 		s.Held = append(s.Held, wire.Held{By: j.holderName(l.Child), Seconds: int64(l.Age / time.Second), Backups: l.Backups})
@@ -148,19 +126,12 @@ func (j *ownJob) holderName(child string) string {
 }
 
 // Status describes the broker at this address. Of others' jobs a viewer sees only the load.
-func (d *Dispatcher) Status(address string, viewer Viewer, withRecent bool) *wire.Status {
+func (d *Dispatcher) Status(address string, viewer Viewer) *wire.Status {
 	s := &wire.Status{Jobs: d.jobStatuses(viewer), Network: d.about.Face}
 	s.Hosts, s.Paused = d.hostStatuses(address)
-	if withRecent && viewer.IsOperator {
-		for _, ended := range slices.Backward(d.recent) {
-			s.Recent = append(s.Recent, ended.status)
-		}
-	}
-	for _, jobs := range [][]wire.JobStatus{s.Jobs, s.Recent} {
-		for i := range jobs {
-			jobs[i].Broker = address
-			jobs[i].Purpose = d.about.Purposes[jobs[i].Researcher]
-		}
+	for i := range s.Jobs {
+		s.Jobs[i].Broker = address
+		s.Jobs[i].Purpose = d.about.Purposes[s.Jobs[i].Researcher]
 	}
 
 	self := wire.BrokerStatus{
@@ -185,7 +156,7 @@ func (d *Dispatcher) jobStatuses(viewer Viewer) (statuses []wire.JobStatus) {
 	slices.SortFunc(jobs, func(a, b *home.Job) int { return cmp.Compare(a.Began, b.Began) })
 	for _, h := range jobs {
 		running := d.ownJob(h.ID)
-		switch mayKnow := viewer.maySee(h.Start.Owner); {
+		switch mayKnow := viewer.MaySee(h.Start.Owner); {
 		case running != nil && mayKnow:
 			statuses = append(statuses, running.status())
 		case running != nil:
@@ -202,6 +173,7 @@ func onlyLoad(s wire.JobStatus) wire.JobStatus {
 	s.ID = ""
 	s.Name = ""
 	s.Number = 0
+	s.Kept = false
 	s.Reason = ""
 	s.Errors = nil
 	return s
@@ -216,17 +188,4 @@ func (d *Dispatcher) Readings(read *wire.Read, viewer Viewer) ([]home.Reading, *
 		}
 	}
 	return readings, refusal
-}
-
-// Timeline returns nil for a job that has none here, or that the viewer may not see.
-func (d *Dispatcher) Timeline(query wire.TimelineQuery, viewer Viewer) *timeline.View {
-	if j := d.ownJob(query.Job); j != nil && viewer.maySee(j.start.Owner) {
-		return j.display.timeline.View(query.First, query.Most, j.age())
-	}
-	for _, ended := range slices.Backward(d.recent) {
-		if ended.status.ID == string(query.Job) && viewer.maySee(ended.status.Owner) {
-			return ended.timeline.View(query.First, query.Most, ended.age)
-		}
-	}
-	return nil
 }

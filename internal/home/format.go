@@ -30,7 +30,7 @@ const (
 	Failed    = "failed"
 	Cancelled = "cancelled"
 	Expired   = "expired"
-	Moved     = "moved"
+	Moved     = wire.StateMoved
 )
 
 // Stopped is the state of a named job that its program has left unfinished.
@@ -69,6 +69,8 @@ type state struct {
 	// Outcome is empty until the job has ended.
 	Outcome string `cbor:"6,keyasint,omitempty"`
 	Touched int64  `cbor:"7,keyasint"` // Unix time, in seconds
+	// EndedAt is when the job ended or was last stopped, in Unix milliseconds. Release 1 didn't note it.
+	EndedAt int64 `cbor:"17,keyasint,omitempty"`
 	// Values is the size of the job's named resources.
 	Values int64 `cbor:"8,keyasint,omitempty"`
 	// Life is the epoch of the current life. Zero stands for the first life, which has the Start's epoch.

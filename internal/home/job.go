@@ -126,6 +126,16 @@ func (j *Job) stop() {
 // Age is the time since the job began, through all restarts.
 func (j *Job) Age() time.Duration { return j.table.date().Sub(time.Unix(0, j.Began)) }
 
+// BeganAt is in Unix milliseconds, as EndedAt is.
+func (j *Job) BeganAt() int64 { return time.Unix(0, j.Began).UnixMilli() }
+
+// noteEndTime leaves a stopped job the time at which it last ran.
+func (j *Job) noteEndTime() {
+	if j.isRunning() || j.EndedAt == 0 {
+		j.EndedAt = j.table.date().UnixMilli()
+	}
+}
+
 // IsStored reports whether what the journal has under the job's ID is this job's own.
 func (j *Job) IsStored() bool { return j.everSaved }
 

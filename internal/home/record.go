@@ -206,7 +206,8 @@ func (j *Job) End(fatal *lease.Failure) {
 	j.unsaved.lastSize = 0
 	last := j.record(len(j.result))
 	j.number(last)
-	last.End = &wire.End{Result: j.result, Fatal: fatal}
+	j.noteEndTime()
+	last.End = &wire.End{Result: j.result, Fatal: fatal, BeganAt: j.BeganAt(), EndedAt: j.EndedAt}
 	j.result = nil
 	j.Runner.Conclude(last.End)
 	j.finalProgress = new(last.End.Progress)

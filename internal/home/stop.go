@@ -30,6 +30,9 @@ func (j *Job) leave(isHopeless bool) {
 		j.End(&lease.Failure{Index: -1, Cause: "its program has given it up, since no run could finish it"})
 	}
 	wasRunning := j.isRunning()
+	if wasRunning {
+		j.noteEndTime()
+	}
 	j.Left = true
 	j.takenBy = ""
 	if wasRunning {
@@ -48,6 +51,7 @@ func (j *Job) comeBack() {
 	wasStopped := j.IsStopped()
 	j.Left = false
 	if wasStopped {
+		j.EndedAt = 0
 		j.countRunning(1)
 		j.Runner.Resume()
 		j.charge()

@@ -136,6 +136,7 @@ func (t *Table) Forget(j *Job, outcome string) {
 func (t *Table) takeOut(j *Job, outcome string) {
 	j.removed = true
 	if !j.Ended() {
+		j.noteEndTime()
 		j.Outcome = outcome
 		j.stop()
 	}

@@ -265,6 +265,9 @@ type End struct {
 	Fatal    *lease.Failure `cbor:"2,keyasint,omitempty"`
 	Progress Progress       `cbor:"3,keyasint"`
 	Timeline *activity.View `cbor:"4,keyasint,omitempty"`
+	// BeganAt and EndedAt are as in a JobStatus, for a run that attaches later.
+	BeganAt int64 `cbor:"5,keyasint,omitempty"`
+	EndedAt int64 `cbor:"6,keyasint,omitempty"`
 }
 
 // Progress is how far a job has come.

@@ -18,11 +18,15 @@ type Hello struct {
 	Cancel JobID        `cbor:"6,keyasint,omitempty"`
 	// Credits is how many of the best accounts are to come with the Status.
 	Credits int `cbor:"7,keyasint,omitempty"`
-	// Recent and Timeline need a broker's rights. The first asks for the last jobs that have ended too.
+	// Recent needs a broker's rights, and asks for the last jobs that have ended too. A Timeline is for those, or a job's owner.
 	Recent   bool           `cbor:"8,keyasint,omitempty"`
 	Timeline *TimelineQuery `cbor:"9,keyasint,omitempty"`
 	// Read is answered, after the Welcome, with Kept messages up to the Last.
 	Read *Read `cbor:"10,keyasint,omitempty"`
+	// History asks that the Status have the caller's jobs that have ended since this mark. A broker gets everyone's.
+	History *HistoryMark `cbor:"11,keyasint,omitempty"`
+	// Detail asks about one job, alone or with its Timeline.
+	Detail JobID `cbor:"12,keyasint,omitempty"`
 }
 
 // TimelineQuery asks a job's home for some rows.
@@ -59,6 +63,7 @@ type Welcome struct {
 	DataDisk int64          `cbor:"7,keyasint,omitempty"`
 	Timeline *activity.View `cbor:"8,keyasint,omitempty"`
 	Features Features       `cbor:"9,keyasint,omitempty"`
+	Detail   *JobDetail     `cbor:"10,keyasint,omitempty"`
 }
 
 // Label is how a member is shown: its own choice of name, and enough of its ID to tell it apart.

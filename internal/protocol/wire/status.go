@@ -15,6 +15,8 @@ type Status struct {
 	Jobs    []JobStatus  `json:"jobs"`
 	Credits []Account    `json:"credits,omitempty"`
 	Recent  []JobStatus  `json:"recent,omitempty"`
+	// History is nil from a broker of release 1. Merged, it has no End.
+	History *History `json:"-" cbor:"history,omitempty"`
 }
 
 // BrokerStatus describes a broker, whose name is its address.
@@ -29,6 +31,8 @@ type BrokerStatus struct {
 	ID string `json:"id,omitempty"`
 	// Error is set if the broker is listed but didn't answer.
 	Error string `json:"error,omitempty"`
+	// SeenAt, with an Error, is when a dashboard last had an answer, in Unix milliseconds.
+	SeenAt int64 `json:"seen_ms,omitempty"`
 }
 
 // HostStatus describes a host.
@@ -92,7 +96,21 @@ type JobStatus struct {
 	Errors []PieceError `json:"errors,omitempty"`
 	// Purpose is the operator's line on the job's researcher.
 	Purpose string `json:"purpose,omitempty"`
+	// BeganAt and EndedAt are Unix times in milliseconds. A broker of release 1 tells neither.
+	BeganAt int64 `json:"began_ms,omitempty"`
+	EndedAt int64 `json:"ended_ms,omitempty"`
+	// Ranks, unless zero, is the size of the job's group. Such a job has no leaves or share to count while it runs.
+	Ranks int `json:"ranks,omitempty"`
+	// Commands says that the job's items are the tasks of `javelin run`.
+	Commands bool `json:"commands,omitempty"`
+	// Kept says that the job has a name, and that its home still has its results and printed text.
+	Kept bool `json:"kept,omitempty"`
+	// Stale is a dashboard's word that the job's home no longer answers, so that the rest is as it last was.
+	Stale bool `json:"stale,omitempty"`
 }
+
+// StateMoved is the State of a job that has gone on at another home.
+const StateMoved = "moved"
 
 // PieceError is the failure of a piece or, with none, of its job.
 type PieceError struct {

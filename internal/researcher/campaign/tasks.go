@@ -43,14 +43,19 @@ func readTask(r Result) (keptTask, error) {
 	if err != nil {
 		return t, kept.ErrDamaged
 	}
-	encoded, _, err := frame.Next[[]byte](r.Value)
-	if err == nil {
-		t.result, err = task.Decode[task.Result](encoded)
-	}
+	t.result, err = resultOfTask(r.Value)
 	if err != nil {
 		return t, errors.New("its host has returned a result that can't be read")
 	}
 	return t, nil
+}
+
+func resultOfTask(value []byte) (task.Result, error) {
+	encoded, _, err := frame.Next[[]byte](value)
+	if err != nil {
+		return task.Result{}, err
+	}
+	return task.Decode[task.Result](encoded)
 }
 
 // commandOf returns a task's label as a plain value: its command line.

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/javelin/javelin/bns"
 	"github.com/javelin/javelin/internal/protocol/wire"
-	"github.com/javelin/javelin/internal/storage/credit"
 )
 
 const (
@@ -17,43 +15,17 @@ const (
 	freshFor = 800 * time.Millisecond
 	// answerWithin keeps a dead server from stalling the page.
 	answerWithin = 2 * time.Second
-	shownCredit  = 20
-	// askedCredit is more than shownCredit, since a volunteer may be near the top only in the sum over brokers.
-	askedCredit = 200
+	// unwatchedEvery is how often the brokers are asked while nobody is looking, so that one that dies is missed.
+	unwatchedEvery = time.Minute
 )
 
-// network is /api/v1/network.
-type network struct {
-	NameServers []nameServer        `json:"name_servers"`
-	Brokers     []wire.BrokerStatus `json:"brokers"`
-	Hosts       int                 `json:"hosts"`
-	Slots       int                 `json:"slots"`
-	Busy        int                 `json:"busy"`
-	Jobs        []wire.JobStatus    `json:"jobs"`
-	Credits     []credit.Account    `json:"credits"`
-	Volunteers  string              `json:"volunteer_page"`
-	Error       string              `json:"error,omitempty"`
-}
-
-type nameServer struct {
-	Address string `json:"address"`
-	Error   string `json:"error,omitempty"`
-}
-
-// snapshot is the network's state at one time. It never changes.
-type snapshot struct {
-	network network
-	hosts   []wire.HostStatus
-	taken   time.Time
-}
-
-// survey asks the network for its state, only while someone is looking.
+// survey asks the network for its state.
 type survey struct {
-	life       context.Context
-	names      *bns.Client
-	volunteers string
+	life  context.Context
+	names *bns.Client
 
 	mu          sync.Mutex
+	brokers     tracker
 	last        *snapshot
 	nameServers []string // as they list themselves
 }
@@ -67,29 +39,52 @@ func (s *survey) latest() *snapshot {
 	return s.last
 }
 
+// keepWatch returns when the survey's life ends.
+func (s *survey) keepWatch() {
+	for {
+		select {
+		case <-s.life.Done():
+			return
+		case <-time.After(unwatchedEvery):
+			s.latest()
+		}
+	}
+}
+
+// take asks the brokers that it knows without waiting for the list, so that a frozen name server silences none of them.
 func (s *survey) take() *snapshot {
 	ctx, cancel := context.WithTimeout(s.life, answerWithin)
 	defer cancel()
-	n := network{Volunteers: s.volunteers}
-	var callers sync.WaitGroup
-	callers.Go(func() { n.NameServers = s.callNameServers(ctx) })
-	status, err := s.names.StatusWith(ctx, wire.Hello{Credits: askedCredit, Recent: true})
+	var (
+		nameServers []nameServer
+		listed      []string
+		listErr     error
+		callers     sync.WaitGroup
+	)
+	callers.Go(func() { nameServers = s.callNameServers(ctx) })
+	callers.Go(func() { listed, listErr = s.names.Brokers(ctx) })
+	known := s.brokers.addresses()
+	s.callBrokers(known)
 	callers.Wait()
-	if err != nil && len(status.Brokers) == 0 {
-		n.Error = err.Error()
+	s.callBrokers(slices.DeleteFunc(slices.Clone(listed), func(address string) bool { return slices.Contains(known, address) }))
+	s.brokers.forget(listed, time.Now())
+
+	taken := s.brokers.snapshot(time.Now())
+	taken.network.NameServers = nameServers
+	if listErr != nil && !slices.ContainsFunc(taken.network.Brokers, func(b wire.BrokerStatus) bool { return b.Error == "" }) {
+		taken.network.Error = listErr.Error()
 	}
-	n.Brokers = status.Brokers
-	n.Hosts = len(status.Hosts)
-	n.Jobs = append(slices.DeleteFunc(status.Jobs, wire.JobStatus.Ended), status.Recent...)
-	n.Credits = append([]credit.Account{}, status.Credits[:min(len(status.Credits), shownCredit)]...)
-	for _, h := range status.Hosts {
-		n.Slots += h.Slots
-		n.Busy += h.Busy
+	return taken
+}
+
+func (s *survey) callBrokers(addresses []string) {
+	ctx, cancel := context.WithTimeout(s.life, answerWithin)
+	defer cancel()
+	asked := time.Now()
+	question := func(address string) wire.Hello { return s.brokers.question(address, asked) }
+	for i, status := range s.names.StatusOfEach(ctx, addresses, question) {
+		s.brokers.hear(addresses[i], status, asked)
 	}
-	slices.SortFunc(status.Hosts, func(a, b wire.HostStatus) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
-	})
-	return &snapshot{n, status.Hosts, time.Now()}
 }
 
 func (s *survey) callNameServers(ctx context.Context) []nameServer {

@@ -225,7 +225,7 @@ func TestAWrongFileChangesNothing(t *testing.T) {
 	}{
 		{nil, "FILE is not a Javelin back-up"},
 		{[]byte("a letter that is long enough for a header"), "FILE is not a Javelin back-up"},
-		{forge(t, `{"version": 2}`, nothing), "upgrade it"},
+		{forge(t, `{"version": 3}`, nothing), "upgrade it"},
 		{forge(t, `{"version": 1, "role": "../elsewhere"}`, nothing), "its manifest is wrong"},
 		{forge(t, `{"version": 1, "role": "bns"}`, nothing), "lacks the server's identity"},
 		{with(tar.Header{Name: "../escaped"}), "no file of a server"},

@@ -20,12 +20,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/javelin/javelin/internal/storage/history"
 	"github.com/javelin/javelin/internal/storage/journal"
 )
 
 const (
-	// version must rise when a back-up may hold a file that earlier versions don't know.
-	version         = 1
+	// version must rise when a back-up may hold a file that earlier versions don't know. Version 2 added the history.
+	version         = 2
 	manifestName    = "javelin-backup.json"
 	maxManifestSize = 64 << 10
 )
@@ -38,11 +39,11 @@ const (
 	dataFolder    = "broker-data"
 )
 
-// smallFiles are a server's files, apart from a broker's stores. The roll of
-// members isn't replaced whole, but its reader ignores a last line that is cut short.
+// smallFiles are a server's files, apart from a broker's stores. The roll of members
+// and the history aren't replaced whole, but their readers ignore a last line that is cut short.
 var smallFiles = []string{
 	authorityFile, "rules.json", "members-1.jsonl", "bns-gossip.json", "web-1.key",
-	brokerFile, "roster.json", "verdicts.json", "credit.json", "broker-gossip.json",
+	brokerFile, "roster.json", "verdicts.json", "credit.json", "broker-gossip.json", history.FileName,
 }
 
 // storeNames are a broker's stores, and storePatterns match the files in them.

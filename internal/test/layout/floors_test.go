@@ -26,6 +26,7 @@ var floors = [][]string{
 	{"internal/volunteer"},
 	{"internal/server"},     // it serves browsers' hosts
 	{"internal/researcher"}, // it embeds a server
+	{"internal/server/web"}, // it reads what named jobs have kept
 	{"client"},
 	{"cmd", "examples", "deploy", "internal/test", "internal/e2e"},
 }
