@@ -36,6 +36,8 @@ type rig struct {
 	// names vouches for the broker, and so never dials it.
 	names *bns.Server
 	dir   string
+	// isDurable makes the broker's next life store all that a real one does.
+	isDurable bool
 	// stopBroker ends the broker's latest life, and waits for that.
 	stopBroker func()
 }
@@ -104,7 +106,7 @@ func (r *rig) startBroker() {
 		Grace:    grace,
 		Keep:     time.Hour,
 		DataDisk: 4*chunkSize + chunkSize/2,
-		Volatile: true,
+		Volatile: !r.isDurable,
 		Log:      slog.New(slog.DiscardHandler),
 		Metrics:  metrics.New(),
 	})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/javelin/javelin/internal/mirror"
 	"github.com/javelin/javelin/internal/pool"
@@ -208,6 +209,7 @@ func (f *follower) hearProgress(ctx context.Context, s *session, progress wire.P
 
 func (f *follower) noteOpened(step mirror.Step, broker clientdir.Home) error {
 	name := f.job.Name()
+	f.watch.wasOpened = true
 	if step.Moved {
 		f.display.Note("the job goes on at %s, from this client's copy of it", broker.Address)
 	}
@@ -236,7 +238,8 @@ func (f *follower) pass(ctx context.Context, d *wire.Delivery) (*ending, error) 
 	f.watch.count(d.Mark.Leaves)
 	if d.End != nil {
 		f.watch.update(d.End.Progress)
-		f.watch.reportEnd(d.End)
+		f.watch.end = d.End
+		f.watch.endCameAt = time.Now()
 	}
 	var wantsMore bool
 	f.display.Aside(func() { wantsMore = f.deliver(d.Outputs, d.Failures) })

@@ -18,7 +18,7 @@ import (
 )
 
 // run submits a job, and follows it to its end.
-func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
+func (c *connection) run(ctx context.Context, s submission) (_ *ending, err error) {
 	// The caller's context may end by a signal, which must work even if nobody reads standard error.
 	stopHurrying := context.AfterFunc(ctx, c.display.Hurry)
 	defer stopHurrying()
@@ -62,7 +62,7 @@ func (c *connection) run(ctx context.Context, s submission) (*ending, error) {
 		f.job = mirror.New(config)
 	}
 
-	defer f.reportUnfinished()
+	defer func() { f.report(err) }()
 	defer f.setImmovable(false)
 	if s.member != nil {
 		return f.followAsMember(ctx, s.member)

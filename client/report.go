@@ -3,9 +3,12 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/frame"
@@ -17,8 +20,12 @@ import (
 	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
-// reportedJobs is how many of a program's last jobs its report has.
-const reportedJobs = 20
+const (
+	// reportedJobs is how many of a program's last jobs its report has.
+	reportedJobs = 20
+	// longestCommand bounds the command line in a report, in bytes.
+	longestCommand = 4 << 10
+)
 
 // checkWritable finds a flag's file that can't be written at the start, and not after a long job.
 // It leaves an old file as it is.
@@ -52,27 +59,29 @@ func (w *watch) countFailures(encoded []byte) {
 	}
 }
 
-// report adds the job to the report, once. An empty outcome means that the job succeeded.
-func (w *watch) report(line *timeline.View, outcome string) {
-	if line == nil || w.isReported {
+// report adds the job to the report, as the program leaves it with this error or none.
+func (f *follower) report(err error) {
+	w := f.watch
+	if f.config.Report == "" || !w.wasOpened {
 		return
 	}
-	w.isReported = true
-	if outcome == "" && w.failed > 0 {
-		outcome = fmt.Sprintf("%s failed; the first was %s", progress.Count(w.failed, "piece"), w.firstFailure)
+	job := pages.ReportedJob{Number: w.number, ID: string(f.job.ID())}
+	if name := f.job.Name(); name != nil {
+		job.Name = name.Name
+		job.Ordinal = name.Ordinal + 1
 	}
-	p := w.latest
-	totals := summary{
-		noun:     w.meter.Noun,
-		leaves:   p.Leaves,
-		steals:   p.Steals,
-		requeued: p.Requeued,
-		backups:  p.Backups,
-		reused:   w.reused,
-		hosts:    p.HostsUsed,
-		busy:     time.Since(w.began),
+	job.Outcome, job.Error = w.outcome(err)
+	if w.end != nil {
+		job.Timeline = w.end.Timeline
+		job.BeganAt = w.end.BeganAt
+		job.EndedAt = w.end.EndedAt
 	}
-	job := pages.ReportedJob{Number: w.number, Timeline: line, Error: outcome, Summary: totals.String()}
+	// An End has a timeline only if the run that started the job asked for one.
+	if job.Timeline == nil {
+		f.askHomeAbout(&job)
+	}
+	job.Summary = w.describe(&job)
+
 	w.tally.Lock()
 	defer w.tally.Unlock()
 	if len(w.reported) == reportedJobs {
@@ -81,28 +90,88 @@ func (w *watch) report(line *timeline.View, outcome string) {
 	w.reported = append(w.reported, job)
 }
 
-func (w *watch) reportEnd(end *wire.End) {
-	if end.Fatal != nil {
-		w.report(end.Timeline, jobError(end.Fatal).Error())
-	} else {
-		w.report(end.Timeline, "")
-	}
-}
-
-// reportUnfinished asks for the timeline of a job that the program has left. It may get none.
-func (f *follower) reportUnfinished() {
-	if f.config.Report == "" || f.watch.isReported {
-		return
-	}
+// askHomeAbout fills in the job's timeline and its beginning, as far as its home answers.
+func (f *follower) askHomeAbout(job *pages.ReportedJob) {
 	ctx, cancel := context.WithTimeout(f.life, farewellWithin)
 	defer cancel()
-	query := &wire.TimelineQuery{Job: f.job.ID(), Most: timeline.MaxRows}
-	conn, welcome, err := f.names.Greet(ctx, f.names.Broker(), &wire.Hello{Timeline: query})
+	hello := &wire.Hello{Timeline: &wire.TimelineQuery{Job: f.job.ID(), Most: timeline.MaxRows}, Detail: f.job.ID()}
+	conn, welcome, err := f.names.Greet(ctx, f.names.Broker(), hello)
 	if err != nil {
 		return
 	}
 	_ = conn.Close()
-	f.watch.report(welcome.Timeline, "The program left this job before its end.")
+	job.Timeline = welcome.Timeline
+	if welcome.Detail != nil {
+		job.BeganAt = welcome.Detail.Status.BeganAt
+	}
+}
+
+func (w *watch) outcome(err error) (_ pages.Outcome, why string) {
+	failures := ""
+	if w.failed > 0 {
+		failures = fmt.Sprintf("%s failed; the first was %s", progress.Count(w.failed, cmp.Or(w.meter.Noun, "piece")), w.firstFailure)
+	}
+	refusal, wasRefused := errors.AsType[*wire.Refusal](err)
+	switch {
+	case w.end == nil && wasRefused:
+		return pages.Unfinished, strings.TrimSpace("The broker said: " + plain.Line(refusal.Message, 500) + "\n" + failures)
+	case w.end == nil:
+		return pages.Unfinished, strings.TrimSpace("The program left this job before its end.\n" + failures)
+	case w.end.Fatal != nil:
+		return pages.Failed, jobError(w.end.Fatal).Error()
+	case w.failed == 0:
+		return pages.Done, ""
+	case w.failed >= w.latest.Leaves+w.reusedItems():
+		return pages.Failed, failures
+	}
+	return pages.DoneWithFailures, failures
+}
+
+// reusedItems is zero for a job that isn't a pool, since its leaves include those of earlier runs.
+func (w *watch) reusedItems() uint64 {
+	if w.countReused == nil {
+		return 0
+	}
+	return w.countReused()
+}
+
+// describe sums up the whole job, and not only this run's part in it. It first dates a job that this run has started by
+// this machine's clock, which has seen all of it even if the job has moved.
+func (w *watch) describe(job *pages.ReportedJob) string {
+	if !w.wasAttachedTo {
+		job.BeganAt = w.began.UnixMilli()
+		if w.end != nil {
+			job.EndedAt = w.endCameAt.UnixMilli()
+		}
+	}
+	p := w.latest
+	totals := summary{
+		noun:     w.meter.Noun,
+		leaves:   p.Leaves,
+		steals:   p.Steals,
+		requeued: p.Requeued,
+		backups:  p.Backups,
+		reused:   w.reusedItems(),
+		hosts:    p.HostsUsed,
+	}
+	if job.BeganAt == 0 { // a broker of release 1 doesn't tell
+		return totals.inTime("an unknown time")
+	}
+	totals.busy = time.Duration(max(cmp.Or(job.EndedAt, time.Now().UnixMilli())-job.BeganAt, 0)) * time.Millisecond
+	return totals.String()
+}
+
+// commandLine is the program's, as a shell would take it, with any invite hidden.
+func commandLine(program string, args []string) string {
+	words := []string{program}
+	for _, arg := range args {
+		arg = plain.HideInvites(arg)
+		if arg == "" || strings.ContainsAny(arg, " \t\n'\"\\$`*?[]()<>|&;#~!") {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		words = append(words, arg)
+	}
+	return plain.Text(plain.Cut(strings.Join(words, " "), longestCommand))
 }
 
 // saveReport writes the report, if one was asked for. The caller holds c.tally.
@@ -111,10 +180,16 @@ func (c *shared) saveReport(path string) error {
 		return nil
 	}
 	if len(c.reported) == 0 {
-		c.display.Note("%s is not written, since the broker gave no timeline", path)
+		c.display.Note("%s is not written, since no job was started", path)
 		return nil
 	}
-	report := pages.Report{Program: c.main.hello.Client.Program, Summary: c.summary.String(), Jobs: c.reported}
+	report := pages.Report{
+		Program: c.main.hello.Client.Program,
+		Command: commandLine(programName(), os.Args[1:]),
+		SavedAt: time.Now().UnixMilli(),
+		Summary: c.summary.String(),
+		Jobs:    c.reported,
+	}
 	if err := os.WriteFile(path, report.HTML(), 0o666); err != nil {
 		return fmt.Errorf("the jobs are over, but their report is lost: %w; "+
 			"make room there, or give -report another file", err)

@@ -39,7 +39,12 @@ type watch struct {
 	// These are for the report.
 	failed       uint64
 	firstFailure string
-	isReported   bool
+	wasOpened    bool
+	// wasAttachedTo says that an earlier run started the job.
+	wasAttachedTo bool
+	// end is nil until the job's last delivery has come.
+	end       *wire.End
+	endCameAt time.Time
 }
 
 // summary adds up a program's jobs.
@@ -54,8 +59,10 @@ type summary struct {
 	since                             time.Time // when running last rose from zero
 }
 
-func (s summary) String() string {
-	text := fmt.Sprintf("%s in %v", progress.Count(s.leaves, cmp.Or(s.noun, "piece")), s.busy.Round(time.Millisecond))
+func (s summary) String() string { return s.inTime(s.busy.Round(time.Millisecond).String()) }
+
+func (s summary) inTime(took string) string {
+	text := progress.Count(s.leaves, cmp.Or(s.noun, "piece")) + " in " + took
 	// A job that was left early may not have heard of its hosts.
 	if s.hosts > 0 || s.leaves+s.reused == 0 {
 		text += " on " + progress.Count(uint64(s.hosts), "host")
@@ -112,6 +119,7 @@ func (w *watch) count(leaves uint64) {
 
 // attached leaves what an earlier run did out of this one's summary.
 func (w *watch) attached(name *wire.Name, earlier wire.Mark) {
+	w.wasAttachedTo = true
 	if w.countReused != nil {
 		if earlier.Open > 0 && w.plan != nil {
 			w.display.Note("attached to %q, with %s under way", name.Name, progress.Count(earlier.Open, "task"))

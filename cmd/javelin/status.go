@@ -135,13 +135,13 @@ func leavesOf(j wire.JobStatus) string {
 // partDone counts items where the job has them. In a tree the share is only an estimate.
 func partDone(j wire.JobStatus) string {
 	switch {
+	case j.Ranks > 0 && j.State != home.Done:
+		return "-"
 	case j.Items > 0:
 		finished := j.Reused + j.Leaves
 		return fmt.Sprintf("%d of %d", finished-min(j.Failures, j.Leaves), j.Items)
 	case j.State == home.Done:
 		return "100%"
-	case j.Ranks > 0:
-		return "-"
 	}
 	return fmt.Sprintf("%d%%", min(int(100*j.Share), 99))
 }

@@ -31,6 +31,7 @@ func (j *ownJob) remember() {
 	}
 	status.Reason = ""
 	status.Kept = false
+	status.Attached = false
 	status.Hosts = len(j.used)
 	status.EndedAt = j.home.EndedAt
 	status.Seconds = max(status.EndedAt-status.BeganAt, 0) / 1000

@@ -18,12 +18,22 @@ import (
 	"github.com/javelin/javelin/internal/test/testnet"
 )
 
-const markup = "<img/src=x/id=injected>"
+const (
+	markup        = "<img/src=x/id=injected>"
+	fitsTheScreen = `document.documentElement.scrollWidth <= document.documentElement.clientWidth`
+)
 
 func TestTheDashboardAndAReport(t *testing.T) {
 	mostlyBrowses(t)
 	probe(t)
-	browser := testnet.NewBrowser(t)
+	if testnet.All() {
+		testnet.InEachBrowser(t, watchAJobAndReadItsReport)
+	} else {
+		watchAJobAndReadItsReport(t, testnet.NewBrowser(t))
+	}
+}
+
+func watchAJobAndReadItsReport(t *testing.T, browser *testnet.Browser) {
 	n := testnet.Up(t, "--web-proxy", "--max-hosts", "1")
 	n.Host(markup)
 	n.StartBroker("--secondary").Await("lending hosts")
@@ -50,12 +60,12 @@ func TestTheDashboardAndAReport(t *testing.T) {
 
 	t.Log("from the keyboard: the earlier job's errors and timeline, which an update leaves open and in focus")
 	browser.Eval(`jobs.querySelector("button").focus()`)
-	browser.Press(testnet.Tab + testnet.Enter + testnet.Tab + testnet.Enter)
+	browser.Press(testnet.Tab + testnet.Tab + testnet.Enter + testnet.Tab + testnet.Enter)
 	browser.Await(`jobs.querySelectorAll("button")[1].ariaPressed === "true" && jobs.innerText.includes("Do: no luck") && document.activeElement.tagName === "SUMMARY"`)
 	browser.Press(testnet.Tab + "MANY")
 	browser.Await(`hosts.querySelectorAll("tbody tr").length === 1`)
 	browser.Resize(360, 700, true)
-	want(t, browser.Eval(`[document.documentElement.scrollWidth, byId("injected")]`), "360,")
+	want(t, browser.Eval(`[`+fitsTheScreen+`, byId("injected")]`), "true,")
 
 	browser.Open("file://" + report)
 	browser.Await(marks + ` && jobs.innerText.includes("8,000 pieces") && jobs.innerText.includes("` + markup + `") && !byId("injected")`)
@@ -123,6 +133,9 @@ func TestOnlyTheOperatorSeesTheOperatorsViews(t *testing.T) {
 		{local + "api/v1/jobs/none/timeline", nil, 404},
 		{local + "volunteer", nil, 404},
 		{proxied.Site() + "api/v1/network", nil, 401},
+		{proxied.Site() + "api/v1/jobs", nil, 401},
+		{proxied.Site() + "api/v1/jobs/none/logs", nil, 401},
+		{proxied.Site() + "api/v1/credits", nil, 401},
 		{proxied.Site() + "metrics", []string{"Authorization", "Bearer "}, 401},
 		{proxied.Site() + "metrics", []string{"Authorization", bearer}, 200},
 		{proxied.Site() + "metrics", []string{"Authorization", "b" + bearer[1:]}, 200},

@@ -104,9 +104,11 @@ func (d *dashboard) serveHosts(w http.ResponseWriter, s selection) {
 }
 
 func (d *dashboard) serveCredits(w http.ResponseWriter, s selection) {
-	credits, total := pick(d.latest().credits, s, accountMatches)
+	latest := d.latest()
+	credits, total := pick(latest.credits, s, accountMatches)
 	reply(w, http.StatusOK, struct {
 		Total   int       `json:"total"`
+		Cut     bool      `json:"cut,omitempty"`
 		Credits []account `json:"credits"`
-	}{total, credits})
+	}{total, latest.isCreditCut, credits})
 }

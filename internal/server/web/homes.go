@@ -18,6 +18,8 @@ const (
 	readWithin = 30 * time.Second
 	// A reading stays fresh for restFactor times as long as it took, so that an open page takes little of a broker's time.
 	restFactor = 10
+	// endedFreshFor is for the reading of a job that has ended, which seldom changes.
+	endedFreshFor = 10 * time.Minute
 	// cachedJobs bounds the jobs whose content is in memory.
 	cachedJobs = 8
 )
@@ -60,7 +62,14 @@ type reading struct {
 	mu      sync.Mutex
 	content *content
 	err     error
+	of      phase
 	staleAt time.Time
+}
+
+// phase changes when a job ends, goes on again, or is no longer kept.
+type phase struct {
+	endedAt int64
+	isKept  bool
 }
 
 func newHomes(life context.Context, names *bns.Client) *homes {
@@ -94,18 +103,25 @@ func (h *homes) content(job wire.JobStatus) (*content, error) {
 	r := h.readingOf(job.ID)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if began := time.Now(); began.After(r.staleAt) {
-		read := h.readDetail
-		if job.Kept {
-			read = h.readKept
-		}
-		r.content, r.err = read(job)
-		rest := freshFor
-		if r.err == nil {
-			rest = max(rest, restFactor*time.Since(began))
-		}
-		r.staleAt = time.Now().Add(rest)
+	began, of := time.Now(), phase{job.EndedAt, job.Kept}
+	if r.of == of && began.Before(r.staleAt) {
+		return r.content, r.err
 	}
+	read := h.readDetail
+	if job.Kept {
+		read = h.readKept
+	}
+	r.content, r.err = read(job)
+	r.of = of
+	rest := freshFor
+	switch {
+	case r.err != nil:
+	case job.Ended():
+		rest = endedFreshFor
+	default:
+		rest = max(rest, restFactor*time.Since(began))
+	}
+	r.staleAt = time.Now().Add(rest)
 	return r.content, r.err
 }
 

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -23,6 +24,8 @@ type jobRequest struct {
 	*http.Request
 	selection
 	job wire.JobStatus
+	// silence, unless nil, is why the job's home didn't answer a moment ago. Then nobody need wait for it again.
+	silence error
 }
 
 // aboutJob finds the job in the path's {id}.
@@ -36,7 +39,7 @@ func (d *dashboard) aboutJob(serve func(http.ResponseWriter, jobRequest)) http.H
 		i := slices.IndexFunc(latest.jobs, func(j wire.JobStatus) bool { return j.ID == id })
 		switch {
 		case i >= 0:
-			serve(w, jobRequest{r, s, latest.jobs[i]})
+			serve(w, jobRequest{r, s, latest.jobs[i], latest.silenceOf(latest.jobs[i].Broker)})
 		case latest.network.Error != "" || slices.ContainsFunc(latest.network.Brokers, isUnheard):
 			fail(w, http.StatusBadGateway, "no broker that answers has that job; try again when all are back")
 		default:
@@ -46,16 +49,29 @@ func (d *dashboard) aboutJob(serve func(http.ResponseWriter, jobRequest)) http.H
 	}
 }
 
+func (s *snapshot) silenceOf(broker string) error {
+	for _, b := range s.network.Brokers {
+		if b.Name == broker && b.Error != "" {
+			return errors.New(b.Error)
+		}
+	}
+	return nil
+}
+
 // isUnheard is true of a broker whose jobs aren't known at all.
 func isUnheard(b wire.BrokerStatus) bool { return b.Error != "" && b.SeenAt == 0 }
 
 func failAtHome(w http.ResponseWriter, err error) {
-	fail(w, http.StatusBadGateway, "can't ask the job's broker: "+err.Error())
+	fail(w, http.StatusBadGateway, "the job's broker doesn't answer: "+err.Error())
 }
 
 func (d *dashboard) serveJob(w http.ResponseWriter, r jobRequest) { reply(w, http.StatusOK, r.job) }
 
 func (d *dashboard) serveTimeline(w http.ResponseWriter, r jobRequest) {
+	if r.silence != nil {
+		failAtHome(w, r.silence)
+		return
+	}
 	query := &wire.TimelineQuery{Job: wire.JobID(r.job.ID), First: r.offset, Most: r.limit}
 	welcome, err := d.homes.ask(r.Context(), r.job, &wire.Hello{Timeline: query})
 	switch {
@@ -71,6 +87,10 @@ func (d *dashboard) serveTimeline(w http.ResponseWriter, r jobRequest) {
 // withContent reads what the job's home has of it.
 func (d *dashboard) withContent(serve func(http.ResponseWriter, selection, *content)) http.HandlerFunc {
 	return d.aboutJob(func(w http.ResponseWriter, r jobRequest) {
+		if r.silence != nil {
+			failAtHome(w, r.silence)
+			return
+		}
 		c, err := d.homes.content(r.job)
 		if err != nil {
 			failAtHome(w, err)

@@ -45,7 +45,9 @@ type snapshot struct {
 	hosts   []wire.HostStatus
 	jobs    []wire.JobStatus
 	credits []account
-	taken   time.Time
+	// isCreditCut says that some broker has more accounts than it was asked for.
+	isCreditCut bool
+	taken       time.Time
 }
 
 func (t *tracker) snapshot(now time.Time) *snapshot {
@@ -54,6 +56,7 @@ func (t *tracker) snapshot(now time.Time) *snapshot {
 	var listed, past, recent []wire.JobStatus
 	for _, address := range t.addresses() {
 		b := t.byAddress[address]
+		s.isCreditCut = s.isCreditCut || len(b.credits) >= askedCredit
 		for _, record := range b.past.Since(0) {
 			past = append(past, record.Status)
 		}

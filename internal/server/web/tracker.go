@@ -15,6 +15,8 @@ const (
 	// A broker that is silent and no longer listed is shown for rememberFor. Of such brokers the latest maxSilent are.
 	rememberFor = 24 * time.Hour
 	maxSilent   = 16
+	// askedCredit bounds the accounts of one broker, so that they fit in its answer.
+	askedCredit = 20_000
 	// creditPerAccount is how much longer a broker's credit counts as fresh for each of its accounts, since all of them travel.
 	creditPerAccount = time.Millisecond
 )
@@ -53,7 +55,7 @@ func (t *tracker) addresses() []string { return slices.Sorted(maps.Keys(t.byAddr
 
 // question is what to ask a broker for, beyond its status.
 func (t *tracker) question(address string, now time.Time) wire.Hello {
-	hello := wire.Hello{Recent: true, History: &wire.HistoryMark{}, Credits: credit.MaxAccounts}
+	hello := wire.Hello{Recent: true, History: &wire.HistoryMark{}, Credits: askedCredit}
 	if b := t.byAddress[address]; b != nil {
 		*hello.History = b.mark
 		if now.Before(b.creditsDue) {

@@ -26,6 +26,7 @@ func Merge(listed, past []wire.JobStatus) []wire.JobStatus {
 		case isKnown && other.State == job.State && other.Ended() && other.Broker == job.Broker:
 			// The history has the figures that a restart takes from a kept job.
 			other.Kept = job.Kept
+			other.Attached = job.Attached
 			byID[job.ID] = other
 		default:
 			byID[job.ID] = job

@@ -47,14 +47,37 @@ func Assets() http.Handler {
 
 // Report is what a client saves of its jobs.
 type Report struct {
-	Program string        `json:"program"`
+	Program string `json:"program"`
+	// Command is the program with its flags and arguments.
+	Command string `json:"command"`
+	// SavedAt is in Unix milliseconds, as a job's times are.
+	SavedAt int64         `json:"saved_ms"`
 	Summary string        `json:"summary"`
 	Jobs    []ReportedJob `json:"jobs"`
 }
 
+// Outcome is how a reported job ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Done             Outcome = "done"
+	DoneWithFailures Outcome = "done with failures"
+	Failed           Outcome = "failed"
+	Unfinished       Outcome = "unfinished"
+)
+
 // ReportedJob is one job of a Report.
 type ReportedJob struct {
-	Number   int            `json:"number"`
+	// Number counts all of the run's jobs from one, and Ordinal those of one Name.
+	Number  int    `json:"number"`
+	ID      string `json:"id"`
+	Name    string `json:"name,omitempty"`
+	Ordinal int    `json:"ordinal,omitempty"`
+	// BeganAt and EndedAt are zero if they aren't known.
+	BeganAt  int64          `json:"began_ms,omitempty"`
+	EndedAt  int64          `json:"ended_ms,omitempty"`
+	Outcome  Outcome        `json:"outcome"`
 	Summary  string         `json:"summary"`
 	Error    string         `json:"error,omitempty"`
 	Timeline *timeline.View `json:"timeline"`
@@ -67,8 +90,8 @@ func (r Report) HTML() []byte {
 		return strings.ReplaceAll(string(text), "\r\n", "\n") // as a browser does before it hashes them
 	}
 	data, _ := json.Marshal(r) // which escapes <, and so can't end its element
-	script := read("common.js") + read("timeline.js") + read("report.js")
-	style := read("style.css")
+	script := read("common.js") + read("format.js") + read("timeline.js") + read("report.js")
+	style := read("style.css") + read("dashboard.css")
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"

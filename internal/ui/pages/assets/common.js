@@ -11,13 +11,29 @@ function h(tag, attributes, ...children) {
   return element;
 }
 
+const keyOf = node => node?.dataset?.key;
+
+// counterpart returns the child that is to become next, once it has put that at this place. It returns null if there is none.
+function counterpart(parent, place, next) {
+  const here = () => parent.childNodes[place] ?? null;
+  if (!keyOf(next)) return keyOf(here()) ? null : here();
+  const same = [...parent.children].find(child => keyOf(child) === keyOf(next));
+  if (!same) return null;
+  // An element that is moved loses the focus, so what is in its way goes instead, where it can.
+  while (!keyOf(here())) here().remove();
+  if (here() !== same) here().before(same);
+  return same;
+}
+
 // show changes only what differs, so that focus, selection and open details outlast an update.
+// An element with a data-key keeps those when its neighbours come and go.
 function show(parent, ...children) {
-  const wanted = [...h("div", {}, ...children).childNodes];
+  const wanted = [...h("div", {}, ...children).childNodes], keys = new Set(wanted.map(keyOf));
+  for (const child of [...parent.children]) if (keyOf(child) && !keys.has(keyOf(child))) child.remove();
   wanted.forEach((next, i) => {
-    const old = parent.childNodes[i];
+    const old = counterpart(parent, i, next);
     if (!old) {
-      parent.append(next);
+      parent.insertBefore(next, parent.childNodes[i] ?? null);
     } else if (old.nodeName !== next.nodeName) {
       old.replaceWith(next);
     } else if (old.nodeType === Node.TEXT_NODE) {
@@ -46,11 +62,11 @@ const figures = pairs => pairs.map(([name, value]) => h("div", {}, h("dt", {}, n
 const pageSize = 50;
 
 // pager's buttons carry the offset to go to. They are never disabled outright, which would drop the focus.
-function pager(name, offset, total) {
+function pager(name, offset, total, size = pageSize) {
   const button = (label, to, possible) => h("button", {"data-pager": name, "data-offset": possible ? to : offset, "aria-disabled": !possible}, label);
-  return total > pageSize && h("div", {class: "inline"},
-    button("Previous", offset - pageSize, offset > 0), button("Next", offset + pageSize, offset + pageSize < total),
-    h("span", {class: "soft"}, `${number(offset + 1)}–${number(Math.min(offset + pageSize, total))} of ${number(total)}`));
+  return total > size && h("div", {class: "inline", "data-key": "pager"},
+    button("Previous", offset - size, offset > 0), button("Next", offset + size, offset + size < total),
+    h("span", {class: "soft"}, `${number(offset + 1)}–${number(Math.min(offset + size, total))} of ${number(total)}`));
 }
 
 // stored reads or writes a value that a browser may refuse to keep.
@@ -65,11 +81,17 @@ function stored(storage, name, value) {
 
 // operatorKey asks for the key in #login, and takes it out of a link so that it isn't left in the address bar.
 function operatorKey(onEntered) {
-  let key;
+  let key = stored("sessionStorage", "key") ?? "", wasGiven = key !== "";
+  // No key has other characters than these, and a request can't carry all of those.
+  const take = given => {
+    key = stored("sessionStorage", "key", given.replace(/[^!-~]/g, ""));
+    wasGiven = true;
+  };
   const fromLink = () => {
     const given = new URLSearchParams(location.hash.slice(1)).get("key");
-    if (given) history.replaceState(null, "", location.pathname);
-    key = stored("sessionStorage", "key", given ?? undefined) ?? "";
+    if (!given) return;
+    history.replaceState(null, "", location.pathname + location.search);
+    take(given);
   };
   fromLink();
   addEventListener("hashchange", () => {
@@ -78,7 +100,7 @@ function operatorKey(onEntered) {
   });
   byId("login").addEventListener("submit", event => {
     event.preventDefault();
-    key = stored("sessionStorage", "key", byId("key").value.replace(/[^!-~]/g, ""));
+    take(byId("key").value);
     onEntered();
   });
   return {
@@ -86,7 +108,7 @@ function operatorKey(onEntered) {
     needed(needed) {
       const login = byId("login"), appears = needed && login.hidden;
       login.hidden = !needed;
-      byId("wrong-key").hidden = !key;
+      byId("wrong-key").hidden = !wasGiven;
       if (appears) byId("key").focus();
     },
   };

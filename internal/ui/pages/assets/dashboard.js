@@ -1,15 +1,17 @@
 "use strict";
 
-const refreshEvery = 1000, shownEnded = 3;
-const view = {job: null, allJobs: false, timeline: 0, hosts: 0};
-const key = operatorKey(refresh);
-const badge = (text, kind = "") => h("span", {class: `badge ${kind}`}, text);
-const soft = (...text) => h("p", {class: "soft"}, ...text);
-const running = job => job.state === "running" || job.state === "waiting";
+const jobsAPage = 10, creditsAPage = 20;
 
-function table(columns, rows) {
-  const cells = (tag, row) => h("tr", {}, row.map((cell, i) => h(tag, {class: columns[i][1] ?? ""}, cell)));
-  return h("table", {}, h("thead", {}, cells("th", columns.map(column => column[0]))), h("tbody", {}, rows.map(row => cells("td", row))));
+// chosenJob is the id of the job whose timeline the operator has asked for.
+let chosenJob = null;
+
+function drawFace({name, description, link, contact}) {
+  document.title = name ? `${name} · Javelin` : "Javelin";
+  show(byId("title"), named(name ?? "Javelin"));
+  byId("face").hidden = !(description || link || contact);
+  const site = link && (/^https?:\/\//i.test(link) ? h("a", {href: link, rel: "noreferrer"}, link) : named(link));
+  show(byId("face"), description && h("p", {dir: "auto"}, description),
+    (link || contact) && h("p", {class: "soft inline"}, site, contact && h("span", {}, "Contact: ", named(contact))));
 }
 
 function serverNode(kind, address, error, ...more) {
@@ -18,7 +20,8 @@ function serverNode(kind, address, error, ...more) {
 }
 
 function brokerNode(b) {
-  return serverNode(b.error ? "Broker" : b.secondary ? "Secondary broker" : "Primary broker", b.name, b.error, b.hosts >= b.max_hosts && badge("full", "warn"),
+  const kind = b.error && !b.seen_ms ? "Broker" : b.secondary ? "Secondary broker" : "Primary broker";
+  return serverNode(kind, b.name, b.seen_ms ? `Last heard of ${date(b.seen_ms)}. ${b.error}` : b.error, b.hosts >= b.max_hosts && badge("full", "warn"),
     h("progress", {value: b.hosts, max: b.max_hosts, "aria-label": "Hosts against the cap"}), soft(`${number(b.hosts)} of ${count(b.max_hosts, "host")} · ${count(b.slots, "slot")}`));
 }
 
@@ -31,52 +34,33 @@ function drawPicture({name_servers: servers, brokers}) {
       h("li", {}, brokerNode(top), h("ul", {class: "secondaries"}, brokers.filter(b => parent(b) === top.name).map(b => h("li", {}, brokerNode(b))))))));
 }
 
-const jobTitle = job => job.name ? `${job.program} “${job.name}” #${job.number}` : job.program;
-
-// A host that has frozen can't say that it is slow, but its pieces get backups.
-function drawSlowest(job) {
-  const slow = (job.slowest ?? []).slice(0, 3).map(step => [`${duration(step.seconds)} on `, h("bdi", {}, step.host), ` #${step.slot}`]);
-  const stuck = job.held.filter(held => held.backups > 0).slice(0, 2).map(held => [`${duration(held.seconds)} on `, h("bdi", {}, held.by), `, with ${count(held.backups, "backup")}`]);
-  return slow.length + stuck.length ? [...slow, ...stuck].map((text, i) => [i > 0 && " · ", text]) : "none has run for over 5 s";
+function drawHealth({error, name_servers: servers, brokers}) {
+  const silentBrokers = brokers.filter(b => b.error).map(b => b.name), silentServers = servers.filter(s => s.error).map(s => s.address);
+  if (error) {
+    setLive("Network down", "bad", `No server of the network answers: ${error}`);
+  } else if (silentBrokers.length) {
+    setLive(`${count(silentBrokers.length, "broker")} down`, "bad",
+      `No answer from ${silentBrokers.join(", ")}. The hosts there aren't counted, and the jobs and credit there are as last heard of, or missing.`);
+  } else if (silentServers.length) {
+    setLive(`${count(silentServers.length, "name server")} down`, "warn", `No answer from ${silentServers.join(", ")}.`);
+  } else {
+    setLive("Live", "good");
+  }
 }
 
-function drawJob(job, chosen) {
-  const who = job.researcher === job.owner ? job.client : job.researcher;
-  const facts = [count(job.leaves, "leaf", "leaves"), job.rate > 0 && `${number(job.rate)} a second`, count(job.hosts, "host"), count(job.steals, "steal"),
-    job.requeued > 0 && `${number(job.requeued)} re-queued`, job.verify && (job.verify === "spot" ? "spot checks" : `quorum of ${job.verify}`)];
-  const time = running(job) ? (job.seconds_left ? `about ${duration(job.seconds_left)} left` : `${duration(job.seconds)} so far`) : job.seconds ? `took ${duration(job.seconds)}` : "took under a second";
-  return h("li", {class: "stack"},
-    h("div", {class: "spread whole"},
-      h("div", {class: "inline"}, h("h3", {}, jobTitle(job)), h("span", {class: "soft"}, "for ", h("bdi", {}, who)),
-        badge(job.state, {running: "good", waiting: "warn", failed: "bad"}[job.state])),
-      h("button", {"data-job": job.id, "aria-pressed": job === chosen, "aria-label": `Timeline of ${jobTitle(job)}`}, "Timeline")),
-    running(job) && h("progress", {value: job.share, "aria-label": "Progress"}),
-    h("div", {class: "spread"}, soft(facts.filter(Boolean).join(" · ")), soft(running(job) && `${Math.floor(100 * job.share)}% · `, time)),
-    job.reason && h("p", {class: "note"}, job.reason),
-    job.state === "running" && soft("Slowest pieces: ", drawSlowest(job)),
-    job.failures > 0 && h("details", {}, h("summary", {}, count(job.failures, "error")), job.errors.map(e =>
-      h("p", {class: "note bad"}, e.piece && `${e.piece} `, e.host && ["on ", h("bdi", {}, e.host), ": "], e.cause))));
+function drawTotals(network) {
+  const jobsThatAre = state => network.jobs.filter(job => job.state === state).length;
+  const beside = (n, what) => n > 0 && h("small", {}, ` and ${number(n)} ${what}`);
+  show(byId("totals"), figures([
+    ["Hosts", [number(network.hosts), beside(network.paused_hosts, "paused")]],
+    ["Busy slots", `${number(network.busy)} of ${number(network.slots)}`],
+    ["Running jobs", [number(jobsThatAre("running")), beside(jobsThatAre("waiting"), "waiting")]],
+    ["Leaves a second", number(network.jobs.reduce((sum, job) => sum + job.rate, 0))],
+  ]));
 }
 
-function drawJobs(jobs, chosen) {
-  const ended = jobs.filter(job => !running(job));
-  const shown = [...jobs.filter(running), ...view.allJobs ? ended : ended.slice(0, shownEnded)];
-  show(byId("jobs"), jobs.length ? h("ul", {class: "jobs"}, shown.map(job => drawJob(job, chosen))) : soft("No job has run yet."),
-    ended.length > shownEnded && h("div", {}, h("button", {"data-all-jobs": true, "aria-expanded": view.allJobs}, view.allJobs ? "Fewer" : "Earlier jobs")));
-}
-
-function drawHosts({total, hosts}) {
-  const columns = [["Host"], ["Kind", "whole"], ["Broker", "wide"], ["Busy slots", "number"]];
-  const rows = hosts.map(host => [[h("bdi", {}, host.name), " ", host.benched && badge("benched", "warn")], host.browser ? "browser" : host.platform, host.broker, `${host.busy} of ${host.slots}`]);
-  show(byId("hosts"), total ? table(columns, rows) : soft(byId("search").value ? "No host matches." : "No host is connected."), pager("hosts", view.hosts, total));
-}
-
-function drawNetwork(network) {
-  show(byId("totals"), figures([["Hosts", number(network.hosts)], ["Busy slots", `${number(network.busy)} of ${number(network.slots)}`],
-    ["Running jobs", number(network.jobs.filter(running).length)], ["Leaves a second", number(network.jobs.reduce((sum, job) => sum + job.rate, 0))]]));
-  drawPicture(network);
-  const credit = network.credits.map(account => [h("bdi", {}, account.name), duration(account.seconds), number(account.leaves)]);
-  show(byId("credit"), credit.length ? table([["Host"], ["Core time", "number"], ["Leaves", "number"]], credit) : soft("No work has been accepted yet."));
+function drawJoining(network) {
+  byId("join").classList.toggle("first", network.hosts + network.paused_hosts === 0 && !network.brokers.some(b => b.error));
   const link = h("a", {href: "volunteer"}, "the volunteers' page");
   show(byId("by-browser"), {
     public: ["Anyone can lend a browser on ", link, "."],
@@ -85,75 +69,90 @@ function drawNetwork(network) {
   }[network.volunteer_page]);
 }
 
-// get returns null for what isn't there.
-async function get(path, query) {
-  const headers = key.get() ? {Authorization: `Bearer ${key.get()}`} : {};
-  const response = await fetch(`api/v1/${path}?${new URLSearchParams(query)}`, {headers, signal: AbortSignal.timeout(15000)});
-  if (response.status === 404) return null;
-  if (!response.ok) throw response;
-  return response.json();
+// A host that has hung can't say that it is slow, but its pieces get backups.
+function drawSlowest(job) {
+  const slow = (job.slowest ?? []).slice(0, 3).map(step => [`${duration(step.seconds)} on `, named(step.host), ` #${step.slot}`]);
+  const stuck = job.held.filter(held => held.backups > 0 || held.frozen).slice(0, 2).map(held =>
+    [`${duration(held.seconds)} on `, named(held.by), held.frozen && ", frozen", held.backups > 0 && `, with ${count(held.backups, "backup")}`]);
+  return slow.length + stuck.length ? [...slow, ...stuck].map((text, i) => [i > 0 && " · ", text]) : "none has run for over 5 s";
 }
 
-function setLive(text, kind, trouble) {
-  byId("live").className = `badge ${kind}`;
-  show(byId("live"), text);
-  show(byId("trouble"), trouble);
-  byId("trouble").hidden = !trouble;
+function drawJob(job, chosen) {
+  const errors = job.errors ?? [];
+  return h("li", {class: "stack", "data-key": job.id},
+    h("div", {class: "spread whole"},
+      h("div", {class: "inline"}, h("h3", {}, h("a", {href: `job?${new URLSearchParams({id: job.id})}`}, named(jobTitle(job)))), jobBadges(job),
+        h("span", {class: "soft"}, "for ", named(researcherOf(job)), job.began_ms && ` · ${date(job.began_ms)}`, ` · ${job.id.slice(0, 6)}`)),
+      h("button", {"data-job": job.id, "aria-pressed": job.id === chosen.id, "aria-label": `Timeline of ${jobTitle(job)}`}, "Timeline")),
+    job.purpose && isUnderWay(job) && soft(named(job.purpose)),
+    drawProgress(job),
+    job.state === "running" && !job.stale && !job.ranks && soft("Slowest pieces: ", drawSlowest(job)),
+    errors.length > 0 && h("details", {"data-key": "errors"},
+      h("summary", {}, errors.length < job.failures ? `The last ${errors.length} of ${count(job.failures, "error")}` : count(errors.length, "error")),
+      errors.map(error => drawFailure(error))));
 }
 
-async function update(outdated) {
-  const [network, hosts] = await Promise.all([get("network"), get("hosts", {offset: view.hosts, limit: pageSize, search: byId("search").value})]);
-  const chosen = network.jobs.find(job => job.id === view.job) ?? network.jobs.find(running) ?? network.jobs[0];
-  const timeline = chosen && await get(`jobs/${encodeURIComponent(chosen.id)}/timeline`, {offset: view.timeline, limit: pageSize}).catch(() => null);
-  if (outdated()) return;
-  drawNetwork(network);
-  drawJobs(network.jobs, chosen);
-  drawHosts(hosts);
-  show(byId("timeline-title"), chosen ? `Timeline of ${jobTitle(chosen)}` : "Timeline");
-  show(byId("timeline"), timeline ? drawTimeline("timeline", timeline, timeline.rows, view.timeline) : soft("Each slot's work appears here once a job runs."));
-  // A list may have shrunk below the page that was open.
-  if (view.hosts >= hosts.total) view.hosts = 0;
-  if (!(view.timeline < timeline?.total)) view.timeline = 0;
-  byId("views").hidden = false;
-  key.needed(false);
-  setLive("Live", "good", network.error);
-}
-
-let latest = 0, timer;
-
-async function refresh() {
-  const own = ++latest, outdated = () => own !== latest;
-  clearTimeout(timer);
-  try {
-    await update(outdated);
-  } catch (error) {
-    if (outdated()) return;
-    if (error.status === 401) {
-      byId("views").hidden = true;
-      key.needed(true);
-      return setLive("Locked", "");
-    }
-    setLive("Reconnecting", "bad", "The server doesn't answer. What you see may be out of date.");
+function drawJobs({jobs, offset, total}) {
+  const chosen = jobs.find(job => job.id === chosenJob) ?? jobs.find(job => job.state === "running") ?? jobs[0];
+  show(byId("jobs"), chosen ? h("ul", {class: "jobs"}, jobs.map(job => drawJob(job, chosen))) : soft(searchOf("jobs") ? "No job matches." : "No job has run yet."),
+    pager("jobs", offset, total, jobsAPage));
+  byId("timeline-card").hidden = !chosen;
+  if (!chosen) return;
+  if (byId("timeline").dataset.of !== chosen.id) {
+    byId("timeline").dataset.of = chosen.id;
+    offsets.timeline = 0;
+    show(byId("timeline"), soft("Loading…"));
   }
-  if (!outdated() && !document.hidden) timer = setTimeout(refresh, refreshEvery);
+  show(byId("timeline-title"), "Timeline of ", named(jobTitle(chosen)), " ", h("span", {class: "soft"}, chosen.id.slice(0, 6)));
+  loadTimeline(chosen);
+}
+
+// A host or broker of release 1 tells only of slots.
+function hostRow(host) {
+  const slots = host.paused && !host.slots ? "nothing now" : `${count(host.slots, "slot")}${host.cpu_percent ? ` at ${host.cpu_percent}% CPU` : ""}`;
+  const room = [host.slot_memory && `${bytes(host.slot_memory)} a slot`, host.disk && host.commands !== "off" && `${bytes(host.disk)} of disk`];
+  const runs = {on: "Go, commands", wasm: "Go, WASI commands", off: "Go"}[host.commands];
+  const marks = [host.paused && h("span", {class: "badge warn long"}, `paused ${host.paused}`), host.frozen > 0 && badge(`${number(host.frozen)} frozen`),
+    host.draining && !host.paused && badge("finishing"), host.benched && badge("benched", "warn")];
+  return [
+    h("div", {class: "inline"}, named(host.name), marks),
+    [slots, soft(room.filter(Boolean).join(" · "))],
+    [host.browser ? "browser" : host.platform, soft(runs, host.selective && "; only for some researchers")],
+    host.broker,
+    host.paused ? "–" : `${host.busy} of ${host.slots}`,
+  ];
+}
+
+function drawHosts({hosts, offset, total}) {
+  const columns = [["Host"], ["Lends"], ["Runs"], ["Broker", "wide"], ["Busy", "number"]];
+  show(byId("hosts"), total ? table(columns, hosts.map(hostRow)) : soft(searchOf("hosts") ? "No host matches." : "No host is connected."), pager("hosts", offset, total));
+}
+
+function drawCredit({credits, offset, total, cut}) {
+  const columns = [["#", "whole"], ["Host"], ["Core time", "number"], ["Leaves", "number"]];
+  const rows = credits.map(account => [number(account.rank), named(account.name), duration(account.seconds), number(account.leaves)]);
+  show(byId("credit"), total ? table(columns, rows) : soft(searchOf("credit") ? "No volunteer matches." : "No work has been accepted yet."),
+    pager("credit", offset, total, creditsAPage), cut && soft("Those with the least credit are left out. javelin members lists all."));
+}
+
+const fetchPage = () => Promise.all([
+  get("about"), get("network"), getRows("jobs", "jobs", jobsAPage), getRows("hosts", "hosts"), getRows("credit", "credits", creditsAPage),
+]);
+
+function drawPage([about, network, jobs, hosts, credit]) {
+  drawFace(about);
+  drawHealth(network);
+  drawTotals(network);
+  drawPicture(network);
+  drawJoining(network);
+  drawJobs(jobs);
+  drawHosts(hosts);
+  drawCredit(credit);
 }
 
 document.addEventListener("click", ({target: {dataset}}) => {
-  if (dataset.job) {
-    Object.assign(view, {job: dataset.job, timeline: 0});
-    byId("timeline-card").scrollIntoView({block: "nearest"});
-  } else if (dataset.pager) {
-    view[dataset.pager] = +dataset.offset;
-  } else if (dataset.allJobs) {
-    view.allJobs = !view.allJobs;
-  } else {
-    return;
-  }
+  if (!dataset.job) return;
+  chosenJob = dataset.job;
+  byId("timeline-card").scrollIntoView({block: "nearest"});
   refresh();
 });
-byId("search").addEventListener("input", () => {
-  view.hosts = 0;
-  refresh();
-});
-document.addEventListener("visibilitychange", refresh);
-refresh();
