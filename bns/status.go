@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -49,7 +50,14 @@ func (c *Client) StatusWith(ctx context.Context, more wire.Hello) (wire.Status, 
 
 // Brokers returns the addresses of all brokers, by a name server's word or else by a broker's.
 func (c *Client) Brokers(ctx context.Context) ([]string, error) {
-	answer, err := c.Ask(ctx, &wire.Query{Lookup: &wire.Lookup{All: true}})
+	asking := ctx
+	if deadline, isLimited := ctx.Deadline(); isLimited {
+		// A frozen name server must leave time to ask a broker.
+		var cancel context.CancelFunc
+		asking, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
+	answer, err := c.Ask(asking, &wire.Query{Lookup: &wire.Lookup{All: true}})
 	if err == nil {
 		return addresses(answer.Brokers), nil
 	}

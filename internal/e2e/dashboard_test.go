@@ -145,10 +145,12 @@ func TestOnlyTheOperatorSeesTheOperatorsViews(t *testing.T) {
 			t.Errorf("%s with %q: %d %s", c.url, c.headers, status, body)
 		}
 	}
+	n.BNS.Signal(syscall.SIGSTOP)
+	testnet.Until(t, "a broker that shows itself, with its name service frozen", func() bool {
+		_, body := get(t, secure.Client(), proxied.Site()+"api/v1/network", "Authorization", bearer)
+		return strings.Contains(body, `"name":"`+proxied.Listen) && strings.Count(body, `"error"`) == 1
+	})
 	n.BNS.Kill()
-	if _, body := get(t, secure.Client(), proxied.Site()+"api/v1/network", "Authorization", bearer); !strings.Contains(body, `"name":"`+proxied.Listen) {
-		t.Errorf("with no name service, a broker doesn't show itself: %s", body)
-	}
 	if !strings.HasPrefix(local, "https:") || strings.Contains(proxied.Stderr()+proxied.Stdout(), bearer[7:]) {
 		t.Error("no HTTPS, or the key is in the log")
 	}

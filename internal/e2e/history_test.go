@@ -113,3 +113,15 @@ func TestJobsAndTheirReportsOutlastSmallJobsAndARestore(t *testing.T) {
 		t.Error("the report has the invite")
 	}
 }
+
+func TestTheDashboardShowsTheJobsOfABrokerOfReleaseOne(t *testing.T) {
+	first, _ := bothReleases(t)
+	n := testnet.BNS(t)
+	n.With(first.Javelin).NewBroker()
+	n.Host("worker")
+	submit(t, n, "-mode map -act error -at 3").Fails("no luck")
+	job := decode[struct{ Jobs []wire.JobStatus }](t, awaitAPI(t, n.BNS, "jobs", `"total":1,.*"state":"done"`)).Jobs[0]
+	awaitAPI(t, n.BNS, "jobs/"+job.ID+"/failures", `no luck`)
+	awaitAPI(t, n.BNS, "jobs/"+job.ID+"/timeline", `"host":"worker-`)
+	want(t, testnet.Javelin(t, "jobs", "--history", "--dir", n.Dir).Output(), "No jobs.")
+}

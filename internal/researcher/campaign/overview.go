@@ -73,9 +73,13 @@ type overviewer struct {
 	slots map[int]wire.AtWork
 }
 
+func newOverviewer() *overviewer {
+	return &overviewer{items: map[int]*Item{}, slots: map[int]wire.AtWork{}, log: Log{indexes: map[wire.JobID]*indexes{}}}
+}
+
 // Overview reads one of the campaign's jobs.
 func (c *Campaign) Overview(ctx context.Context, id wire.JobID) (*Overview, error) {
-	o := &overviewer{items: map[int]*Item{}, slots: map[int]wire.AtWork{}, log: Log{indexes: map[wire.JobID]*indexes{}}}
+	o := newOverviewer()
 	err := c.read(ctx, wire.Read{Deliveries: true, Printed: true, Current: true}, func(head *wire.Head) jobReader {
 		if head.Job != id {
 			return func(*wire.Kept) error { return nil }
@@ -204,15 +208,17 @@ func (o *overviewer) finish() {
 	for _, slot := range o.slots {
 		o.markRunning(slot)
 	}
-	// An item that was withdrawn and sent again is listed once, as it last was.
-	byIndex := map[int]Item{}
+	// An item that was withdrawn, and that a later run has sent again, is listed only as it now is.
+	isWanted := map[int]bool{}
+	for _, item := range o.items {
+		isWanted[item.Index] = isWanted[item.Index] || item.State != ItemWithdrawn
+	}
 	for _, position := range slices.Sorted(maps.Keys(o.items)) {
-		item := o.items[position]
-		if _, isListed := byIndex[item.Index]; !isListed || item.State != ItemWithdrawn {
-			byIndex[item.Index] = *item
+		if item := o.items[position]; item.State != ItemWithdrawn || !isWanted[item.Index] {
+			o.Items = append(o.Items, *item)
 		}
 	}
-	o.Items = slices.SortedFunc(maps.Values(byIndex), func(a, b Item) int { return cmp.Compare(a.Index, b.Index) })
+	slices.SortStableFunc(o.Items, func(a, b Item) int { return cmp.Compare(a.Index, b.Index) })
 	slices.SortStableFunc(o.Failures, func(a, b Failure) int { return cmp.Compare(a.Index, b.Index) })
 }
 
