@@ -5,7 +5,7 @@ import (
 
 	"github.com/javelin/javelin/internal/home"
 	"github.com/javelin/javelin/internal/protocol/wire"
-	"github.com/javelin/javelin/internal/storage/history"
+	jobhistory "github.com/javelin/javelin/internal/storage/history"
 	"github.com/javelin/javelin/internal/ui/timeline"
 )
 
@@ -37,7 +37,7 @@ func (j *ownJob) remember() {
 	status.Seconds = max(status.EndedAt-status.BeganAt, 0) / 1000
 
 	d := j.d
-	if len(d.recent) == history.MaxJobs {
+	if len(d.recent) == jobhistory.MaxJobs {
 		d.recent = d.recent[1:]
 	}
 	d.recent = append(d.recent, endedJob{j.display.detail(status), j.display.timeline, j.age()})
@@ -55,9 +55,9 @@ func (d *Dispatcher) TakeEnded() Ended {
 }
 
 // Records yields them, the oldest first. It draws their timelines, and needs no lock.
-func (e Ended) Records(yield func(*history.Record) bool) {
+func (e Ended) Records(yield func(*jobhistory.Record) bool) {
 	for _, job := range e.jobs {
-		record := &history.Record{JobDetail: job.detail, Timeline: job.timeline.View(0, timeline.MaxRows, job.age)}
+		record := &jobhistory.Record{JobDetail: job.detail, Timeline: job.timeline.View(0, timeline.MaxRows, job.age)}
 		if !yield(record) {
 			return
 		}
