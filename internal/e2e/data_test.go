@@ -120,7 +120,7 @@ func TestAnUploadResumesAndAMovedJobTakesItsData(t *testing.T) {
 	uploaded := func() float64 { return home.Metric("javelin_broker_data_uploaded_bytes_total") }
 	testnet.Until(t, "half of the upload", func() bool { return uploaded() > size/2 })
 	relay.Cut()
-	client.Await("no hosts have joined")
+	client.Await("no hosts are connected")
 	if sent := uploaded(); sent >= size*3/2 {
 		t.Errorf("%v bytes were sent of %d", sent, size)
 	}

@@ -151,7 +151,7 @@ func TestANamedJobWaitsForHostsWithoutItsClient(t *testing.T) {
 	r := newResearcher(t, n.Invite("client"))
 	testnet.Until(t, "a run that hands over all of the program", func() bool {
 		client := r.probe("-job later")
-		client.Await("no hosts have joined")
+		client.Await("no hosts are connected")
 		client.Signal(syscall.SIGINT)
 		client.Fails(`"later" is kept`)
 		return !strings.Contains(client.Stderr(), "hasn't reached the broker")

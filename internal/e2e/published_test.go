@@ -104,7 +104,7 @@ func TestGoRunOnANetworkOfWasmHosts(t *testing.T) {
 	needRunner(t, "wasm")
 	n := testnet.Up(t)
 	client := goRun(t, testnet.Root(), "./examples/nqueens", "-n", "13", "-invite", n.Invite("client"))
-	client.Await("no hosts have joined")
+	client.Await("no hosts are connected")
 	n.Host("late", "--runner", "wasm")
 	want(t, client.Output(), "73712")
 }

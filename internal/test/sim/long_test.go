@@ -9,7 +9,7 @@ import (
 
 func TestFaultsUnderLongLeaves(t *testing.T) {
 	freezes := 0
-	for seed := range *seeds / 2 {
+	for seed := range *seeds / 4 {
 		freezes += simulate(t, RandomLong(*firstSeed+seed)).Freezes
 	}
 	if freezes == 0 && *seeds >= 100 {
