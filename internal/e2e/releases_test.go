@@ -39,6 +39,8 @@ const releaseAddress = "127.254.0.1:7400"
 type oldNetwork struct {
 	t   *testing.T
 	dir string
+
+	purpose string // a flag for the researcher's invite
 }
 
 func (o oldNetwork) path(parts ...string) string {
@@ -59,7 +61,7 @@ func (o oldNetwork) up() *testnet.Process {
 
 func (o oldNetwork) researcher() researcher {
 	o.t.Helper()
-	return researcher{o.t, []string{"XDG_CONFIG_HOME=" + o.path("client"), "JAVELIN_INVITE=" + o.javelin("invite client --name ada", "server").Output()}}
+	return researcher{o.t, []string{"XDG_CONFIG_HOME=" + o.path("client"), "JAVELIN_INVITE=" + o.javelin("invite client --name ada"+o.purpose, "server").Output()}}
 }
 
 func (o oldNetwork) clientFile() string {
@@ -84,16 +86,18 @@ func TestEveryReleasesFilesAndGreetingsStillWork(t *testing.T) {
 		t.Fatal("there is no release to open")
 	}
 	for _, folder := range folders {
-		o := oldNetwork{t, t.TempDir()}
+		o := oldNetwork{t: t, dir: t.TempDir()}
 		must(t, os.CopyFS(o.dir, os.DirFS(folder)))
 		server := o.up()
 		server.Await(`job recovered.*leaves=[1-9]`)
-		o.checkMembers()
-		hasPool := filepath.Base(folder) != "1"
-		o.checkResults(hasPool)
-		if hasPool {
+		isFirst := filepath.Base(folder) == "1"
+		o.checkMembers(isFirst)
+		o.checkResults(!isFirst)
+		if !isFirst {
 			o.checkPool()
 			o.checkTasks()
+			o.checkHistory()
+			o.checkBackup()
 		}
 		o.replayGreetings()
 		server.Kill()
@@ -103,14 +107,22 @@ func TestEveryReleasesFilesAndGreetingsStillWork(t *testing.T) {
 	}
 }
 
-func (o oldNetwork) checkMembers() {
+func (o oldNetwork) checkMembers(isFirst bool) {
 	t := o.t
 	agent := o.javelin("host", "host")
 	agent.Await("not working.*paused")
 	o.javelin("host resume", "host").Output()
 	agent.Await("lending slots")
+	status := []string{"old-", "lends 2 slots at 90%", "CONTRIBUTED TO", "ada"}
+	if !isFirst {
+		status = append(status, "Oldlab")
+		wantMatch(t, o.javelin("invites", "server").Output(), "docking")
+		settings, err := os.ReadFile(o.path("host", "settings.json"))
+		must(t, err)
+		wantMatch(t, string(settings), "drop")
+	}
 	for command, parts := range map[string][]string{
-		"host status": {"old-", "lends 2 slots at 90%", "CONTRIBUTED TO", "ada"},
+		"host status": status,
 		"members":     {"online", "revoked", "ada"},
 		"invites":     {"1 of 5"},
 	} {
@@ -152,6 +164,19 @@ func (o oldNetwork) checkPool() {
 	wantMatch(o.t, r.javelin("results pool").Output(), `"index":2,"item":{"Text":"a"},"result":{"Upper":"A"`)
 	wantMatch(o.t, r.javelin("logs pool").Output(), "computing b")
 	wantMatch(o.t, r.javelin("jobs pool").Output(), "corrupt input")
+}
+
+func (o oldNetwork) checkHistory() {
+	wantMatch(o.t, o.researcher().javelin("jobs --history").Output(), `\n\w+ +- .*done with 1 failed`)
+}
+
+// checkBackup restores the release's back-up, which has the network's authority as the server's folder does.
+func (o oldNetwork) checkBackup() {
+	testnet.Javelin(o.t, "restore", "--dir", o.path("restored"), o.path("server.backup")).Output()
+	restored, err := os.ReadFile(o.path("restored", "authority.json"))
+	original, otherErr := os.ReadFile(o.path("server", "authority.json"))
+	must(o.t, err, otherErr)
+	want(o.t, string(restored), string(original))
 }
 
 // smallModule is a WASI module that prints "made" and zeros, 100,000 bytes in all, which is enough to go in chunks.
@@ -252,13 +277,16 @@ func (o oldNetwork) greetings() map[string]greeting {
 }
 
 func recordRelease(t *testing.T, to string) {
-	o := oldNetwork{t, t.TempDir()}
+	o := oldNetwork{t: t, dir: t.TempDir(), purpose: " --purpose docking"}
 	server, r := o.up(), o.researcher()
-	agent := o.javelin("host --name old --slots 2 --cpu 90 --on-battery --invite "+o.javelin("invite host --name lab --uses 5", "server").Output(), "host")
+	o.javelin("describe --name Oldlab --contact ada@example.org", "server").Output()
+	testnet.Javelin(t, "backup", "--dir", o.path("server"), o.path("server.backup")).Output() // before any program is in it
+	agent := o.javelin("host --name old --slots 2 --cpu 90 --on-battery --long-leaves drop --invite "+o.javelin("invite host --name lab --uses 5", "server").Output(), "host")
 	r.probe("-job each -mode each -n 20").Output()
 	r.probe("-job share -mode share -act count").Output()
 	r.items("-job pool -call pool a b").Output()
 	r.items("-job pool -call pool corrupt b a").Fails("corrupt input")
+	r.items("-call pool corrupt a").Fails("corrupt input") // which only the history keeps
 	o.inNewFolder(runTasks)
 	r.probe("-job cancelled").Output()
 	r.javelin("cancel cancelled").Output() // which leaves a tombstone
