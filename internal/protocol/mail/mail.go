@@ -2,7 +2,10 @@
 // They are part of the protocol: add fields, and never renumber one.
 package mail
 
-import "github.com/javelin/javelin/internal/protocol/lease"
+import (
+	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/membership"
+)
 
 // The peers that aren't a rank.
 const (
@@ -92,6 +95,8 @@ type Mail struct {
 type Open struct {
 	Host   string `cbor:"1,keyasint,omitempty"`
 	Memory int64  `cbor:"2,keyasint,omitempty"`
+	// Card is nil unless the seat's host takes direct links. That host's own broker sets it.
+	Card *membership.Card `cbor:"3,keyasint,omitempty"`
 }
 
 // Letter goes from the home to a seat. It has just one of Reset, Drop, Start and Answer.
