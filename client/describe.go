@@ -22,6 +22,7 @@ func (c *connection) describe(s submission) (wire.Open, error) {
 		Memory:      s.memory,
 		OneClass:    s.onePlatform,
 		Member:      s.member != nil,
+		Offices:     s.job.Ranks > 0,
 		Report:      c.config.Report != "",
 		Pool:        s.pool != nil,
 	}

@@ -2,21 +2,9 @@ package group
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
-
-// joined makes one slice of the parts that swap returns.
-func joined[T any](parts [][]T, err error) ([]T, error) {
-	switch {
-	case err != nil:
-		return nil, err
-	case len(parts) == 1:
-		return parts[0], nil
-	}
-	return slices.Concat(parts...), nil
-}
 
 // blocks cuts values into a part for each rank, as evenly as can be.
 func blocks[T any](values []T, n int) [][]T {
@@ -39,19 +27,19 @@ func equalBlocks[T any](g *Group, call string, values []T) ([][]T, error) {
 func Bcast[T any](g *Group, root int, values []T) ([]T, error) {
 	c := ranks.Call{Kind: ranks.FromRoot, Name: "Bcast", Root: root}
 	if g.rank == root {
-		return joined(swap(g, c, values))
+		return swapJoined(g, c, values)
 	}
-	return joined(swap[T](g, c))
+	return swapJoined[T](g, c)
 }
 
 // Gather returns all ranks' values to the root, in rank order, and nil to the others. All give the same number.
 func Gather[T any](g *Group, root int, values []T) ([]T, error) {
-	return joined(swap(g, ranks.Call{Kind: ranks.ToRoot, Name: "Gather", Root: root, Counts: []int{len(values)}}, values))
+	return swapJoined(g, ranks.Call{Kind: ranks.ToRoot, Name: "Gather", Root: root, Counts: []int{len(values)}}, values)
 }
 
 // Allgather is Gather to every rank.
 func Allgather[T any](g *Group, values []T) ([]T, error) {
-	return joined(swap(g, ranks.Call{Kind: ranks.ToAll, Name: "Allgather", Counts: []int{len(values)}}, values))
+	return swapJoined(g, ranks.Call{Kind: ranks.ToAll, Name: "Allgather", Counts: []int{len(values)}}, values)
 }
 
 // Scatter cuts the root's values into equal parts, and returns each rank its own.
@@ -64,7 +52,7 @@ func Scatter[T any](g *Group, root int, values []T) (_ []T, err error) {
 			return nil, err
 		}
 	}
-	return joined(swap(g, ranks.Call{Kind: ranks.Scatter, Name: "Scatter", Root: root}, parts...))
+	return swapJoined(g, ranks.Call{Kind: ranks.Scatter, Name: "Scatter", Root: root}, parts...)
 }
 
 // Alltoall is a Scatter from every rank. It returns the caller's parts, in the order of their senders.
@@ -73,5 +61,5 @@ func Alltoall[T any](g *Group, values []T) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return joined(swap(g, ranks.Call{Kind: ranks.AllToAll, Name: "Alltoall", Counts: []int{len(values)}}, parts...))
+	return swapJoined(g, ranks.Call{Kind: ranks.AllToAll, Name: "Alltoall", Counts: []int{len(values)}}, parts...)
 }

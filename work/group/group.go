@@ -70,11 +70,15 @@ func (g *Group) Split(colour, key int) (*Group, error) {
 	return part, nil
 }
 
+var errGroupEnded = errors.New("this group ended at a checkpoint; make it before Restore, or anew after each Save")
+
+func (g *Group) hasEnded() bool { return g.until != 0 && g.own.Checkpoints >= g.until }
+
 func (g *Group) call(c ranks.Call) (a ranks.Answer, err error) {
 	c.Group = g.number
 	switch {
-	case g.until != 0 && g.own.Checkpoints >= g.until:
-		err = errors.New("this group ended at a checkpoint; make it before Restore, or anew after each Save")
+	case g.hasEnded():
+		err = errGroupEnded
 	case c.Root < 0 || c.Root >= g.size:
 		err = g.noSuchRank("root", c.Root)
 	default:
@@ -102,10 +106,13 @@ func Restore[S any](g *Group, state *S) (found bool, err error) {
 		return false, failed("Restore", errors.New("this rank has called it before; call it once, before the main loop"))
 	}
 	a, err := g.call(ranks.Call{Kind: ranks.Restore, Name: "Restore"})
+	if err != nil {
+		return false, err
+	}
 	g.own.Restored = true
 	g.own.Checkpoints = a.Checkpoints
-	if err != nil || len(a.Parts) == 0 {
-		return false, err
+	if len(a.Parts) == 0 {
+		return false, nil
 	}
 	saved, err := decode[S](a.Parts[0])
 	if err == nil && len(saved) == 1 {
@@ -123,6 +130,9 @@ func Save[S any](g *Group, state S) error {
 		return failed("Save", errors.New("call it on the group from World, and after Restore"))
 	}
 	a, err := send(g, ranks.Call{Kind: ranks.Checkpoint, Name: "Save"}, []S{state})
+	if err != nil {
+		return err
+	}
 	g.own.Checkpoints = a.Checkpoints
-	return err
+	return nil
 }

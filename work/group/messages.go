@@ -28,10 +28,12 @@ func Recv[T any](g *Group, from, tag int) ([]T, Status, error) {
 	return pass[T](g, ranks.Call{Name: "Recv", To: Nobody, From: from, FromTag: tag}, nil)
 }
 
-// Sendrecv is Send and then Recv, in one trip to the broker.
+// Sendrecv is Send and then Recv. Its send never waits.
 func Sendrecv[T any](g *Group, to, sendTag int, values []T, from, recvTag int) ([]T, Status, error) {
 	return pass(g, ranks.Call{Name: "Sendrecv", To: to, Tag: sendTag, From: from, FromTag: recvTag}, values)
 }
+
+var errNegativeTag = errors.New("a tag is negative; only a receive may use Any")
 
 // pass makes a call that sends, receives, or does both.
 func pass[T any](g *Group, c ranks.Call, values []T) (got []T, from Status, err error) {
@@ -42,12 +44,15 @@ func pass[T any](g *Group, c ranks.Call, values []T) (got []T, from Status, err 
 	case c.From < Nobody || c.From >= g.size:
 		err = g.noSuchRank("sender", c.From)
 	case c.Tag < 0 || c.FromTag < Any:
-		err = errors.New("a tag is negative; only a receive may use Any")
+		err = errNegativeTag
 	case c.To == Nobody:
 		values = nil
 	}
 	if err != nil || c.To == Nobody && c.From == Nobody {
 		return nil, from, failed(c.Name, err)
+	}
+	if c.From != Nobody && g.own.HasPosted() {
+		return passBehindPosted(g, c, values)
 	}
 	a, err := send(g, c, values)
 	if err != nil || len(a.Parts) == 0 {
@@ -55,4 +60,18 @@ func pass[T any](g *Group, c ranks.Call, values []T) (got []T, from Status, err 
 	}
 	got, err = decode[T](a.Parts[0])
 	return got, Status{a.Rank, a.Tag}, failed(c.Name, err)
+}
+
+// passBehindPosted is pass for a rank with open receives, which have the first claim on a message.
+func passBehindPosted[T any](g *Group, c ranks.Call, values []T) ([]T, Status, error) {
+	sending := c
+	sending.From = Nobody
+	if _, nobody, err := pass(g, sending, values); err != nil {
+		return nil, nobody, err
+	}
+	r, err := Irecv[T](g, c.From, c.FromTag)
+	if err != nil {
+		return nil, Status{Nobody, Any}, err
+	}
+	return r.wait(c.Name)
 }

@@ -8,9 +8,8 @@ import (
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
-// Only ranks can call an operation, so the broker just passes values on. If all ranks' values
-// are few, a rank gets and folds them all, in one trip. Otherwise each folds a block, and a second
-// trip passes the results round. Either way the order of folding is the same.
+// If all ranks' values are few, a rank gets and folds them all, in one round of messages. Otherwise each folds
+// a block, and a second round passes the results on. Either way the order of folding is the same.
 const fewBytes = 256 << 10
 
 func few[T any](g *Group, values []T) bool {
@@ -21,17 +20,18 @@ func few[T any](g *Group, values []T) bool {
 	return g.size <= 2 || len(values) <= max(fewBytes/size/g.size, 1)
 }
 
-// fold turns each part into the fold of all up to it.
-func fold[T any](call string, parts [][]T, op func(a, b T) T) error {
-	for i := 1; i < len(parts); i++ {
-		if len(parts[i]) != len(parts[0]) {
-			return failed(call, errors.New("the ranks' values differ in number"))
+// fold returns the fold of the parts, in a new slice.
+func fold[T any](call string, parts [][]T, op func(a, b T) T) ([]T, error) {
+	all := slices.Clone(parts[0])
+	for _, part := range parts[1:] {
+		if len(part) != len(all) {
+			return nil, failed(call, errors.New("the ranks' values differ in number"))
 		}
-		for j, before := range parts[i-1] {
-			parts[i][j] = op(before, parts[i][j])
+		for i, value := range part {
+			all[i] = op(all[i], value)
 		}
 	}
-	return nil
+	return all, nil
 }
 
 // folded makes a call, and folds the parts that come back.
@@ -40,7 +40,7 @@ func folded[T any](g *Group, c ranks.Call, op func(a, b T) T, sent ...[]T) ([]T,
 	if err != nil || len(parts) == 0 {
 		return nil, err
 	}
-	return parts[len(parts)-1], fold(c.Name, parts, op)
+	return fold(c.Name, parts, op)
 }
 
 func reduce[T any](g *Group, c ranks.Call, values []T, op func(a, b T) T) ([]T, error) {
@@ -54,7 +54,7 @@ func reduce[T any](g *Group, c ranks.Call, values []T, op func(a, b T) T) ([]T, 
 	if err != nil {
 		return nil, err
 	}
-	return joined(swap(g, c, block))
+	return swapJoined(g, c, block)
 }
 
 // Reduce folds all ranks' values, place by place and in rank order: op(op(v0, v1), v2) and so on.
@@ -97,11 +97,14 @@ func Scan[T any](g *Group, values []T, op func(a, b T) T) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := fold(c.Name, parts, op); err != nil {
-		return nil, err
-	}
 	if c.Kind == ranks.ToAll {
-		return parts[g.rank], nil
+		return fold(c.Name, parts[:g.rank+1], op)
 	}
-	return joined(swap(g, c, parts...))
+	for i := 1; i < len(parts); i++ {
+		parts[i], err = fold(c.Name, parts[i-1:i+1], op)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return swapJoined(g, c, parts...)
 }

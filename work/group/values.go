@@ -59,13 +59,74 @@ func decode[T any](data []byte) (values []T, err error) {
 	case !isRaw[T]():
 		c, _ := codec.Cached[[]T]() // the call was checked
 		_, err = c.Next(data, &values)
-	case len(data)%sizeOf[T]() != 0:
-		err = errors.New("they are cut short")
 	default:
-		values = make([]T, len(data)/sizeOf[T]())
-		copy(memoryOf(values), data)
+		return joinRaw[T](data)
 	}
 	return values, err
+}
+
+// joinRaw copies numbers from their parts into one new slice.
+func joinRaw[T any](parts ...[]byte) ([]T, error) {
+	for _, part := range parts {
+		if len(part)%sizeOf[T]() != 0 {
+			return nil, errors.New("they are cut short")
+		}
+	}
+	// Unlike make, Join doesn't first clear the memory.
+	all := bytes.Join(parts, nil)
+	if values, ok := viewRaw[T](all); ok {
+		return values, nil
+	}
+	values := make([]T, len(all)/sizeOf[T]())
+	copy(memoryOf(values), all)
+	return values, nil
+}
+
+// viewRaw returns the numbers that lie in data, if they are whole and aligned.
+func viewRaw[T any](data []byte) ([]T, bool) {
+	if len(data) == 0 {
+		return nil, true
+	}
+	start := unsafe.Pointer(unsafe.SliceData(data))
+	if len(data)%sizeOf[T]() != 0 || uintptr(start)%uintptr(reflect.TypeFor[T]().Align()) != 0 {
+		return nil, false
+	}
+	return unsafe.Slice((*T)(start), len(data)/sizeOf[T]()), true
+}
+
+// view is decode for values that will only be read, and so may share data's memory.
+func view[T any](data []byte) ([]T, error) {
+	if isRaw[T]() {
+		if values, ok := viewRaw[T](data); ok {
+			return values, nil
+		}
+	}
+	return decode[T](data)
+}
+
+// joined makes one new slice of an answer's parts.
+func joined[T any](call string, parts [][]byte) (all []T, err error) {
+	if isRaw[T]() {
+		all, err = joinRaw[T](parts...)
+		return all, failed(call, err)
+	}
+	for _, part := range parts {
+		values, err := decode[T](part)
+		if err != nil {
+			return nil, failed(call, err)
+		}
+		all = append(all, values...)
+	}
+	return all, nil
+}
+
+// swapJoined is send, and returns the parts that come back as one slice.
+func swapJoined[T any](g *Group, c ranks.Call, parts ...[]T) ([]T, error) {
+	a, err := send(g, c, parts...)
+	if err != nil {
+		return nil, err
+	}
+	return joined[T](c.Name, a.Parts)
 }
 
 // send makes a call with some parts.
@@ -85,7 +146,7 @@ func send[T any](g *Group, c ranks.Call, parts ...[]T) (a ranks.Answer, err erro
 	return g.call(c)
 }
 
-// swap is send, and returns the parts that come back.
+// swap is send, and returns the parts that come back. They are only to be read.
 func swap[T any](g *Group, c ranks.Call, parts ...[]T) ([][]T, error) {
 	a, err := send(g, c, parts...)
 	if err != nil {
@@ -93,7 +154,7 @@ func swap[T any](g *Group, c ranks.Call, parts ...[]T) ([][]T, error) {
 	}
 	got := make([][]T, len(a.Parts))
 	for i, part := range a.Parts {
-		got[i], err = decode[T](part)
+		got[i], err = view[T](part)
 		if err != nil {
 			return nil, failed(c.Name, err)
 		}

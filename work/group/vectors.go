@@ -77,7 +77,7 @@ func Scatterv[T any](g *Group, root int, values []T, layout Layout) (_ []T, err 
 			return nil, err
 		}
 	}
-	return joined(swap(g, ranks.Call{Kind: ranks.Scatter, Name: "Scatterv", Root: root}, sent...))
+	return swapJoined(g, ranks.Call{Kind: ranks.Scatter, Name: "Scatterv", Root: root}, sent...)
 }
 
 // Alltoallv sends each rank its part of values, and puts the part from each into a slice.

@@ -8,9 +8,6 @@ import (
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
-// maxGroups bounds a job's sub-groups.
-const maxGroups = 1 << 16
-
 // group is the whole job, which has the number 0, or a part from a Split.
 type group struct {
 	members []int       // by place in the group, each member's rank in the whole job
@@ -38,14 +35,8 @@ func (x *Exchange) join(r *rank, c *ranks.Call) {
 	if g.joined == 1 {
 		g.first = r
 	}
-	if !agree(g.first.open, c) {
-		a, b := g.first, r
-		if b.index < a.index {
-			a, b = b, a
-		}
-		x.fail("the ranks disagree: rank %d calls %s, and rank %d calls %s; "+
-			"all of a group's ranks must make the same collective calls, in the same order",
-			a.index, describe(a.open), b.index, describe(b.open))
+	if !ranks.Agree(g.first.open, c) {
+		x.fail("%s", ranks.Disagreement(g.first.index, ranks.Describe(g.first.open), r.index, ranks.Describe(c)))
 	}
 	if g.joined < len(g.members) || x.over {
 		return
@@ -56,11 +47,6 @@ func (x *Exchange) join(r *rank, c *ranks.Call) {
 		all[place] = x.ranks[index]
 	}
 	x.complete(c.Kind, all, all[c.Root])
-}
-
-// agree reports whether two ranks' calls belong to the same collective.
-func agree(a, b *ranks.Call) bool {
-	return a.Kind == b.Kind && a.Name == b.Name && a.Type == b.Type && a.Root == b.Root && slices.Equal(a.Counts, b.Counts)
 }
 
 // column returns the i-th part of each rank's open call.
@@ -123,8 +109,8 @@ func (x *Exchange) split(all []*rank, answers []ranks.Answer) {
 		x.groups[x.nextGroup] = newGroup(members, lasting)
 		x.held += groupSize(members)
 	}
-	if len(x.groups) > maxGroups {
-		x.fail("the job has split off over %d groups; split once, before the loop", maxGroups)
+	if len(x.groups) > ranks.MaxGroups {
+		x.fail("%s", ranks.TooManyGroups())
 	}
 }
 

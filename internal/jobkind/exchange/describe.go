@@ -4,62 +4,20 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
-	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
-func orAny(what string, n int) string {
-	if n == ranks.Any {
-		return "any " + what
-	}
-	return fmt.Sprint(what, " ", n)
-}
-
-// describe prints a call for an error message.
-func describe(c *ranks.Call) string {
-	text := c.Name
-	switch {
-	case c.Kind == ranks.Return:
-		return "its return"
-	case c.Tag == ranks.OwnTag:
-	case c.Kind == ranks.Message && c.From == ranks.Nobody:
-		text += fmt.Sprintf(" to rank %d with tag %d", c.To, c.Tag)
-	case c.Kind == ranks.Message:
-		text += fmt.Sprintf(" from %s with %s", orAny("rank", c.From), orAny("tag", c.FromTag))
-	case len(c.Counts) == 1:
-		text += fmt.Sprintf(" of %d %s", c.Counts[0], c.Type)
-	case len(c.Counts) > 1:
-		text += plain.Cut(fmt.Sprintf(" of %d", c.Counts), 100) + " " + c.Type
-	case c.Type != "":
-		text += " of " + c.Type
-	}
-	if c.Kind == ranks.ToRoot || c.Kind == ranks.FromRoot || c.Kind == ranks.Scatter {
-		text += fmt.Sprintf(" with root %d", c.Root)
-	}
-	if c.Group != 0 {
-		text += fmt.Sprintf(" in sub-group %d", c.Group)
-	}
-	return text
-}
-
-// standstill lists what each rank waits for. Neighbours that do the same share an entry.
-func (x *Exchange) standstill() string {
+// Standstill is the error of ranks that all wait, each in its call, or have returned and so have none.
+// Neighbours that do the same share an entry.
+func Standstill(calls []*ranks.Call) string {
 	const most = 20
-	doing := func(r *rank) string {
-		switch c := r.open; {
-		case r.returned:
-			return "has returned"
-		case c.Kind == ranks.Message && c.From == ranks.Nobody:
-			return fmt.Sprintf("is in %s, with over %s of its messages unread", describe(c), limit.MiB(maxUnread))
-		}
-		return "is in " + describe(r.open)
-	}
 	var entries []string
-	for first, last := 0, 0; first < x.Ranks; first = last + 1 {
-		what := doing(x.ranks[first])
+	for first, last := 0, 0; first < len(calls); first = last + 1 {
+		what := doing(calls[first])
 		last = first
-		for last+1 < x.Ranks && doing(x.ranks[last+1]) == what {
+		for last+1 < len(calls) && doing(calls[last+1]) == what {
 			last++
 		}
 		if last == first {
@@ -71,5 +29,41 @@ func (x *Exchange) standstill() string {
 	if len(entries) > most {
 		entries = append(entries[:most], "and so on")
 	}
-	return strings.Join(entries, "; ")
+	return "no rank can go on: " + strings.Join(entries, "; ")
+}
+
+func doing(c *ranks.Call) string {
+	switch {
+	case c == nil:
+		return "has returned"
+	case c.Kind == ranks.Message && c.From == ranks.Nobody:
+		return fmt.Sprintf("is in %s, with over %s of its messages unread", ranks.Describe(c), limit.MiB(ranks.MaxUnread))
+	}
+	return "is in " + ranks.Describe(c)
+}
+
+// Overfull is the failure of a job that has passed MaxHeld.
+func Overfull() *lease.Failure {
+	cause := fmt.Sprintf("the ranks' open calls, unread messages and results take over %s on the broker; pass fewer values at a time", limit.MiB(MaxHeld))
+	return &lease.Failure{Index: -1, Cause: cause}
+}
+
+// CheckResults returns nil if the ranks' results fit in one message.
+func CheckResults(results [][]byte) *lease.Failure {
+	if ranks.Size(results...) <= limit.State {
+		return nil
+	}
+	cause := fmt.Sprintf("the ranks' results take over %s together; return handles from resource.Upload", limit.MiB(limit.State))
+	return &lease.Failure{Index: -1, Cause: cause}
+}
+
+// WhyWaiting says why ranks have no place, if that is not for lack of any slot.
+func WhyWaiting(memory int64, homeless int, lacksClient bool) string {
+	switch {
+	case homeless > 0:
+		return fmt.Sprintf("the ranks need %s each, and the job's slots lack room for %d of them; add hosts, or lower client.Memory", limit.MiB(memory), homeless)
+	case lacksClient:
+		return "rank 0 is the client, which is away"
+	}
+	return ""
 }

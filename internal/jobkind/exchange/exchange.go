@@ -1,5 +1,8 @@
 // Package exchange is the passive state of a job of ranks: at its home, on the way there, and in a client that is a member.
 //
+// An [Exchange] takes every call of every rank. It serves programs of release 1, and package worktest.
+// Later programs' ranks pass their own messages, and their home is in package mesh.
+//
 // # Why a lost rank changes nothing
 //
 // Every call of every rank passes through the home, which logs its digest and its answer. A rank
@@ -17,7 +20,6 @@ package exchange
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
@@ -25,8 +27,8 @@ import (
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
-// maxHeld bounds all that an exchange keeps in memory.
-const maxHeld = 1 << 30
+// MaxHeld bounds all that an exchange keeps in memory.
+const MaxHeld = 1 << 30
 
 // Config describes a job.
 type Config struct {
@@ -58,10 +60,8 @@ type Exchange struct {
 	held     int  // bytes in messages, open calls, groups and results
 	unlogged bool // the logs have been dropped, so no rank can run again alone until the next checkpoint
 
-	// These tell crashes that keep the job from getting on from those that only set it back.
 	made     int // new calls since the last checkpoint or the last rewind to it
-	furthest int // the most that made has been since the last checkpoint
-	crashes  int // since furthest last rose
+	progress Progress
 
 	last    *Checkpoint // the latest on disk, or nil
 	saving  *Checkpoint // the one on its way to the disk, or nil
@@ -102,6 +102,8 @@ type Effects struct {
 	Hosts []string
 	// Restarts counts the runs of ranks that were ended, to start anew.
 	Restarts int
+	// Calls counts those that the ranks have made.
+	Calls int
 }
 
 // New returns a job's exchange at its last checkpoint, or at its beginning if that is nil.
@@ -123,6 +125,7 @@ func (x *Exchange) Hear(mail ranks.Mail, now time.Duration) {
 	if mail.Open != nil {
 		x.openSeat(mail.Seat, *mail.Open)
 	}
+	x.effects.Calls += len(mail.Calls)
 	for i := 0; i < len(mail.Calls) && !x.over; i++ {
 		c := &mail.Calls[i]
 		r := x.byToken[c.Token]
@@ -139,59 +142,24 @@ func (x *Exchange) Hear(mail ranks.Mail, now time.Duration) {
 			x.fail("rank %d, on %s, broke the protocol", r.index, r.seat.Host)
 		default:
 			x.made++
-			if x.made > x.furthest {
-				x.furthest = x.made
-				x.crashes = 0
-			}
+			x.progress.Reach(x.made)
 			x.begin(r, c)
 		}
 	}
 }
 
-// wellFormed reports whether a call is one that package group could have made for this rank.
 func (x *Exchange) wellFormed(r *rank, c *ranks.Call) bool {
-	g := x.groups[c.Group]
-	if g == nil || len(c.Name) > 32 || len(c.Type) > 256 || len(c.Counts) > x.Ranks {
-		return false
-	}
-	place, isMember := g.places[r.index]
-	in := func(peer int) bool { return peer >= 0 && peer < len(g.members) }
-	parts := 0       // that the call must have
-	mayGoOn := false // the call needn't wait for its answer
-	switch c.Kind {
-	case ranks.Message:
-		parts = 1
-		mayGoOn = c.From == ranks.Nobody
-		validTo := in(c.To) || c.To == ranks.Nobody
-		validFrom := in(c.From) || c.From == ranks.Nobody || c.From == ranks.Any
-		if !validTo || !validFrom {
-			return false
+	return ranks.WellFormed(c, func(number int) (place, size int) {
+		g := x.groups[number]
+		if g == nil {
+			return 0, 0
 		}
-	case ranks.ToRoot, ranks.Checkpoint:
-		parts = 1
-	case ranks.ToAll:
-		parts = min(len(c.Parts), 1)
-	case ranks.AllToAll:
-		parts = len(g.members)
-	case ranks.FromRoot, ranks.Scatter:
-		if place == c.Root && c.Kind == ranks.Scatter {
-			parts = len(g.members)
-		} else if place == c.Root {
-			parts = 1
+		place, isMember := g.places[r.index]
+		if !isMember {
+			return 0, 0
 		}
-	case ranks.Clock:
-		mayGoOn = true
-	case ranks.Return:
-		parts = 1
-		mayGoOn = true
-	case ranks.Split, ranks.Restore:
-	default:
-		return false
-	}
-	if c.Kind == ranks.Checkpoint && c.Group != 0 {
-		return false
-	}
-	return isMember && in(c.Root) && len(c.Parts) == parts && (c.Wait || mayGoOn)
+		return place, len(g.members)
+	})
 }
 
 // begin takes a call that no earlier run has made.
@@ -211,6 +179,8 @@ func (x *Exchange) begin(r *rank, c *ranks.Call) {
 	switch c.Kind {
 	case ranks.Message:
 		x.pass(r, c)
+	case ranks.Match:
+		x.serve(r)
 	case ranks.Clock:
 		x.answer(&ranks.Answer{Clock: c.Clock}, r)
 	case ranks.Restore:
@@ -228,7 +198,7 @@ func (x *Exchange) answer(a *ranks.Answer, to ...*rank) {
 	size := ranks.Size(a.Parts...)
 	first := len(x.effects.Letters) // the letters from here on carry this answer
 	if size > limit.State {
-		x.fail("rank %d would get over %s from one %s; pass fewer values in each call", to[0].index, limit.MiB(limit.State), to[0].open.Name)
+		x.fail("%s", ranks.TooMuch(to[0].index, to[0].open.Name))
 	}
 	if !x.unlogged {
 		x.logged += size
@@ -271,14 +241,9 @@ func (x *Exchange) end(f *lease.Failure) {
 
 // Crashed takes in the death of a seat by its own doing. It ends the job if that keeps the ranks from getting on.
 func (x *Exchange) Crashed(last lease.Failure) {
-	const tries = 3
-	x.crashes++
-	if x.crashes >= tries {
-		last.Cause = fmt.Sprintf("the ranks can't get on, with up to %d in a slot: %s", x.mostInASeat, last.Cause)
-		if x.mostInASeat > 1 && strings.Contains(last.Cause, "memory") {
-			last.Cause += "; they share its memory, unless client.Memory gives each rank's need"
-		}
-		x.end(&last)
+	fatal := x.progress.Crashed(last, x.mostInASeat)
+	if fatal != nil {
+		x.end(fatal)
 	}
 }
 
@@ -287,15 +252,15 @@ func (x *Exchange) Flush(now time.Duration, slots func() int) (e Effects) {
 	x.now = now
 	switch {
 	case x.over:
-	case x.logged+x.held > maxHeld:
-		x.fail("the ranks' open calls, unread messages and results take over %s on the broker; pass fewer values at a time", limit.MiB(maxHeld))
+	case x.logged+x.held > MaxHeld:
+		x.end(Overfull())
 	case x.returned == x.Ranks:
 		x.finish()
 	case x.waiting == x.Ranks && x.allIdle():
 		x.answer(&ranks.Answer{Rank: ranks.Nobody}, x.ranks...)
 		x.arrange(slots)
 	case x.returned+x.waiting == x.Ranks && x.saving == nil:
-		x.fail("no rank can go on: %s", x.standstill())
+		x.fail("%s", Standstill(x.openCalls()))
 	default:
 		x.trimLogs()
 		x.arrange(slots)
@@ -314,11 +279,19 @@ func (x *Exchange) finish() {
 	for i, r := range x.ranks {
 		results[i] = r.result
 	}
-	if ranks.Size(results...) > limit.State {
-		x.fail("the ranks' results take over %s together; return handles from resource.Upload", limit.MiB(limit.State))
+	if failure := CheckResults(results); failure != nil {
+		x.end(failure)
 		return
 	}
 	x.over = true
 	x.effects.Results = results
 	x.effects.Unread = len(slices.Collect(x.messages))
+}
+
+func (x *Exchange) openCalls() []*ranks.Call {
+	calls := make([]*ranks.Call, len(x.ranks))
+	for i, r := range x.ranks {
+		calls[i] = r.open
+	}
+	return calls
 }

@@ -1,50 +1,18 @@
 package exchange
 
 import (
-	"encoding/binary"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 // Entry is a call that a rank has made.
-type Entry struct {
-	_      struct{} `cbor:",toarray"`
-	Digest uint64
-	Name   string
-	Answer *ranks.Answer // nil while the call is open
-}
-
-// digest is stored with a prelude, so what goes into it must not change.
-func digest(name string, parts [][]byte, numbers ...int) uint64 {
-	d := xxhash.New()
-	buf := append(make([]byte, 0, 128), name...)
-	for _, n := range numbers {
-		buf = binary.AppendVarint(buf, int64(n))
-	}
-	for _, part := range parts {
-		buf = binary.AppendVarint(buf, int64(len(part)))
-	}
-	_, _ = d.Write(buf) // it never fails
-	for _, part := range parts {
-		_, _ = d.Write(part)
-	}
-	return d.Sum64()
-}
-
-func digestOf(c *ranks.Call) uint64 {
-	if c.Digest != 0 {
-		return c.Digest
-	}
-	return digest(c.Name+" "+c.Type, c.Parts, append([]int{int(c.Kind), c.Group, c.Root, c.To, c.Tag, c.From, c.FromTag, c.Colour, c.Key}, c.Counts...)...)
-}
+type Entry = mail.Entry
 
 func (x *Exchange) record(r *rank, c *ranks.Call) {
 	if !x.unlogged {
-		r.log = append(r.log, Entry{Digest: digestOf(c), Name: c.Name})
+		r.log = append(r.log, Entry{Digest: ranks.DigestOf(c), Name: c.Name})
 		r.cursor++
 		x.logged += ranks.Size()
 	}
@@ -53,15 +21,8 @@ func (x *Exchange) record(r *rank, c *ranks.Call) {
 // repeat takes a call that an earlier run of the rank has made.
 func (x *Exchange) repeat(r *rank, c *ranks.Call) {
 	e := r.log[r.cursor]
-	if e.Digest != digestOf(c) {
-		was := e.Name
-		if was == c.Name {
-			was += " with other values or arguments"
-		}
-		x.fail("rank %d ran again, on %s, and went another way: it made %s where its first run had made %s. "+
-			"A rank must do the same from the same inputs: seed its random numbers, sort map keys, read the clock by Wtime, "+
-			"put all that changes in its checkpoint, and use client.OnePlatform for floating point",
-			r.index, r.seat.Host, describe(c), was)
+	if e.Digest != ranks.DigestOf(c) {
+		x.fail("%s", ranks.Strayed(r.index, r.seat.Host, ranks.Describe(c), ranks.EarlierCall(e.Name, c)))
 		return
 	}
 	r.cursor++
@@ -143,7 +104,7 @@ func (x *Exchange) checkpoint(states [][]byte) {
 	for _, r := range x.ranks {
 		c.Preludes = append(c.Preludes, r.log[:r.prelude:r.prelude])
 		if r.prelude == 0 {
-			x.fail("rank %d can't make a checkpoint: the ranks passed over %s before its Restore; call that sooner, or use resource.Upload for the input", r.index, limit.MiB(x.Log))
+			x.fail("%s", ranks.LongPrelude(r.index, x.Log))
 		}
 	}
 	x.saving = c
@@ -159,7 +120,7 @@ func (x *Exchange) Saved() {
 	x.unlogged = false
 	x.unsettled = true
 	x.made = 0
-	x.furthest = 0
+	x.progress = Progress{}
 	x.cutLogs()
 	for _, r := range late {
 		x.evict(r)

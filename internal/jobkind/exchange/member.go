@@ -92,7 +92,7 @@ func (m *Member) Hear(l ranks.Letter) (*ranks.Start, *ranks.Answer, error) {
 func (m *Member) answered(a *ranks.Answer) (*ranks.Answer, error) {
 	m.awaiting = false
 	c := &m.calls[m.cursor-1]
-	sum := digest("", a.Parts, a.Rank, a.Tag, a.Size)
+	sum := ranks.Digest("", a.Parts, a.Rank, a.Tag, a.Size)
 	switch {
 	case c.Kind == ranks.Restore && !c.answered:
 		c.answered = true
@@ -105,14 +105,16 @@ func (m *Member) answered(a *ranks.Answer) (*ranks.Answer, error) {
 	case !c.answered:
 		c.answered = true
 		c.digest = sum
-		if c.From == ranks.Any {
+		if c.Kind == ranks.Match {
+			c.Matched = new(a.Sender)
+		} else if c.From == ranks.Any {
 			c.Matched = new(a.Rank)
 		}
 	case c.Kind == ranks.Restore || c.Kind == ranks.Clock || c.digest == sum:
 		return nil, nil
 	default:
 		return nil, fmt.Errorf("the ranks went back to their last checkpoint, and then the client's %s got other values than before. "+
-			"What it receives must not depend on Wtime, on the order of messages from any rank, or on chance", describe(&c.Call))
+			"What it receives must not depend on Wtime, on the order of messages from any rank, or on chance", ranks.Describe(&c.Call))
 	}
 	return a, nil
 }

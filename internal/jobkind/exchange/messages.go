@@ -4,23 +4,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
-// maxUnread is how much of a rank's messages may be unread before its sends wait.
-const maxUnread = 16 << 20
-
 // Message is one that has been sent and not yet received.
-type Message struct {
-	_      struct{} `cbor:",toarray"`
-	Serial uint64   // in the order of arrival
-	Group  int
-	// From is the sender's place in the group. Sender and To are ranks of the whole job.
-	From, Sender, To int
-	Tag              int
-	Type             string
-	Data             []byte
-}
+type Message = mail.Unread
 
 // pass takes in a call that sends, receives, or does both.
 func (x *Exchange) pass(r *rank, c *ranks.Call) {
@@ -54,27 +43,53 @@ func (x *Exchange) post(m Message) {
 	x.held += ranks.Size(m.Data)
 }
 
-// serve ends r's open send or receive, if it can be ended.
+// serve ends r's open send, receive or probe, if it can be ended.
 func (x *Exchange) serve(r *rank) {
 	c := r.open
 	switch {
-	case c == nil || c.Kind != ranks.Message:
-	case c.From == ranks.Nobody && (!c.Wait || r.unread <= maxUnread):
+	case c == nil || c.Kind != ranks.Message && c.Kind != ranks.Match:
+	case c.Kind == ranks.Match || c.From != ranks.Nobody:
+		x.receive(r, c)
+	case !c.Wait || r.unread <= ranks.MaxUnread:
 		x.answer(&ranks.Answer{Rank: ranks.Nobody, Tag: ranks.Any}, r)
-	case c.From != ranks.Nobody:
-		m, ok := r.take(c)
-		if !ok {
-			return
+	}
+}
+
+func (x *Exchange) receive(r *rank, c *ranks.Call) {
+	patterns := ranks.PatternsOf(c)
+	var best *Message
+	pattern := 0
+	for i, p := range patterns {
+		if c.Kind == ranks.Message && c.Matched != nil {
+			p.From = *c.Matched
 		}
-		if m.Type != c.Type {
-			x.fail("rank %d sent %s with tag %d, and rank %d's %s takes %s; use one type, or a tag for each", m.Sender, m.Type, m.Tag, r.index, c.Name, c.Type)
+		if m := r.earliest(p); m != nil && (best == nil || m.Serial < best.Serial) {
+			best = m
+			pattern = i
 		}
-		x.ranks[m.Sender].unread -= ranks.Size(m.Data)
-		x.held -= ranks.Size(m.Data)
-		x.answer(&ranks.Answer{Parts: [][]byte{m.Data}, Rank: m.From, Tag: m.Tag}, r)
-		if sender := x.ranks[m.Sender]; sender.open != nil && sender.open.From == ranks.Nobody {
-			x.serve(sender)
+	}
+	if best == nil {
+		if c.Poll {
+			x.answer(&ranks.Answer{Sender: ranks.Nobody}, r)
 		}
+		return
+	}
+	m := *best
+	a := &ranks.Answer{Rank: m.From, Tag: m.Tag, Sender: m.Sender, Pattern: pattern}
+	if patterns[pattern].Peek {
+		x.answer(a, r)
+		return
+	}
+	if m.Type != patterns[pattern].Type {
+		x.fail("%s", ranks.WrongType(m.Sender, m.Type, m.Tag, r.index, c.Name, patterns[pattern].Type))
+	}
+	r.remove(m)
+	x.ranks[m.Sender].unread -= ranks.Size(m.Data)
+	x.held -= ranks.Size(m.Data)
+	a.Parts = [][]byte{m.Data}
+	x.answer(a, r)
+	if sender := x.ranks[m.Sender]; sender.open != nil && sender.open.From == ranks.Nobody {
+		x.serve(sender)
 	}
 }
 
@@ -85,41 +100,31 @@ func (x *Exchange) allIdle() bool {
 	})
 }
 
-// take removes the earliest message that c matches.
-func (r *rank) take(c *ranks.Call) (best Message, ok bool) {
-	queues := r.inbox[c.Group]
-	place := 0 // of best in its queue
-	matches := func(m Message) bool { return c.FromTag == ranks.Any && m.Tag >= 0 || m.Tag == c.FromTag }
+// earliest returns the first of the rank's messages that suits a pattern, or nil.
+func (r *rank) earliest(p ranks.Pattern) (best *Message) {
 	consider := func(queue []Message) {
-		i := slices.IndexFunc(queue, matches)
-		if i >= 0 && (!ok || queue[i].Serial < best.Serial) {
-			best = queue[i]
-			place = i
-			ok = true
+		i := slices.IndexFunc(queue, func(m Message) bool { return ranks.Suits(p.Tag, m.Tag) })
+		if i >= 0 && (best == nil || queue[i].Serial < best.Serial) {
+			best = &queue[i]
 		}
 	}
-	switch {
-	case c.From != ranks.Any:
-		consider(queues[c.From])
-	case c.Matched != nil:
-		consider(queues[*c.Matched])
-	default:
-		for _, queue := range queues {
-			consider(queue)
-		}
+	if p.From != ranks.Any {
+		consider(r.inbox[p.Group][p.From])
+		return best
 	}
-	if !ok {
-		return best, false
+	for _, queue := range r.inbox[p.Group] {
+		consider(queue)
 	}
-	// Closing the gap from the front costs no more than the search did.
-	queue := queues[best.From]
-	copy(queue[1:], queue[:place])
-	queue[0] = Message{}
-	queues[best.From] = queue[1:]
-	if len(queue) == 1 {
-		delete(queues, best.From)
+	return best
+}
+
+func (r *rank) remove(m Message) {
+	queues := r.inbox[m.Group]
+	place := slices.IndexFunc(queues[m.From], func(other Message) bool { return other.Serial == m.Serial })
+	queues[m.From] = ranks.Without(queues[m.From], place)
+	if len(queues[m.From]) == 0 {
+		delete(queues, m.From)
 	}
-	return best, true
 }
 
 // messages yields all that are unread, those from one rank to another in order.

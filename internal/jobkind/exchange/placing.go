@@ -1,21 +1,19 @@
 package exchange
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
-	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 const (
-	// Ranks wait this long for slots that are on their way, before they double up.
-	gatherFor = time.Second
-	// A rank moves to an emptier seat if that loses no more work than this.
-	cheapFor = 5 * time.Second
+	// GatherFor is how long ranks wait for slots that are on their way, before they double up.
+	GatherFor = time.Second
+	// CheapFor is the most work that a rank may lose by moving to an emptier seat.
+	CheapFor = 5 * time.Second
 )
 
 // placing is the part of an Exchange that says where ranks run.
@@ -96,7 +94,7 @@ func (x *Exchange) place(r *rank, s *seat) {
 	if len(s.ranks) == 1 && s.id != (lease.ID{}) {
 		x.effects.Hosts = append(x.effects.Hosts, s.Host)
 	}
-	start := ranks.Start{Token: r.token, Rank: r.index, Size: x.Ranks, Logged: len(r.log), Clock: x.now.Seconds()}
+	start := ranks.Start{Token: r.token, Rank: r.index, Size: x.Ranks, Logged: len(r.log), Clock: x.now.Seconds(), Matches: true}
 	x.send(s, ranks.Letter{Start: &start})
 }
 
@@ -129,7 +127,7 @@ func (x *Exchange) arrange(allotted func() int) {
 		return
 	}
 	if x.gatherUntil == 0 {
-		x.gatherUntil = x.now + gatherFor
+		x.gatherUntil = x.now + GatherFor
 	}
 	if len(x.slots) < min(allotted(), len(others)) && x.now < x.gatherUntil {
 		return
@@ -148,7 +146,7 @@ func (x *Exchange) arrange(allotted func() int) {
 		}
 	}
 	for _, r := range others {
-		if r.seat == nil || x.unlogged || x.now-r.cheapFrom > cheapFor || len(r.seat.ranks) < 2 {
+		if r.seat == nil || x.unlogged || x.now-r.cheapFrom > CheapFor || len(r.seat.ranks) < 2 {
 			continue
 		}
 		if s := x.emptiest(); s != nil && len(s.ranks)+2 <= len(r.seat.ranks) {
@@ -160,11 +158,5 @@ func (x *Exchange) arrange(allotted func() int) {
 
 // Waiting says why ranks have no place, if that is not for lack of any slot.
 func (x *Exchange) Waiting() string {
-	switch {
-	case x.homeless > 0:
-		return fmt.Sprintf("the ranks need %s each, and the job's slots lack room for %d of them; add hosts, or lower client.Memory", limit.MiB(x.Memory), x.homeless)
-	case x.Member && x.seats[lease.ID{}] == nil && !x.ranks[0].returned:
-		return "rank 0 is the client, which is away"
-	}
-	return ""
+	return WhyWaiting(x.Memory, x.homeless, x.Member && x.seats[lease.ID{}] == nil && !x.ranks[0].returned)
 }

@@ -34,7 +34,20 @@ const (
 	Clock
 	Return
 	Fail
+	Match // takes or sees the first message that suits one of its Patterns
+	// These two come from an office, and not from a rank.
+	Noting   // its part is a Note
+	Relaying // it is a Packet
 )
+
+// Pattern is what one receive or probe takes.
+type Pattern struct {
+	_                struct{} `cbor:",toarray"`
+	Group, From, Tag int
+	Type             string
+	// Peek leaves the message where it is, whatever its type.
+	Peek bool
+}
 
 // Call is one call of a rank.
 type Call struct {
@@ -55,13 +68,21 @@ type Call struct {
 	Tag     int `cbor:"11,keyasint,omitempty"`
 	From    int `cbor:"12,keyasint,omitempty"`
 	FromTag int `cbor:"13,keyasint,omitempty"`
-	// Matched, if From is Any, is the sender that it was on an earlier run.
+	// Matched, if From is Any, is the sender that it was on an earlier run. In a Match it is the Answer's Sender.
 	Matched *int `cbor:"14,keyasint,omitempty"`
 
 	Colour  int            `cbor:"15,keyasint,omitempty"`
 	Key     int            `cbor:"16,keyasint,omitempty"`
 	Clock   float64        `cbor:"17,keyasint,omitempty"`
 	Failure *lease.Failure `cbor:"18,keyasint,omitempty"`
+
+	// Patterns are those of a Match, in the order that they were posted. Poll says that it doesn't wait for a message.
+	Patterns []Pattern `cbor:"19,keyasint,omitempty"`
+	Poll     bool      `cbor:"20,keyasint,omitempty"`
+
+	// These two are as in a Packet.
+	ByHome bool   `cbor:"21,keyasint,omitempty"`
+	Race   uint32 `cbor:"22,keyasint,omitempty"`
 
 	// Digest, unless zero, is the call's hash, which its receiver has worked out ahead of time. It doesn't travel.
 	Digest uint64 `cbor:"-"`
@@ -80,6 +101,9 @@ type Answer struct {
 	Clock       float64 `cbor:"7,keyasint,omitempty"`
 	// Next are the readings of the Clock calls that follow a repeated one directly.
 	Next []float64 `cbor:"8,keyasint,omitempty"`
+	// Sender, after a Match, is the message's sender as a rank of the whole job, or Nobody. Pattern is the one that it suits.
+	Sender  int `cbor:"9,keyasint,omitempty"`
+	Pattern int `cbor:"10,keyasint,omitempty"`
 }
 
 // Mail goes from a seat to the home. The client's seat has the zero ID.
@@ -109,6 +133,9 @@ type Letter struct {
 	// Answer ends the open call of each rank whose token is in For.
 	Answer *Answer  `cbor:"5,keyasint,omitempty"`
 	For    []uint64 `cbor:"6,keyasint,omitempty"`
+	// Routes are for the seat's host, and go with an Order. Race is as in a Packet.
+	Routes *Routes `cbor:"7,keyasint,omitempty"`
+	Race   uint32  `cbor:"8,keyasint,omitempty"`
 }
 
 // Start runs a rank from its beginning.
@@ -120,4 +147,26 @@ type Start struct {
 	Logged int `cbor:"4,keyasint,omitempty"`
 	// Clock is the job's age in seconds.
 	Clock float64 `cbor:"5,keyasint,omitempty"`
+	// Matches says that the rank may call Match, which a home of release 1 doesn't know.
+	Matches bool `cbor:"6,keyasint,omitempty"`
+}
+
+// Entry is a call that a rank has made. It is stored with checkpoints.
+type Entry struct {
+	_      struct{} `cbor:",toarray"`
+	Digest uint64
+	Name   string
+	Answer *Answer // nil while the call is open
+}
+
+// Unread is a message that has been sent and not yet received. It is stored with checkpoints.
+type Unread struct {
+	_      struct{} `cbor:",toarray"`
+	Serial uint64   // in the order of arrival
+	Group  int
+	// From is the sender's place in the group. Sender and To are ranks of the whole job.
+	From, Sender, To int
+	Tag              int
+	Type             string
+	Data             []byte
 }

@@ -33,6 +33,8 @@ type Spec struct {
 	Pool bool `cbor:"10,keyasint,omitempty"`
 	// Platform, unless empty, is that of the native programs that the job's leaves run.
 	Platform string `cbor:"11,keyasint,omitempty"`
+	// Offices says that the job's guests can pass their ranks' messages among themselves.
+	Offices bool `cbor:"12,keyasint,omitempty"`
 }
 
 // Verify is how a job's hosts are checked: see jury.Config.

@@ -23,6 +23,8 @@ type (
 	Letter = mail.Letter
 	// Start runs a rank from its beginning.
 	Start = mail.Start
+	// Pattern is what one receive or probe takes.
+	Pattern = mail.Pattern
 )
 
 // The special peers and tag.
@@ -46,6 +48,16 @@ const (
 	Clock      = mail.Clock
 	Return     = mail.Return
 	Fail       = mail.Fail
+	Match      = mail.Match
+)
+
+const (
+	// MaxUnread is how much of a rank's messages may be unread before its sends wait.
+	MaxUnread = 16 << 20
+	// MaxGroups bounds a job's sub-groups.
+	MaxGroups = 1 << 16
+	// MaxPosted bounds one rank's open receives.
+	MaxPosted = 4096
 )
 
 // overhead is charged for each call, message and part, so that empty ones count too.

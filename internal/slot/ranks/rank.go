@@ -34,6 +34,7 @@ type Rank struct {
 	latest  float64   // the last reading of the job's clock, which never goes back
 	next    []float64 // the readings that the rank's first run got in its next calls
 	unsaid  int       // bytes sent since a send last waited for room
+	posted  []*Posted // the open receives, oldest first
 	calling atomic.Bool
 }
 
@@ -59,6 +60,9 @@ func (r *Rank) Call(c Call) (Answer, error) {
 	if size-overhead*(len(c.Parts)+1) > limit.Value {
 		return Answer{}, fmt.Errorf("its values take over %s, the limit for one call; pass them in several", limit.MiB(limit.Value))
 	}
+	if r.HasPosted() && (c.Kind == Checkpoint || c.Kind == Restore) {
+		return Answer{}, errors.New("a receive from Irecv is still open, and a checkpoint can't hold it; wait for it or cancel it first")
+	}
 	if r.calling.Swap(true) {
 		return Answer{}, errors.New("another goroutine of this rank is in a call; make them from one at a time")
 	}
@@ -72,7 +76,8 @@ func (r *Rank) Call(c Call) (Answer, error) {
 		r.unsaid = 0 // so that a rank which starts from here waits at the same sends
 	case c.Kind == Message && c.From == Nobody:
 		r.unsaid += size
-		if r.unsaid >= syncEvery {
+		// Two ranks that post their receives, send, and then wait would each wait for the other to read.
+		if r.unsaid >= syncEvery && !r.HasPosted() {
 			c.Wait = true
 			r.unsaid = 0
 		}

@@ -1,0 +1,121 @@
+package office
+
+import (
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/javelin/javelin/internal/protocol/frame"
+	"github.com/javelin/javelin/internal/protocol/mail"
+	"github.com/javelin/javelin/internal/slot/ranks"
+)
+
+// Clerk stands between a seat's ranks and its host. It keeps the office that the home has last opened for the seat.
+// While there is none, as with a home of release 1, calls and letters just pass. Its zero value is ready.
+type Clerk struct {
+	office  *Office
+	letters []ranks.Letter
+	calls   []ranks.Call
+}
+
+// Turn is what a seat must do after a Flush.
+type Turn struct {
+	// Letters are for its ranks, and Calls for its host.
+	Letters []ranks.Letter
+	Calls   []ranks.Call
+	// Idle, unless nil, is one more call, for the host to send if nothing comes for a moment.
+	Idle *ranks.Call
+	// WantsNews says that a rank is polling.
+	WantsNews bool
+}
+
+// HasOffice reports whether calls may be answered with no word from the host.
+func (c *Clerk) HasOffice() bool { return c.office != nil }
+
+// Call takes the calls of the seat's ranks.
+func (c *Clerk) Call(calls []ranks.Call) {
+	if c.office == nil {
+		c.calls = append(c.calls, calls...)
+		return
+	}
+	for i := range calls {
+		c.office.Call(&calls[i])
+	}
+}
+
+// Hear takes a letter from the host.
+func (c *Clerk) Hear(l ranks.Letter) {
+	packet, isPacket := l.Packet()
+	switch {
+	case !l.IsForOffice():
+		if l.Reset {
+			c.office = nil
+		}
+		c.letters = append(c.letters, l)
+	case isPacket && c.office != nil:
+		c.office.Receive(packet)
+	case len(l.Answer.Parts) == 1:
+		c.obey(l.Answer.Parts[0])
+	}
+}
+
+func (c *Clerk) obey(encoded []byte) {
+	order, _, err := frame.Next[mail.Order](encoded)
+	switch {
+	case order.Open != nil:
+		c.office = New(*order.Open)
+		c.letters = append(c.letters, ranks.Letter{Reset: true})
+	case c.office == nil:
+	case err != nil:
+		c.office.fail("a slot can't read its broker's order: " + err.Error())
+	default:
+		c.office.Obey(order)
+	}
+}
+
+// Flush returns what is to be done.
+func (c *Clerk) Flush(now time.Duration) Turn {
+	turn := Turn{Letters: c.letters, Calls: c.calls}
+	c.letters = nil
+	c.calls = nil
+	if c.office == nil {
+		return turn
+	}
+	e := c.office.Flush(now)
+	turn.WantsNews = e.Polled
+	if turn.Letters == nil {
+		turn.Letters = e.Letters
+	} else {
+		turn.Letters = append(turn.Letters, e.Letters...)
+	}
+	for i := range e.Notes {
+		turn.Calls = append(turn.Calls, c.noting(&e.Notes[i]))
+	}
+	for i := range e.Packets {
+		turn.Calls = append(turn.Calls, e.Packets[i].Call())
+	}
+	switch {
+	case e.IsUrgent:
+		turn.Calls = append(turn.Calls, c.noting(e.Idle))
+	case e.Idle != nil:
+		turn.Idle = new(c.noting(e.Idle))
+	}
+	return turn
+}
+
+func (c *Clerk) noting(note *mail.Note) ranks.Call {
+	return ranks.Call{Kind: mail.Noting, Token: uint64(c.office.Office), Parts: [][]byte{encode(note)}}
+}
+
+// OrderLetter returns the letter that takes an order to a seat's clerk.
+func OrderLetter(order *mail.Order) ranks.Letter {
+	return ranks.Letter{Answer: &ranks.Answer{Parts: [][]byte{encode(order)}}}
+}
+
+func encode[T mail.Note | mail.Order](message *T) []byte {
+	encoded, err := cbor.Marshal(message)
+	if err != nil {
+		panic(err) // these types always encode
+	}
+	return encoded
+}
