@@ -13,6 +13,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/transport/link"
+	"github.com/javelin/javelin/internal/transport/peer"
 )
 
 // maxReaders bounds the jobs whose readers one connection remembers.
@@ -46,6 +47,7 @@ func (b *Broker) serveHost(ctx context.Context, conn *link.Conn, hello wire.Hell
 	if hello.Host.Instance == "" { // a host of release 1, which only its address tells from a clone
 		hello.Host.Instance, _, _ = net.SplitHostPort(conn.RemoteAddr().String())
 	}
+	hello.Host.Peers = peer.Vet(hello.Host.Peers, conn.RemoteAddr())
 	b.decide(func(core *dispatch.Dispatcher) { c.child, refusal = core.AddHost(conn.Peer.ID, name, hello.Host, c) })
 	if refusal != nil {
 		return refusal

@@ -23,6 +23,7 @@ import (
 	"github.com/javelin/javelin/internal/storage/treecache"
 	"github.com/javelin/javelin/internal/transport/fetch"
 	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/peer"
 	"github.com/javelin/javelin/internal/ui/metrics"
 )
 
@@ -62,6 +63,7 @@ type Host struct {
 	// New sets these for good.
 	guests *guestcache.Store
 	data   fetch.Cache
+	peers  *peer.Net
 
 	// Adjust changes these and the config's Terms, under the lock.
 	config Config
@@ -126,6 +128,7 @@ func New(ctx context.Context, config Config) (*Host, error) {
 	}
 	h.guests = ready.caches.guests
 	h.data.Store = ready.caches.data
+	h.peers = peer.New(h.names.Member)
 	h.adopt(ready)
 	h.register(config.Metrics)
 	return h, nil
@@ -162,6 +165,7 @@ func (h *Host) Run(ctx context.Context) error {
 		h.trouble = ""
 	})
 	endWorkers()
+	h.peers.Close()
 	h.workers.Wait()
 	return err
 }

@@ -61,6 +61,7 @@ func (h *Host) takeTurn(ctx context.Context, past *attempts) (interrupted bool, 
 	h.interrupt = interrupt
 	staysAway := h.staysAway()
 	h.mu.Unlock()
+	h.applyPeerTerms(ctx)
 	if staysAway {
 		<-turn.Done()
 		return true, nil
@@ -140,9 +141,11 @@ func (h *Host) joinWithLongLeaves(ctx context.Context) (*link.Conn, wire.Welcome
 }
 
 func (h *Host) hello() *wire.Hello {
+	offer := h.peers.Offer()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	hello := h.scheduler.Hello()
 	hello.Instance = h.instance
+	hello.Peers = offer
 	return &wire.Hello{Name: h.config.Name, Host: hello}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/javelin/javelin/internal/storage/guestcache"
 	"github.com/javelin/javelin/internal/storage/treecache"
 	"github.com/javelin/javelin/internal/transport/link"
+	"github.com/javelin/javelin/internal/transport/peer"
 )
 
 // Terms are what a volunteer lends, and to whom.
@@ -45,6 +46,8 @@ type Terms struct {
 	// Browser says that the slots are a browser's Web Workers.
 	Browser  bool
 	Commands Commands
+	// Peers says whether the host links directly with others. With the zero value it doesn't.
+	Peers peer.Terms
 }
 
 // Equal reports whether nothing differs.

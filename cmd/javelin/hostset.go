@@ -18,6 +18,7 @@ func settingsFlags(cmd *cobra.Command) func() map[string]string {
 	cmd.Flags().AddFlagSet(flags)
 	for name, values := range map[string][]string{
 		"runner": {"auto", "native", "wasm"}, "priority": {"lowest", "normal"}, "commands": {"on", "wasm", "off"}, "long-leaves": {"keep", "drop"},
+		"peers": {"off", "lan", "any"},
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flags are there
 	}

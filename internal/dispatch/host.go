@@ -35,8 +35,11 @@ type Host struct {
 	history *history
 	pause   wire.Pause
 	browser bool
-	placed  *placement.Host
-	parts   ordered.Map[wire.JobID, *hostPart]
+	// card is nil unless the host takes direct links, and site is then shared with the hosts near it.
+	card   *membership.Card
+	site   string
+	placed *placement.Host
+	parts  ordered.Map[wire.JobID, *hostPart]
 	// withdrawn says that the host's slots are no longer on offer: it is paused, is only finishing its leaves, or has gone.
 	withdrawn bool
 
@@ -93,6 +96,10 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 		freezes:    hello.Freezes,
 		history:    history,
 		creditFrom: max(history.lastHeard, d.now()-wire.KeepLongFor) - offlineWork,
+	}
+	if hello.Peers != nil {
+		h.card = &membership.Card{ID: id, Addresses: hello.Peers.Addresses}
+		h.site = hello.Peers.Site
 	}
 	d.hosts.Put(id, h)
 	d.usable.Add(terms, h.slots)
@@ -183,6 +190,9 @@ func (h *Host) Hear(msg jobkind.Message) error {
 		j.role.noteActivity(boundEvents(activity))
 	}
 	msg.Juror = nil // a host speaks only for itself
+	if msg.Mail != nil && msg.Mail.Open != nil {
+		msg.Mail.Open.Card = h.card
+	}
 	if msg.Printed != nil {
 		msg.Printed.Host = h.info.Name
 	}

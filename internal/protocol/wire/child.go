@@ -32,6 +32,8 @@ type HostHello struct {
 	Pause Pause `cbor:"15,keyasint,omitempty"`
 	// SeeksHome says that the host would rather wait for its own broker, unless this one is the home of one of its Jobs.
 	SeeksHome bool `cbor:"16,keyasint,omitempty"`
+	// Peers is nil unless the host takes direct links.
+	Peers *PeerOffer `cbor:"17,keyasint,omitempty"`
 }
 
 // Pause is why a host doesn't work. It completes the sentence "The host is paused".

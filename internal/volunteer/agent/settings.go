@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"regexp"
 	"runtime"
@@ -17,6 +18,7 @@ import (
 	"github.com/javelin/javelin/internal/cluster/members"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/slot/sandbox"
+	"github.com/javelin/javelin/internal/transport/peer"
 	"github.com/javelin/javelin/internal/ui/quantity"
 )
 
@@ -130,6 +132,13 @@ func (s *Settings) Flags() *pflag.FlagSet {
 		s.lend.Commands = host.Commands(strings.ToLower(text))
 		return s.lend.Commands.Check()
 	})
+	add("peers", "choice", string(peer.Off), "the hosts with which to exchange a job's data and messages directly: "+
+		"off, lan for those at private addresses, or any; it opens a port, and shows them this machine's addresses", func(text string) error {
+		s.lend.Peers.Mode = peer.Mode(strings.ToLower(text))
+		return s.lend.Peers.Mode.Check()
+	})
+	add("peer-listen", "address", "auto", "where --peers listens, such as :7401 or 192.168.1.5:7401; auto is a free port on all addresses", s.setPeerListen)
+	add("peer-upload", "rate", "unlimited", "the most to send to other hosts in a second, such as 10MB", s.setPeerUpload)
 	flags.BoolVar(&s.lend.Route.OrDirect, "direct-if-proxy-down", false, "connect directly when the proxy in HTTPS_PROXY can't be reached")
 	s.lend.Route.Proxy = true
 	return flags
@@ -158,6 +167,26 @@ func (s *Settings) setMemory(text string) (err error) {
 	}
 	if err := (quantity.Size{Bytes: &s.memory, Least: minMemory, Most: limit.MaxSlotMemory}).Set(text); err != nil {
 		return fmt.Errorf("%w, or a share such as 25%%", err)
+	}
+	return nil
+}
+
+func (s *Settings) setPeerListen(text string) (err error) {
+	s.lend.Peers.Listen = netip.AddrPort{}
+	if !strings.EqualFold(text, "auto") {
+		s.lend.Peers.Listen, err = peer.ParseListen(text)
+	}
+	return err
+}
+
+func (s *Settings) setPeerUpload(text string) error {
+	s.lend.Peers.Upload = 0
+	if strings.EqualFold(text, "unlimited") {
+		return nil
+	}
+	perSecond := quantity.Size{Bytes: &s.lend.Peers.Upload, Least: peer.MinUpload, Most: peer.MaxUpload}
+	if err := perSecond.Set(strings.TrimSuffix(text, "/s")); err != nil {
+		return fmt.Errorf("give the bytes for each second, %s or more, such as 10MB, or unlimited", quantity.Bytes(peer.MinUpload))
 	}
 	return nil
 }
@@ -196,6 +225,9 @@ func (s *Settings) Hours() string { return s.hours.String() }
 // terms divides the memory, of a machine that has this much, among the slots.
 func (s *Settings) terms(machine int64) (host.Terms, error) {
 	t, all := s.lend, s.memory
+	if err := t.Peers.Check(); err != nil {
+		return t, err
+	}
 	if s.percent > 0 {
 		all = machine / 100 * int64(s.percent)
 	}
