@@ -92,6 +92,8 @@ type Host struct {
 	endedSlotsCPU      time.Duration
 	lastSigned         *signedGuest
 	contributed        Contributions
+	rankLinks          rankLinks
+	filled             []filledOutlet // since the lock was taken
 }
 
 // New chooses a runner and enrols the host, waiting for the BNS if it must.
@@ -129,6 +131,7 @@ func New(ctx context.Context, config Config) (*Host, error) {
 	h.guests = ready.caches.guests
 	h.data.Store = ready.caches.data
 	h.peers = peer.New(h.names.Member)
+	h.peers.Handle(peer.Ranks, h.acceptRanks)
 	h.adopt(ready)
 	h.register(config.Metrics)
 	return h, nil

@@ -19,8 +19,10 @@ import (
 // slotProcess is how the host reaches the goroutine that talks to a slot's process.
 type slotProcess struct {
 	replies chan guest.Reply // has room for the answer to the one open call
-	kill    context.CancelFunc
-	control *child.Control
+	// postReplies, unless nil, takes that answer instead, since the call is a post.
+	postReplies *spool[guest.Reply]
+	kill        context.CancelFunc
+	control     *child.Control
 	// ended is closed once its processes are gone.
 	ended chan struct{}
 }
@@ -33,12 +35,14 @@ func (h *Host) startSlot(launch schedule.Launch) {
 	process := &slotProcess{replies: replies, kill: kill, control: control, ended: make(chan struct{})}
 	h.slots[slot] = process
 	pin := h.jobs[launch.Job].guest.Again() // a warm slot outlasts its job
-	run := &slotRun{Host: h, slot: slot, spec: h.sandboxSpec(slot, pin, control), replies: replies, isPlan: launch.Job.IsPlan()}
+	run := &slotRun{Host: h, slot: slot, spec: h.sandboxSpec(slot, pin, control), process: process, isPlan: launch.Job.IsPlan()}
+	run.isFar = h.config.Browser
 	if slot.CommandMemory > 0 {
 		run.commands = command.NewRunner(h.commandsOf(launch, control))
 	}
 	h.workers.Go(func() {
 		defer pin.Release()
+		defer kill()
 		ending := run.run(ctx)
 		h.update(func(now time.Duration) { h.scheduler.Died(now, slot, death(ending)) })
 		h.mu.Lock()
@@ -62,7 +66,11 @@ type slotRun struct {
 	*Host
 	slot    *schedule.Slot
 	spec    sandbox.Spec
-	replies <-chan guest.Reply
+	process *slotProcess
+	// isFar says that the slot is in a browser, where a post is a call like any other.
+	isFar       bool
+	postReplies *spool[guest.Reply] // nil before its first post
+	measuredAt  time.Duration       // at a post
 	// commands is nil unless the slot may run some. isPlan says that it does nothing else, and has no guest's process.
 	commands *command.Runner
 	isPlan   bool
@@ -78,7 +86,6 @@ func (h *slotRun) start(ctx context.Context) (sandbox.Slot, error) {
 
 // run starts a process, and passes its calls to the scheduler and the replies back, until it ends.
 func (h *slotRun) run(ctx context.Context) sandbox.Ending {
-	slot := h.slot
 	if h.commands != nil {
 		defer h.commands.Close()
 	}
@@ -98,23 +105,50 @@ func (h *slotRun) run(ctx context.Context) sandbox.Ending {
 			}
 			continue
 		}
-		if len(call.Profile) > 0 {
-			h.passOn(slot, wire.Printed{Profile: call.Profile})
+		if call.Post() != nil && !h.isFar {
+			if err := h.post(ctx, process, &call, printed); err != nil {
+				return process.Close(err)
+			}
+			continue
 		}
-		h.update(func(now time.Duration) {
-			h.measureCPU(slot, h.spec.Control)
-			err = h.scheduler.Called(now, slot, &call, printed)
-		})
-		if err != nil {
+		if err := h.call(&call, printed); err != nil {
 			return process.Close(err)
 		}
 		select {
-		case reply := <-h.replies:
+		case reply := <-h.process.replies:
 			_ = process.Send(&reply) // Receive sees a dead process too, and with its last words
 		case <-process.Exited():
 			return process.Close(nil)
 		}
 	}
+}
+
+// call passes a call to the scheduler.
+func (h *slotRun) call(call *guest.Call, printed string) (err error) {
+	if len(call.Profile) > 0 {
+		h.passOn(h.slot, wire.Printed{Profile: call.Profile})
+	}
+	h.update(func(now time.Duration) {
+		if h.process.postReplies != nil {
+			err = errOutOfTurn
+			return
+		}
+		h.measureCPU(h.slot, h.spec.Control)
+		err = h.scheduler.Called(now, h.slot, call, printed)
+	})
+	return err
+}
+
+// reply hands over the answer to a slot's open call.
+func (h *Host) reply(r *schedule.Reply) {
+	process := h.slots[r.Slot]
+	if process.postReplies == nil {
+		process.replies <- r.Reply
+		return
+	}
+	process.postReplies.put(r.Reply)
+	h.filled = append(h.filled, filledOutlet{process.postReplies, toSlots})
+	process.postReplies = nil
 }
 
 // runCommand answers a Go leaf. To the scheduler the leaf is computing meanwhile.

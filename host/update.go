@@ -5,12 +5,44 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/schedule"
+	"github.com/javelin/javelin/internal/transport/peer"
 )
 
 func (h *Host) now() time.Duration { return time.Since(h.began) }
 
 // update runs an event under the lock, and then carries out what the scheduler makes of it.
-func (h *Host) update(event func(now time.Duration)) {
+func (h *Host) update(event func(now time.Duration)) { h.updateAndWrite(toNothing, event) }
+
+// reach says to what a goroutine may write, and so wait for. Each includes those before it.
+type reach uint8
+
+const (
+	toNothing reach = iota
+	toSlots
+	toSlotsAndLinks
+	toAll // large messages too, which no goroutine but a spool's own writes
+)
+
+// filledOutlet is a spool with something new, and the reach that writing it takes.
+type filledOutlet struct {
+	outlet
+	needs reach
+}
+
+// updateAndWrite is update, after which the caller itself writes the ranks' messages that are within its reach.
+func (h *Host) updateAndWrite(own reach, event func(now time.Duration)) {
+	var room [4]filledOutlet
+	for _, filled := range h.decide(event, room[:0]) {
+		if filled.needs <= own {
+			filled.flush()
+		} else {
+			filled.nudge()
+		}
+	}
+}
+
+// decide adds the spools that it has filled to a list.
+func (h *Host) decide(event func(now time.Duration), filled []filledOutlet) []filledOutlet {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := h.now()
@@ -20,6 +52,10 @@ func (h *Host) update(event func(now time.Duration)) {
 	h.account(&effects)
 	h.setAlarm(effects.Wake)
 	h.signalHandedBack()
+	filled = append(filled, h.filled...)
+	clear(h.filled)
+	h.filled = h.filled[:0]
+	return filled
 }
 
 // carryOut leaves all that could block to other goroutines.
@@ -30,8 +66,11 @@ func (h *Host) carryOut(effects *schedule.Effects) {
 	for _, msg := range effects.Messages {
 		h.uplink.outbox.Put(msg)
 	}
-	for _, r := range effects.Replies {
-		h.slots[r.Slot].replies <- r.Reply
+	for i := range effects.Direct {
+		h.direct(&effects.Direct[i])
+	}
+	for i := range effects.Replies {
+		h.reply(&effects.Replies[i])
 	}
 	for _, slot := range effects.Kill {
 		h.killSlot(slot)
@@ -49,6 +88,7 @@ func (h *Host) carryOut(effects *schedule.Effects) {
 		h.startTransfer(transfer)
 	}
 	for _, job := range effects.Ended {
+		h.peers.Introduce(job.ID, peer.Ranks, nil)
 		h.closeJob(job)
 	}
 }

@@ -7,7 +7,7 @@
 //
 //	plain.go       pieces, and nothing else
 //	resources.go   named resources: locks, reads and bounds      (package resources)
-//	ranks.go       ranks that exchange messages                  (package exchange)
+//	ranks.go       ranks that exchange messages                  (packages mesh and exchange)
 //	verified.go    pieces that several hosts must agree on       (package verify)
 //	pool.go        items that have priorities, and can be cancelled
 //

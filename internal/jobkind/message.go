@@ -18,7 +18,9 @@ type Message struct {
 type Reader struct{ claims, calls bool }
 
 // ReaderFor returns the Reader of a job's home.
-func ReaderFor(s *wire.Spec) Reader { return Reader{claims: s.Verify != nil, calls: s.Job.Ranks > 0} }
+func ReaderFor(s *wire.Spec) Reader {
+	return Reader{claims: s.Verify != nil, calls: s.Job.Ranks > 0 && !s.Offices}
+}
 
 // FromChild prepares a child's message.
 func (r Reader) FromChild(msg wire.FromHost) Message {

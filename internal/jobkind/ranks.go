@@ -1,6 +1,9 @@
 package jobkind
 
 import (
+	"slices"
+	"time"
+
 	"github.com/javelin/javelin/internal/jobkind/exchange"
 	"github.com/javelin/javelin/internal/ordered"
 	"github.com/javelin/javelin/internal/protocol/limit"
@@ -12,6 +15,12 @@ import (
 // maxSeats bounds the seats under one child. It allows for backup copies.
 const maxSeats = 4 * limit.Ranks
 
+// A link's queue takes up to queuedLetters bytes. More are offered again every offerEvery, so that a slow host isn't dropped for them.
+const (
+	queuedLetters = 32 << 20
+	offerEvery    = 10 * time.Millisecond
+)
+
 // rankRoutes is what every broker does for a job of ranks: it knows which child each seat is under,
 // takes the seats' mail towards the home, and brings their letters back.
 type rankRoutes struct {
@@ -20,9 +29,17 @@ type rankRoutes struct {
 	seats exchange.Switch
 	// passUp takes mail one step towards the home.
 	passUp func(mail.Mail)
+
+	// held has, by child, the letters that its link has had no room for.
+	held      ordered.Map[string, []mail.Letter]
+	heldBytes int
 }
 
 func (k *rankRoutes) Leave(id string) {
+	for _, letter := range k.held.Get(id) {
+		k.heldBytes -= ranks.LetterSize(letter)
+	}
+	k.held.Delete(id)
 	k.Kind.Leave(id)
 	for _, closing := range k.seats.Detach(id) {
 		k.passUp(closing)
@@ -43,44 +60,49 @@ func (k *rankRoutes) FromChild(child *Child, msg Message) error {
 	return nil
 }
 
-// letterBatch is the letters for one child that haven't been sent yet.
-type letterBatch struct {
-	to      *Child
-	letters []mail.Letter
-	size    int
-}
-
-func (b *letterBatch) send() {
-	b.to.Out.Put(wire.ToHost{Letters: b.letters})
-	b.letters = nil
-	b.size = 0
-}
-
-// passDown sends each child its seats' letters. Those of one moment go together, so that a seat wakes once for them.
+// passDown takes letters for the children's seats. They leave at the next Flush.
 func (k *rankRoutes) passDown(letters []mail.Letter) {
-	var batches ordered.Map[*Child, *letterBatch]
 	for _, letter := range letters {
-		child := k.base.children.Get(k.seats.Down(letter.Seat))
-		if child == nil {
-			continue
+		if id := k.seats.Down(letter.Seat); k.base.children.Get(id) != nil {
+			k.held.Put(id, append(k.held.Get(id), letter))
+			k.heldBytes += ranks.LetterSize(letter)
 		}
-		size := ranks.Size()
-		if letter.Answer != nil {
-			size = ranks.Size(letter.Answer.Parts...)
-		}
-		batch := batches.Get(child)
-		if batch == nil {
-			batch = &letterBatch{to: child}
-			batches.Put(child, batch)
-		} else if batch.size+size > limit.Page {
-			batch.send()
-		}
-		batch.letters = append(batch.letters, letter)
-		batch.size += size
 	}
-	for _, batch := range batches.Values() {
-		batch.send()
+}
+
+// Flush sends each child its letters, as far as its link has room. Those of one moment go together, so that a seat wakes once for them.
+func (k *rankRoutes) Flush(at Moment) Step {
+	for _, id := range slices.Clone(k.held.Keys()) {
+		rest := k.offer(k.base.children.Get(id), k.held.Get(id))
+		if len(rest) == 0 {
+			k.held.Delete(id)
+		} else {
+			k.held.Put(id, rest)
+		}
 	}
+	step := k.Kind.Flush(at)
+	if again := at.Now + offerEvery; k.held.Len() > 0 && (step.Wake == 0 || again < step.Wake) {
+		step.Wake = again
+	}
+	return step
+}
+
+// offer returns the letters that must wait.
+func (k *rankRoutes) offer(child *Child, letters []mail.Letter) (rest []mail.Letter) {
+	for len(letters) > 0 {
+		count := 1
+		size := ranks.LetterSize(letters[0])
+		for ; count < len(letters) && size+ranks.LetterSize(letters[count]) <= limit.Page; count++ {
+			size += ranks.LetterSize(letters[count])
+		}
+		isQueued := child.Out.Offer(wire.ToHost{Letters: letters[:count:count]}, min(size, queuedLetters), queuedLetters)
+		if !isQueued {
+			break
+		}
+		k.heldBytes -= size
+		letters = letters[count:]
+	}
+	return letters
 }
 
 // rankLender passes mail on to the parent.

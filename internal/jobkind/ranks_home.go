@@ -9,6 +9,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/javelin/javelin/internal/jobkind/exchange"
+	"github.com/javelin/javelin/internal/jobkind/mesh"
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/mail"
@@ -22,12 +23,22 @@ var (
 	preludesKey   = journal.Key{Kind: kindRanks, Seq: 1}
 )
 
-// rankHome runs a job's exchange. The job's pieces are only seats, which hold slots for its ranks.
+// rankKeeper is a mesh.Home or, for a program of release 1, an exchange.Exchange.
+type rankKeeper interface {
+	Hear(m mail.Mail, now time.Duration)
+	Crashed(last lease.Failure)
+	Saved()
+	Flush(now time.Duration, slots func() int) exchange.Effects
+	Waiting() string
+}
+
+// rankHome runs a job's ranks. The job's pieces are only seats, which hold slots for them.
 type rankHome struct {
 	rankRoutes
-	exchange *exchange.Exchange
-	age      func() time.Duration
-	slots    func() int
+	keeper    rankKeeper
+	hasMember bool
+	age       func() time.Duration
+	slots     func() int
 }
 
 func newRankHome(inner Kind, base *plainKind, config HomeConfig) (Kind, error) {
@@ -43,7 +54,12 @@ func newRankHome(inner Kind, base *plainKind, config HomeConfig) (Kind, error) {
 		Log:    limit.RankLog,
 		Seed:   config.Rand.Uint64(),
 	}
-	k := &rankHome{exchange: exchange.New(settings, last), age: config.Age, slots: config.Slots}
+	k := &rankHome{hasMember: spec.Member, age: config.Age, slots: config.Slots}
+	if spec.Offices {
+		k.keeper = mesh.New(settings, last)
+	} else {
+		k.keeper = exchange.New(settings, last)
+	}
 	k.rankRoutes = rankRoutes{Kind: inner, base: base, passUp: k.hear}
 	return k, nil
 }
@@ -73,10 +89,7 @@ func readCheckpoint(read func(journal.Key) ([]byte, error)) (*exchange.Checkpoin
 	return last, errors.Join(mode.Unmarshal(checkpoint, last), mode.Unmarshal(preludes, &last.Preludes))
 }
 
-func (k *rankHome) hear(m mail.Mail) {
-	k.exchange.Hear(m, k.age())
-	k.base.step.Counts.Calls += len(m.Calls)
-}
+func (k *rankHome) hear(m mail.Mail) { k.keeper.Hear(m, k.age()) }
 
 // Link opens and closes the client's own seat, which has the zero ID.
 func (k *rankHome) Link(name string) {
@@ -84,7 +97,7 @@ func (k *rankHome) Link(name string) {
 	switch {
 	case name == "":
 		k.hear(mail.Mail{Close: true})
-	case k.exchange.Member:
+	case k.hasMember:
 		k.hear(mail.Mail{Open: &mail.Open{Host: name}})
 	}
 }
@@ -101,13 +114,13 @@ func (k *rankHome) FromChild(child *Child, msg Message) error {
 		return err
 	}
 	if report := msg.Report; report != nil && report.Update != nil && report.Update.Crashed() {
-		k.exchange.Crashed(report.Update.Tree[0].Trouble.Last)
+		k.keeper.Crashed(report.Update.Tree[0].Trouble.Last)
 	}
 	return nil
 }
 
 func (k *rankHome) Flush(at Moment) Step {
-	effects := k.exchange.Flush(k.age(), k.slots)
+	effects := k.keeper.Flush(k.age(), k.slots)
 	k.passDown(effects.Letters)
 	for i, letter := range effects.Letters {
 		if letter.Seat == (lease.ID{}) {
@@ -115,7 +128,11 @@ func (k *rankHome) Flush(at Moment) Step {
 		}
 	}
 
-	step := k.Kind.Flush(at)
+	step := k.rankRoutes.Flush(at)
+	if k.heldBytes > exchange.MaxHeld {
+		effects.Fatal = exchange.Overfull()
+	}
+	step.Counts.Calls += effects.Calls
 	step.Used = append(step.Used, effects.Hosts...)
 	step.Counts.Restarts += effects.Restarts
 	if effects.Unread > 0 {
@@ -142,12 +159,12 @@ func (k *rankHome) save(step *Step, checkpoint *exchange.Checkpoint) {
 	}
 	step.AfterSave = append(step.AfterSave, func() {
 		k.base.step.Counts.Checkpoints++
-		k.exchange.Saved()
+		k.keeper.Saved()
 	})
 }
 
 func (k *rankHome) Status(now time.Duration, leases int) Status {
 	status := k.Kind.Status(now, leases)
-	status.Waiting = k.exchange.Waiting()
+	status.Waiting = k.keeper.Waiting()
 	return status
 }

@@ -80,7 +80,7 @@ func (s *Scheduler) Obey(now time.Duration, msg wire.ToHost) {
 		job.crew.Answer(*msg.Answer)
 	}
 	for _, letter := range msg.Letters {
-		job.crew.Letter(letter)
+		job.crew.Letter(now, letter)
 	}
 	if msg.Allot != nil && s.phase == lending && s.pause == "" {
 		job.allotment = *msg.Allot

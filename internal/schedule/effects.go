@@ -26,6 +26,8 @@ type Effects struct {
 	Fetch []*Job
 	// Transfers are each to be tried until they succeed, and are answered with Transferred, or until Awaits is false.
 	Transfers []Transfer
+	// Direct is for the links that carry ranks' messages to other hosts.
+	Direct []Direct
 	// Ended lists the jobs that are over on this host. Their guests are no longer needed.
 	Ended []*Job
 

@@ -200,6 +200,7 @@ func (s *Scheduler) flushCrew(job *Job) (slotFreed bool) {
 	for i := range decided.Mail {
 		s.send(wire.FromHost{Job: job.ID, Mail: &decided.Mail[i]})
 	}
+	s.passOnDirect(job, decided.Direct)
 	for _, t := range decided.Transfers {
 		job.tiedToHome = job.tiedToHome || t.Put != nil
 		s.effects.Transfers = append(s.effects.Transfers, Transfer{Job: job, ID: t.ID, Read: t.Read, Put: t.Put})

@@ -142,6 +142,9 @@ func (s *Scheduler) startSlot(job *Job) *Slot {
 // for one of Effects.Replies. An error means that it broke the protocol: end its process, and call Died.
 func (s *Scheduler) Called(now time.Duration, slot *Slot, call *guest.Call, printed string) error {
 	s.setTime(now)
+	if post := call.Post(); slot.state == stale && post != nil && post.InRank {
+		return nil // the rank goes on computing, so only its end frees the slot
+	}
 	switch slot.state {
 	case dead:
 		return nil

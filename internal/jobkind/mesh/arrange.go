@@ -93,13 +93,29 @@ func (h *Home) emptiest(more map[*seat]int) (best *seat) {
 	return best
 }
 
-// emptyCrowdedSeats ends the ranks of seats that have two more than another, where that loses little work.
+func (h *Home) unseated() []*rank {
+	return slices.DeleteFunc(slices.Clone(h.inSlots()), func(r *rank) bool { return !r.needsSeat() })
+}
+
+// divide returns how many of some further ranks each slot is to get, as far as there is room.
+func (h *Home) divide(count int) map[*seat]int {
+	more := map[*seat]int{}
+	for range count {
+		if s := h.emptiest(more); s != nil {
+			more[s]++
+		}
+	}
+	return more
+}
+
+// emptyCrowdedSeats ends the ranks of seats that have two more than another will, where that loses little work.
 func (h *Home) emptyCrowdedSeats() {
-	emptiest := h.emptiest(nil)
+	more := h.divide(len(h.unseated()))
+	emptiest := h.emptiest(more)
 	if emptiest == nil || h.unlogged {
 		return
 	}
-	crowd := len(emptiest.ranks) + 2
+	crowd := len(emptiest.ranks) + more[emptiest] + 2
 	for _, s := range h.slots {
 		hasResults := slices.ContainsFunc(s.ranks, func(r *rank) bool { return r.hasReturned })
 		if len(s.ranks) >= crowd && h.now-s.cheapFrom <= exchange.CheapFor && !hasResults {
@@ -110,13 +126,8 @@ func (h *Home) emptyCrowdedSeats() {
 
 // spread evens out the slots with the ranks that need a seat. Neighbours share a slot, or else a host, where they can.
 func (h *Home) spread() {
-	unseated := slices.DeleteFunc(slices.Clone(h.inSlots()), func(r *rank) bool { return !r.needsSeat() })
-	more := map[*seat]int{}
-	for range unseated {
-		if s := h.emptiest(more); s != nil {
-			more[s]++
-		}
-	}
+	unseated := h.unseated()
+	more := h.divide(len(unseated))
 	for _, s := range slices.SortedStableFunc(slices.Values(h.slots), func(a, b *seat) int { return cmp.Compare(a.Host, b.Host) }) {
 		h.assign(s, unseated[:more[s]])
 		unseated = unseated[more[s]:]

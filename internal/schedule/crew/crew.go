@@ -9,7 +9,9 @@ import (
 	"github.com/javelin/javelin/deque"
 	"github.com/javelin/javelin/internal/jobkind/resources"
 	"github.com/javelin/javelin/internal/protocol/lease"
+	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/schedule/route"
 	"github.com/javelin/javelin/internal/slot/guest"
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
@@ -18,6 +20,8 @@ import (
 type Crew struct {
 	// Level takes the broker's orders.
 	Level *deque.Level
+	// Router hears of the job's direct links.
+	Router route.Router
 
 	host    string // the name to put on failures
 	tries   int    // as in the job's settings
@@ -31,6 +35,9 @@ type Crew struct {
 	// What the next Flush hands to the owner.
 	transfers []Transfer
 	mail      []ranks.Mail
+	// lastMailSize is that of the calls in the last mail.
+	lastMailSize int
+	leaving      []mail.Packet // for other hosts
 }
 
 // member is one slot of a crew.
@@ -57,6 +64,8 @@ type Effects struct {
 	Asks    []lease.Ask
 	Mail    []ranks.Mail
 
+	// Direct is for the links to other hosts. What it sends by the broker is already in the Mail.
+	Direct    route.Effects
 	Transfers []Transfer
 	Replies   []Reply
 	// Left names the slots that have left the crew as asked. Their calls are still open.
@@ -198,6 +207,7 @@ func (c *Crew) Flush(now time.Duration) Effects {
 			again = again || restated
 		}
 	}
+	c.flushSeats(now, &out)
 	out.Offers, out.Asks = c.resources.Flush()
 	out.Transfers = c.transfers
 	out.Mail = c.mail

@@ -43,6 +43,7 @@ func Main() {
 	}
 	host := Host{
 		Context: context.Background(), Flags: flag.CommandLine, Alarm: alarm, Far: far, LimitMemory: limitMemory,
+		Tell:     send,
 		UseCores: func(cores int) { runtime.GOMAXPROCS(cores) },
 		Now:      func() time.Duration { return time.Since(start) },
 		Exchange: func(c *Call) (Reply, bool) {
@@ -57,6 +58,7 @@ func Main() {
 		ready := func() bool { return in.Buffered() > 0 || replyReady() }
 		talk := &Far{Send: send, Receive: receive, Ready: ready}
 		host.Exchange = talk.Exchange
+		host.Tell = nil
 	}
 	Serve(host)
 	os.Exit(0)

@@ -94,6 +94,23 @@ type Post struct {
 	// Wait holds the reply until there is a letter.
 	Wait   bool  `cbor:"2,keyasint,omitempty"`
 	Memory int64 `cbor:"3,keyasint,omitempty"`
+
+	// The rest is only for a host whose replies say that it Routes.
+
+	// OneWay asks for no reply at all.
+	OneWay bool `cbor:"4,keyasint,omitempty"`
+	// Idle, with Wait, is a call for the home if no letter comes for a moment.
+	Idle *ranks.Call `cbor:"5,keyasint,omitempty"`
+	// InRank says that a rank is computing meanwhile.
+	InRank bool `cbor:"6,keyasint,omitempty"`
+}
+
+// Post returns nil unless the call is one.
+func (c *Call) Post() *Post {
+	if c.Aside == nil {
+		return nil
+	}
+	return c.Aside.Post
 }
 
 // Range is a part of some data.
@@ -124,6 +141,8 @@ type Reply struct {
 	Printed bool `cbor:"10,keyasint,omitempty"`
 	// StoodStill is the time since the last call that is not to count against a leaf's deadline, as when the slot was frozen.
 	StoodStill time.Duration `cbor:"11,keyasint,omitempty"`
+	// Routes, in the reply to a Post, says that the host takes all of a Post's fields.
+	Routes bool `cbor:"12,keyasint,omitempty"`
 }
 
 // A piece that crashes its slot is retried with ever shorter strides between

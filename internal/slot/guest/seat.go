@@ -35,17 +35,19 @@ func (s seat) run(piece *lease.Node) {
 		Run: func(ctx context.Context) ranks.Call { return s.rank(ctx, piece.Data) },
 	}
 	defer seat.Close()
-	post := &Post{Memory: s.memory, Wait: true}
+	counter := openCounter(s.server, s.memory)
+	defer counter.close()
+	var calls []ranks.Call
+	idle := false
 	for {
-		reply, err := s.interject(&Aside{Post: post})
-		if err != nil {
+		letters, ok := counter.serve(calls, idle)
+		if !ok {
 			return
 		}
-		for _, letter := range reply.Letters {
+		for _, letter := range letters {
 			seat.Hear(letter)
 		}
-		post = &Post{}
-		post.Calls, post.Wait = seat.Step()
+		calls, idle = seat.Step()
 	}
 }
 

@@ -20,7 +20,9 @@ import (
 type Host struct {
 	// Exchange makes a call. It returns false if the host is gone.
 	Exchange func(*Call) (Reply, bool)
-	Now      func() time.Duration
+	// Tell, unless nil, makes a call that gets no reply.
+	Tell func(*Call) bool
+	Now  func() time.Duration
 	// Alarm, where goroutines can be preempted, calls f once after d.
 	Alarm func(d time.Duration, f func())
 	// LimitMemory, where the guest has a process to itself, hears of the slot's limit in bytes.

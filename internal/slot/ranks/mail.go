@@ -71,3 +71,11 @@ func Size(parts ...[]byte) int {
 	}
 	return size
 }
+
+// LetterSize is the memory that a letter is charged for.
+func LetterSize(l Letter) int {
+	if l.Answer == nil {
+		return Size()
+	}
+	return Size(l.Answer.Parts...)
+}

@@ -19,7 +19,7 @@ import (
 	"github.com/javelin/javelin/internal/slot/guest"
 )
 
-// Slot is a running guest. One goroutine talks to it, and ends with Close.
+// Slot is a running guest. One goroutine talks to it, and ends with Close. If it is a process, another may Send.
 type Slot interface {
 	// Receive returns the guest's next call, and some of what it printed since the previous one.
 	Receive() (call guest.Call, printed string, err error)
@@ -37,6 +37,7 @@ type process struct {
 	calls   *bufio.Reader
 	output  *Output
 	files   []*os.File
+	isWide  bool // its pipes have been widened
 
 	turns    atomic.Uint64 // counts calls and replies
 	answered chan struct{} // wakes the process's watcher at a reply
@@ -156,10 +157,22 @@ func (p *process) Receive() (call guest.Call, printed string, err error) {
 		}
 		if len(call.Printed) == 0 {
 			p.runsCommand.Store(call.Aside != nil && call.Aside.Command != nil)
-			p.turns.Add(1)
+			p.count(call.Post())
 			return call, p.output.Settle(), nil
 		}
 		p.output.Add(call.Printed)
+	}
+}
+
+// count notes a call, which is a post unless that is nil.
+func (p *process) count(post *guest.Post) {
+	if post != nil && post.OneWay {
+		p.turns.Add(2) // it is as good as answered
+	} else {
+		p.turns.Add(1)
+	}
+	if post != nil && post.Memory != 0 && !p.isWide {
+		p.isWide = widenPipes(p.files[1], p.files[2])
 	}
 }
 
@@ -205,6 +218,9 @@ func (p *process) Close(talkErr error) Ending {
 	p.workers.Wait()
 	closeAll(p.files)
 	places().Release(1)
+	if p.isWide {
+		widePlaces.Release(1)
+	}
 
 	e := p.output.Ending(p.ending, p.spec.Memory)
 	if exit, ok := errors.AsType[*exec.ExitError](p.ending); ok && exit.ExitCode() == exitLauncher {

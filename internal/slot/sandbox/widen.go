@@ -1,0 +1,24 @@
+package sandbox
+
+import (
+	"os"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// widePipe holds a whole page of ranks' messages, so that its writer needn't wait for its reader.
+const widePipe = 512 << 10
+
+// widePlaces bounds the slots with wide pipes. Once a user's pipes take 64 MiB, Linux makes all their new ones tiny: see pipe(7).
+var widePlaces = semaphore.NewWeighted(16)
+
+// widenPipes reports whether it has taken one of the widePlaces.
+func widenPipes(pipes ...*os.File) bool {
+	hasPlace := widePlaces.TryAcquire(1)
+	if hasPlace {
+		for _, pipe := range pipes {
+			setPipeSize(pipe, widePipe)
+		}
+	}
+	return hasPlace
+}
