@@ -80,6 +80,7 @@ type Broker struct {
 	data                 fetch.Cache
 	peers                peers
 	past                 *pastJobs
+	traffic              trafficBook
 	downloads, transfers *ratelimit.Queue
 	// readers has an element for each reading that is under way.
 	readers chan struct{}

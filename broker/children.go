@@ -24,6 +24,8 @@ type childConn struct {
 	*link.Outbox[wire.ToHost]
 	conn  *link.Conn
 	child dispatch.Child
+	// traffic is nil for a lending broker.
+	traffic *hostTraffic
 	// ctx ends when the broker stops, or the core drops the connection.
 	ctx  context.Context
 	drop context.CancelCauseFunc
@@ -37,12 +39,19 @@ func newChildConn(ctx context.Context, conn *link.Conn) *childConn {
 	return c
 }
 
+// Put implements dispatch.ChildLink.
+func (c *childConn) Put(msg wire.ToHost) {
+	c.traffic.add(wire.Traffic{RanksByBroker: msg.RankBytes()})
+	c.Outbox.Put(msg)
+}
+
 // Drop implements dispatch.ChildLink.
 func (c *childConn) Drop(cause error) { c.drop(cause) }
 
 func (b *Broker) serveHost(ctx context.Context, conn *link.Conn, hello wire.Hello) (refusal *wire.Refusal) {
 	c := newChildConn(ctx, conn)
 	defer c.drop(nil)
+	c.traffic = b.traffic.newPage()
 	name := wire.Label(hello.Name, conn.Peer)
 	if hello.Host.Instance == "" { // a host of release 1, which only its address tells from a clone
 		hello.Host.Instance, _, _ = net.SplitHostPort(conn.RemoteAddr().String())
@@ -52,6 +61,8 @@ func (b *Broker) serveHost(ctx context.Context, conn *link.Conn, hello wire.Hell
 	if refusal != nil {
 		return refusal
 	}
+	unlist := b.traffic.list(conn.Peer.ID, c.traffic)
+	defer unlist()
 	log := b.config.Log.With("host", name)
 	if hello.Host.Pause != "" {
 		log = log.With("paused", true)
@@ -102,7 +113,7 @@ func (b *Broker) talkToChild(c *childConn) error {
 	defer workers.Wait()
 	workers.Go(func() { session.End(c.Run(ctx, control)) })
 	workers.Go(func() {
-		serveStreams(session, &workers, func(stream *link.Stream) error { return b.serveFetch(ctx, stream, c.child) })
+		serveStreams(session, &workers, func(stream *link.Stream) error { return b.serveFetch(ctx, stream, c) })
 	})
 	return session.Close(b.listenToChild(c, control))
 }
@@ -114,6 +125,11 @@ func (b *Broker) listenToChild(c *childConn, control *link.Stream) error {
 			return err
 		}
 		b.counts.messages.Inc()
+		if msg.Traffic != nil {
+			c.traffic.addClaim(msg.Traffic)
+			continue
+		}
+		c.traffic.add(wire.Traffic{RanksByBroker: msg.RankBytes()})
 		prepared := b.readerFor(c, msg.Job).FromChild(msg)
 		b.decide(func(*dispatch.Dispatcher) { err = c.child.Hear(prepared) })
 		if err != nil {
@@ -138,14 +154,16 @@ func (b *Broker) readerFor(c *childConn, id wire.JobID) jobkind.Reader {
 	return reader
 }
 
-func (b *Broker) serveFetch(ctx context.Context, stream *link.Stream, child dispatch.Child) error {
+func (b *Broker) serveFetch(ctx context.Context, stream *link.Stream, c *childConn) error {
 	request, err := frame.Read[wire.Fetch](stream, limit.SmallFrame)
 	switch {
 	case err != nil:
 		return err
 	case request.Chunk != nil:
-		return b.serveChildChunk(ctx, stream, child, *request.Chunk)
+		err = b.serveChildChunk(ctx, stream, c.child, *request.Chunk)
+		c.traffic.add(wire.Traffic{DataByBroker: stream.Written()})
+		return err
 	default:
-		return b.sendGuest(ctx, stream, child, request)
+		return b.sendGuest(ctx, stream, c.child, request)
 	}
 }

@@ -78,6 +78,7 @@ func (b *Broker) serve(ctx context.Context, conn *link.Conn, hello wire.Hello) *
 func (b *Broker) status(viewer dispatch.Viewer, hello wire.Hello) *wire.Status {
 	address := b.roster.Address()
 	status := ask(b, func(core *dispatch.Dispatcher) *wire.Status { return core.Status(address, viewer) })
+	b.traffic.fillIn(status)
 	status.Credits = b.topCredit(hello.Credits)
 	if hello.Recent && viewer.IsOperator {
 		status.Recent = b.recentJobs()

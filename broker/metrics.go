@@ -44,6 +44,7 @@ func (b *Broker) registerGauges(r *metrics.Registry) {
 
 func (b *Broker) registerCounters(r *metrics.Registry) {
 	b.data.Fetched = r.Counter("broker_data_fetched_bytes_total", "Data fetched from other brokers.")
+	r.Traffic("broker_traffic_bytes_total", "Data that its hosts have received, and ranks' messages to and from them.", b.traffic.sum)
 	b.counts = counters{
 		uploaded:    r.Counter("broker_data_uploaded_bytes_total", "Data received from clients."),
 		loads:       r.Counter("broker_resource_loads_total", "Values of named resources read from the journal."),

@@ -120,7 +120,7 @@ func TestTheDashboardsQueriesParse(t *testing.T) {
 }
 
 func TestEachMetricExists(t *testing.T) {
-	definition := regexp.MustCompile(`\b(Counters?|[Gg]auge|Durations)\("(\w+)"`)
+	definition := regexp.MustCompile(`\b(Counters?|[Gg]auge|Durations|Traffic)\("(\w+)"`)
 	defined := map[string]bool{}
 	for _, role := range []string{"bns", "broker", "host"} {
 		for _, source := range read(t, "../"+role+"/*.go") {

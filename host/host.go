@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/javelin/javelin/bns"
@@ -23,6 +24,7 @@ import (
 	"github.com/javelin/javelin/internal/storage/treecache"
 	"github.com/javelin/javelin/internal/transport/fetch"
 	"github.com/javelin/javelin/internal/transport/identity"
+	"github.com/javelin/javelin/internal/transport/neighbour"
 	"github.com/javelin/javelin/internal/transport/peer"
 	"github.com/javelin/javelin/internal/ui/metrics"
 )
@@ -59,11 +61,14 @@ type Host struct {
 	counters   counters
 	workers    sync.WaitGroup // the clock, slots, downloads and transfers
 	alarmMoved chan struct{}  // tells keepTime
+	// rankBytesByBroker counts both directions.
+	rankBytesByBroker atomic.Uint64
 
 	// New sets these for good.
-	guests *guestcache.Store
-	data   fetch.Cache
-	peers  *peer.Net
+	guests     *guestcache.Store
+	data       fetch.Cache
+	peers      *peer.Net
+	neighbours *neighbour.Exchange
 
 	// Adjust changes these and the config's Terms, under the lock.
 	config Config
@@ -129,6 +134,8 @@ func New(ctx context.Context, config Config) (*Host, error) {
 	h.guests = ready.caches.guests
 	h.data.Store = ready.caches.data
 	h.peers = peer.New(h.names.Member)
+	h.neighbours = neighbour.New(h.peers, h.supplyNeighbour)
+	h.data.Neighbours = h.neighbours
 	h.adopt(ready)
 	h.register(config.Metrics)
 	return h, nil

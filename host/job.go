@@ -30,6 +30,7 @@ func (h *Host) openJob(job *schedule.Job) {
 func (h *Host) closeJob(job *schedule.Job) {
 	files := h.jobs[job]
 	delete(h.jobs, job)
+	h.forgetPeers(job.ID)
 	if files.cancelFetch != nil {
 		files.cancelFetch()
 	}

@@ -29,6 +29,7 @@ func (h *Host) register(r *metrics.Registry) {
 	})
 	gauge("host_data_bytes", "Disk taken by cached data.", func() int { return int(h.data.Size()) })
 	h.data.Fetched = r.Counter("host_data_fetched_bytes_total", "Data fetched from brokers.")
+	r.Traffic("host_traffic_bytes_total", "Data received, and ranks' messages sent and received.", h.traffic)
 	h.counters.leaves = r.Counter("host_leaves_total", "Leaves computed.")
 	h.counters.crashes = r.Counter("host_slot_crashes_total", "Slots that ended by their guest's doing.")
 	h.counters.connections = r.Counter("host_connections_total", "Times that the host has joined a broker.")

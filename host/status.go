@@ -7,6 +7,8 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/plain"
+	"github.com/javelin/javelin/internal/protocol/wire"
+	"github.com/javelin/javelin/internal/transport/peer"
 )
 
 // Status is what a host is doing. Its JSON is public.
@@ -17,6 +19,12 @@ type Status struct {
 	// Commands are those that it runs. CommandsReason says why that is less than its volunteer allows, and how to mend it.
 	Commands       Commands `json:"commands,omitempty"`
 	CommandsReason string   `json:"commands_reason,omitempty"`
+	// Peers is the volunteer's choice. PeerAddress is where the host takes direct links, or else PeersReason says why it can't.
+	Peers       peer.Mode `json:"peers,omitempty"`
+	PeerAddress string    `json:"peer_address,omitempty"`
+	PeersReason string    `json:"peers_reason,omitempty"`
+	// Traffic counts from the host's start.
+	Traffic wire.Traffic `json:"traffic,omitzero"`
 	// Broker is empty while the host has none.
 	Broker string `json:"broker"`
 	// Network is what its operator says about it.
@@ -55,8 +63,14 @@ func (h *Host) Status() Status {
 		Runner:         string(h.config.Runner),
 		Commands:       h.config.Commands,
 		CommandsReason: h.whyNoNativeCommands,
+		Peers:          h.config.Peers.Mode,
+		PeerAddress:    h.peers.Address(),
+		Traffic:        h.traffic(),
 		Network:        h.face,
 		Contributed:    maps.Clone(h.contributed),
+	}
+	if err := h.peers.Trouble(); err != nil {
+		status.PeersReason = err.Error()
 	}
 	connected := h.uplink != nil
 	if connected {

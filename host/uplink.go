@@ -26,7 +26,7 @@ const (
 // uplink is one connection to a broker.
 type uplink struct {
 	session *link.Session
-	outbox  *link.Outbox[wire.FromHost]
+	outbox  countingOutbox
 	chunks  *fetch.Chunks
 }
 
@@ -42,7 +42,8 @@ func (h *Host) serve(ctx, turn context.Context, conn *link.Conn, welcome wire.We
 	if err != nil {
 		return session.Close(err)
 	}
-	up := &uplink{session: session, outbox: link.NewOutbox[wire.FromHost](), chunks: fetch.NewChunks(session)}
+	outbox := countingOutbox{Outbox: link.NewOutbox[wire.FromHost](), rankBytes: &h.rankBytesByBroker}
+	up := &uplink{session: session, outbox: outbox, chunks: fetch.NewChunks(session)}
 	var hello *wire.HostHello
 	var label string
 	var runner sandbox.Runner
@@ -62,6 +63,7 @@ func (h *Host) serve(ctx, turn context.Context, conn *link.Conn, welcome wire.We
 		h.uplink = nil
 		h.scheduler.Disconnect(now)
 	})
+	defer h.neighbours.LeaveAll() // without a broker the host would hear of no revocation
 	h.counters.connections.Inc()
 	if hello.Pause == "" {
 		h.config.Log.Info("lending slots", "host", label, "broker", h.names.Broker(), "slots", hello.Slots, "runner", runner)
@@ -70,6 +72,7 @@ func (h *Host) serve(ctx, turn context.Context, conn *link.Conn, welcome wire.We
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	workers.Go(func() { up.write(control) })
+	workers.Go(func() { h.reportTraffic(session.Context(), up) })
 	workers.Go(func() {
 		h.refreshUntilDone(turn, session)
 		if ctx.Err() != nil {
@@ -97,7 +100,11 @@ func (h *Host) obey(control io.Reader) error {
 		if err != nil {
 			return err
 		}
+		h.rankBytesByBroker.Add(msg.RankBytes())
 		h.update(func(now time.Duration) {
+			if msg.Circle != nil && h.hasJob(msg.Job) {
+				h.neighbours.Introduce(msg.Job, msg.Circle.Cards)
+			}
 			if msg.Face != nil {
 				h.face = msg.Face.Bounded()
 			}

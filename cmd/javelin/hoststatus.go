@@ -70,6 +70,7 @@ func printHostStatus(s agent.Status) {
 		fmt.Printf("%s lends %s at %d%%, with %s each, on the %s runner\n",
 			plain.Line(s.Name, 80), progress.Count(uint64(s.Slots), "slot"), s.CPU, quantity.Bytes(s.SlotMemory), s.Runner)
 		printCommands(s.Status)
+		printPeers(s.Status)
 	}
 	if s.Network != (membership.Face{}) {
 		fmt.Println()
@@ -81,6 +82,7 @@ func printHostStatus(s agent.Status) {
 			return []string{j.Program, j.Researcher, fmt.Sprintf("%d of %d", j.Busy, j.Slots), strconv.Itoa(j.Frozen), j.Purpose}
 		})
 	}
+	printTraffic(s.Traffic)
 	fmt.Println()
 	table(slices.Sorted(maps.Keys(s.Contributed)), "Nothing contributed yet.", "CONTRIBUTED TO\tCORE TIME\tLEAVES", func(researcher string) []string {
 		c := s.Contributed[researcher]

@@ -55,6 +55,7 @@ func printStatus(s wire.Status) {
 	})
 	fmt.Println()
 	table(slices.Concat(s.Hosts, s.Paused), "No hosts.", "HOST\tBROKER\tPLATFORM\tCPU\tSLOT MEMORY\tCOMMANDS\tBUSY SLOTS", hostCells)
+	printNetworkTraffic(s.Brokers)
 	fmt.Println()
 	printJobs(s.Jobs)
 }
@@ -87,6 +88,9 @@ func loadOf(h wire.HostStatus) string {
 	}
 	if h.Benched {
 		load += ", benched"
+	}
+	if h.Peers {
+		load += ", direct links"
 	}
 	if h.Selective {
 		load += ", for some researchers"

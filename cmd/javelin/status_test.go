@@ -10,6 +10,7 @@ import (
 func TestAHostsRowSaysWhatItLendsAndWhyItIsPaused(t *testing.T) {
 	for want, host := range map[string]wire.HostStatus{
 		"25%|2.0 GiB|wasm|1 of 4":                       {Slots: 4, Busy: 1, CPU: 25, SlotMemory: 2 << 30, Commands: "wasm"},
+		"-|-|-|0 of 1, direct links":                    {Slots: 1, Peers: true},
 		"-|-|-|paused on battery, 3 frozen":             {Slots: 4, Pause: wire.PausedOnBattery, Frozen: 3, Draining: true},
 		"-|-|-|1 of 1, finishing, for some researchers": {Slots: 1, Busy: 1, Draining: true, Selective: true},
 	} {

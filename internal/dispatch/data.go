@@ -18,10 +18,13 @@ type DataRoute struct {
 }
 
 // RouteData returns the way to the chunks of a job in which the child has a part.
+// It counts as an event, since a job's first chunk has its hosts introduced to each other.
 func (d *Dispatcher) RouteData(child Child, id wire.JobID) DataRoute {
-	if child.jobOf(id) == nil {
+	j := child.jobOf(id)
+	if j == nil {
 		return DataRoute{}
 	}
+	j.shareData()
 	if own := d.ownJob(id); own != nil {
 		return DataRoute{Holder: own.home.Holder, Researcher: own.start.Researcher}
 	}

@@ -73,6 +73,8 @@ type Dispatcher struct {
 	byID    map[wire.JobID]*job
 	relayed int
 	recent  []endedJob
+	// changedCircles are those whose members are to hear of each other at the next Flush.
+	changedCircles ordered.Set[*circle]
 
 	slots placement.Table
 	// usable counts the slots that the broker's own jobs can have, and lent those that it offers to its parents.
@@ -122,6 +124,7 @@ func (d *Dispatcher) Flush() Effects {
 		d.mustDivide = false
 		d.divide()
 	}
+	d.announceCircles()
 	effects := d.effects
 	d.effects = Effects{}
 	effects.Save = d.home.WantsSave()

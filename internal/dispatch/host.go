@@ -161,6 +161,7 @@ func (h *Host) withdraw() {
 		return
 	}
 	h.withdrawn = true
+	h.leaveCircles()
 	h.history.setLending(false, h.d.now())
 	h.d.slots.RemoveHost(h.placed)
 	h.d.usable.Add(h.placed.Terms, -h.slots)
@@ -258,6 +259,8 @@ type hostPart struct {
 	// long is what the host said of its long leaves, at longAt.
 	long   wire.LongWork
 	longAt time.Duration
+	// circle is nil unless the host shares the job's chunks.
+	circle *circle
 }
 
 // Put also notes that the host's load may have changed.
@@ -290,6 +293,7 @@ func (j *job) allot(h *Host, allot wire.Allot) *hostPart {
 
 	if isNew {
 		p.join()
+		p.joinCircle()
 		p.rate()
 		memory := j.placed.Need().SlotMemory(&h.placed.Terms)
 		j.ledger.SetSlotMemory(h.info.ID, memory, memory)
@@ -300,6 +304,7 @@ func (j *job) allot(h *Host, allot wire.Allot) *hostPart {
 func (p *hostPart) load() (held, hunger int) { return p.job.kind.Load(p.child.ID, p.slots) }
 
 func (p *hostPart) remove() {
+	p.leaveCircle()
 	p.job.hosts.Delete(p.host)
 	p.job.troubled.Delete(p)
 	p.host.parts.Delete(p.job.id)

@@ -41,6 +41,7 @@ func (h *Host) status(address string) wire.HostStatus {
 		Selective:  len(terms.Allow) > 0,
 		Draining:   h.withdrawn && h.pause == "",
 		Pause:      h.pause,
+		Peers:      h.card != nil,
 	}
 	for _, p := range h.parts.Values() {
 		s.Busy += p.busySlots() * p.job.placed.Need().Cores

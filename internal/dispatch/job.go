@@ -48,6 +48,8 @@ type job struct {
 	well int
 	// briefed is what the lending brokers were last told.
 	briefed briefing
+	// openCircles are those with room, by site. The map is nil until a child has asked for a chunk.
+	openCircles map[string][]*circle
 
 	// hasGranted says that some child has been given work.
 	hasGranted bool

@@ -102,3 +102,6 @@ func MiB[N int | int64 | uint64](bytes N) string {
 	}
 	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
 }
+
+// Circle bounds the hosts of one site that share a job's chunks with each other.
+const Circle = 32

@@ -31,6 +31,8 @@ type ToHost struct {
 	// Face is of the network, and not of a job. Purpose goes with a Start, and is that of the job's researcher.
 	Face    *membership.Face `cbor:"12,keyasint,omitempty"`
 	Purpose string           `cbor:"13,keyasint,omitempty"`
+	// Circle goes only to a host that has offered direct links.
+	Circle *Circle `cbor:"14,keyasint,omitempty"`
 }
 
 // Start links the child's level of a job to the parent's.
@@ -87,6 +89,8 @@ type FromHost struct {
 	// Pause says that the host lends nothing more on this link.
 	Pause Pause     `cbor:"15,keyasint,omitempty"`
 	Long  *LongWork `cbor:"16,keyasint,omitempty"`
+	// Traffic comes alone, and is what the host's direct links have carried since the last one.
+	Traffic *Traffic `cbor:"17,keyasint,omitempty"`
 }
 
 // LongWork sums up a host's long leaves in one job, for its own broker. Each replaces the one before.

@@ -1,5 +1,7 @@
 package wire
 
+import "github.com/javelin/javelin/internal/protocol/membership"
+
 // PeerOffer is a host's word that it takes direct links.
 type PeerOffer struct {
 	// Addresses are each an IP address and a port.
@@ -14,4 +16,10 @@ type PeerOffer struct {
 type PeerCall struct {
 	Job     JobID `cbor:"1,keyasint"`
 	Purpose uint8 `cbor:"2,keyasint,omitempty"`
+}
+
+// Circle is the hosts, with the receiver, that share a job's chunks. Each replaces the one before.
+// On a link between two of them, each Chunk gets a Receipt, and then its bytes.
+type Circle struct {
+	Cards []membership.Card `cbor:"1,keyasint,omitempty"`
 }

@@ -27,6 +27,8 @@ type BrokerStatus struct {
 	Hosts     int      `json:"hosts"`
 	MaxHosts  int      `json:"max_hosts"`
 	Slots     int      `json:"slots"`
+	// Traffic is that of all its own hosts, since it started.
+	Traffic Traffic `json:"traffic,omitzero"`
 	// ID is from the broker's certificate, and stays when its address changes. The asker fills it in.
 	ID string `json:"id,omitempty"`
 	// Error is set if the broker is listed but didn't answer.
@@ -58,6 +60,9 @@ type HostStatus struct {
 	Pause     Pause `json:"paused,omitempty"`
 	// Frozen counts the leaves that it keeps in memory, to go on with later.
 	Frozen int `json:"frozen,omitempty"`
+	// Peers says that it takes direct links. Its Traffic counts from when it connected.
+	Peers   bool    `json:"peers,omitempty"`
+	Traffic Traffic `json:"traffic,omitzero"`
 }
 
 // JobStatus describes a job.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -20,6 +21,7 @@ var ErrStreams = errors.New("too many streams")
 type Stream struct {
 	stream  *yamux.Stream
 	session *Session
+	written atomic.Uint64
 }
 
 // Open starts a stream.
@@ -94,6 +96,7 @@ func (s *Stream) Write(p []byte) (int, error) {
 	for part := range slices.Chunk(p, maxWrite) {
 		n, err := s.stream.Write(part)
 		written += n
+		s.written.Add(uint64(n))
 		if err != nil {
 			if broken := s.session.endIfBroken(); broken {
 				return written, errClosed
@@ -104,6 +107,9 @@ func (s *Stream) Write(p []byte) (int, error) {
 	}
 	return written, nil
 }
+
+// Written is how many bytes this end has sent.
+func (s *Stream) Written() uint64 { return s.written.Load() }
 
 // CloseWrite tells the peer that nothing more will come.
 func (s *Stream) CloseWrite() error { return s.stream.Close() }

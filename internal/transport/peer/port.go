@@ -2,6 +2,7 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -34,6 +35,9 @@ func openPort(ctx context.Context, terms Terms) (*port, error) {
 	}
 	address := terms.Listen.String()
 	if isEverywhere(terms.Listen.Addr()) {
+		if terms.Mode == LAN && !slices.ContainsFunc(interfaceAddresses(), LAN.allows) {
+			return nil, errors.New("it finds no private address on this machine; name one with --peer-listen, or choose --peers any")
+		}
 		address = ":" + strconv.Itoa(int(terms.Listen.Port()))
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)

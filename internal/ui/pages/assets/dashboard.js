@@ -59,6 +59,15 @@ function drawTotals(network) {
   ]));
 }
 
+// drawTraffic adds up the brokers' own hosts.
+function drawTraffic({brokers}) {
+  const sum = field => brokers.reduce((total, b) => total + (b.traffic?.[field] ?? 0), 0);
+  const kinds = [["Data", sum("data_direct"), sum("data_by_broker")], ["Ranks' messages", sum("ranks_direct"), sum("ranks_by_broker")]];
+  byId("traffic").hidden = kinds.every(([, direct, byBroker]) => direct + byBroker === 0);
+  show(byId("traffic"), table([["Traffic"], ["Direct", "number"], ["By the broker", "number"]],
+    kinds.map(([kind, direct, byBroker]) => [kind, bytes(direct), bytes(byBroker)])));
+}
+
 function drawJoining(network) {
   byId("join").classList.toggle("first", network.hosts + network.paused_hosts === 0 && !network.brokers.some(b => b.error));
   const link = h("a", {href: "volunteer"}, "the volunteers' page");
@@ -107,6 +116,13 @@ function drawJobs({jobs, offset, total}) {
   loadTimeline(chosen);
 }
 
+function directShare({peers, traffic}) {
+  if (!peers) return false;
+  if (!traffic) return soft("direct links");
+  const direct = traffic.data_direct + traffic.ranks_direct;
+  return soft(`${bytes(direct)} direct, of ${bytes(direct + traffic.data_by_broker + traffic.ranks_by_broker)}`);
+}
+
 // A host or broker of release 1 tells only of slots.
 function hostRow(host) {
   const slots = host.paused && !host.slots ? "nothing now" : `${count(host.slots, "slot")}${host.cpu_percent ? ` at ${host.cpu_percent}% CPU` : ""}`;
@@ -118,7 +134,7 @@ function hostRow(host) {
     h("div", {class: "inline"}, named(host.name), marks),
     [slots, soft(room.filter(Boolean).join(" · "))],
     [host.browser ? "browser" : host.platform, soft(runs, host.selective && "; only for some researchers")],
-    host.broker,
+    [host.broker, directShare(host)],
     host.paused ? "–" : `${host.busy} of ${host.slots}`,
   ];
 }
@@ -144,6 +160,7 @@ function drawPage([about, network, jobs, hosts, credit]) {
   drawHealth(network);
   drawTotals(network);
   drawPicture(network);
+  drawTraffic(network);
   drawJoining(network);
   drawJobs(jobs);
   drawHosts(hosts);
