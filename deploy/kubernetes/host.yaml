@@ -24,7 +24,7 @@ spec:
           image: javelin
           imagePullPolicy: IfNotPresent
           # Keep these within the resources and the volume below.
-          args: [host, --slots=2, --memory=1536MiB, --disk=4GiB, "--web=:7480"]
+          args: [host, --slots=2, --memory=1536MiB, --disk=4GiB, --peers=lan, "--peer-listen=:7420", "--web=:7480"]
           env:
             - name: JAVELIN_INVITE
               valueFrom: {secretKeyRef: {name: invites, key: host}}
@@ -32,6 +32,7 @@ spec:
               valueFrom: {secretKeyRef: {name: web, key: key}}
           ports:
             - {name: web, containerPort: 7480}
+            - {name: peers, containerPort: 7420}
           resources:
             requests: {cpu: 2, memory: 2Gi}
             limits: {memory: 2Gi}

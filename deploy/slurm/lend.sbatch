@@ -30,7 +30,7 @@ dir=$(mktemp -d "${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/javelin.XXXXXX")
 trap 'rm -rf "$dir"' EXIT
 
 JAVELIN_INVITE=$invite javelin host --dir "$dir" --name "$SLURMD_NODENAME" \
-	--slots "$SLURM_CPUS_ON_NODE" --memory "$memory" --priority normal "$@" &
+	--slots "$SLURM_CPUS_ON_NODE" --memory "$memory" --priority normal --peers lan "$@" &
 agent=$!
 trap 'javelin host drain --dir "$dir" --within "$within" || kill "$agent"' USR1
 # Pre-emption and scancel leave no time to finish leaves, so the agent just hands them back.
