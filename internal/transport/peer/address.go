@@ -55,7 +55,10 @@ func addressOf(end net.Addr) netip.AddrPort {
 
 // interfaceAddresses lists those of the machine's running interfaces, IPv4 first.
 func interfaceAddresses() (addresses []netip.Addr) {
-	interfaces, _ := net.Interfaces() // with none, the host offers no address
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return addressesWithoutNetlink()
+	}
 	for _, one := range interfaces {
 		if one.Flags&net.FlagRunning == 0 {
 			continue
