@@ -64,6 +64,8 @@ func watchAJobAndReadItsReport(t *testing.T, browser *testnet.Browser) {
 	browser.Await(`jobs.querySelectorAll("button")[1].ariaPressed === "true" && jobs.innerText.includes("Do: no luck") && document.activeElement.tagName === "SUMMARY"`)
 	browser.Press(testnet.Tab + "MANY")
 	browser.Await(`hosts.querySelectorAll("tbody tr").length === 1`)
+	submit(t, n, "-mode share -act read -n 1 -arg "+inputFile(t, 1<<20)).Output()
+	browser.Await(`/Data\s+0 B\s+1 MiB/.test(byId("traffic").innerText)`)
 	browser.Resize(360, 700, true)
 	want(t, browser.Eval(`[`+fitsTheScreen+`, byId("injected")]`), "true,")
 

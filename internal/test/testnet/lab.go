@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -22,10 +23,13 @@ type Machine struct {
 	IP        string
 }
 
+// labs counts those of this process, so that tests may have one each at the same time.
+var labs atomic.Int32
+
 // NewLab makes the bridge, which goes when the test ends.
 func NewLab(t testing.TB) *Lab {
 	t.Helper()
-	l := &Lab{t: t, hub: fmt.Sprint("javelin", os.Getpid())}
+	l := &Lab{t: t, hub: fmt.Sprintf("javelin%d.%d", os.Getpid(), labs.Add(1))}
 	_, noNft := exec.LookPath("nft")
 	if out, err := exec.Command("ip", "netns", "add", l.hub).CombinedOutput(); err != nil {
 		Skip(t, fmt.Sprintf("network namespaces need root and iproute2: %v %s", err, out))
@@ -48,18 +52,24 @@ func (l *Lab) ip(args string, more ...string) {
 // Machine adds a namespace. One that isn't a server can only dial out.
 func (l *Lab) Machine(server bool) *Machine {
 	l.t.Helper()
-	l.machines++
-	m := &Machine{l, fmt.Sprint(l.hub, "-", l.machines), fmt.Sprint("10.99.0.", l.machines)}
-	l.ip("netns add " + m.namespace)
-	l.t.Cleanup(func() { l.ip("netns delete " + m.namespace) })
-	l.ip(fmt.Sprintf("-n %s link add name port%d up master bridge type veth peer name eth0 netns %s", l.hub, l.machines, m.namespace))
-	l.ip(fmt.Sprintf("-n %s address add %s/24 dev eth0", m.namespace, m.IP))
-	l.ip("-n " + m.namespace + " link set eth0 up")
-	l.ip("-n " + m.namespace + " link set lo up")
 	firewall := "tcp flags syn / syn,ack drop; meta l4proto udp drop;"
 	if server {
 		firewall = ""
 	}
+	return l.attach(l.hub, fmt.Sprint("10.99.0.", l.machines+1), firewall)
+}
+
+// attach adds a namespace on the bridge of another, with rules for what comes in.
+func (l *Lab) attach(hub, ip, firewall string) *Machine {
+	l.t.Helper()
+	l.machines++
+	m := &Machine{l, fmt.Sprint(l.hub, "-", l.machines), ip}
+	l.ip("netns add " + m.namespace)
+	l.t.Cleanup(func() { l.ip("netns delete " + m.namespace) })
+	l.ip(fmt.Sprintf("-n %s link add name port%d up master bridge type veth peer name eth0 netns %s", hub, l.machines, m.namespace))
+	l.ip(fmt.Sprintf("-n %s address add %s/24 dev eth0", m.namespace, m.IP))
+	l.ip("-n " + m.namespace + " link set eth0 up")
+	l.ip("-n " + m.namespace + " link set lo up")
 	m.nft("table ip lab { chain cut { }; chain in { type filter hook input priority 0; jump cut; " + firewall + " }; }")
 	return m
 }

@@ -157,9 +157,14 @@ func (p *Process) Address() string {
 }
 
 // Metric returns the sum of a metric's series, as scraped from the process.
-func (p *Process) Metric(name string) (sum float64) {
+func (p *Process) Metric(name string) float64 {
 	p.t.Helper()
-	response, err := http.Get(p.Await(`http://\S+/metrics`)[0])
+	return p.scrape(http.DefaultClient, name)
+}
+
+func (p *Process) scrape(client *http.Client, name string) (sum float64) {
+	p.t.Helper()
+	response, err := client.Get(p.Await(`http://\S+/metrics`)[0])
 	if err != nil {
 		p.t.Fatal(err)
 	}

@@ -38,6 +38,9 @@ func (a *agent) status(h host.Status, err error) Status {
 	if err != nil {
 		s.Error = err.Error()
 	}
+	if h.PeersReason != "" {
+		s.Warnings = append(s.Warnings, "it can't take direct links, so all traffic goes by the broker: "+h.PeersReason)
+	}
 	if s.Jobs == nil {
 		s.Jobs = []host.Job{}
 	}

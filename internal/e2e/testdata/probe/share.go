@@ -42,8 +42,11 @@ func noise(seed, size int) []byte {
 	return data
 }
 
-// part returns a reader of the item's share of some bytes.
+// part returns a reader of the item's share of some bytes. In a scan that is all of them.
 func (s Sharer) part(all io.ReaderAt) io.Reader {
+	if *act == "scan" {
+		return io.NewSectionReader(all, 0, s.Input.Size)
+	}
 	lo := s.Input.Size * int64(s.Index) / int64(*n)
 	hi := s.Input.Size * int64(s.Index+1) / int64(*n)
 	return io.NewSectionReader(all, lo, hi-lo)
@@ -88,7 +91,7 @@ func (s Sharer) Do(ctx context.Context) (r Shared, err error) {
 		_, err = resource.Value[string](total).Lock(ctx)
 	case "climb":
 		err = s.climb(ctx)
-	case "read":
+	case "read", "scan":
 		time.Sleep(*sleep)
 		r.Number, err = checksum(s.part(s.Input.Open(ctx)))
 	case "stray":
@@ -136,7 +139,7 @@ func (s Sharer) swap(ctx context.Context) error {
 func share(ctx context.Context, c *client.Client) (err error) {
 	items, contents := make([]Sharer, *n), make([][]byte, *n)
 	var input resource.Data
-	if *act == "read" || *act == "stray" {
+	if *act == "read" || *act == "scan" || *act == "stray" {
 		for _, path := range append(words, *arg) {
 			input, err = resource.UploadFile(ctx, path)
 			if err != nil {
@@ -153,7 +156,7 @@ func share(ctx context.Context, c *client.Client) (err error) {
 	}
 	count, both, score, answer := 0, []int{0, 0}, 0.0, "nobody"
 	opts := options()
-	if *act != "read" && *act != "write" {
+	if *act != "read" && *act != "scan" && *act != "write" {
 		opts = append(opts, client.Share(total.Bind(&count), pair.Bind(both), blocks.Bind(contents), peak.Max(&score, &answer)))
 	}
 	for i := 0; i < *jobs && err == nil; i++ {
@@ -173,7 +176,7 @@ func checkShared(ctx context.Context, items []Sharer, results []Shared, contents
 	case "count", "hold", "cross":
 		// Each value was seen by just one of the leaves that counted.
 		slices.SortFunc(results, func(a, b Shared) int { return a.Number - b.Number })
-	case "read":
+	case "read", "scan":
 		file, err = os.Open(*arg)
 		if err != nil {
 			return err
@@ -185,7 +188,7 @@ func checkShared(ctx context.Context, items []Sharer, results []Shared, contents
 		switch *act {
 		case "count", "hold", "cross":
 			right = r.Number == results[0].Number+i
-		case "read":
+		case "read", "scan":
 			sum, _ := checksum(items[i].part(file))
 			right = r.Number == sum
 		case "write":
