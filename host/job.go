@@ -20,6 +20,7 @@ type jobFiles struct {
 	// The host's lock guards these.
 	guest       *guestcache.Pin    // nil until it is fetched
 	cancelFetch context.CancelFunc // nil unless it is being fetched
+	ballast     []byte             // nil unless it has ranks here
 }
 
 func (h *Host) openJob(job *schedule.Job) {
@@ -30,6 +31,7 @@ func (h *Host) openJob(job *schedule.Job) {
 func (h *Host) closeJob(job *schedule.Job) {
 	files := h.jobs[job]
 	delete(h.jobs, job)
+	h.forgetPeers(job.ID)
 	if files.cancelFetch != nil {
 		files.cancelFetch()
 	}

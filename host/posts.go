@@ -9,8 +9,12 @@ import (
 	"github.com/javelin/javelin/internal/slot/sandbox"
 )
 
-// measureEvery is how often a slot that does nothing but post has its time measured.
-const measureEvery = 100 * time.Millisecond
+const (
+	// measureEvery is how often a slot that does nothing but post has its time measured.
+	measureEvery = 100 * time.Millisecond
+	// ballastSize is never touched. It spares a host, whose heap is small, a collection for every few large messages.
+	ballastSize = 16 << 20
+)
 
 var errOutOfTurn = errors.New("the guest called again before it had its reply")
 
@@ -35,6 +39,9 @@ func (h *slotRun) post(ctx context.Context, process sandbox.Slot, call *guest.Ca
 			if now-h.measuredAt >= measureEvery {
 				h.measuredAt = now
 				h.measureCPU(h.slot, h.spec.Control)
+			}
+			if files := h.jobs[h.slot.Job()]; files != nil && files.ballast == nil {
+				files.ballast = make([]byte, ballastSize)
 			}
 			h.process.postReplies = h.postReplies
 			err = h.scheduler.Called(now, h.slot, call, printed)

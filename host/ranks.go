@@ -120,6 +120,10 @@ func (l *rankLink) write(frames []mail.Frame) {
 	for i := range frames {
 		l.buffer = frames[i].AppendStart(l.buffer)
 		body := frames[i].Packet.Body
+		if len(body) <= smallPacket { // one write costs more than the copy
+			l.buffer = append(l.buffer, body...)
+			body = nil
+		}
 		if len(body) == 0 && i < len(frames)-1 && len(l.buffer) < smallPacket {
 			continue
 		}

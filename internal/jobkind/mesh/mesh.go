@@ -310,6 +310,6 @@ func (h *Home) flushClient() {
 		h.send(s, letter)
 	}
 	if e.Idle != nil {
-		h.hearNote(s, e.Idle, 0)
+		h.hearNote(s, e.Idle.Note(), 0)
 	}
 }

@@ -36,10 +36,11 @@ func ReadFrame(link io.Reader) (Frame, error) {
 	if headSize > MaxHead || bodySize > MaxBody {
 		return Frame{}, errors.New("a packet is too large")
 	}
-	data := make([]byte, headSize+bodySize)
-	if _, err := io.ReadFull(link, data); err != nil {
-		return Frame{}, err
+	packet := Packet{From: Office(number(1)), To: Office(number(2)), Race: number(3), Head: make([]byte, headSize), Body: make([]byte, bodySize)}
+	for _, part := range [...][]byte{packet.Head, packet.Body} {
+		if _, err := io.ReadFull(link, part); err != nil {
+			return Frame{}, err
+		}
 	}
-	packet := Packet{From: Office(number(1)), To: Office(number(2)), Race: number(3), Head: data[:headSize], Body: data[headSize:]}
 	return Frame{Got: number(0), Packet: packet}, nil
 }

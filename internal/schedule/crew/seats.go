@@ -8,6 +8,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/office"
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
@@ -30,8 +31,8 @@ type seat struct {
 	inbox     []ranks.Letter
 	inboxSize int
 	waiting   bool // the slot wants no reply until there is a letter
-	// idleCall, unless nil, goes to the home at idleAt, if the slot is then still waiting.
-	idleCall *ranks.Call
+	// idleWord, unless nil, goes to the home at idleAt, if the slot is then still waiting.
+	idleWord *office.Idle
 	idleAt   time.Duration
 }
 
@@ -43,7 +44,7 @@ func (c *Crew) post(m *member, p *guest.Post) {
 	}
 	s := m.seat
 	s.waiting = p.Wait
-	s.idleCall = p.Idle
+	s.idleWord = p.Idle
 	s.idleAt = 0
 	for i := range p.Calls {
 		if packet, isPacket := p.Calls[i].Packet(); isPacket && s.office != 0 && packet.From == s.office {
@@ -128,7 +129,7 @@ func (s *seat) idle() bool { return s != nil && s.waiting && len(s.inbox) == 0 }
 
 // tellIfIdle returns when it is next due, or zero.
 func (c *Crew) tellIfIdle(now time.Duration, s *seat) (due time.Duration) {
-	if !s.idle() || s.idleCall == nil {
+	if !s.idle() || s.idleWord == nil {
 		return 0
 	}
 	if s.idleAt == 0 {
@@ -137,8 +138,8 @@ func (c *Crew) tellIfIdle(now time.Duration, s *seat) (due time.Duration) {
 	if now < s.idleAt {
 		return s.idleAt
 	}
-	c.mailHome(s, *s.idleCall)
-	s.idleCall = nil
+	c.mailHome(s, s.idleWord.Call())
+	s.idleWord = nil
 	return 0
 }
 

@@ -17,11 +17,14 @@ const (
 	tendEvery = 100 * time.Millisecond
 	// postCalls bounds the calls of one post.
 	postCalls = 4096
+	// A ballast is never touched. It spares a small heap a collection, and the faults that follow, for every few large messages.
+	largestBallast = 16 << 20
 )
 
 // counter is the loop between a seat's clerk and the host.
 type counter struct {
 	*server
+	ballast []byte
 
 	mu      sync.Mutex
 	clerk   office.Clerk
@@ -36,6 +39,9 @@ type counter struct {
 // openCounter returns when the seat has had its first letter.
 func openCounter(s *server, memory int64) *counter {
 	c := &counter{server: s}
+	if s.Alarm != nil { // under wasm it would take real memory
+		c.ballast = make([]byte, min(memory/128, largestBallast))
+	}
 	c.ask(&Post{Memory: memory, Wait: true})
 	return c
 }
@@ -90,7 +96,7 @@ func (c *counter) takeLetters() []ranks.Letter {
 // await sends a turn's calls, and waits for a letter.
 func (c *counter) await(turn office.Turn) {
 	if turn.Idle != nil && !c.hostRoutes {
-		turn.Calls = append(turn.Calls, *turn.Idle)
+		turn.Calls = append(turn.Calls, turn.Idle.Call())
 		turn.Idle = nil
 	}
 	before := c.heardAt
@@ -121,7 +127,7 @@ func (c *counter) pass(calls []ranks.Call) {
 	switch {
 	case len(calls) == 0:
 	case c.canTell():
-		c.tell(&Post{Calls: calls, OneWay: true})
+		c.tell(&Post{Calls: calls, OneWay: true, MayBeBrief: true})
 	default:
 		c.ask(&Post{Calls: calls})
 	}
@@ -137,6 +143,7 @@ func (c *counter) tell(post *Post) {
 
 // ask sends a post, and gives the clerk the letters of its reply.
 func (c *counter) ask(post *Post) {
+	post.MayBeBrief = c.hostRoutes
 	reply, err := c.interject(&Aside{Post: post})
 	c.isOver = c.isOver || err != nil
 	c.hostRoutes = reply.Routes

@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	wireframe "github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/protocol/limit"
 )
 
@@ -31,14 +30,15 @@ func Main() {
 		if out.Cap() > limit.Value {
 			out = bytes.Buffer{}
 		}
-		if err := wireframe.Append(&out, c); err != nil {
+		if err := AppendCall(&out, c); err != nil {
 			return false
 		}
+		link.expectBrief(out.Bytes()[0]&isBrief != 0)
 		_, err := link.Write(out.Bytes())
 		return err == nil
 	}
 	receive := func() (Reply, bool) {
-		reply, err := wireframe.Read[Reply](in, limit.Frame)
+		reply, err := readReply(in)
 		return reply, err == nil
 	}
 	host := Host{

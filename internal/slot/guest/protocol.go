@@ -11,6 +11,7 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/spec"
+	"github.com/javelin/javelin/internal/slot/office"
 	"github.com/javelin/javelin/internal/slot/port"
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
@@ -99,10 +100,12 @@ type Post struct {
 
 	// OneWay asks for no reply at all.
 	OneWay bool `cbor:"4,keyasint,omitempty"`
-	// Idle, with Wait, is a call for the home if no letter comes for a moment.
-	Idle *ranks.Call `cbor:"5,keyasint,omitempty"`
+	// Idle, with Wait, is for the home if no letter comes for a moment.
+	Idle *office.Idle `cbor:"5,keyasint,omitempty"`
 	// InRank says that a rank is computing meanwhile.
 	InRank bool `cbor:"6,keyasint,omitempty"`
+	// MayBeBrief lets the post, and then its reply, travel in the form that brief.go defines.
+	MayBeBrief bool `cbor:"-"`
 }
 
 // Post returns nil unless the call is one.

@@ -23,8 +23,8 @@ type Turn struct {
 	// Letters are for its ranks, and Calls for its host.
 	Letters []ranks.Letter
 	Calls   []ranks.Call
-	// Idle, unless nil, is one more call, for the host to send if nothing comes for a moment.
-	Idle *ranks.Call
+	// Idle, unless nil, is for the host to send if nothing comes for a moment.
+	Idle *Idle
 	// WantsNews says that a rank is polling.
 	WantsNews bool
 }
@@ -89,22 +89,21 @@ func (c *Clerk) Flush(now time.Duration) Turn {
 		turn.Letters = append(turn.Letters, e.Letters...)
 	}
 	for i := range e.Notes {
-		turn.Calls = append(turn.Calls, c.noting(&e.Notes[i]))
+		turn.Calls = append(turn.Calls, noting(c.office.Office, &e.Notes[i]))
 	}
 	for i := range e.Packets {
 		turn.Calls = append(turn.Calls, e.Packets[i].Call())
 	}
-	switch {
-	case e.IsUrgent:
-		turn.Calls = append(turn.Calls, c.noting(e.Idle))
-	case e.Idle != nil:
-		turn.Idle = new(c.noting(e.Idle))
+	if e.IsUrgent {
+		turn.Calls = append(turn.Calls, e.Idle.Call())
+	} else {
+		turn.Idle = e.Idle
 	}
 	return turn
 }
 
-func (c *Clerk) noting(note *mail.Note) ranks.Call {
-	return ranks.Call{Kind: mail.Noting, Token: uint64(c.office.Office), Parts: [][]byte{encode(note)}}
+func noting(from mail.Office, note *mail.Note) ranks.Call {
+	return ranks.Call{Kind: mail.Noting, Token: uint64(from), Parts: [][]byte{encode(note)}}
 }
 
 // OrderLetter returns the letter that takes an order to a seat's clerk.

@@ -54,11 +54,28 @@ type Effects struct {
 	Notes   []mail.Note
 	Packets []mail.Packet
 	// Idle is nil unless no rank can go on. The home must get it if nothing comes for a moment, or at once if IsUrgent.
-	Idle     *mail.Note
+	Idle     *Idle
 	IsUrgent bool
 	// Polled says that a rank has looked for a message in vain, and so would like news.
 	Polled bool
 }
+
+// Idle is an office's word that none of its ranks can go on. It is made far more often than it is sent.
+type Idle struct {
+	Office     mail.Office
+	Generation int64
+	Balance    uint64
+	// These two are as in a mail.Idle.
+	Surplus, Unread int64
+}
+
+// Note is what the home reads.
+func (i *Idle) Note() *mail.Note {
+	return &mail.Note{Generation: int(i.Generation), Idle: &mail.Idle{Balance: i.Balance, Surplus: int(i.Surplus), Unread: int(i.Unread)}}
+}
+
+// Call takes the Note to the home.
+func (i *Idle) Call() ranks.Call { return noting(i.Office, i.Note()) }
 
 // New returns an office with no ranks.
 func New(opening mail.Opening) *Office {
@@ -220,6 +237,6 @@ func (o *Office) reportIdle() {
 		}
 		awaitsOnlyHome = awaitsOnlyHome && (r.hasReturned || r.open.Kind == ranks.Checkpoint)
 	}
-	o.effects.Idle = &mail.Note{Generation: o.generation, Idle: new(o.idle)}
+	o.effects.Idle = &Idle{o.Office, int64(o.generation), o.idle.Balance, int64(o.idle.Surplus), int64(o.idle.Unread)}
 	o.effects.IsUrgent = awaitsOnlyHome
 }

@@ -98,9 +98,7 @@ func (o *Office) meet(offices []mail.Office) {
 		for _, packet := range closed.early {
 			o.held -= packet.Size()
 		}
-		if closed.partial.content != nil {
-			o.held -= cap(closed.partial.content.data)
-		}
+		o.dropPartial(closed)
 	}
 }
 

@@ -1,6 +1,7 @@
 package office
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/mail"
+	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
 // A packet's Head has its number, its sender's generation, some choices, and then envelopes. Small data is in its
@@ -42,7 +44,10 @@ type peer struct {
 	received     int
 	early        map[int]mail.Packet // by number: those that came before their turn, or before their generation
 	lastReceived *content
-	partial      envelope // whose data is still coming, if it has a content
+	// partial, if it has a content, is the envelope whose data is still coming, in pieces, with so many bytes missing.
+	partial envelope
+	pieces  [][]byte
+	missing int
 }
 
 // stamp is what a packet adds to its sender's balance, and takes from its receiver's.
@@ -219,13 +224,12 @@ func (o *Office) unpackEnvelope(p *peer, head *reader) {
 	case head.isBad:
 	case form == formLarge:
 		p.partial = e
-		o.held += cap(e.content.data)
 	default:
 		o.deliver(e)
 	}
 }
 
-// unpackContent leaves large data empty, with the room for it.
+// unpackContent leaves large data empty.
 func (p *peer) unpackContent(head *reader, form int) *content {
 	c := &content{}
 	c.group = head.integer()
@@ -236,10 +240,10 @@ func (p *peer) unpackContent(head *reader, form int) *content {
 	c.digest = head.fixed()
 	c.label = string(head.bytes(labelSize))
 	head.require(labelSize <= limit.Text && size >= 0 && size <= limit.Value)
-	if form != formLarge {
+	if form == formLarge {
+		p.missing = size
+	} else {
 		c.data = head.bytes(size)
-	} else if !head.isBad {
-		c.data = make([]byte, 0, size)
 	}
 	p.lastReceived = c
 	return c
@@ -247,16 +251,29 @@ func (p *peer) unpackContent(head *reader, form int) *content {
 
 // unpackBody adds to the data that is coming, and reports whether that had the room.
 func (o *Office) unpackBody(p *peer, body []byte) bool {
-	c := p.partial.content
-	if c == nil || len(body) > cap(c.data)-len(c.data) {
-		return len(body) == 0
+	if p.partial.content == nil || len(body) == 0 || len(body) > p.missing {
+		return p.partial.content == nil && len(body) == 0
 	}
-	c.data = append(c.data, body...)
-	if len(c.data) == cap(c.data) {
-		whole := p.partial
-		p.partial = envelope{}
-		o.held -= len(c.data)
-		o.deliver(whole)
+	p.pieces = append(p.pieces, body)
+	p.missing -= len(body)
+	o.held += ranks.Size(body)
+	if p.missing > 0 {
+		return true
 	}
+	whole := p.partial
+	whole.content.data = body
+	if len(p.pieces) > 1 {
+		whole.content.data = bytes.Join(p.pieces, nil)
+	}
+	o.dropPartial(p)
+	o.deliver(whole)
 	return true
+}
+
+func (o *Office) dropPartial(p *peer) {
+	for _, piece := range p.pieces {
+		o.held -= ranks.Size(piece)
+	}
+	p.partial = envelope{}
+	p.pieces = nil
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/transport/bare"
 )
 
 // isolate hands the child its ends of the talk.
@@ -48,7 +49,7 @@ func (o *Output) drain() {
 func (o *Output) readOnce(fd uintptr) (more, ended bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	n, err := syscall.Read(int(fd), o.buf[:])
+	n, err := bare.ReadNow(fd, o.buf[:])
 	if n > 0 {
 		o.addLocked(o.buf[:n])
 	}

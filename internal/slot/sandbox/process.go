@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/frame"
-	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/slot/child"
 	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/transport/bare"
 )
 
 // Slot is a running guest. One goroutine talks to it, and ends with Close. If it is a process, another may Send.
@@ -33,7 +33,7 @@ type Slot interface {
 
 type process struct {
 	spec    Spec
-	replies *os.File
+	replies io.Writer
 	calls   *bufio.Reader
 	output  *Output
 	files   []*os.File
@@ -41,6 +41,8 @@ type process struct {
 
 	turns    atomic.Uint64 // counts calls and replies
 	answered chan struct{} // wakes the process's watcher at a reply
+	// mayBeBrief says that the latest call allows a reply in the brief form.
+	mayBeBrief atomic.Bool
 	// runsCommand says that the latest call has lent the slot's core to a command.
 	runsCommand atomic.Bool
 
@@ -90,8 +92,8 @@ func (p *process) start(ctx context.Context, show func(text []byte)) error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	p.replies = ours[1]
-	p.calls = bufio.NewReaderSize(ours[2], 64<<10)
+	p.replies = bare.Wrap(ours[1])
+	p.calls = bufio.NewReaderSize(bare.Wrap(ours[2]), 64<<10)
 	p.output = &Output{pipe: ours[3], print: show}
 
 	cmd, err := command(ctx, launch{Spec: p.spec}, theirs[1], theirs[2])
@@ -151,7 +153,7 @@ func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- e
 
 func (p *process) Receive() (call guest.Call, printed string, err error) {
 	for {
-		call, err = frame.Read[guest.Call](p.calls, limit.Frame)
+		call, err = guest.ReadCall(p.calls)
 		if err != nil {
 			return call, "", err
 		}
@@ -166,6 +168,7 @@ func (p *process) Receive() (call guest.Call, printed string, err error) {
 
 // count notes a call, which is a post unless that is nil.
 func (p *process) count(post *guest.Post) {
+	p.mayBeBrief.Store(post != nil && post.MayBeBrief)
 	if post != nil && post.OneWay {
 		p.turns.Add(2) // it is as good as answered
 	} else {
@@ -182,7 +185,16 @@ func (p *process) Send(reply *guest.Reply) error {
 	case p.answered <- struct{}{}:
 	default:
 	}
-	return frame.Write(p.replies, reply)
+	if !p.mayBeBrief.Load() {
+		return frame.Write(p.replies, reply)
+	}
+	buf := frame.Borrow()
+	defer frame.Return(buf)
+	if err := guest.AppendBriefReply(buf, reply); err != nil {
+		return err
+	}
+	_, err := buf.WriteTo(p.replies)
+	return err
 }
 
 func (p *process) Exited() <-chan struct{} { return p.exited }

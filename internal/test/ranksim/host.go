@@ -134,7 +134,7 @@ func (h *host) run(s *slot) {
 	last := flush()
 	post.Wait = idle && len(last.Letters) == 0
 	if h.isOld && last.Idle != nil {
-		post.Calls = append(post.Calls, *last.Idle)
+		post.Calls = append(post.Calls, last.Idle.Call())
 	} else {
 		post.Idle = last.Idle
 	}

@@ -15,8 +15,9 @@ const uploadBurst = 64 << 10
 // link is a TLS connection between two hosts.
 type link struct {
 	*tls.Conn
-	socket *socket
-	end    context.CancelFunc // ends the socket's context
+	batcher *batcher
+	socket  *socket
+	end     context.CancelFunc // ends the socket's context
 
 	// The Net's lock guards these. member is nil unless the link is among that member's.
 	member  *member
@@ -26,8 +27,9 @@ type link struct {
 // newLink puts one end of TLS, tls.Client or tls.Server, on a connection.
 func (n *Net) newLink(tcp net.Conn, secure func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config) *link {
 	ctx, end := context.WithCancel(context.Background())
-	s := &socket{Conn: tcp, ctx: ctx, net: n}
-	return &link{Conn: secure(s, config), socket: s, end: end}
+	b := newBatcher(tcp)
+	s := &socket{Conn: b, ctx: ctx, net: n}
+	return &link{Conn: secure(s, config), batcher: b, socket: s, end: end}
 }
 
 // Close ends the link at once. TLS's own farewell could wait for a dead host.
