@@ -9,7 +9,7 @@
 //	parent.go                        the brokers above it, to which it lends its hosts
 //	job.go, part.go                  what every running job has, and a child's part in it
 //	own.go, relayed.go               what a job has only at its home, and only at a lending broker
-//	slots.go                         the dealings with package placement
+//	slots.go, queue.go               the dealings with package placement; jobs that need all their slots at once
 //	long.go, presence.go             hosts' long leaves; their pauses, and how they have tended to stay
 //	bench.go                         hosts that can't run a job, and jobs that no host can run
 //	progress.go, status.go           what users are told

@@ -46,6 +46,8 @@ type job struct {
 	troubled ordered.Set[*hostPart]
 	// well counts the parts that finish leaves without crashing.
 	well int
+	// ticket is the job's place among those that need all their slots at once. See queue.go.
+	ticket uint64
 	// briefed is what the lending brokers were last told.
 	briefed briefing
 
@@ -99,6 +101,7 @@ func (j *job) begin() {
 	j.d.running = append(j.d.running, j)
 	j.d.byID[j.id] = j
 	j.placed = j.d.slots.AddJob(j.id, j.need())
+	j.ticket = 0 // a job that was suspended joins the end of the queue
 	j.placed.Run = j.start.Run
 	j.placed.Stake = j.stakeOn
 	j.d.mustDivide = true

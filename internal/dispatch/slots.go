@@ -61,26 +61,30 @@ func (d *Dispatcher) divide() {
 }
 
 func (d *Dispatcher) updateClaims() {
-	isQueued := false
+	var queue []queuedJob
 	for _, j := range d.running {
 		if own, isOwn := j.role.(*ownJob); isOwn {
 			own.chooseClass()
 		}
-		demand := j.role.demand()
-		// Jobs that need all their slots at once go in order, or two could each hold half for ever.
-		if j.traits.AllAtOnce && !demand.Background {
-			demand.Background = isQueued
-			isQueued = true
+		if j.traits.AllAtOnce {
+			queue = append(queue, queuedJob{j, j.role.demand()})
+		} else {
+			j.claim(j.role.demand())
 		}
-		demand.Well = d.lenders.Len() > 0 && j.goesWell()
-		j.briefLenders(demand)
-
-		j.placed.Spare = demand.Spare
-		j.placed.Background = demand.Background
-		j.placed.Paused = demand.Paused
-		j.placed.Seeks = j.stats.Seeks
-		j.observeUnusedSlots()
 	}
+	claimInOrder(queue)
+}
+
+// claim tells placement and the lending brokers how much the job wants slots.
+func (j *job) claim(demand wire.Demand) {
+	demand.Well = j.d.lenders.Len() > 0 && j.goesWell()
+	j.briefLenders(demand)
+
+	j.placed.Spare = demand.Spare
+	j.placed.Background = demand.Background
+	j.placed.Paused = demand.Paused
+	j.placed.Seeks = j.stats.Seeks
+	j.observeUnusedSlots()
 }
 
 func (j *job) applyChange(h *Host, change placement.Change) {

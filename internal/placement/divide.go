@@ -47,7 +47,10 @@ var rules = []rule{
 // canSpare leaves a job its last slot, since more work may be on its way.
 func canSpare(_ *Table, from, _ *Job, _ int) bool { return from.slots > 1 }
 
-func isBehind(_ *Table, from, to *Job, _ int) bool { return from.Background && !to.Background }
+func isBehind(_ *Table, from, to *Job, _ int) bool {
+	isFurtherBack := to.Place > 0 && from.Place > to.Place
+	return from.Background && (!to.Background || isFurtherBack)
+}
 
 // isOverFair compares researchers or, within one, jobs. No slot moves if that would leave the giver with less.
 func isOverFair(_ *Table, from, to *Job, fair int) bool {

@@ -184,3 +184,20 @@ func (n *Need) MostMemory(hosts *Census) (most int64) {
 	}
 	return most
 }
+
+// MayHold reports whether these hosts could hold so many ranks, each of which needs Memory. That must not be zero.
+// Slots whose terms are untold may hold any number.
+func (n *Need) MayHold(hosts *Census, ranks int) bool {
+	left := int64(ranks)
+	for _, group := range hosts.groups.Values() {
+		if left <= 0 || !n.Suits(&group.Terms) {
+			continue
+		}
+		if group.Untold {
+			return true
+		}
+		inEachSlot := min(n.SlotMemory(&group.Terms)/n.Memory, left)
+		left -= inEachSlot * int64(group.Slots/n.width())
+	}
+	return left <= 0
+}

@@ -49,6 +49,8 @@ type Claim struct {
 	Most int
 	// Seeks, unless zero, asks for one slot with at least this much memory, whatever the job's share.
 	Seeks int64
+	// Place, unless zero, is the job's place in a queue. In the background it may take the slots of those further back.
+	Place int
 }
 
 // Job is a job's entry in the table.

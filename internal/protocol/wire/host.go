@@ -60,6 +60,8 @@ type Demand struct {
 	Paused     bool `cbor:"3,keyasint,omitempty"`
 	// Well says that the job runs without crashes somewhere.
 	Well bool `cbor:"4,keyasint,omitempty"`
+	// Ticket orders the jobs that need all their slots at once, the lowest first.
+	Ticket uint64 `cbor:"5,keyasint,omitempty"`
 }
 
 // FromHost travels on the first stream of a host or a lending broker.
