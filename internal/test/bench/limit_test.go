@@ -99,6 +99,11 @@ func BenchmarkNQueens(b *testing.B) {
 	record(b, row{name: "N-Queens 16, of the limit", javelin: ofLimit(b, 9, "nqueens", plainQueens, "-n", "16", "14772512"), atLeast: 0.97})
 }
 
+// BenchmarkT1 is short enough for a run's start and end to count. Only its first run finds hosts without the guest.
+func BenchmarkT1(b *testing.B) {
+	record(b, row{name: "UTS T1, of the limit", javelin: ofLimit(b, 15, "uts", plainTree, "-tree", "T1", "4130071 10 3305118"), atLeast: 0.9})
+}
+
 func BenchmarkT1L(b *testing.B) {
 	record(b, row{name: "UTS T1L, of the limit", javelin: ofLimit(b, 3, "uts", plainTree, "-tree", "T1L", "102181082 13 81746377"), atLeast: 0.85})
 }
