@@ -13,7 +13,7 @@ const (
 	// The clock is read about this often.
 	glance = 50 * time.Microsecond
 	// The host is asked for news often while thieves are about, and seldom after.
-	minListen = 200 * time.Microsecond
+	minListen = time.Millisecond
 
 	checkpointEvery = 100 * time.Millisecond
 	streamEvery     = 20 * time.Millisecond

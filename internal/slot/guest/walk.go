@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ type walk[W Task[R], R any] struct {
 	pace
 	ctx  context.Context
 	mode Mode
+	// reusesResults says that a result has no way to refer to the list that Join was given, so the next Join can have that list.
+	reusesResults bool
 	// deadline, unless zero, is a leaf's time by the slot's stopwatch. cutShort is of the latest leaf that had one.
 	deadline time.Duration
 	cutShort bool
@@ -48,6 +51,7 @@ type walk[W Task[R], R any] struct {
 
 func newWalk[W Task[R], R any](s *server, k *Kind[W, R], job *Job) *walk[W, R] {
 	w := &walk[W, R]{server: s, Kind: k, pace: newPace(s.Alarm != nil, s.Far), mode: job.Mode}
+	w.reusesResults = isFlat(reflect.TypeFor[R]())
 	w.deadline = atShare(s.settings.Deadline, s.reply.Share)
 	w.mayTellItems = s.settings.TellsItems && !s.Far
 	s.view = port.NewView(job.Resources, w)
@@ -212,24 +216,58 @@ func (w *walk[W, R]) retire(f *frame[W, R]) {
 }
 
 // push opens a frame for the parts that f's next part has split into.
+// It fills the frame in place, since copying one costs as much as the rest of a step.
 func (w *walk[W, R]) push(f *frame[W, R], parts []W) {
-	opened := frame[W, R]{piece: f.parts[f.next], parts: parts, share: f.share / float64(len(parts))}
+	piece := &f.parts[f.next]
+	share := f.share / float64(len(parts))
 	f.next++
-	if w.mode == Run {
-		// Never reused, since Join may keep it.
-		opened.done = make([]R, 0, len(parts))
-	} else if f.next == len(f.parts) {
-		*f = opened // nothing comes back to f, so a chain needs no depth
-		return
+	// Unless something comes back to f, the new frame takes its place, so that a chain needs no depth.
+	if w.mode == Run || f.next < len(f.parts) {
+		if len(w.stack) == cap(w.stack) {
+			w.stack = slices.Grow(w.stack, 1)
+		}
+		w.stack = w.stack[:len(w.stack)+1]
 	}
-	w.stack = append(w.stack, opened)
+	opened := w.top()
+	opened.piece = *piece
+	opened.parts = parts
+	opened.next = 0
+	opened.share = share
+	if w.mode == Run && cap(opened.done) < len(parts) {
+		opened.done = make([]R, 0, len(parts))
+	}
 }
 
+// pop leaves the top frame ready for push to fill again.
 func (w *walk[W, R]) pop() {
 	f := w.top()
 	f.parts = nil
-	f.done = nil
+	if w.reusesResults && cap(f.done) <= maxReused {
+		f.done = f.done[:0]
+	} else {
+		f.done = nil
+	}
 	w.stack = w.stack[:len(w.stack)-1]
+}
+
+// maxReused bounds the results for which a closed frame keeps room.
+const maxReused = 256
+
+// isFlat reports whether the values of a type are made of numbers and booleans alone.
+func isFlat(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Array:
+		return isFlat(t.Elem())
+	case reflect.Struct:
+		for i := range t.NumField() {
+			if !isFlat(t.Field(i).Type) {
+				return false
+			}
+		}
+		return true
+	default:
+		return t.Kind() <= reflect.Complex128
+	}
 }
 
 func (w *walk[W, R]) join(f *frame[W, R]) error {
