@@ -207,7 +207,7 @@ func (c *connection) start(ctx context.Context) error {
 		c.display.Status("building the program for the hosts")
 		c.programs = newPrograms(c.platforms(s.platforms))
 		warn := func(warning string) { c.display.Note("%s", warning) }
-		c.workers.Go(func() { c.programs.build(c.open, warn) })
+		c.workers.Go(func() { c.programs.build(c.life, warn) })
 	}
 	return c.programs.byPlatform[c.programs.order[0]].await(ctx)
 }

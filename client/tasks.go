@@ -72,8 +72,10 @@ func planAsPrograms(plan []byte, platforms []string) *programs {
 	hash := sha256.Sum256(plan)
 	ps := &programs{order: platforms, byPlatform: map[string]*program{}, digest: fmt.Sprintf("%x", hash)}
 	for _, platform := range platforms {
-		ps.byPlatform[platform] = &program{platform: platform, data: plan, hash: hash, built: make(chan struct{})}
-		close(ps.byPlatform[platform].built)
+		p := &program{platform: platform, built: make(chan struct{})}
+		p.hold(plan)
+		close(p.built)
+		ps.byPlatform[platform] = p
 	}
 	return ps
 }

@@ -60,7 +60,7 @@ func (c *connection) upload(s *session, p *program) {
 	refusal, err := s.send(p, wire.Guest{
 		Platform:  p.platform,
 		Hash:      p.hash,
-		Size:      int64(len(p.data)),
+		Size:      p.size,
 		Signature: c.names.Member.SignGuest(p.hash),
 	})
 	switch {
@@ -77,7 +77,7 @@ func (c *connection) upload(s *session, p *program) {
 	}
 }
 
-// send returns the broker's refusal, or an error if the stream broke.
+// send returns a refusal, which another session would not mend, or an error if the stream broke.
 func (s *session) send(p *program, g wire.Guest) (*wire.Refusal, error) {
 	stream, err := s.Open()
 	if err != nil {
@@ -91,11 +91,15 @@ func (s *session) send(p *program, g wire.Guest) (*wire.Refusal, error) {
 	if err != nil || !receipt.Send {
 		return receipt.Refusal, err
 	}
+	data, err := p.load()
+	if err != nil {
+		return &wire.Refusal{Final: true, Message: fmt.Sprintf("this client's guest for %s can't be read: %v; build the client again", p.platform, err)}, nil
+	}
 	// A broker that can't store the guest answers without reading it all.
 	written := make(chan struct{})
 	go func() {
 		defer close(written)
-		_, _ = stream.Write(p.data)
+		_, _ = stream.Write(data)
 	}()
 	receipt, err = frame.Read[wire.Receipt](stream, limit.SmallFrame)
 	_ = stream.Close()

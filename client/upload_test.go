@@ -88,7 +88,8 @@ func TestAGuestIsOwedUntilItsHomeHasConfirmedIt(t *testing.T) {
 // A session is offered each guest once, so only a new session gets it again.
 func TestAGuestThatDidNotArriveEndsItsSession(t *testing.T) {
 	c, s := connectTo(t, dropStreams)
-	guest := &program{platform: "wasip1/wasm", data: []byte("guest"), built: make(chan struct{})}
+	guest := &program{platform: "wasip1/wasm", built: make(chan struct{})}
+	guest.hold([]byte("guest"))
 	close(guest.built)
 	c.upload(s, guest)
 	if s.Context().Err() == nil {

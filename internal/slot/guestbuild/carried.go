@@ -3,6 +3,8 @@ package guestbuild
 import (
 	"archive/zip"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,7 +14,7 @@ import (
 )
 
 // A built client carries its guests as a zip archive after the executable, which
-// every loader ignores. The archive's folder is the format's version.
+// every loader ignores. The archive's folder is the format's version, and each file's comment is its hash.
 const carriedFolder = "javelin-guests-1/"
 
 // Carried is the guests of a client that `javelin build` made.
@@ -42,6 +44,18 @@ func (c *Carried) Build(_ context.Context, platform string) ([]byte, error) {
 		err = fmt.Errorf("this client carries no guest for %s; `javelin build` says why when it leaves one out", platform)
 	}
 	return program, err
+}
+
+// Describe returns the hash and size of a platform's guest, without reading it. It finds none in a client that
+// a released `javelin build` made.
+func (c *Carried) Describe(platform string) (hash [sha256.Size]byte, size int64, found bool) {
+	for _, file := range c.archive.File {
+		noted, err := hex.DecodeString(file.Comment)
+		if file.Name == carriedFolder+platform && err == nil && len(noted) == sha256.Size {
+			return [sha256.Size]byte(noted), int64(file.UncompressedSize64), true
+		}
+	}
+	return hash, 0, false
 }
 
 // Digest identifies the source that the guests were built from.
@@ -113,6 +127,7 @@ func AppendGuests(client, digest string, guests map[string][]byte) (err error) {
 		}
 		// Stored, since inflating would slow every start.
 		header := &zip.FileHeader{Name: carriedFolder + platform, Method: zip.Store, Modified: time.Unix(0, 0).UTC()}
+		header.Comment = fmt.Sprintf("%x", sha256.Sum256(guests[platform]))
 		w, err := archive.CreateHeader(header)
 		if err != nil {
 			return err
