@@ -8,9 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/frame"
@@ -39,20 +37,6 @@ type Conn struct {
 	Peer   identity.Peer
 	socket *socket
 	dialed bool
-}
-
-// socket notes whether anything arrives, which on a slow link says more than whole messages do.
-type socket struct {
-	net.Conn
-	heard atomic.Bool
-}
-
-func (s *socket) Read(p []byte) (int, error) {
-	n, err := s.Conn.Read(p)
-	if n > 0 {
-		s.heard.Store(true)
-	}
-	return n, err
 }
 
 // Close ends the connection at once. TLS's own farewell could wait for a dead peer.

@@ -3,8 +3,18 @@ package link
 import (
 	"bytes"
 	"context"
+	"errors"
 	"runtime"
 	"sync"
+	"time"
+)
+
+// A link that has carried briskAfter bytes with no write as slow as slowWrite gathers up to briskBatch at a time.
+// Any other gathers maxWrite, so that a slow peer costs little memory, and its messages don't wait behind data.
+const (
+	briskAfter = 1 << 20
+	slowWrite  = 20 * time.Millisecond
+	briskBatch = 128 << 10
 )
 
 // gatherer joins the writes of a moment into one. yamux writes each header and
@@ -18,16 +28,17 @@ type gatherer struct {
 
 	mu      sync.Mutex
 	waiting *bytes.Buffer // nil while no bytes wait
+	most    int           // how many bytes may wait before Write does
 }
 
 // buffers are shared, since most of a broker's connections are idle.
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func newGatherer(ctx context.Context, c *Conn) *gatherer {
-	return &gatherer{Conn: c, ctx: ctx, filled: make(chan struct{}, 1), taken: make(chan struct{}, 1)}
+	return &gatherer{Conn: c, ctx: ctx, filled: make(chan struct{}, 1), taken: make(chan struct{}, 1), most: maxWrite}
 }
 
-// Write waits only when maxWrite bytes have gathered.
+// Write waits only when a whole batch has gathered.
 func (g *gatherer) Write(p []byte) (int, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -36,7 +47,7 @@ func (g *gatherer) Write(p []byte) (int, error) {
 		signal(g.filled)
 	}
 	g.waiting.Write(p)
-	for g.waiting != nil && g.waiting.Len() >= maxWrite && g.ctx.Err() == nil {
+	for g.waiting != nil && g.waiting.Len() >= g.most && g.ctx.Err() == nil {
 		g.mu.Unlock()
 		select {
 		case <-g.taken:
@@ -49,6 +60,7 @@ func (g *gatherer) Write(p []byte) (int, error) {
 
 // run sends what has gathered, until the session ends or a write fails.
 func (g *gatherer) run() error {
+	sentBriskly := 0 // since the last slow write, up to briskAfter
 	for {
 		select {
 		case <-g.ctx.Done():
@@ -56,16 +68,42 @@ func (g *gatherer) run() error {
 		case <-g.filled:
 		}
 		runtime.Gosched() // whoever is about to write goes first
-		g.mu.Lock()
-		batch := g.waiting
-		g.waiting = nil
-		g.mu.Unlock()
-		signal(g.taken)
-		if _, err := batch.WriteTo(g.Conn); err != nil {
+		batch := g.take(sentBriskly >= briskAfter)
+		sentBriskly = min(sentBriskly+batch.Len(), briskAfter)
+		began := time.Now()
+		if err := g.send(batch); err != nil {
 			return err
+		}
+		if time.Since(began) >= slowWrite {
+			sentBriskly = 0
 		}
 		buffers.Put(batch)
 	}
+}
+
+// take returns what has gathered, and sets the size of the next batch.
+func (g *gatherer) take(isBrisk bool) *bytes.Buffer {
+	defer signal(g.taken)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.most = maxWrite
+	if isBrisk {
+		g.most = briskBatch
+	}
+	batch := g.waiting
+	g.waiting = nil
+	return batch
+}
+
+// send empties a batch into the socket, in one write however many records it takes.
+func (g *gatherer) send(batch *bytes.Buffer) error {
+	if batch.Len() <= maxWrite {
+		_, err := batch.WriteTo(g.Conn)
+		return err
+	}
+	g.socket.cork()
+	_, err := batch.WriteTo(g.Conn)
+	return errors.Join(err, g.socket.uncork())
 }
 
 // signal never waits: c has room for one, and one is enough.

@@ -43,7 +43,7 @@ func Multiplex(ctx context.Context, c *Conn, timeout time.Duration) (*Session, e
 		firstStream = s.Open
 	}
 	out := newGatherer(s.ctx, c)
-	mux, err := startMux(transport{gatherer: out, session: s}, muxConfig())
+	mux, err := startMux(transport{gatherer: out, intake: &intake{from: c}, session: s}, muxConfig())
 	if err != nil {
 		return nil, s.Close(err)
 	}

@@ -49,8 +49,11 @@ func (s *Session) adopt(stream *yamux.Stream, err error) (*Stream, error) {
 // transport is the connection as yamux sees it.
 type transport struct {
 	*gatherer
+	intake  *intake
 	session *Session
 }
+
+func (t transport) Read(p []byte) (int, error) { return t.intake.Read(p) }
 
 // Close is called early in yamux's shutdown. From then until its end, a blocked stream
 // spins, and a few hundred of those starve a broker. A past deadline lets them out.
