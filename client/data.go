@@ -104,8 +104,7 @@ func sendInput(ctx context.Context, s *session, input *inputs.Input, show func(s
 			if failed.Err() != nil {
 				return context.Cause(failed)
 			}
-			err := s.chunks.Put(ctx, wire.Chunk{Hash: chunk.Hash, Put: chunk.Size}, func() ([]byte, error) { return readInput(chunk) })
-			if err != nil {
+			if err := sendChunk(ctx, s, chunk); err != nil {
 				return err
 			}
 			show(sent.Add(int64(chunk.Size)))
@@ -115,12 +114,16 @@ func sendInput(ctx context.Context, s *session, input *inputs.Input, show func(s
 	return group.Wait()
 }
 
-func readInput(chunk *inputs.Chunk) ([]byte, error) {
-	data, err := chunk.Read()
-	if err != nil {
-		return nil, ownError{err}
-	}
-	return data, nil
+func sendChunk(ctx context.Context, s *session, chunk *inputs.Chunk) error {
+	buf := inputs.Borrow()
+	defer inputs.Return(buf)
+	return s.chunks.Put(ctx, wire.Chunk{Hash: chunk.Hash, Put: chunk.Size}, func() ([]byte, error) {
+		data, err := chunk.ReadWith(buf[:])
+		if err != nil {
+			return nil, ownError{err}
+		}
+		return data, nil
+	})
 }
 
 // claimInput reports whether s has yet to be offered the input, and notes that it is.

@@ -6,13 +6,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
-	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/slot/port"
 	"github.com/javelin/javelin/internal/storage/guestcache"
 )
@@ -40,6 +39,8 @@ type Chunk struct {
 	path   string
 	copies *os.File // if it has no path
 	offset int64
+	// checksum shows that a file has changed, at a tenth of the cost of Hash.
+	checksum uint32
 	// load, unless nil, makes the chunk again in place of all those.
 	load func() ([]byte, error)
 }
@@ -62,21 +63,11 @@ func (in *Inputs) AddChunk(hash guestcache.Hash, size int, load func() ([]byte, 
 
 // Add reads r to its end. It calls onward with the bytes so far, and stops if that fails.
 func (in *Inputs) Add(r io.Reader, onward func(read int64) error) (input *Input, err error) {
-	input = &Input{}
-	path, start, size := locate(r)
-	if size-start > limit.Data {
-		return nil, port.ErrTooLarge
+	if file := locate(r); file != nil {
+		input, err = in.cutFile(file, onward)
+	} else {
+		input, err = in.cutStream(r, onward)
 	}
-	var read int64
-	input.Data, err = port.Cut(r, func(data []byte, isList bool) (_ port.Hash, err error) {
-		chunk := &Chunk{Hash: sha256.Sum256(data), Size: len(data), path: path, offset: start + read}
-		if isList || path == "" {
-			err = in.copy(chunk, data)
-		}
-		input.Chunks = append(input.Chunks, chunk)
-		read += int64(len(data))
-		return chunk.Hash, errors.Join(err, onward(read))
-	})
 	if err != nil {
 		return nil, err
 	}
@@ -92,41 +83,37 @@ func (in *Inputs) Add(r io.Reader, onward func(read int64) error) (input *Input,
 	return input, nil
 }
 
-// locate returns the path, position and size of r, if r is a plain file that can be opened again.
-func locate(r io.Reader) (path string, start, size int64) {
-	f, ok := r.(*os.File)
-	if !ok {
-		return "", 0, 0
-	}
-	path, pathErr := filepath.Abs(f.Name())
-	opened, openedErr := f.Stat()
-	named, namedErr := os.Stat(path)
-	start, seekErr := f.Seek(0, io.SeekCurrent)
-	if errors.Join(pathErr, openedErr, namedErr, seekErr) != nil {
-		return "", 0, 0
-	}
-	if !opened.Mode().IsRegular() || !os.SameFile(opened, named) || opened.Size() <= limit.Chunk {
-		return "", 0, 0 // a small one is copied too, so that the program may delete it
-	}
-	return path, start, opened.Size()
+// cutStream makes an input of a reader that can't be read again.
+func (in *Inputs) cutStream(r io.Reader, onward func(read int64) error) (input *Input, err error) {
+	input = &Input{}
+	var read int64
+	input.Data, err = port.Cut(r, func(data []byte, _ bool) (port.Hash, error) {
+		chunk, err := in.keep(data)
+		if err != nil {
+			return port.Hash{}, err
+		}
+		input.Chunks = append(input.Chunks, chunk)
+		read += int64(len(data))
+		return chunk.Hash, onward(read)
+	})
+	return input, err
 }
 
-// copy points a chunk at a copy of its bytes in the temporary file.
-func (in *Inputs) copy(chunk *Chunk, data []byte) error {
+// keep returns a chunk that has a copy of data in the temporary file.
+func (in *Inputs) keep(data []byte) (*Chunk, error) {
+	chunk := &Chunk{Hash: sha256.Sum256(data), Size: len(data), checksum: crc32.ChecksumIEEE(data)}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if known := in.byHash[chunk.Hash]; known != nil && known.copies != nil {
-		*chunk = *known
-		return nil
+		return known, nil
 	}
 	if err := in.writeCopy(data); err != nil {
-		return fmt.Errorf("keeping a copy: %w; make room there, or upload a file with resource.UploadFile", err)
+		return nil, fmt.Errorf("keeping a copy: %w; make room there, or upload a file with resource.UploadFile", err)
 	}
-	chunk.path = ""
 	chunk.copies = in.copies
 	chunk.offset = in.copied
 	in.copied += int64(len(data))
-	return nil
+	return chunk, nil
 }
 
 // writeCopy writes at the end of the temporary file, which it makes the first time.
@@ -168,7 +155,10 @@ func (in *Inputs) Close() {
 }
 
 // Read returns the chunk's bytes, checked.
-func (c *Chunk) Read() (data []byte, err error) {
+func (c *Chunk) Read() ([]byte, error) { return c.ReadWith(nil) }
+
+// ReadWith is Read, but may return a part of room, if that is large enough.
+func (c *Chunk) ReadWith(room []byte) (data []byte, err error) {
 	if c.load != nil {
 		return c.load()
 	}
@@ -180,12 +170,12 @@ func (c *Chunk) Read() (data []byte, err error) {
 		}
 		defer f.Close()
 	}
-	data = make([]byte, c.Size)
+	data = slices.Grow(room[:0], c.Size)[:c.Size]
 	_, err = f.ReadAt(data, c.offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if sha256.Sum256(data) != c.Hash {
+	if crc32.ChecksumIEEE(data) != c.checksum {
 		return nil, fmt.Errorf("%s has changed since it was uploaded; run the program again, and leave the file alone meanwhile", f.Name())
 	}
 	return data, nil
