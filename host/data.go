@@ -17,7 +17,7 @@ import (
 )
 
 // readAhead is how many chunks of one long read are fetched beside the one that is needed.
-const readAhead = 4
+const readAhead = 7
 
 var errOffline = errors.New("the host has no broker")
 
@@ -90,12 +90,21 @@ func (h *Host) read(broker *fetch.Chunks, job wire.JobID, r guest.Range, recent 
 			return nil, err
 		}
 		for _, hash := range hashes[1:] {
-			if !h.data.Has(hash) {
-				h.workers.Go(func() { _, _ = load(hash) }) // the read that needs it sees any error
-			}
+			h.fetchAhead(hash, get)
 		}
 	}
 	return port.Read(r.Data, r.Offset, r.Size, get)
+}
+
+// fetchAhead gets a chunk in the background, unless it is here.
+func (h *Host) fetchAhead(hash port.Hash, get func(port.Hash) ([]byte, error)) {
+	if h.data.Has(hash) {
+		return
+	}
+	if h.config.FetchesAhead != nil {
+		h.config.FetchesAhead()
+	}
+	h.workers.Go(func() { _, _ = get(hash) }) // the read that needs it sees any error
 }
 
 // put has the job's home store a chunk, and returns the chunk's hash.

@@ -42,6 +42,8 @@ type Config struct {
 	TrustsSandbox bool
 	// KeepsNoChunks spares the disk those of commands' trees, for a host whose broker is beside it.
 	KeepsNoChunks bool
+	// FetchesAhead, unless nil, is called whenever the host fetches data ahead of a long read.
+	FetchesAhead func()
 	// Start, unless nil, replaces the sandbox.
 	Start func(ctx context.Context, spec sandbox.Spec, show func(text []byte)) (sandbox.Slot, error)
 	// Caches, unless nil, replace those in Dir.

@@ -23,7 +23,7 @@ type jobFiles struct {
 }
 
 func (h *Host) openJob(job *schedule.Job) {
-	h.jobs[job] = &jobFiles{recent: chunk.Recent{Most: 2 + 2*h.config.Slots}}
+	h.jobs[job] = &jobFiles{recent: chunk.Recent{Most: 2 + 2*h.config.Slots + 2*readAhead}}
 	h.config.Log.Debug("job started", "job", job.ID)
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,9 +13,6 @@ import (
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/volunteer/agent"
 )
-
-// slotsPerThread is how many slots' messages one thread of the agent passes on.
-const slotsPerThread = 8
 
 func hostDirFlag(cmd *cobra.Command, dir *string) {
 	dirFlag(cmd, dir, "host", "the `folder` for this host's identity, settings and caches")
@@ -48,8 +44,9 @@ func hostCommand() *cobra.Command {
 			config.Invite = ""
 		}
 		r.web.SetReady(func() error { return agent.Ready(ctx, config.Dir) })
-		// The agent only passes messages on, and waking a second thread for each costs more than it gives.
-		return agent.Run(ctx, config, changes(), func(t host.Terms) { runtime.GOMAXPROCS(1 + t.Slots/slotsPerThread) })
+		var threads agentThreads
+		config.FetchesAhead = threads.addForData
+		return agent.Run(ctx, config, changes(), threads.fit)
 	})
 }
 

@@ -82,8 +82,8 @@ type block struct {
 	bytes []byte
 }
 
-// Read returns at least one of the bytes that are asked for.
-func (s *server) Read(_ context.Context, d port.Data, offset int64, size int) ([]byte, error) {
+// readAnywhere serves a read that doesn't follow on from the last.
+func (s *server) readAnywhere(d port.Data, offset int64, size int) ([]byte, error) {
 	if size >= blockSize {
 		return s.read(Range{Data: d, Offset: offset, Size: size})
 	}
@@ -104,6 +104,9 @@ func (s *server) Read(_ context.Context, d port.Data, offset int64, size int) ([
 
 func (s *server) read(r Range) ([]byte, error) {
 	answer, err := s.aside(&Aside{Read: &r})
+	if err == nil {
+		s.latest.Store(&block{r, answer.Value})
+	}
 	return answer.Value, err
 }
 

@@ -56,6 +56,7 @@ type server struct {
 	alarmed  atomic.Bool
 	listened atomic.Int64 // when a step last heard from the host
 	blocks   [blocks]atomic.Pointer[block]
+	latest   atomic.Pointer[block] // the data that the host sent last
 
 	reply  Reply // to the walk's latest call
 	hungUp bool

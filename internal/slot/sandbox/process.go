@@ -169,6 +169,9 @@ func (p *process) Send(reply *guest.Reply) error {
 	case p.answered <- struct{}{}:
 	default:
 	}
+	if reply.Answer != nil && len(reply.Answer.Value) >= limit.Chunk {
+		widen(p.replies)
+	}
 	return frame.Write(p.replies, reply)
 }
 
