@@ -35,3 +35,17 @@ func TestTheCentreOfASmallPlate(t *testing.T) {
 		t.Error(centre)
 	}
 }
+
+// BenchmarkHalfAPlate is the sweeps alone, which the ranks' speed is measured against.
+func BenchmarkHalfAPlate(b *testing.B) {
+	const size = 2000
+	rows, next := grid(size/2+2, size), grid(size/2+2, size)
+	for x := size / 4; x < size-size/4; x++ {
+		rows[0][x] = 1
+		next[0][x] = 1
+	}
+	for b.Loop() {
+		sweep(next[1:len(next)-1], rows)
+		rows, next = next, rows
+	}
+}

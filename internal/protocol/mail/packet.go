@@ -1,7 +1,5 @@
 package mail
 
-import "github.com/javelin/javelin/internal/protocol/membership"
-
 // Office names the part of a seat that passes its ranks' messages, for one life of those ranks. Zero is none.
 type Office int32
 
@@ -67,6 +65,13 @@ type Routes struct {
 
 // Neighbour is a host of the job that takes direct links.
 type Neighbour struct {
-	Card    membership.Card `cbor:"1,keyasint"`
-	Offices []Office        `cbor:"2,keyasint"`
+	Card    Card     `cbor:"1,keyasint"`
+	Offices []Office `cbor:"2,keyasint"`
+}
+
+// Card is how a broker introduces a host that takes direct links.
+type Card struct {
+	ID string `cbor:"1,keyasint"`
+	// Addresses are where the host may be listening, each an IP address and a port.
+	Addresses []string `cbor:"2,keyasint,omitempty"`
 }

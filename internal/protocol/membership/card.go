@@ -1,8 +1,6 @@
 package membership
 
-// Card is how a broker introduces a host that takes direct links.
-type Card struct {
-	ID string `cbor:"1,keyasint"`
-	// Addresses are where the host may be listening, each an IP address and a port.
-	Addresses []string `cbor:"2,keyasint,omitempty"`
-}
+import "github.com/javelin/javelin/internal/protocol/mail"
+
+// Card is how a broker introduces a host that takes direct links. Guests import package mail, and mustn't import this one.
+type Card = mail.Card

@@ -160,6 +160,9 @@ func (p *process) Receive() (call guest.Call, printed string, err error) {
 		if len(call.Printed) == 0 {
 			p.runsCommand.Store(call.Aside != nil && call.Aside.Command != nil)
 			p.count(call.Post())
+			if !p.isWide && movesMuch(call.Aside) {
+				p.isWide = widenPipes(p.files[1], p.files[2])
+			}
 			return call, p.output.Settle(), nil
 		}
 		p.output.Add(call.Printed)
@@ -174,9 +177,7 @@ func (p *process) count(post *guest.Post) {
 	} else {
 		p.turns.Add(1)
 	}
-	if post != nil && post.Memory != 0 && !p.isWide {
-		p.isWide = widenPipes(p.files[1], p.files[2])
-	}
+
 }
 
 func (p *process) Send(reply *guest.Reply) error {
