@@ -151,7 +151,7 @@ func (s *twoSites) runRanks() {
 	program := testnet.BuiltClient(s.t, "./examples/heat")
 	picture := filepath.Join(s.t.TempDir(), "heat.png")
 	heat := func(ranks, length int) *testnet.Process {
-		return s.run(program, fmt.Sprintf("-size 60 -tolerance 0 -o %s -ranks %d -sweeps %d", picture, ranks, 3000*length))
+		return s.run(program, fmt.Sprintf("-size 60 -tolerance 0 -o %s -ranks %d -sweeps %d", picture, ranks, 1800*length))
 	}
 	disturbed, length := s.strikeMidway("rank_checkpoints_total", 1, func(length int) *testnet.Process { return heat(2*hostsPerSite, length) })
 	want(s.t, disturbed, heat(1, length).Output())
