@@ -14,7 +14,7 @@ func addressesWithoutNetlink() (addresses []netip.Addr) {
 	if err != nil {
 		return nil
 	}
-	defer unix.Close(socket) //nolint:errcheck // it has carried nothing
+	defer unix.Close(socket)
 	interfaces, _ := os.ReadDir("/sys/class/net")
 	for _, one := range interfaces {
 		if address, found := addressOfInterface(socket, one.Name()); found {
