@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/schedule"
-	"github.com/javelin/javelin/internal/transport/peer"
 )
 
 func (h *Host) now() time.Duration { return time.Since(h.began) }
@@ -88,7 +87,6 @@ func (h *Host) carryOut(effects *schedule.Effects) {
 		h.startTransfer(transfer)
 	}
 	for _, job := range effects.Ended {
-		h.peers.Introduce(job.ID, peer.Ranks, nil)
 		h.closeJob(job)
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/javelin/javelin/internal/protocol/limit"
-	"github.com/javelin/javelin/internal/protocol/membership"
+	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
@@ -72,7 +72,7 @@ func (h *Host) leaveCircles() {
 // announceCircles tells the members of each circle that has changed who is in it now.
 func (d *Dispatcher) announceCircles() {
 	for _, c := range d.changedCircles.Take() {
-		var cards []membership.Card
+		var cards []mail.Card
 		for _, p := range c.members {
 			cards = append(cards, *p.host.card)
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/javelin/javelin/internal/jobkind"
 	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/mail"
-	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
@@ -96,7 +95,7 @@ func TestAHostsBrokerWritesItsCard(t *testing.T) {
 	r.start("ada", each("job"), 100)
 	r.pass(TickEvery)
 	for i, want := range []string{"&{a [10.0.0.1:1]}", "<nil>"} {
-		open := &mail.Open{Card: &membership.Card{ID: "forged"}}
+		open := &mail.Open{Card: &mail.Card{ID: "forged"}}
 		_ = hosts[i].Hear(jobkind.Message{FromHost: wire.FromHost{Job: "job", Mail: &mail.Mail{Open: open}}}) // the job has no ranks
 		if got := fmt.Sprint(open.Card); got != want {
 			t.Errorf("got the card %s, want %s", got, want)

@@ -9,6 +9,7 @@ import (
 	"github.com/javelin/javelin/internal/placement"
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/protocol/plain"
 	"github.com/javelin/javelin/internal/protocol/wire"
@@ -36,7 +37,7 @@ type Host struct {
 	pause   wire.Pause
 	browser bool
 	// card is nil unless the host takes direct links, and site is then shared with the hosts near it.
-	card   *membership.Card
+	card   *mail.Card
 	site   string
 	placed *placement.Host
 	parts  ordered.Map[wire.JobID, *hostPart]
@@ -98,7 +99,7 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 		creditFrom: max(history.lastHeard, d.now()-wire.KeepLongFor) - offlineWork,
 	}
 	if hello.Peers != nil {
-		h.card = &membership.Card{ID: id, Addresses: hello.Peers.Addresses}
+		h.card = &mail.Card{ID: id, Addresses: hello.Peers.Addresses}
 		h.site = hello.Peers.Site
 	}
 	d.hosts.Put(id, h)

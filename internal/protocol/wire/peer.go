@@ -1,6 +1,6 @@
 package wire
 
-import "github.com/javelin/javelin/internal/protocol/membership"
+import "github.com/javelin/javelin/internal/protocol/mail"
 
 // PeerOffer is a host's word that it takes direct links.
 type PeerOffer struct {
@@ -21,5 +21,5 @@ type PeerCall struct {
 // Circle is the hosts, with the receiver, that share a job's chunks. Each replaces the one before.
 // On a link between two of them, each Chunk gets a Receipt, and then its bytes.
 type Circle struct {
-	Cards []membership.Card `cbor:"1,keyasint,omitempty"`
+	Cards []mail.Card `cbor:"1,keyasint,omitempty"`
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/javelin/javelin/internal/ordered"
 	"github.com/javelin/javelin/internal/protocol/mail"
-	"github.com/javelin/javelin/internal/protocol/membership"
 )
 
 const (
@@ -41,7 +40,7 @@ type Link int
 type Effects struct {
 	// HasNewCards says that Cards replaces the hosts that may link with this one for the job.
 	HasNewCards bool
-	Cards       []membership.Card
+	Cards       []mail.Card
 	// Dial has the IDs of hosts to call. Answer each with Linked or DialFailed.
 	Dial   []string
 	Frames []Sending

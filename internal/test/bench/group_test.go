@@ -61,8 +61,8 @@ func BenchmarkSlowCollective(b *testing.B) {
 	record(b, row{name: "allreduce_8B over a slow link, round trips", javelin: number(b, took) / float64(roundTrip.Microseconds()), atMost: 2})
 }
 
-// timed returns the seconds from a process's start to its end.
-func timed(start func() *testnet.Process) float64 {
+// secondsOf returns the seconds from a process's start to its end.
+func secondsOf(start func() *testnet.Process) float64 {
 	began := time.Now()
 	start().Output()
 	return time.Since(began).Seconds()
@@ -72,7 +72,7 @@ func timed(start func() *testnet.Process) float64 {
 func BenchmarkSolver(b *testing.B) {
 	n, heat := addLinkedHosts(farBroker(b, 40*time.Millisecond)), testnet.BuiltClient(b, "./examples/heat")
 	solve := func() float64 {
-		return timed(func() *testnet.Process {
+		return secondsOf(func() *testnet.Process {
 			return n.Client(heat, "-size", "64", "-tolerance", "0", "-sweeps", "1048", "-o", os.DevNull)
 		})
 	}
@@ -92,7 +92,7 @@ func BenchmarkHeat(b *testing.B) {
 	// What a short run takes is taken off each side, since the start and the picture aren't sweeps.
 	const few, many = "20", "620"
 	ours := func(sweeps string) float64 {
-		return timed(func() *testnet.Process {
+		return secondsOf(func() *testnet.Process {
 			return n.Client(heat, "-size", "2000", "-tolerance", "0", "-sweeps", sweeps, "-o", os.DevNull)
 		})
 	}
@@ -100,7 +100,7 @@ func BenchmarkHeat(b *testing.B) {
 		half := func() *testnet.Process {
 			return testnet.Start(b, exec.Command(plain, "-test.run=-", "-test.bench=HalfAPlate", "-test.benchtime="+sweeps+"x"))
 		}
-		return timed(func() *testnet.Process {
+		return secondsOf(func() *testnet.Process {
 			other := half()
 			half().Output()
 			return other

@@ -8,7 +8,6 @@ import (
 
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/mail"
-	"github.com/javelin/javelin/internal/protocol/membership"
 	protocol "github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/schedule/crew"
 	"github.com/javelin/javelin/internal/slot/guest"
@@ -33,7 +32,7 @@ type host struct {
 	seats []lease.ID // that the home knows of
 	up    queue[mail.Mail]
 	down  queue[mail.Letter]
-	cards []membership.Card
+	cards []mail.Card
 }
 
 type slot struct {
@@ -98,7 +97,7 @@ func (h *host) deliverMail() {
 	if m.Open != nil {
 		h.seats = append(h.seats, m.Seat)
 		if h.takesLinks {
-			m.Open.Card = &membership.Card{ID: h.id}
+			m.Open.Card = &mail.Card{ID: h.id}
 		}
 	}
 	h.w.hear(m)

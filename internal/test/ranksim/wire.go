@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/mail"
-	"github.com/javelin/javelin/internal/protocol/membership"
 	"github.com/javelin/javelin/internal/schedule/route"
 )
 
@@ -20,7 +19,7 @@ type wire struct {
 }
 
 func (h *host) knows(other *host) bool {
-	return slices.ContainsFunc(h.cards, func(card membership.Card) bool { return card.ID == other.id })
+	return slices.ContainsFunc(h.cards, func(card mail.Card) bool { return card.ID == other.id })
 }
 
 func (h *host) wireOf(link route.Link) *wire {

@@ -8,7 +8,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/javelin/javelin/internal/protocol/limit"
-	"github.com/javelin/javelin/internal/protocol/membership"
+	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/transport/peer"
 )
@@ -50,7 +50,7 @@ func New(net *peer.Net, supply func(wire.Chunk) ([]byte, error)) *Exchange {
 }
 
 // Introduce replaces the host's circle in a job. With no cards it leaves it. It never waits.
-func (e *Exchange) Introduce(id wire.JobID, cards []membership.Card) {
+func (e *Exchange) Introduce(id wire.JobID, cards []mail.Card) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if len(cards) == 0 {

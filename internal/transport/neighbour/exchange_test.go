@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/javelin/javelin/internal/protocol/membership"
+	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/transport/identity"
 	"github.com/javelin/javelin/internal/transport/peer"
@@ -28,7 +28,7 @@ func newPair(t *testing.T, supply func(p *pair) ([]byte, error)) *pair {
 		t.Fatal(err)
 	}
 	p := &pair{}
-	var cards []membership.Card
+	var cards []mail.Card
 	join := func() *Exchange {
 		self, err := authority.NewMember(identity.Host)
 		if err != nil {
@@ -39,7 +39,7 @@ func newPair(t *testing.T, supply func(p *pair) ([]byte, error)) *pair {
 		links.Apply(t.Context(), peer.Terms{Mode: peer.LAN, Listen: netip.MustParseAddrPort("127.0.0.1:0")})
 		t.Cleanup(links.Close)
 		t.Cleanup(e.LeaveAll)
-		cards = append(cards, membership.Card{ID: self.ID, Addresses: []string{links.Address()}})
+		cards = append(cards, mail.Card{ID: self.ID, Addresses: []string{links.Address()}})
 		return e
 	}
 	p.reader = join()

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/netip"
 
-	"github.com/javelin/javelin/internal/protocol/membership"
+	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
@@ -47,7 +47,7 @@ func (m *member) hangUp() {
 
 // Introduce replaces the members with which the host links for a job and a purpose, and closes the links of those that
 // are no longer among them. With no cards it forgets the job. It never waits for the network or for a handler.
-func (n *Net) Introduce(job wire.JobID, purpose Purpose, cards []membership.Card) {
+func (n *Net) Introduce(job wire.JobID, purpose Purpose, cards []mail.Card) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	key := circleKey{job, purpose}

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/javelin/javelin/internal/protocol/membership"
+	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/protocol/wire"
 	"github.com/javelin/javelin/internal/transport/identity"
 )
@@ -49,8 +49,8 @@ func newEcho(t *testing.T, authority *identity.Authority, role identity.Role) *N
 	return n
 }
 
-func cardsOf(n *Net) []membership.Card {
-	return []membership.Card{{ID: n.ID(), Addresses: n.Offer().Addresses}}
+func cardsOf(n *Net) []mail.Card {
+	return []mail.Card{{ID: n.ID(), Addresses: n.Offer().Addresses}}
 }
 
 // newPair starts two hosts that have been introduced to each other.
@@ -80,7 +80,7 @@ func mustDial(t *testing.T, from, to *Net) net.Conn {
 func TestALinkEndsWithItsIntroductionOrItsTerms(t *testing.T) {
 	for name, end := range map[string]func(a, b *Net){
 		"the caller forgets":  func(a, _ *Net) { a.Introduce(job, Ranks, nil) },
-		"the other replaces":  func(_, b *Net) { b.Introduce(job, Ranks, []membership.Card{{ID: "another"}}) },
+		"the other replaces":  func(_, b *Net) { b.Introduce(job, Ranks, []mail.Card{{ID: "another"}}) },
 		"the caller goes off": func(a, _ *Net) { a.Apply(t.Context(), Terms{}) },
 		"the other goes off":  func(_, b *Net) { b.Apply(t.Context(), Terms{}) },
 	} {
@@ -152,7 +152,7 @@ func TestOnlyTheNamedHostsCertificateWillDo(t *testing.T) {
 	wrong := newEcho(t, authority, identity.Host)
 	wanted.Introduce(job, Ranks, cardsOf(a))
 	wrong.Introduce(job, Ranks, cardsOf(a))
-	a.Introduce(job, Ranks, []membership.Card{{ID: wanted.ID(), Addresses: []string{wrong.Address(), wanted.Address()}}})
+	a.Introduce(job, Ranks, []mail.Card{{ID: wanted.ID(), Addresses: []string{wrong.Address(), wanted.Address()}}})
 	if reached := mustDial(t, a, wanted).RemoteAddr().String(); reached != wanted.Address() {
 		t.Errorf("reached %s, and not %s", reached, wanted.Address())
 	}
@@ -173,7 +173,7 @@ func TestAServiceThatIsNoHostGetsOnlyATLSGreeting(t *testing.T) {
 		}
 	}()
 	a := newEcho(t, newAuthority(t), identity.Host)
-	a.Introduce(job, Ranks, []membership.Card{{ID: "b", Addresses: []string{service.Addr().String()}}})
+	a.Introduce(job, Ranks, []mail.Card{{ID: "b", Addresses: []string{service.Addr().String()}}})
 	if _, err := a.Dial(t.Context(), job, Ranks, "b"); err == nil {
 		t.Fatal("it made a link")
 	}
