@@ -85,6 +85,25 @@ var mistakes = map[Mistake]func(context.Context, *group.Group) error{
 		g.Wtime()
 		return err
 	},
+	"a receive from Irecv is still open": func(_ context.Context, g *group.Group) error {
+		return errors.Join(only(group.Irecv[int](g, 0, 0)), only(group.Restore(g, new(int))))
+	},
+	"group.Wait: the receive was cancelled": func(_ context.Context, g *group.Group) error {
+		request := must(group.Irecv[int](g, 0, 0))
+		request.Cancel()
+		_, _, err := request.Wait()
+		return err
+	},
+	"each of ranks 0 to 2 is in WaitAny for one of 2 messages": func(_ context.Context, g *group.Group) error {
+		return only(group.WaitAny(must(group.Irecv[int](g, 0, 0)), must(group.Irecv[int](g, 1, 0))))
+	},
+	"each of ranks 0 to 2 is in Probe from rank 1 with tag 4": func(_ context.Context, g *group.Group) error { return only(g.Probe(1, 4)) },
+	"this rank has 4096 open receives": func(_ context.Context, g *group.Group) (err error) {
+		for err == nil {
+			err = only(group.Irecv[int](g, 0, 0))
+		}
+		return err
+	},
 	"call it on the group from World, and after Restore": func(_ context.Context, g *group.Group) error { return group.Save(g, 0) },
 	"this group ended at a checkpoint": func(_ context.Context, g *group.Group) error {
 		must(group.Restore(g, new(int)))

@@ -134,6 +134,59 @@ func (s *script) moves(root int) {
 	}
 }
 
+func first(values []int64, _ group.Status, err error) int64 { return must(values, err)[0] }
+
+func (s *script) postedInOrder() {
+	g := s.Group
+	next, before := (s.Rank()+1)%s.Size(), (s.Rank()+s.Size()-1)%s.Size()
+	anyTag, anySender := must(group.Irecv[int64](g, before, group.Any)), must(group.Irecv[int64](g, group.Any, 5))
+	for i, tag := range []int{5, 5, 5, 6} {
+		must(0, group.Send(g, next, tag, s.in[i:i+1]))
+	}
+	out := make([]int64, 9)
+	out[2] = first(group.Recv[int64](g, before, 5))
+	out[1] = first(anySender.Wait())
+	values, status, err := anyTag.Wait()
+	out[0], out[3] = must(values, err)[0], int64(status.Tag)
+	status = must(g.Probe(group.Any, group.Any))
+	out[4], out[5] = int64(status.From), int64(status.Tag)
+	for i, tag := range []int{5, 6} {
+		if _, found, err := g.Iprobe(before, tag); must(found, err) {
+			out[6+i] = 1
+		}
+	}
+	out[8] = first(group.Recv[int64](g, before, 6))
+	s.show("Irecv", out)
+	must(0, g.Barrier())
+}
+
+func (s *script) postedForAll() {
+	exchange := func(tag, stride int) (requests []*group.Request[int64]) {
+		for other := range s.Size() {
+			requests = append(requests, must(group.Irecv[int64](s.Group, other, tag)))
+		}
+		for other := range s.Size() {
+			must(0, group.Send(s.Group, other, tag, s.in[stride*other:][:1]))
+		}
+		return requests
+	}
+	values := func(requests []*group.Request[int64]) (all []int64) {
+		for _, r := range requests {
+			all = append(all, first(r.Wait()))
+		}
+		return all
+	}
+	requests, seen := exchange(7, 1), int64(0)
+	for range requests {
+		seen += 1 << must(group.WaitAny(requests...))
+	}
+	last := must(group.WaitAny(requests...))
+	s.show("Waitany", append(values(requests), seen, int64(last)))
+	requests = exchange(8, 2)
+	must(0, group.WaitAll(requests...))
+	s.show("Waitall", values(requests))
+}
+
 func (s *script) reductions(name string, op func(a, b int64) int64, count, root int) {
 	s.show("Reduce"+name, must(group.Reduce(s.Group, root, s.in[:count], op)))
 	s.show("Allreduce"+name, must(group.Allreduce(s.Group, s.in[:count], op)))
@@ -195,5 +248,7 @@ func (o Operations) Do(ctx context.Context) ([]string, error) {
 	s.reductions("Empty", group.Sum, 0, root)
 	s.reductions("Long", lastOdd, len(s.in)-1, root)
 	s.others()
+	s.postedInOrder()
+	s.postedForAll()
 	return s.lines, nil
 }

@@ -24,6 +24,9 @@ func (o *Office) split(r *rank) *ranks.Answer {
 		colour := said.integer()
 		key := said.integer()
 		r.splits = max(r.splits, said.integer())
+		if place == k.group.place { // the rank's own wish has been through others' hands
+			colour = k.call.Colour
+		}
 		if colour == k.call.Colour {
 			fellows = append(fellows, wish{k.group.members[place], key})
 		}

@@ -79,6 +79,34 @@ static void moves(int root) {
 	MPI_Scatterv(all, counts, displs, I, out, counts[rank], I, 3, W), show("Scatterv12", counts[rank]);
 }
 
+// requests posts a receive for any tag and then one for tag 5, and waits for them in the other order.
+static void requests(void) {
+	int next = (rank + 1) % size, before = (rank + size - 1) % size, which, found;
+	MPI_Request posted[8];
+	MPI_Status status;
+	MPI_Irecv(out, 1, I, before, MPI_ANY_TAG, W, &posted[0]), MPI_Irecv(out + 1, 1, I, MPI_ANY_SOURCE, 5, W, &posted[1]);
+	for (int i = 0; i < 4; i++) MPI_Send(in + i, 1, I, next, i < 3 ? 5 : 6, W);
+	MPI_Recv(out + 2, 1, I, before, 5, W, &status);
+	MPI_Wait(&posted[1], &status), MPI_Wait(&posted[0], &status);
+	out[3] = status.MPI_TAG;
+	MPI_Probe(MPI_ANY_SOURCE, MPI_ANY_TAG, W, &status);
+	out[4] = status.MPI_SOURCE, out[5] = status.MPI_TAG;
+	MPI_Iprobe(before, 5, W, &found, &status), out[6] = found;
+	MPI_Iprobe(before, 6, W, &found, &status), out[7] = found;
+	MPI_Recv(out + 8, 1, I, before, 6, W, &status);
+	show("Irecv", 9);
+	MPI_Barrier(W);
+	for (int i = 0; i < size; i++) MPI_Irecv(out + i, 1, I, i, 7, W, &posted[i]);
+	for (int i = 0; i < size; i++) MPI_Send(in + i, 1, I, i, 7, W);
+	out[size] = 0;
+	for (int i = 0; i < size; i++) MPI_Waitany(size, posted, &which, &status), out[size] += 1 << which;
+	MPI_Waitany(size, posted, &which, &status), out[size + 1] = which == MPI_UNDEFINED ? -1 : which;
+	show("Waitany", size + 2);
+	for (int i = 0; i < size; i++) MPI_Irecv(out + i, 1, I, i, 8, W, &posted[i]);
+	for (int i = 0; i < size; i++) MPI_Send(in + 2 * i, 1, I, i, 8, W);
+	MPI_Waitall(size, posted, MPI_STATUSES_IGNORE), show("Waitall", size);
+}
+
 static void reductions(const char *op_name, MPI_Op op, int count, int root) {
 	char name[64];
 	MPI_Reduce(in, out, count, I, op, root, W), sprintf(name, "Reduce%s", op_name), show(name, rank == root ? count : 0);
@@ -132,5 +160,6 @@ int main(int argc, char **argv) {
 	for (int k = 0; k < 8; k++) reductions(names[k], ops[k], 6, root);
 	reductions("Empty", MPI_SUM, 0, root), reductions("Long", own, LONG - 1, root);
 	others();
+	requests();
 	return MPI_Finalize();
 }
