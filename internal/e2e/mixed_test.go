@@ -40,6 +40,8 @@ func TestReleaseOneWorksInOneNetworkWithThisOne(t *testing.T) {
 			// Two items that wait for each other, and two ranks that each fill a slot, need both hosts.
 			want(t, runClient(n, c.others.Client, "-mode share -act climb -n 2"), "0 [0 0] 2 item 1")
 			want(t, runClient(n, c.others.Client, "-mode ranks -n 2 -jobs 60 -memory 2000000000"), "60")
+			// A new program's packets pass the old host and the old broker.
+			want(t, runClient(n, c.home.Client, "-mode ranks -n 2 -jobs 60 -pad 400000 -memory 2000000000"), "60")
 
 			t.Log("with the near host gone, all work goes through the lender")
 			near.Kill()

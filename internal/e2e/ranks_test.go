@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -112,4 +113,29 @@ func TestAFailedRankEndsItsJob(t *testing.T) {
 	embedded(t, "-mode member -n 4 -jobs 2 -at 0 -act error").Fails(": no luck")
 	embedded(t, "-mode ranks -n 4 -jobs 2 -at 3 -act panic").Fails("rank 3: .*out of cheese")
 	embedded(t, "-mode ranks -n 4 -jobs 2 -at 1 -act exit").Fails("the ranks can't get on, with up to . in a slot: .*exit status 3")
+}
+
+func TestALostRankStartsAgainWhileTheOthersCompute(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	n.Host("survivor", "--runner", "native")
+	victim := n.Host("victim")
+	client := submit(t, n, "-mode ranks -n 2 -jobs 1 -sleep 1h -act announce -memory 2000000000")
+	client.Await(`(?s)(a rank began.*){2}`)
+	victim.Kill()
+	n.Host("third")
+	client.Await(`(?s)(a rank began.*){3}`)
+	want(t, fmt.Sprint(n.Broker.Metric("javelin_broker_rank_restarts_total")), "1")
+}
+
+func TestRanksGoOnWhenALinkedHostIsRevoked(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	for _, name := range []string{"a", "b"} {
+		n.Host(name, "--peers", "lan", "--peer-listen", "127.0.0.1")
+	}
+	client := submit(t, n, "-mode ranks -n 4 -jobs 500 -sleep 4ms")
+	linked := n.Await("direct traffic", func(s wire.Status) bool { return len(s.Hosts) == 2 && s.Hosts[0].Traffic.RanksDirect > 0 })
+	operate(t, n, "revoke "+linked.Hosts[0].ID)
+	want(t, client.Output(), "3000")
 }

@@ -21,6 +21,7 @@ var passive = []string{
 	"internal/placement",
 	"internal/pool",
 	"internal/schedule",
+	"internal/slot/office",
 }
 
 var (

@@ -44,6 +44,8 @@ type Outcome struct {
 	Took    time.Duration
 	// Restarts counts ranks. Direct and Relayed count the packets that came by a link, and those that reached the home.
 	Restarts, Direct, Relayed int
+	// LinksToOutcasts counts those that hosts still had at the end with hosts that the home had given up.
+	LinksToOutcasts int
 }
 
 type world struct {
@@ -83,6 +85,7 @@ func Run(config Config) (Outcome, error) {
 		isOver, err := w.flushHome()
 		if isOver {
 			w.outcome.Took = w.now
+			w.countLinksToOutcasts()
 			return w.outcome, err
 		}
 	}

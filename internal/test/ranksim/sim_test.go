@@ -171,6 +171,13 @@ func TestOnlyADeadHostsRanksRunAgain(t *testing.T) {
 	}
 }
 
+func TestHostsHangUpOnOneThatTheHomeHasDropped(t *testing.T) {
+	got, err := ranksim.Run(ranksim.Config{Seed: 2, Ranks: 6, Hosts: 3, Faults: []ranksim.Fault{ranksim.CutOffHost}, FaultEvery: 1500, Program: solve})
+	if err != nil || got.Restarts == 0 || got.LinksToOutcasts > 0 {
+		t.Errorf("%+v, %v", got, err)
+	}
+}
+
 func TestANeighbourThatLosesPacketsDoesNotStallTheJob(t *testing.T) {
 	want := must(ranksim.Run(ranksim.Config{Ranks: 4, Hosts: 2, Program: solve}))
 	got, err := ranksim.Run(ranksim.Config{Ranks: 4, Hosts: 2, Faults: []ranksim.Fault{ranksim.LosePackets}, FaultEvery: 200, Program: solve})

@@ -90,3 +90,11 @@ func (w *wire) end() {
 	w.to.crew.Router.Unlinked(w.to.w.now, w.link)
 	w.to.flush()
 }
+
+func (w *world) countLinksToOutcasts() {
+	for _, wire := range w.wires {
+		if wire.to.isCutOff && !wire.from.isCutOff && !wire.isClosed {
+			w.outcome.LinksToOutcasts++
+		}
+	}
+}

@@ -20,6 +20,9 @@ func (Stepper) Do(ctx context.Context) (sum int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	if *act == "announce" {
+		fmt.Fprintln(os.Stderr, "a rank began.")
+	}
 	var s struct{ Step, Sum int }
 	_, err = group.Restore(world, &s)
 	for err == nil && s.Step < *jobs {
