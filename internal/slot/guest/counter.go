@@ -17,14 +17,12 @@ const (
 	tendEvery = 100 * time.Millisecond
 	// postCalls bounds the calls of one post.
 	postCalls = 4096
-	// A ballast is never touched. It spares a small heap a collection, and the faults that follow, for every few large messages.
-	largestBallast = 16 << 20
 )
 
 // counter is the loop between a seat's clerk and the host.
 type counter struct {
 	*server
-	ballast []byte
+	headroom *headroom // nil under wasm, where a ballast would take real memory
 
 	mu      sync.Mutex
 	clerk   office.Clerk
@@ -39,8 +37,8 @@ type counter struct {
 // openCounter returns when the seat has had its first letter.
 func openCounter(s *server, memory int64) *counter {
 	c := &counter{server: s}
-	if s.Alarm != nil { // under wasm it would take real memory
-		c.ballast = make([]byte, min(memory/128, largestBallast))
+	if s.Alarm != nil {
+		c.headroom = newHeadroom(memory)
 	}
 	c.ask(&Post{Memory: memory, Wait: true})
 	return c
@@ -51,6 +49,7 @@ func (c *counter) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.isOver = true
+	c.headroom.allowFor(0)
 }
 
 // serve takes the ranks' calls, and returns their letters. If they are idle it waits for some.
@@ -80,6 +79,7 @@ func (c *counter) serve(calls []ranks.Call, idle bool) (letters []ranks.Letter, 
 func (c *counter) flush(now time.Duration) office.Turn {
 	turn := c.clerk.Flush(now)
 	c.letters = append(c.letters, turn.Letters...)
+	c.headroom.allowFor(turn.Logs)
 	return turn
 }
 

@@ -27,6 +27,8 @@ type Turn struct {
 	Idle *Idle
 	// WantsNews says that a rank is polling.
 	WantsNews bool
+	// Logs is about how many bytes the office keeps for ranks that may run again.
+	Logs int
 }
 
 // HasOffice reports whether calls may be answered with no word from the host.
@@ -83,6 +85,10 @@ func (c *Clerk) Flush(now time.Duration) Turn {
 	}
 	e := c.office.Flush(now)
 	turn.WantsNews = e.Polled
+	turn.Logs = c.office.inPrelude
+	if !c.office.dropsLogs {
+		turn.Logs += c.office.logged
+	}
 	if turn.Letters == nil {
 		turn.Letters = e.Letters
 	} else {
