@@ -120,6 +120,7 @@ func (o oldNetwork) checkMembers(isFirst bool) {
 		settings, err := os.ReadFile(o.path("host", "settings.json"))
 		must(t, err)
 		wantMatch(t, string(settings), "drop")
+		wantMatch(t, string(settings), `"lan"`)
 	}
 	for command, parts := range map[string][]string{
 		"host status": status,
@@ -281,7 +282,7 @@ func recordRelease(t *testing.T, to string) {
 	server, r := o.up(), o.researcher()
 	o.javelin("describe --name Oldlab --contact ada@example.org", "server").Output()
 	testnet.Javelin(t, "backup", "--dir", o.path("server"), o.path("server.backup")).Output() // before any program is in it
-	agent := o.javelin("host --name old --slots 2 --cpu 90 --on-battery --long-leaves drop --invite "+o.javelin("invite host --name lab --uses 5", "server").Output(), "host")
+	agent := o.javelin("host --name old --slots 2 --cpu 90 --on-battery --long-leaves drop --peers lan --peer-listen 127.0.0.1 --invite "+o.javelin("invite host --name lab --uses 5", "server").Output(), "host")
 	r.probe("-job each -mode each -n 20").Output()
 	r.probe("-job share -mode share -act count").Output()
 	r.items("-job pool -call pool a b").Output()
