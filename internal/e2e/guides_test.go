@@ -123,7 +123,7 @@ func TestTheVolunteersGuide(t *testing.T) {
 
 func TestTheOperatorsGuide(t *testing.T) {
 	t.Parallel()
-	r := newReader(t)
+	r, web := newReader(t), testnet.FreeAddress()
 	for _, block := range append(shellBlocks(t, "docs/operator.md"), shellBlocks(t, "docs/dashboard.md")...) {
 		for _, line := range block {
 			switch {
@@ -135,9 +135,10 @@ func TestTheOperatorsGuide(t *testing.T) {
 			case strings.HasPrefix(line, "javelin up") || strings.HasPrefix(line, "javelin bns --") || strings.HasPrefix(line, "javelin restore"):
 				r.stopAll()
 			}
-			r.run(strings.NewReplacer("127.0.0.1:7480", "127.0.0.1:0", "~/.config", r.home).Replace(line))
+			r.run(strings.NewReplacer("127.0.0.1:7480", web, "~/.config", r.home, "--history --invite WORD", `--history --invite "$(javelin invite client --name bob)"`).Replace(line))
 		}
 	}
+	wantMatch(t, r.last, `"total": ?0`) // the dashboard's example comes last
 	r.run("javelin members")
 	if !strings.Contains(r.last, "ada") {
 		t.Errorf("after the back-up and the restore:\n%s", r.last)

@@ -19,12 +19,12 @@ func TestTheRingKeepsItsOneTokenWhenAHostIsKilled(t *testing.T) {
 	count := func(what string) float64 { return n.Broker.Metric("javelin_broker_rank_" + what + "_total") }
 	testnet.Until(t, "a kill that strikes a node", func() bool {
 		victim, calls := n.Host("victim", "--slots", "2"), count("calls")
-		client := goRun(t, testnet.Root(), "./examples/ring", "-invite", n.Invite("client"), "-nodes", "48", "-laps", "60")
+		client := goRun(t, testnet.Root(), "./examples/ring", "-invite", n.Invite("client"), "-nodes", "48", "-laps", "2500")
 		testnet.Until(t, "some laps", func() bool { return count("calls") > calls+400 })
 		restarts := count("restarts")
 		victim.Kill()
 		heir := n.Host("heir")
-		if out := client.Output(); !strings.HasSuffix(out, "over 60 laps of 48 hops") {
+		if out := client.Output(); !strings.HasSuffix(out, "over 2500 laps of 48 hops") {
 			t.Fatal(out)
 		}
 		heir.Kill()
