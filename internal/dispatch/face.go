@@ -5,16 +5,21 @@ import (
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
-// SetAbout takes in what the operator says about the network. Hosts hear of a new face at once,
-// and of a researcher's purpose with each job.
+// SetAbout takes in what the operator says about the network. Hosts hear at once of a new face,
+// and of new purposes for the jobs that they have.
 func (d *Dispatcher) SetAbout(about membership.About) {
-	isNewFace := about.Face != d.about.Face
+	before := d.about
 	d.about = about
-	if !isNewFace {
-		return
-	}
 	for _, h := range d.hosts.Values() {
-		h.sendFace()
+		if about.Face != before.Face {
+			h.sendFace()
+		}
+		for _, p := range h.parts.Values() {
+			researcher := p.job.start.Researcher
+			if purpose := about.Purposes[researcher]; purpose != before.Purposes[researcher] {
+				p.Put(wire.ToHost{Purpose: &purpose})
+			}
+		}
 	}
 }
 

@@ -283,7 +283,7 @@ func (j *job) allot(h *Host, allot wire.Allot) *hostPart {
 
 		guest, _ := j.guestFor(h.placed.Terms.Class.Platform()) // or the host wouldn't suit the job
 		msg.Start = new(*j.start)
-		msg.Purpose = j.d.about.Purposes[j.start.Researcher]
+		msg.Purpose = new(j.d.about.Purposes[j.start.Researcher])
 		msg.Guests = []wire.Guest{guest}
 	}
 	p.slots = allot.Slots

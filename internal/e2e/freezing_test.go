@@ -282,6 +282,8 @@ func TestANetworksFaceReachesEveryVolunteer(t *testing.T) {
 	submit(t, n, "-n 1 -act meet -invite "+invite)
 	l.awaitStatus("malaria drugs")
 	want(t, n.Status().Jobs[0].Purpose, "malaria drugs")
+	testnet.Javelin(t, "invite", "client", "--name", "ada", "--purpose", "dengue drugs", "--dir", n.Dir).Output()
+	l.awaitStatus("dengue drugs")
 
 	l.agent.Signal(sigterm)
 	l.agent.Wait()

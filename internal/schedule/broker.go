@@ -72,8 +72,8 @@ func (s *Scheduler) Obey(now time.Duration, msg wire.ToHost) {
 	if job == nil {
 		return
 	}
-	if msg.Start != nil {
-		job.purpose = msg.Purpose
+	if msg.Purpose != nil {
+		job.purpose = *msg.Purpose
 	}
 	job.crew.Settle(msg.Scores)
 	if msg.Answer != nil {

@@ -28,9 +28,9 @@ type ToHost struct {
 	Letters []mail.Letter `cbor:"10,keyasint,omitempty"`
 	// Juror is the host below that a verified job's Order is for. With no Order, it is to sit the job out for a moment.
 	Juror string `cbor:"11,keyasint,omitempty"`
-	// Face is of the network, and not of a job. Purpose goes with a Start, and is that of the job's researcher.
+	// Face is of the network, and not of a job. Purpose is that of the job's researcher, with a Start or when it changes.
 	Face    *membership.Face `cbor:"12,keyasint,omitempty"`
-	Purpose string           `cbor:"13,keyasint,omitempty"`
+	Purpose *string          `cbor:"13,keyasint,omitempty"`
 	// Circle goes only to a host that has offered direct links.
 	Circle *Circle `cbor:"14,keyasint,omitempty"`
 }
