@@ -67,7 +67,7 @@ type Config struct {
 // Broker answers on its Listener, and needs Run to be listed and to keep time.
 type Broker struct {
 	config     Config
-	clock      clock
+	clock      *clock
 	folderLock io.Closer
 	names      *bns.Client
 	roster     *roster.Roster
@@ -102,13 +102,6 @@ type Broker struct {
 	// dataArrived is closed, and replaced, when a client has sent a chunk.
 	dataArrived chan struct{}
 }
-
-// clock is the real one.
-type clock struct{ began time.Time }
-
-func (c clock) Now() time.Duration { return time.Since(c.began) }
-
-func (clock) Date() time.Time { return time.Now() }
 
 // New enrols the broker, waiting for the BNS if it must.
 func New(ctx context.Context, config Config) (*Broker, error) {
@@ -152,7 +145,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 		return err
 	}
 
-	b.clock = clock{began: time.Now()}
+	b.clock = newClock()
 	b.core = dispatch.New(dispatch.Config{
 		ID:             b.names.Member.ID,
 		Secondary:      config.Roster.Secondary,

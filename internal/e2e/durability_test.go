@@ -166,10 +166,13 @@ func TestAFrozenBrokerOrBNSDropsNobody(t *testing.T) {
 	for _, p := range all {
 		p.Signal(syscall.SIGSTOP)
 	}
-	<-time.After(4 * time.Second)
-	for _, p := range all {
+	// After so long a host takes the freeze off its leaf's length. The broker must take it off the other host's silence too.
+	<-time.After(6 * time.Second)
+	for _, p := range all[1:] {
 		p.Signal(syscall.SIGCONT)
 	}
+	<-time.After(500 * time.Millisecond)
+	hosts[0].Signal(syscall.SIGCONT)
 	want(t, client.Output(), "2")
 	if runs, timeouts := strings.Count(client.Stderr(), "napping"), n.Broker.Metric("javelin_broker_heartbeat_timeouts_total"); runs != 2 || timeouts != 0 {
 		t.Errorf("%d runs of 2 leaves, and %v timeouts", runs, timeouts)
