@@ -16,7 +16,7 @@ import (
 	"github.com/javelin/javelin/internal/slot/ranks"
 )
 
-func init() { guest.EnableRanks() }
+func init() { guest.EnableRanks(neverRestores) }
 
 // Group is one rank's handle on all the job's ranks, or on some of them.
 type Group struct {
@@ -95,44 +95,5 @@ func failed(call string, err error) error {
 	if err != nil {
 		return fmt.Errorf("group.%s: %w", call, err)
 	}
-	return nil
-}
-
-// Restore sets *state to the caller's part of the last [Save], and reports whether there is one.
-// Call it once, after any setting up and just before the main loop. Calls before it are repeated by
-// every rank that runs again; those after it only since the last checkpoint.
-func Restore[S any](g *Group, state *S) (found bool, err error) {
-	if g.own.Restored {
-		return false, failed("Restore", errors.New("this rank has called it before; call it once, before the main loop"))
-	}
-	a, err := g.call(ranks.Call{Kind: ranks.Restore, Name: "Restore"})
-	if err != nil {
-		return false, err
-	}
-	g.own.Restored = true
-	g.own.Checkpoints = a.Checkpoints
-	if len(a.Parts) == 0 {
-		return false, nil
-	}
-	saved, err := decode[S](a.Parts[0])
-	if err == nil && len(saved) == 1 {
-		*state = saved[0]
-		return true, nil
-	}
-	return false, failed("Restore", fmt.Errorf("the checkpoint doesn't hold a %s; give Save and Restore one type", typeName[S]()))
-}
-
-// Save makes a checkpoint of each rank's state, and returns when that is on the broker's disk. All the
-// job's ranks call it, on the world. What a rank does next must be what it would do after a
-// [Restore] of that state.
-func Save[S any](g *Group, state S) error {
-	if g.number != 0 || !g.own.Restored {
-		return failed("Save", errors.New("call it on the group from World, and after Restore"))
-	}
-	a, err := send(g, ranks.Call{Kind: ranks.Checkpoint, Name: "Save"}, []S{state})
-	if err != nil {
-		return err
-	}
-	g.own.Checkpoints = a.Checkpoints
 	return nil
 }

@@ -35,12 +35,12 @@ type counter struct {
 }
 
 // openCounter returns when the seat has had its first letter.
-func openCounter(s *server, memory int64) *counter {
-	c := &counter{server: s}
+func openCounter(s seat) *counter {
+	c := &counter{server: s.server, clerk: office.Clerk{NeverRestores: s.neverRestores}}
 	if s.Alarm != nil {
-		c.headroom = newHeadroom(memory)
+		c.headroom = newHeadroom(s.memory)
 	}
-	c.ask(&Post{Memory: memory, Wait: true})
+	c.ask(&Post{Memory: s.memory, Wait: true})
 	return c
 }
 

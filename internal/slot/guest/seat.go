@@ -18,14 +18,16 @@ type seat struct {
 	*server
 	memory int64
 	rank   func(ctx context.Context, program []byte) ranks.Call
+	// neverRestores is as in an office.Clerk.
+	neverRestores bool
 }
 
 var newSeat func(*server, func(context.Context, []byte) ranks.Call) runner
 
 // EnableRanks is for package group's init, so that other programs' guests go without this code.
-func EnableRanks() {
+func EnableRanks(neverRestores func() bool) {
 	newSeat = func(s *server, rank func(context.Context, []byte) ranks.Call) runner {
-		return seat{s, s.reply.Memory, rank}
+		return seat{s, s.reply.Memory, rank, neverRestores()}
 	}
 }
 
@@ -35,7 +37,7 @@ func (s seat) run(piece *lease.Node) {
 		Run: func(ctx context.Context) ranks.Call { return s.rank(ctx, piece.Data) },
 	}
 	defer seat.Close()
-	counter := openCounter(s.server, s.memory)
+	counter := openCounter(s)
 	defer counter.close()
 	var calls []ranks.Call
 	idle := false

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/javelin/javelin/internal/slot/symbols"
 )
 
 // linked is what the running program's table of functions shows of its source.
@@ -18,21 +20,14 @@ type linked struct {
 // Two calls are at least this many bytes apart, on any processor.
 const shortestCall = 4
 
-// readLinked goes through the functions, from the last to the first. Those of package main are near the end.
 func readLinked(main runtime.Frame) *linked {
 	l := &linked{files: []string{path.Base(main.File)}, packages: map[string]bool{}}
-	end := main.PC
-	for runtime.FuncForPC(end) != nil {
-		end += shortestCall
-	}
-	for f := runtime.FuncForPC(end - shortestCall); f != nil; f = runtime.FuncForPC(end - 1) {
-		start := f.Entry()
-		owner := packageOf(runtime.FuncForPC(start).Name())
+	for f := range symbols.Backward() {
+		owner := packageOf(f.Name)
 		l.packages[owner] = true
 		if owner == "main" {
-			l.noteFiles(start, end, path.Dir(main.File))
+			l.noteFiles(f.Start, f.End, path.Dir(main.File))
 		}
-		end = start
 	}
 	slices.Sort(l.files[1:])
 	return l

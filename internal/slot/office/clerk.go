@@ -13,6 +13,9 @@ import (
 // Clerk stands between a seat's ranks and its host. It keeps the office that the home has last opened for the seat.
 // While there is none, as with a home of release 1, calls and letters just pass. Its zero value is ready.
 type Clerk struct {
+	// NeverRestores says that the ranks' program can't call Restore, and so needs no preludes.
+	NeverRestores bool
+
 	office  *Office
 	letters []ranks.Letter
 	calls   []ranks.Call
@@ -66,6 +69,7 @@ func (c *Clerk) obey(encoded []byte) {
 	switch {
 	case order.Open != nil:
 		c.office = New(*order.Open)
+		c.office.keepsNoPreludes = c.NeverRestores
 		c.letters = append(c.letters, ranks.Letter{Reset: true})
 	case c.office == nil:
 	case err != nil:

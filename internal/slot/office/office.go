@@ -17,7 +17,8 @@ const progressEvery = time.Second
 type Office struct {
 	mail.Opening
 	// atHome says that the office is the client's, and is in the home.
-	atHome bool
+	atHome          bool
+	keepsNoPreludes bool
 
 	generation int
 	where      []mail.Office // by rank

@@ -54,6 +54,7 @@ func (o *Office) newRank(index int) *rank {
 		from:               map[int]*incoming{},
 		withMail:           map[int]*incoming{},
 		isRepeatingPrelude: o.Saved.Number > 0,
+		lostPrelude:        o.keepsNoPreludes,
 	}
 }
 
