@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 )
@@ -31,20 +32,31 @@ func (h *headroom) allowFor(logs int) {
 	if h == nil || logs >= h.logs && logs < h.logs+headroomStep {
 		return
 	}
+	freed := h.logs - logs
 	h.logs = logs
 	if h.isSet {
 		debug.SetGCPercent(h.ownPercent)
 		h.isSet = false
 	}
+	if freed > len(h.ballast) && int64(freed) > liveBytes()/2 {
+		runtime.GC() // or the heap would first grow to twice the size that it had with the logs
+	}
 	if logs < headroomStep {
 		return
 	}
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gogc:percent"}}
-	metrics.Read(samples)
-	live := int64(samples[0].Value.Uint64())
-	h.ownPercent = int(int64(samples[1].Value.Uint64()))
+	live := liveBytes()
+	h.ownPercent = int(metric("/gc/gogc:percent"))
 	if others := max(live-int64(logs), int64(len(h.ballast))); h.ownPercent > 0 && others < live {
 		h.isSet = true
 		debug.SetGCPercent(int(max(int64(h.ownPercent)*others/live, 1)))
 	}
+}
+
+// liveBytes is what the last collection found in use.
+func liveBytes() int64 { return metric("/gc/heap/live:bytes") }
+
+func metric(name string) int64 {
+	samples := []metrics.Sample{{Name: name}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64())
 }
