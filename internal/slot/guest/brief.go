@@ -12,22 +12,33 @@ import (
 	"github.com/javelin/javelin/internal/protocol/mail"
 	"github.com/javelin/javelin/internal/slot/office"
 	"github.com/javelin/javelin/internal/slot/ranks"
+	"github.com/javelin/javelin/internal/slot/shared"
 )
 
 // A post or a reply that has nothing but packets has a brief form, since CBOR would take as long as all else that a small
 // message needs. That is a byte of flags, two bytes that count the packets, the Idle if there is one, and each packet as a
-// mail.Frame whose Got is 1 for ByHome. No frame of CBOR is so long that it could start with isBrief.
+// mail.Frame whose Got has flags of its own. No frame of CBOR is so long that it could start with isBrief.
 const (
 	isBrief = 0x80 >> iota
 	briefWaits
 	briefIsOneWay
 	briefHasIdle
+	briefShares // the guest has the shared memory
 
 	briefIdleSize = 4 + 4*8
 )
 
-// AppendCall adds a call's frame to buf.
-func AppendCall(buf *bytes.Buffer, c *Call) error {
+// The flags of a packet.
+const (
+	packetByHome = 1 << iota
+	// packetIsShared says that the Body is in the shared memory, and that its shared.Place follows in two numbers of four bytes.
+	packetIsShared
+
+	placeSize = 2 * 4
+)
+
+// AppendCall adds a call's frame to buf. Here and below, memory is nil unless the guest and its host share some.
+func AppendCall(buf *bytes.Buffer, c *Call, memory *shared.Memory) error {
 	p := c.Post()
 	if p == nil || !p.MayBeBrief || p.InRank {
 		return wireframe.Append(buf, c)
@@ -43,18 +54,21 @@ func AppendCall(buf *bytes.Buffer, c *Call) error {
 	if p.OneWay {
 		flags |= briefIsOneWay
 	}
-	appendBrief(buf, flags, p.Idle, packets)
+	if memory != nil {
+		flags |= briefShares
+	}
+	appendBrief(buf, flags, p.Idle, packets, memory)
 	return nil
 }
 
 // AppendBriefReply adds a reply to a post that MayBeBrief.
-func AppendBriefReply(buf *bytes.Buffer, r *Reply) error {
+func AppendBriefReply(buf *bytes.Buffer, r *Reply, memory *shared.Memory) error {
 	packets, areAll := packetsOf(r.Letters, (*ranks.Letter).Packet)
 	// A seat heeds no other field.
 	if !areAll || r.Job != nil || r.Piece != nil || !r.Routes {
 		return wireframe.Append(buf, r)
 	}
-	appendBrief(buf, isBrief, nil, packets)
+	appendBrief(buf, isBrief, nil, packets, memory)
 	return nil
 }
 
@@ -71,7 +85,7 @@ func packetsOf[T any](all []T, asPacket func(*T) (mail.Packet, bool)) ([]mail.Pa
 	return packets, true
 }
 
-func appendBrief(buf *bytes.Buffer, flags byte, idle *office.Idle, packets []mail.Packet) {
+func appendBrief(buf *bytes.Buffer, flags byte, idle *office.Idle, packets []mail.Packet, memory *shared.Memory) {
 	if idle != nil {
 		flags |= briefHasIdle
 	}
@@ -84,12 +98,25 @@ func appendBrief(buf *bytes.Buffer, flags byte, idle *office.Idle, packets []mai
 	}
 	buf.Write(start)
 	for _, p := range packets {
-		f := mail.Frame{Packet: p}
-		if p.ByHome {
-			f.Got = 1
-		}
-		buf.Write(f.AppendStart(buf.AvailableBuffer()))
-		buf.Write(p.Body)
+		appendPacket(buf, p, memory)
+	}
+}
+
+func appendPacket(buf *bytes.Buffer, p mail.Packet, memory *shared.Memory) {
+	f := mail.Frame{Packet: p}
+	if p.ByHome {
+		f.Got |= packetByHome
+	}
+	place, isShared := memory.Put(p.Body)
+	if isShared {
+		f.Got |= packetIsShared
+		f.Packet.Body = nil
+	}
+	buf.Write(f.AppendStart(buf.AvailableBuffer()))
+	buf.Write(f.Packet.Body)
+	if isShared {
+		buf.Write(binary.BigEndian.AppendUint32(buf.AvailableBuffer(), place.Offset))
+		buf.Write(binary.BigEndian.AppendUint32(buf.AvailableBuffer(), place.Size))
 	}
 }
 
@@ -99,24 +126,25 @@ func nextIsBrief(from *bufio.Reader) bool {
 }
 
 // ReadCall reads a call in either form.
-func ReadCall(from *bufio.Reader) (Call, error) {
+func ReadCall(from *bufio.Reader, memory *shared.Memory) (Call, error) {
 	if !nextIsBrief(from) {
 		return wireframe.Read[Call](from, limit.Frame)
 	}
 	post := &Post{MayBeBrief: true}
-	flags, err := readBrief(from, &post.Idle, func(p *mail.Packet) { post.Calls = append(post.Calls, p.Call()) })
+	flags, err := readBrief(from, memory, &post.Idle, func(p *mail.Packet) { post.Calls = append(post.Calls, p.Call()) })
 	post.Wait = flags&briefWaits != 0
 	post.OneWay = flags&briefIsOneWay != 0
+	post.Shares = flags&briefShares != 0
 	return Call{Aside: &Aside{Post: post}, Within: true}, err
 }
 
 // readReply reads a reply in either form.
-func readReply(from *bufio.Reader) (Reply, error) {
+func readReply(from *bufio.Reader, memory *shared.Memory) (Reply, error) {
 	if !nextIsBrief(from) {
 		return wireframe.Read[Reply](from, limit.Frame)
 	}
 	var letters []ranks.Letter
-	_, err := readBrief(from, new(*office.Idle), func(p *mail.Packet) { letters = append(letters, p.Letter()) })
+	_, err := readBrief(from, memory, new(*office.Idle), func(p *mail.Packet) { letters = append(letters, p.Letter()) })
 	return Reply{Letters: letters, Routes: true}, err
 }
 
@@ -130,7 +158,7 @@ func takeBytes(from *bufio.Reader, size int) ([]byte, error) {
 	return taken, err
 }
 
-func readBrief(from *bufio.Reader, idle **office.Idle, each func(*mail.Packet)) (flags byte, err error) {
+func readBrief(from *bufio.Reader, memory *shared.Memory, idle **office.Idle, each func(*mail.Packet)) (flags byte, err error) {
 	start, err := takeBytes(from, 3)
 	if err != nil {
 		return 0, err
@@ -141,16 +169,33 @@ func readBrief(from *bufio.Reader, idle **office.Idle, each func(*mail.Packet)) 
 		*idle, err = readIdle(from)
 	}
 	for size := 0; count > 0 && err == nil; count-- {
-		var f mail.Frame
-		f, err = mail.ReadFrame(from)
-		f.Packet.ByHome = f.Got == 1
-		each(&f.Packet)
-		size += f.Packet.Size()
+		var p mail.Packet
+		p, err = readPacket(from, memory)
+		each(&p)
+		size += p.Size()
 		if size > limit.Frame {
 			return 0, wireframe.ErrTooLarge
 		}
 	}
 	return flags, err
+}
+
+func readPacket(from *bufio.Reader, memory *shared.Memory) (mail.Packet, error) {
+	f, err := mail.ReadFrame(from)
+	f.Packet.ByHome = f.Got&packetByHome != 0
+	if err != nil || f.Got&packetIsShared == 0 {
+		return f.Packet, err
+	}
+	data, err := takeBytes(from, placeSize)
+	if err != nil {
+		return mail.Packet{}, err
+	}
+	place := shared.Place{Offset: binary.BigEndian.Uint32(data), Size: binary.BigEndian.Uint32(data[4:])}
+	if place.Size > mail.MaxBody {
+		return mail.Packet{}, wireframe.ErrTooLarge
+	}
+	f.Packet.Body, err = memory.Take(place)
+	return f.Packet, err
 }
 
 func readIdle(from *bufio.Reader) (*office.Idle, error) {

@@ -22,11 +22,11 @@ func TestAPostIsTheSameInEitherForm(t *testing.T) {
 	for _, calls := range [][]ranks.Call{nil, {somePacket.Call(), somePacket.Call()}, {somePacket.Call(), {Kind: mail.Noting}}} {
 		var buf bytes.Buffer
 		sent := briefCall(calls...)
-		if err := AppendCall(&buf, sent); err != nil {
+		if err := AppendCall(&buf, sent, nil); err != nil {
 			t.Fatal(err)
 		}
 		sent.Post().MayBeBrief = len(calls) == 0 || calls[1].Kind == mail.Relaying
-		got, err := ReadCall(bufio.NewReader(&buf))
+		got, err := ReadCall(bufio.NewReader(&buf), nil)
 		if err != nil || !reflect.DeepEqual(&got, sent) {
 			t.Errorf("got %+v, %v; want %+v", got.Post(), err, sent.Post())
 		}
@@ -38,10 +38,10 @@ func TestAReplyWithNewWorkIsNeverBrief(t *testing.T) {
 	for _, job := range []*Job{nil, {Type: "another"}} {
 		var buf bytes.Buffer
 		sent := Reply{Job: job, Letters: []ranks.Letter{letter}, Routes: true}
-		if err := AppendBriefReply(&buf, &sent); err != nil {
+		if err := AppendBriefReply(&buf, &sent, nil); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := readReply(bufio.NewReader(&buf)); err != nil || !reflect.DeepEqual(got, sent) {
+		if got, err := readReply(bufio.NewReader(&buf), nil); err != nil || !reflect.DeepEqual(got, sent) {
 			t.Errorf("got %+v, %v", got, err)
 		}
 	}
@@ -49,17 +49,17 @@ func TestAReplyWithNewWorkIsNeverBrief(t *testing.T) {
 
 func FuzzReadCall(f *testing.F) {
 	var seed bytes.Buffer
-	if err := AppendCall(&seed, briefCall(somePacket.Call())); err != nil {
+	if err := AppendCall(&seed, briefCall(somePacket.Call()), nil); err != nil {
 		f.Fatal(err)
 	}
 	f.Add(seed.Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {
-		call, err := ReadCall(bufio.NewReader(bytes.NewReader(data)))
+		call, err := ReadCall(bufio.NewReader(bytes.NewReader(data)), nil)
 		if err != nil || call.Post() == nil || !call.Post().MayBeBrief {
 			return
 		}
 		var again bytes.Buffer
-		if err := AppendCall(&again, &call); err != nil || again.Len() > len(data) {
+		if err := AppendCall(&again, &call, nil); err != nil || again.Len() > len(data) {
 			t.Errorf("%d bytes became %d: %v", len(data), again.Len(), err)
 		}
 	})

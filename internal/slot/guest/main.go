@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/javelin/javelin/internal/protocol/limit"
+	"github.com/javelin/javelin/internal/slot/shared"
 )
 
 // Main serves the host that started this process, and exits.
@@ -23,6 +24,7 @@ func Main() {
 	}
 	link, alarm := openLink()
 	in := bufio.NewReaderSize(link, 64<<10)
+	memory := shared.MapAsGuest(shared.FD)
 	var out bytes.Buffer
 	start := time.Now()
 	send := func(c *Call) bool {
@@ -30,7 +32,7 @@ func Main() {
 		if out.Cap() > limit.Value {
 			out = bytes.Buffer{}
 		}
-		if err := AppendCall(&out, c); err != nil {
+		if err := AppendCall(&out, c, memory); err != nil {
 			return false
 		}
 		link.expectBrief(out.Bytes()[0]&isBrief != 0)
@@ -38,7 +40,7 @@ func Main() {
 		return err == nil
 	}
 	receive := func() (Reply, bool) {
-		reply, err := readReply(in)
+		reply, err := readReply(in, memory)
 		return reply, err == nil
 	}
 	host := Host{

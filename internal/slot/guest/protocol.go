@@ -106,6 +106,8 @@ type Post struct {
 	InRank bool `cbor:"6,keyasint,omitempty"`
 	// MayBeBrief lets the post, and then its reply, travel in the form that brief.go defines.
 	MayBeBrief bool `cbor:"-"`
+	// Shares, in a brief post that a host has read, lets the reply use the memory that it shares with the guest.
+	Shares bool `cbor:"-"`
 }
 
 // Post returns nil unless the call is one.

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/javelin/javelin/internal/slot/seccomp"
+	"github.com/javelin/javelin/internal/slot/shared"
 )
 
 // The operations of futex(2) that stay within one process, which package unix doesn't name.
@@ -55,7 +56,7 @@ func allowList(pid uint32, memory int64, key uintptr) []seccomp.Rule {
 	return rules
 }
 
-// mappingRules allow reservations, and the private, writable mappings that RLIMIT_DATA counts.
+// mappingRules allow the memory that the host shares, reservations, and the private, writable mappings that RLIMIT_DATA counts.
 // That limit lets one mapping that replaces a reservation pass it, so no mapping may be larger than the limit itself.
 func mappingRules(memory int64) []seccomp.Rule {
 	const (
@@ -64,7 +65,9 @@ func mappingRules(memory int64) []seccomp.Rule {
 	)
 	highHalf := uint32(memory >> 32)
 	lowHalf := uint32(memory)
-	var rules []seccomp.Rule
+	rules := []seccomp.Rule{
+		seccomp.Allow(unix.SYS_MMAP, seccomp.Low(3, unix.MAP_SHARED), seccomp.Low(2, readWrite), seccomp.Low(4, shared.FD), seccomp.High(1, 0), seccomp.Low(1, shared.Size)),
+	}
 	for _, flags := range []uint32{private, private | unix.MAP_FIXED} {
 		rules = append(rules,
 			seccomp.Allow(unix.SYS_MMAP, seccomp.Low(3, flags), seccomp.Low(2, unix.PROT_NONE)),

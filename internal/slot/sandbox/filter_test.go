@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/javelin/javelin/internal/slot/seccomp"
+	"github.com/javelin/javelin/internal/slot/shared"
 	"github.com/javelin/javelin/internal/test/seccomptest"
 )
 
@@ -51,6 +52,11 @@ func TestWhatAGuestMayCall(t *testing.T) {
 		"mapping 8 GiB":              {seccomptest.Calling(unix.SYS_MMAP, 0, 8<<30, readWrite, private), noMemory},
 		"reserving a terabyte":       {seccomptest.Calling(unix.SYS_MMAP, 0, 1<<40, unix.PROT_NONE, private), yes},
 		"mapping a stack":            {seccomptest.Calling(unix.SYS_MMAP, 0, 4096, readWrite, private|unix.MAP_GROWSDOWN), noMemory},
+		"mapping the shared memory":  {seccomptest.Calling(unix.SYS_MMAP, 0, shared.Size, readWrite, unix.MAP_SHARED, shared.FD), yes},
+		"mapping more of it":         {seccomptest.Calling(unix.SYS_MMAP, 0, 1<<32+shared.Size, readWrite, unix.MAP_SHARED, shared.FD), noMemory},
+		"mapping it as code":         {seccomptest.Calling(unix.SYS_MMAP, 0, shared.Size, readWrite|unix.PROT_EXEC, unix.MAP_SHARED, shared.FD), noMemory},
+		"mapping another file":       {seccomptest.Calling(unix.SYS_MMAP, 0, shared.Size, readWrite, unix.MAP_SHARED, 0), noMemory},
+		"sharing fresh memory":       {seccomptest.Calling(unix.SYS_MMAP, 0, shared.Size, readWrite, unix.MAP_SHARED|unix.MAP_ANONYMOUS, shared.FD), noMemory},
 		"mapping code":               {seccomptest.Calling(unix.SYS_MMAP, 0, 4096, readWrite|unix.PROT_EXEC, private), noMemory},
 		"writing by the x32 ABI":     {seccomptest.Calling(x32 | unix.SYS_WRITE), no},
 	} {

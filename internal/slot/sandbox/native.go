@@ -16,6 +16,7 @@ import (
 
 	"github.com/javelin/javelin/internal/slot/child"
 	"github.com/javelin/javelin/internal/slot/seccomp"
+	"github.com/javelin/javelin/internal/slot/shared"
 )
 
 // probeNative confines a child for real, since a kernel, a container and a
@@ -103,7 +104,7 @@ func copyToMemory(path string) (*os.File, error) {
 
 func confine(memory int64, filter []unix.SockFilter) error {
 	// Whatever the host inherited without close-on-exec must not reach the guest.
-	if err := unix.CloseRange(5, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+	if err := unix.CloseRange(shared.FD+1, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return fmt.Errorf("close_range: %w", err)
 	}
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/javelin/javelin/internal/protocol/frame"
 	"github.com/javelin/javelin/internal/slot/child"
 	"github.com/javelin/javelin/internal/slot/guest"
+	"github.com/javelin/javelin/internal/slot/shared"
 	"github.com/javelin/javelin/internal/transport/bare"
 )
 
@@ -37,12 +38,15 @@ type process struct {
 	calls   *bufio.Reader
 	output  *Output
 	files   []*os.File
-	isWide  bool // its pipes have been widened
+	isWide  bool           // its pipes have been widened
+	memory  *shared.Memory // nil unless it is native
 
 	turns    atomic.Uint64 // counts calls and replies
 	answered chan struct{} // wakes the process's watcher at a reply
 	// mayBeBrief says that the latest call allows a reply in the brief form.
 	mayBeBrief atomic.Bool
+	// shares says that the guest has shown that it has the shared memory.
+	shares atomic.Bool
 	// runsCommand says that the latest call has lent the slot's core to a command.
 	runsCommand atomic.Bool
 
@@ -69,6 +73,7 @@ func Start(ctx context.Context, spec Spec, show func(text []byte)) (Slot, error)
 	if err := p.start(ctx, show); err != nil {
 		p.kill(nil)
 		closeAll(p.files)
+		p.memory.Close()
 		places().Release(1)
 		return nil, fmt.Errorf("starting a slot: %w", err)
 	}
@@ -99,6 +104,13 @@ func (p *process) start(ctx context.Context, show func(text []byte)) error {
 	cmd, err := command(ctx, launch{Spec: p.spec}, theirs[1], theirs[2])
 	if err != nil {
 		return err
+	}
+	if p.spec.Runner == Native {
+		var file *os.File
+		p.memory, file = shareMemory()
+		defer file.Close()
+		// It becomes shared.FD. If it is nil, that descriptor is closed.
+		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
 	}
 	// Standard input is never written: its end tells a wasm child that the host is gone.
 	cmd.Stdin = theirs[0]
@@ -153,7 +165,7 @@ func (p *process) supervise(ctx context.Context, cmd *exec.Cmd, started chan<- e
 
 func (p *process) Receive() (call guest.Call, printed string, err error) {
 	for {
-		call, err = guest.ReadCall(p.calls)
+		call, err = guest.ReadCall(p.calls, p.memory)
 		if err != nil {
 			return call, "", err
 		}
@@ -172,12 +184,12 @@ func (p *process) Receive() (call guest.Call, printed string, err error) {
 // count notes a call, which is a post unless that is nil.
 func (p *process) count(post *guest.Post) {
 	p.mayBeBrief.Store(post != nil && post.MayBeBrief)
+	p.shares.Store(post != nil && post.Shares)
 	if post != nil && post.OneWay {
 		p.turns.Add(2) // it is as good as answered
 	} else {
 		p.turns.Add(1)
 	}
-
 }
 
 func (p *process) Send(reply *guest.Reply) error {
@@ -189,9 +201,13 @@ func (p *process) Send(reply *guest.Reply) error {
 	if !p.mayBeBrief.Load() {
 		return frame.Write(p.replies, reply)
 	}
+	var memory *shared.Memory
+	if p.shares.Load() {
+		memory = p.memory
+	}
 	buf := frame.Borrow()
 	defer frame.Return(buf)
-	if err := guest.AppendBriefReply(buf, reply); err != nil {
+	if err := guest.AppendBriefReply(buf, reply, memory); err != nil {
 		return err
 	}
 	_, err := buf.WriteTo(p.replies)
@@ -230,6 +246,7 @@ func (p *process) Close(talkErr error) Ending {
 	p.kill(talkErr)
 	p.workers.Wait()
 	closeAll(p.files)
+	p.memory.Close()
 	places().Release(1)
 	if p.isWide {
 		widePlaces.Release(1)
