@@ -3,6 +3,7 @@ package group
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/javelin/javelin/internal/slot/ranks"
@@ -27,11 +28,23 @@ func fold[T any](call string, parts [][]T, op func(a, b T) T) ([]T, error) {
 		if len(part) != len(all) {
 			return nil, failed(call, errors.New("the ranks' values differ in number"))
 		}
-		for i, value := range part {
-			all[i] = op(all[i], value)
-		}
+		combine(all, part, op)
 	}
 	return all, nil
+}
+
+// combine sets each of all to op of itself and of the part's value in its place.
+func combine[T any](all, part []T, op func(a, b T) T) {
+	// Most large reductions are this one, and calling op would take several times as long as adding.
+	if sums, ok := any(all).([]float64); ok && reflect.ValueOf(op).Pointer() == reflect.ValueOf(Sum[float64]).Pointer() {
+		for i, value := range any(part).([]float64) {
+			sums[i] += value
+		}
+		return
+	}
+	for i, value := range part {
+		all[i] = op(all[i], value)
+	}
 }
 
 // folded makes a call, and folds the parts that come back.
