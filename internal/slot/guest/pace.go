@@ -19,6 +19,9 @@ const (
 	streamEvery     = 20 * time.Millisecond
 	// A report waits until the walk has run this many times as long as the last one took.
 	reportThrift = 40
+	// Other goroutines get a turn this often, or after this many times as long as their last one took.
+	giveWayEvery  = 200 * time.Microsecond
+	giveWayThrift = 10
 
 	// A walk says which item is next if its items take so long that a call costs little. It also does
 	// for this many items after one has printed.
@@ -55,6 +58,7 @@ type pace struct {
 	maxListen time.Duration // the longest time between two calls
 	longest   time.Duration // the longest time between two pauses, since the last report
 	muteUntil time.Duration // until then, a backup copy reports only its end
+	giveWayAt time.Duration // when other goroutines are next to get a turn
 
 	// tellsItem says that the walk now calls its host before each item, which mayTellItems allows.
 	tellsItem, mayTellItems bool

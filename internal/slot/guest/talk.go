@@ -2,6 +2,8 @@ package guest
 
 import (
 	"errors"
+	"runtime"
+	"time"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
 )
@@ -13,6 +15,9 @@ func (w *walk[W, R]) pause() bool {
 		w.Alarm(longStep, func() { w.alarmed.Store(true) })
 	}
 	now := w.Now()
+	if w.Alarm != nil && now >= w.giveWayAt {
+		now = w.giveWay(now)
+	}
 	w.measure(now)
 	if w.trial != nil {
 		return w.pauseTrial(now)
@@ -33,6 +38,15 @@ func (w *walk[W, R]) pause() bool {
 		return false
 	}
 	return w.obey()
+}
+
+// giveWay lets the collector run, and returns the time. On the walk's one core it would wait up to 10 ms for its turn, and
+// slow each write of a pointer meanwhile. A busy goroutine of the program's takes the turn too, so a long turn puts off the next.
+func (w *walk[W, R]) giveWay(began time.Duration) time.Duration {
+	runtime.Gosched()
+	now := w.Now()
+	w.giveWayAt = now + max(giveWayEvery, giveWayThrift*(now-began))
+	return now
 }
 
 func (w *walk[W, R]) mustPublish() bool {
