@@ -139,3 +139,15 @@ func TestRanksGoOnWhenALinkedHostIsRevoked(t *testing.T) {
 	operate(t, n, "revoke "+linked.Hosts[0].ID)
 	want(t, client.Output(), "3000")
 }
+
+// Each step's messages are more than a slot and its host have room for in the memory that they share.
+func TestLargeMessagesOutliveALinkedHost(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	n.Host("a", "--peers", "lan", "--peer-listen", "127.0.0.1")
+	victim := n.Host("b", "--peers", "lan", "--peer-listen", "127.0.0.1")
+	client := submit(t, n, "-mode ranks -n 4 -jobs 12 -pad 4000000 -sleep 20ms")
+	client.Await(`step 3\.`)
+	victim.Kill()
+	want(t, client.Output(), "72")
+}

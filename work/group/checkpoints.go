@@ -3,6 +3,7 @@ package group
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/javelin/javelin/internal/slot/ranks"
@@ -57,9 +58,11 @@ func askToRestore(g *Group) (ranks.Answer, error) {
 
 // neverRestores reports whether the linker has found no way to reach Restore. A slot then needn't keep all that its ranks
 // receive, as it must until they call that. It looks for itself too, since a table without it proves nothing.
-func neverRestores() bool {
+func neverRestores() bool { return lacksRestore(symbols.Backward()) }
+
+func lacksRestore(functions iter.Seq[symbols.Function]) bool {
 	foundItself := false
-	for function := range symbols.Backward() {
+	for function := range functions {
 		switch _, name, _ := strings.Cut(function.Name, "/work/group."); name {
 		case "askToRestore":
 			return false
