@@ -27,7 +27,7 @@ func (j *job) shareData() {
 
 // joinCircle puts the host in the first circle of its site that has room, if it takes links and its job has data.
 func (p *hostPart) joinCircle() {
-	open, site := p.job.openCircles, p.host.site
+	open, site := p.job.openCircles, p.host.placed.Site
 	if open == nil || p.host.card == nil || p.host.withdrawn {
 		return
 	}
@@ -44,7 +44,7 @@ func (p *hostPart) joinCircle() {
 
 // leaveCircle takes the host out of its circle, if it is in one.
 func (p *hostPart) leaveCircle() {
-	c, open, site := p.circle, p.job.openCircles, p.host.site
+	c, open, site := p.circle, p.job.openCircles, p.host.placed.Site
 	if c == nil {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/javelin/javelin/internal/jobkind"
 	"github.com/javelin/javelin/internal/protocol/limit"
@@ -100,5 +101,28 @@ func TestAHostsBrokerWritesItsCard(t *testing.T) {
 		if got := fmt.Sprint(open.Card); got != want {
 			t.Errorf("got the card %s, want %s", got, want)
 		}
+	}
+}
+
+func TestRanksGetOneSitesHostsBeforeAnyOtherMayJoin(t *testing.T) {
+	r := newRig(t)
+	for _, name := range []string{"home1", "lab1", "home2", "lab2", "lab3", "lab4"} {
+		r.addHostAt(name, name[:len(name)-1])
+	}
+	open := each("a")
+	open.Spec.Job.Ranks = 3
+	open.Leaves = 3
+	r.start("ada", open, 3)
+	r.pass(favouritesLead - time.Second)
+	var names []string
+	for _, h := range r.byID["a"].hosts.Keys() {
+		names = append(names, h.info.Name)
+	}
+	if got := strings.Join(names, " "); got != "lab1 lab2 lab3" {
+		t.Errorf("the ranks got %s", got)
+	}
+	r.pass(2 * time.Second)
+	if slots := r.byID["a"].placed.Slots(); slots != 6 {
+		t.Errorf("when those had taken no seats, the job had %d of 6 slots", slots)
 	}
 }

@@ -36,9 +36,8 @@ type Host struct {
 	history *history
 	pause   wire.Pause
 	browser bool
-	// card is nil unless the host takes direct links, and site is then shared with the hosts near it.
+	// card is nil unless the host takes direct links.
 	card   *mail.Card
-	site   string
 	placed *placement.Host
 	parts  ordered.Map[wire.JobID, *hostPart]
 	// withdrawn says that the host's slots are no longer on offer: it is paused, is only finishing its leaves, or has gone.
@@ -100,7 +99,7 @@ func (d *Dispatcher) AddHost(id, name string, hello *wire.HostHello, link ChildL
 	}
 	if hello.Peers != nil {
 		h.card = &mail.Card{ID: id, Addresses: hello.Peers.Addresses}
-		h.site = hello.Peers.Site
+		h.placed.Site = hello.Peers.Site
 	}
 	d.hosts.Put(id, h)
 	d.usable.Add(terms, h.slots)
@@ -202,7 +201,7 @@ func (h *Host) Hear(msg jobkind.Message) error {
 		h.stamp(&update.Yield)
 		if update.Yield.Leaves > 0 {
 			j.use(h.info.ID)
-			h.placed.LastRun = j.start.Run
+			h.placed.NoteLeaves(j.placed)
 		}
 	}
 

@@ -105,6 +105,8 @@ func (j *job) begin() {
 	j.placed = j.d.slots.AddJob(j.id, j.need())
 	j.ticket = 0 // a job that was suspended joins the end of the queue
 	j.placed.Run = j.start.Run
+	j.placed.Program = j.start.Researcher + "/" + j.start.Program
+	j.placed.Together = j.start.Spec.Job.Ranks > 0
 	j.placed.Stake = j.stakeOn
 	j.d.mustDivide = true
 }

@@ -163,8 +163,13 @@ func (j *ownJob) applyVerdicts(verdicts *jobkind.Verdicts) {
 	}
 }
 
+// favouritesLead is how long the hosts that were picked for a job's ranks have to take their seats, before any host may.
+const favouritesLead = 5 * time.Second
+
 func (j *ownJob) tick() {
-	j.placed.Most = 0
+	if !j.placed.Together || j.age() >= favouritesLead {
+		j.placed.Most = 0
+	}
 	if j.home.Paused() {
 		j.pausedTicks++
 	} else {

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -117,6 +118,9 @@ func TestAJobOfRanksThatCantFitHoldsUpNoOther(t *testing.T) {
 	p.settle()
 	p.west.start("bob", ranksOf("b", 4), 4)
 	p.expectAllSlots(t, "b")
+	if reason := p.east.statusOf("a").Reason; !strings.Contains(reason, "the whole network lacks room") {
+		t.Errorf("the job that can't fit waits because %q", reason)
+	}
 
 	p.east.addHost("new", oneSlot())
 	p.settle()

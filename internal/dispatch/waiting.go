@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/javelin/javelin/internal/jobkind"
+	"github.com/javelin/javelin/internal/protocol/limit"
 	"github.com/javelin/javelin/internal/protocol/wire"
 )
 
@@ -58,7 +59,15 @@ func (j *ownJob) whyNoHosts() string {
 	if paused := j.d.pausedReason(); unsuited != "" && paused != "" {
 		unsuited += " (" + paused + ")"
 	}
-	return cmp.Or(j.unfitReason(), unsuited, j.lendersReason(), "other jobs have all the slots")
+	return cmp.Or(j.unfitReason(), unsuited, j.tooLargeReason(), j.lendersReason(), "other jobs have all the slots")
+}
+
+func (j *ownJob) tooLargeReason() string {
+	if !j.traits.AllAtOnce || j.mayFit() {
+		return ""
+	}
+	const reason = "the ranks need %s each, and the whole network lacks room for them; add hosts, or lower client.Memory"
+	return fmt.Sprintf(reason, limit.MiB(j.start.Spec.Memory))
 }
 
 // lendersReason is a lending broker's word on why it has no slots for the job, if any has one.

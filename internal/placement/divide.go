@@ -85,7 +85,7 @@ func (t *Table) Divide(now time.Duration) []Change {
 		t.returnToFrozen(j, fair)
 	}
 	for _, j := range t.jobs {
-		t.takeWarm(j)
+		t.takeFavourites(j)
 	}
 	t.fill()
 	for _, j := range t.jobs {
@@ -142,19 +142,6 @@ func firstIf(isFirst bool) int {
 		return -1
 	}
 	return 1
-}
-
-// takeWarm starts a job that needs only a few slots on the hosts that have just worked for its run.
-func (t *Table) takeWarm(j *Job) {
-	if j.triedWarm || j.Most == 0 {
-		return
-	}
-	j.triedWarm = true
-	for _, h := range slices.Clone(t.vacant.Keys()) {
-		if j.mayTake() && h.LastRun == j.Run && j.fits(h) {
-			t.resize(j, h, min(h.free/j.need.width(), j.Most-j.slots))
-		}
-	}
 }
 
 // fill hands out the free slots, one at a time.

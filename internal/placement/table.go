@@ -34,7 +34,11 @@ type Host struct {
 	Terms wire.Terms
 	// LastRun is the client's run that the host last finished a leaf for. Its slots may still be warm for that.
 	LastRun string
+	// Site is shared by the hosts that are near each other. It is empty for one that takes no direct links.
+	Site string
 
+	// programs are those that it has finished leaves for, the latest first.
+	programs    []string
 	slots, free int
 	shares      []*share
 }
@@ -58,6 +62,10 @@ type Job struct {
 	ID wire.JobID
 	// Run is the client's run that started the job.
 	Run string
+	// Program is the same for the jobs that are likely to need the same guest and data.
+	Program string
+	// Together says that the job's slots talk to each other, and so should be near each other.
+	Together bool
 	Claim
 	// Stake, unless nil, returns the least work that the job would lose with one of its busy slots on a host.
 	Stake func(*Host) time.Duration
@@ -67,8 +75,8 @@ type Job struct {
 	barred map[*Host]bool
 	// fitChanges counts the events after which the job may fit hosts that it didn't.
 	fitChanges int
-	// triedWarm says that the job has had its pick of the warm hosts.
-	triedWarm bool
+	// hasPicked says that the job has had its pick of the free hosts.
+	hasPicked bool
 
 	shares map[*Host]*share
 	slots  int
@@ -182,7 +190,7 @@ func (j *Job) Hosts() int { return j.holding.Len() }
 func (t *Table) SetNeed(j *Job, need Need) {
 	j.need = need
 	j.fitChanges++
-	j.triedWarm = false
+	j.hasPicked = false
 	for _, h := range slices.Clone(j.holding.Keys()) {
 		if !j.fits(h) {
 			t.resize(j, h, -j.shares[h].slots)
