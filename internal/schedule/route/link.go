@@ -27,7 +27,8 @@ type link struct {
 	keptBytes    int
 	acknowledged uint32
 	awaitedSince time.Duration
-	races        races
+	races        [classes]races
+	racingBytes  int // of the kept packets that race
 
 	// got counts the packets that have come. owed is the bytes of those that aren't acknowledged, from owedSince on.
 	got       uint32
@@ -39,8 +40,12 @@ func (r *Router) sendDirect(now time.Duration, l *link, p mail.Packet) {
 	if len(l.kept) == 0 {
 		l.awaitedSince = now
 	}
+	c := classOf(&p)
+	p.Race = l.races[c].next(now, c, l.keptBytes-l.racingBytes)
+	if p.Race != 0 {
+		l.racingBytes += p.Size()
+	}
 	l.kept = append(l.kept, p)
-	p.Race = l.races.next(now, l.keptBytes)
 	l.keptBytes += p.Size()
 	r.kept += p.Size()
 	r.write(l, p)
@@ -71,8 +76,9 @@ func (r *Router) Receive(now time.Duration, number Link, f *mail.Frame) bool {
 	l.owed += f.Packet.Size()
 	n := l.neighbour
 	if f.Packet.Race != 0 {
-		n.judge.cameDirectly(now, f.Packet.Race)
-		r.dropIfSlow(now, n)
+		c := classOf(&f.Packet)
+		n.judges[c].cameDirectly(now, c, f.Packet.Race)
+		r.dropIfSlow(now, n, c)
 	}
 	return r.byOffice[f.Packet.From] == n
 }
@@ -82,6 +88,9 @@ func (r *Router) acknowledge(now time.Duration, l *link, more uint32) {
 		return
 	}
 	for _, p := range l.kept[:more] {
+		if p.Race != 0 {
+			l.racingBytes -= p.Size()
+		}
 		l.keptBytes -= p.Size()
 		r.kept -= p.Size()
 	}

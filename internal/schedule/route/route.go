@@ -68,7 +68,7 @@ type neighbour struct {
 	restUntil time.Duration
 	// isSlow says that it rests because its link was slower than the broker, so that its calls are refused too.
 	isSlow bool
-	judge  judge
+	judges [classes]judge
 }
 
 // Learn takes in the job's other hosts that take direct links. It ends the links to any others.
@@ -143,7 +143,7 @@ func (r *Router) Linked(now time.Duration, id string, number Link, dialed, isPre
 		n.current = l
 	}
 	n.isSlow = false
-	n.judge = judge{}
+	n.judges = [classes]judge{}
 }
 
 // Unlinked takes in the end of a link, or has the router end one.
@@ -177,6 +177,9 @@ func (r *Router) hangUp(l *link) {
 		l.neighbour.current = nil
 	}
 	r.kept -= l.keptBytes
+	for i := range l.kept {
+		l.kept[i].Race = 0
+	}
 	r.effects.ByBroker = append(r.effects.ByBroker, l.kept...)
 	r.effects.HangUp = append(r.effects.HangUp, l.number)
 }
