@@ -87,6 +87,10 @@ func (h *Host) Adjust(ctx context.Context, wish Terms) error {
 	if err != nil {
 		return err
 	}
+	isDone := h.adoptUploadAlone(ready.terms)
+	if isDone {
+		return nil
+	}
 	if h.config.Caches == nil && wish.Disk != h.config.Disk {
 		h.resizeCaches(wish.Disk)
 	}
@@ -97,6 +101,21 @@ func (h *Host) Adjust(ctx context.Context, wish Terms) error {
 		}
 	}
 	return nil
+}
+
+// adoptUploadAlone takes on terms that differ only in the cap on uploads, and reports whether these do.
+// The broker needn't hear of that, and a new link to it would cost the host's ranks their work.
+func (h *Host) adoptUploadAlone(terms Terms) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	capped := h.config.Terms
+	capped.Peers.Upload = terms.Peers.Upload
+	if h.uplink == nil || h.config.Peers.Upload == terms.Peers.Upload || !capped.Equal(terms) {
+		return false
+	}
+	h.config.Peers.Upload = terms.Peers.Upload
+	h.peers.SetUpload(terms.Peers.Upload)
+	return true
 }
 
 func (h *Host) resizeCaches(disk int64) {

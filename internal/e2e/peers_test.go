@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -39,6 +40,18 @@ func TestAVolunteerTurnsDirectLinksOnAndOff(t *testing.T) {
 	awaitPeers(true)
 	set("--peers off").Output()
 	awaitPeers(false)
+}
+
+func TestANewCapOnUploadsCostsRanksNothing(t *testing.T) {
+	t.Parallel()
+	n := testnet.Up(t)
+	dir := t.TempDir()
+	n.Host("h", "--dir", dir, "--peers", "lan", "--peer-listen", "127.0.0.1")
+	client := submit(t, n, "-mode ranks -n 2 -jobs 40 -sleep 30ms -act announce")
+	client.Await(`step 1\.`)
+	testnet.Javelin(t, "host", "set", "--dir", dir, "--peer-upload", "10MB/s").Output()
+	want(t, client.Output(), "40")
+	want(t, fmt.Sprint(strings.Count(client.Stderr(), "a rank began")), "2")
 }
 
 func TestCommandsTreesComeFromNeighbours(t *testing.T) {

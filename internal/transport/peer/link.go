@@ -58,7 +58,8 @@ func (n *Net) Bytes(purpose Purpose) (received, sent uint64) {
 	return n.meters[purpose].received.Load(), n.meters[purpose].sent.Load()
 }
 
-func (n *Net) setUpload(perSecond int64) {
+// SetUpload changes the Upload of the terms. Any goroutine may call it.
+func (n *Net) SetUpload(perSecond int64) {
 	current := n.upload.Load()
 	switch {
 	case perSecond == 0:

@@ -69,7 +69,7 @@ func (n *Net) Handle(purpose Purpose, handler Handler) {
 // Apply listens as the terms say, or stops listening. Links outlast it unless the mode or the address has changed.
 // If it can't listen, the host makes no links either, and Trouble says why.
 func (n *Net) Apply(ctx context.Context, terms Terms) {
-	n.setUpload(terms.Upload)
+	n.SetUpload(terms.Upload)
 	current := n.currentPort()
 	if current != nil && current.mode == terms.Mode && current.wish == terms.Listen {
 		return
