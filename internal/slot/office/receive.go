@@ -2,6 +2,7 @@ package office
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/javelin/javelin/internal/protocol/mail"
@@ -106,15 +107,26 @@ type found struct {
 func (f found) message() message { return f.in.messages[f.place] }
 
 // earliest returns the first message to have come that suits a pattern, from one sender or from Any.
-func (r *rank) earliest(patterns []ranks.Pattern, sender int) (best found) {
+func (r *rank) earliest(patterns []ranks.Pattern, sender int) found {
+	// Mostly a queue's first message suits some pattern. Finding that first spares each of the others a search of the queue.
+	first := r.improve(found{}, patterns, sender, 1)
+	return r.improve(first, patterns, sender, math.MaxInt)
+}
+
+// improve looks for a message that came before the best, among the first so many of each sender's.
+func (r *rank) improve(best found, patterns []ranks.Pattern, sender, depth int) found {
 	for i, p := range patterns {
 		consider := func(in *incoming) {
 			if in == nil || sender != ranks.Any && in.sender != sender {
 				return
 			}
-			place := slices.IndexFunc(in.messages, func(m message) bool { return m.group == p.Group && ranks.Suits(p.Tag, m.tag) })
-			if place >= 0 && (best.in == nil || in.messages[place].arrival < best.message().arrival) {
-				best = found{in, place, i}
+			for place, m := range in.messages[:min(depth, len(in.messages))] {
+				if best.in != nil && m.arrival >= best.message().arrival {
+					return
+				}
+				if m.group == p.Group && ranks.Suits(p.Tag, m.tag) {
+					best = found{in, place, i}
+				}
 			}
 		}
 		switch {
