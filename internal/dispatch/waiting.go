@@ -11,6 +11,9 @@ import (
 
 // whyWaiting says why a job stands still, or nothing if it doesn't.
 func (j *ownJob) whyWaiting(status jobkind.Status, p *wire.Progress) string {
+	if status.Waiting != "" {
+		status.Waiting = cmp.Or(j.tooLargeReason(), status.Waiting)
+	}
 	reason := cmp.Or(j.home.DiskTrouble(), j.dataTrouble, status.Stuck, j.waitsForClient(), status.Waiting)
 	isIdlePool := j.start.Spec.Pool && j.stats.Roots == 0
 	if reason != "" || isIdlePool {

@@ -81,7 +81,7 @@ func ranksAcrossBrokers(t *testing.T, n *testnet.Network) {
 	// Three ranks that each need a slot's whole memory must use both hosts.
 	want(t, submit(t, n, "-mode ranks -n 3 -jobs 60 -pad 400000 -memory 2000000000").Output(), "180")
 	want(t, submit(t, n, "-mode member -n 48 -jobs 3").Output(), "3384")
-	submit(t, n, "-mode ranks -n 4 -memory 2000000000").Await("waiting: the ranks need .* each, and the job's slots lack room for 1 of them")
+	submit(t, n, "-mode ranks -n 4 -memory 2000000000").Await("waiting: the ranks need .* each, and the whole network lacks room for them")
 }
 
 func TestJobsThatEachNeedAllSlotsGoInTurn(t *testing.T) {

@@ -91,3 +91,44 @@ func TestPostedReceivesLetLargeSendsCross(t *testing.T) {
 		t.Error(got, err)
 	}
 }
+
+func TestAnOpenReceiveLetsItsRankGetOnlyOneMessageFurtherAhead(t *testing.T) {
+	flood := func(ctx context.Context) (string, error) {
+		g := must(group.World(ctx))
+		var err error
+		if g.Rank() == 0 {
+			must(group.Irecv[int](g, 1, 0))
+			for i := 0; i < 5 && err == nil; i++ {
+				err = group.Send(g, 1, 0, make([]byte, 8<<20))
+			}
+		}
+		return "", errors.Join(err, g.Barrier())
+	}
+	_, err := ranksim.Run(ranksim.Config{Ranks: 2, Hosts: 2, Program: flood})
+	if err == nil || !strings.Contains(err.Error(), "with over 32 MiB of its messages unread (have their receiver call") {
+		t.Error(err)
+	}
+}
+
+func TestManyOpenReceivesEachGetTheirOwnMessage(t *testing.T) {
+	const count = 1000
+	got, err := ranksim.Run(ranksim.Config{Ranks: 2, Hosts: 2, Program: func(ctx context.Context) (string, error) {
+		g := must(group.World(ctx))
+		other := 1 - g.Rank()
+		var requests []*group.Request[int]
+		for tag := range count {
+			requests = append(requests, must(group.Irecv[int](g, other, count-1-tag)))
+			must(0, group.Send(g, other, tag, []int{tag}))
+		}
+		err := group.WaitAll(requests...)
+		for i, r := range requests {
+			if values, _, _ := r.Wait(); len(values) != 1 || values[0] != count-1-i {
+				return fmt.Sprint("request ", i, " got ", values), err
+			}
+		}
+		return "all", err
+	}})
+	if err != nil || got.Results[0] != "all" || got.Results[1] != "all" {
+		t.Error(got, err)
+	}
+}

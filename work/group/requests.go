@@ -86,7 +86,7 @@ func (r *Request[T]) Test() (bool, error) {
 	return r.posted.Answer != nil, err
 }
 
-// Cancel ends the receive, and reports whether it did. It doesn't if the receive already has a message, which Wait then returns.
+// Cancel ends the receive, unless that already has a message, which Wait then returns. It reports whether the receive is cancelled.
 func (r *Request[T]) Cancel() bool {
 	if r.posted.Answer != nil {
 		return false

@@ -37,7 +37,8 @@ func doing(c *ranks.Call) string {
 	case c == nil:
 		return "has returned"
 	case c.Kind == ranks.Message && c.From == ranks.Nobody:
-		return fmt.Sprintf("is in %s, with over %s of its messages unread", ranks.Describe(c), limit.MiB(ranks.MaxUnread))
+		const stuck = "is in %s, with over %s of its messages unread (have their receiver call Recv, Wait or Test sooner)"
+		return fmt.Sprintf(stuck, ranks.Describe(c), limit.MiB(int64(ranks.MayBeUnread(c))))
 	}
 	return "is in " + ranks.Describe(c)
 }
@@ -61,7 +62,7 @@ func CheckResults(results [][]byte) *lease.Failure {
 func WhyWaiting(memory int64, homeless int, lacksClient bool) string {
 	switch {
 	case homeless > 0:
-		return fmt.Sprintf("the ranks need %s each, and the job's slots lack room for %d of them; add hosts, or lower client.Memory", limit.MiB(memory), homeless)
+		return fmt.Sprintf("the ranks need %s each, and %d of them wait for slots that other jobs have, or that are starting", limit.MiB(memory), homeless)
 	case lacksClient:
 		return "rank 0 is the client, which is away"
 	}

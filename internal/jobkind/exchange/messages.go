@@ -50,7 +50,7 @@ func (x *Exchange) serve(r *rank) {
 	case c == nil || c.Kind != ranks.Message && c.Kind != ranks.Match:
 	case c.Kind == ranks.Match || c.From != ranks.Nobody:
 		x.receive(r, c)
-	case !c.Wait || r.unread <= ranks.MaxUnread:
+	case !c.Wait || r.unread <= ranks.MayBeUnread(c):
 		x.answer(&ranks.Answer{Rank: ranks.Nobody, Tag: ranks.Any}, r)
 	}
 }

@@ -71,6 +71,9 @@ func New(config exchange.Config, last *exchange.Checkpoint) *Home {
 // Hear takes in a seat's mail.
 func (h *Home) Hear(m ranks.Mail, now time.Duration) {
 	h.now = now
+	if m.Flooded && h.seats[m.Seat] != nil {
+		h.Crashed(lease.Failure{Index: -1, Cause: "their messages pile up on a host faster than one slot reads them; send less ahead of the receiver"})
+	}
 	if m.Open != nil || m.Close {
 		h.closeSeat(m.Seat)
 	}

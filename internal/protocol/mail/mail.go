@@ -83,6 +83,9 @@ type Call struct {
 	ByHome bool   `cbor:"21,keyasint,omitempty"`
 	Race   uint32 `cbor:"22,keyasint,omitempty"`
 
+	// Posted, in a send that waits, counts its rank's open receives.
+	Posted int `cbor:"23,keyasint,omitempty"`
+
 	// Digest, unless zero, is the call's hash, which its receiver has worked out ahead of time. It doesn't travel.
 	Digest uint64 `cbor:"-"`
 }
@@ -112,6 +115,8 @@ type Mail struct {
 	Open  *Open  `cbor:"2,keyasint,omitempty"`
 	Calls []Call `cbor:"3,keyasint,omitempty"`
 	Close bool   `cbor:"4,keyasint,omitempty"`
+	// Flooded, with Close, says that more letters were waiting for the seat than its host would hold.
+	Flooded bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Open describes a seat.

@@ -119,7 +119,7 @@ func (c *Crew) putInInbox(s *seat, l ranks.Letter) {
 	if s.inboxSize > maxInbox && c.online {
 		s.inbox = nil
 		s.inboxSize = 0
-		c.mail = append(c.mail, ranks.Mail{Seat: s.id, Close: true})
+		c.mail = append(c.mail, ranks.Mail{Seat: s.id, Close: true, Flooded: true})
 		c.openSeat(s)
 	}
 }

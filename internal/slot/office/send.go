@@ -5,7 +5,7 @@ import "github.com/javelin/javelin/internal/slot/ranks"
 const (
 	// A receiver tells its sender of each further readStep bytes that it has read.
 	readStep = 1 << 20
-	// window is how far a sender may be ahead of what it has been told.
+	// window is how far a sender with no open receive may be ahead of what it has been told.
 	window = ranks.MaxUnread + readStep
 )
 
@@ -149,13 +149,14 @@ func (o *Office) deliverLocal() {
 // finishSend ends a send, unless it waits for room and there is none.
 func (o *Office) finishSend(r *rank, c *ranks.Call) {
 	if c.Wait {
+		ahead := int64(ranks.MayBeUnread(c)) + readStep
 		for _, out := range r.toList {
-			if out.bytes-out.read > window {
+			if out.bytes-out.read > ahead {
 				return
 			}
 		}
 		for _, out := range r.toList {
-			out.proven = max(out.proven, out.bytes-window)
+			out.proven = max(out.proven, out.bytes-ahead)
 		}
 	}
 	o.answer(r, nothing)

@@ -54,11 +54,17 @@ const (
 const (
 	// MaxUnread is how much of a rank's messages may be unread before its sends wait.
 	MaxUnread = 16 << 20
+	// mostExcused is how many open receives let a rank send more than that.
+	mostExcused = 15
 	// MaxGroups bounds a job's sub-groups.
 	MaxGroups = 1 << 16
 	// MaxPosted bounds one rank's open receives.
 	MaxPosted = 4096
 )
+
+// MayBeUnread is MaxUnread for a send that waits. Two ranks that post their receives, send, and then wait would each
+// wait for the other to read. So each open receive lets its rank be one more message of any size ahead.
+func MayBeUnread(c *Call) int { return MaxUnread * (1 + min(max(c.Posted, 0), mostExcused)) }
 
 // overhead is charged for each call, message and part, so that empty ones count too.
 const overhead = 64

@@ -76,9 +76,9 @@ func (r *Rank) Call(c Call) (Answer, error) {
 		r.unsaid = 0 // so that a rank which starts from here waits at the same sends
 	case c.Kind == Message && c.From == Nobody:
 		r.unsaid += size
-		// Two ranks that post their receives, send, and then wait would each wait for the other to read.
-		if r.unsaid >= syncEvery && !r.HasPosted() {
+		if r.unsaid >= syncEvery {
 			c.Wait = true
+			c.Posted = len(r.posted)
 			r.unsaid = 0
 		}
 	default:
