@@ -96,6 +96,7 @@ func (d *Dispatcher) startJob(h *home.Job, request *home.Request) {
 	j, _ := d.runJob(h, nil) // only reading the journal can fail
 	j.hasGranted = request.Carry != nil || h.Mark.Class != ""
 	// Until its first tick a short list gets only the slots that it can use, so that it doesn't trouble every host.
+	// A job of ranks keeps to those for favouritesLead.
 	if j.traits.Quorum == 1 && !request.Spec.Pool {
 		j.placed.Most = max(request.Leaves, 0)
 	}

@@ -20,7 +20,7 @@ const (
 // NoteLeaves takes in that the host has finished leaves of a job.
 func (h *Host) NoteLeaves(j *Job) {
 	h.LastRun = j.Run
-	if j.Program == "" || len(h.programs) > 0 && h.programs[0] == j.Program {
+	if len(h.programs) > 0 && h.programs[0] == j.Program {
 		return
 	}
 	others := slices.DeleteFunc(h.programs, func(program string) bool { return program == j.Program })

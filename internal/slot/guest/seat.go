@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync"
 
 	"github.com/javelin/javelin/internal/protocol/lease"
 	"github.com/javelin/javelin/internal/protocol/limit"
@@ -26,6 +27,7 @@ var newSeat func(*server, func(context.Context, []byte) ranks.Call) runner
 
 // EnableRanks is for package group's init, so that other programs' guests go without this code.
 func EnableRanks(neverRestores func() bool) {
+	neverRestores = sync.OnceValue(neverRestores) // it reads the whole program, which a warm slot's next job needn't repeat
 	newSeat = func(s *server, rank func(context.Context, []byte) ranks.Call) runner {
 		return seat{s, s.reply.Memory, rank, neverRestores()}
 	}
